@@ -1,0 +1,21 @@
+//! `[sessions]`: how long task state is kept.
+
+use super::Period;
+
+#[derive(Debug, Clone, Copy)]
+pub struct SessionsPolicy {
+    /// A session ends after this long without use.
+    pub idle: Period,
+    /// The same, for a session that holds application state.
+    pub state_idle: Period,
+    /// Past this many in a tenant, the least recently used goes.
+    pub max: u64,
+    /// A tool call with no result by then is `unconfirmed`.
+    pub tool_timeout: Period,
+}
+
+impl Default for SessionsPolicy {
+    fn default() -> Self {
+        Self { idle: Period::hours(24), state_idle: Period::days(30), max: 100_000, tool_timeout: Period::minutes(30) }
+    }
+}

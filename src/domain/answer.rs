@@ -1,0 +1,57 @@
+//! What Tersa reads from a provider's answer.
+
+use serde::{Deserialize, Serialize};
+
+/// Tokens, as a provider bills them.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    /// The whole prompt: cache reads and writes are part of it.
+    pub input: u32,
+    pub cache_read: u32,
+    pub cache_write: u32,
+    pub output: u32,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Answer {
+    pub usage: Option<Usage>,
+    /// The provider ran tools itself and summed several passes, so `usage` is no measure of the prompt.
+    pub several_passes: bool,
+    /// The start of the reply's text.
+    pub text: String,
+    /// The length of all that the model wrote, tool arguments and thinking included.
+    pub output_bytes: usize,
+    /// The calls that the client is asked to run.
+    pub calls: Vec<ToolCall>,
+    pub ending: Ending,
+}
+
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// Their start.
+    pub arguments: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Ending {
+    Complete,
+    /// The model ran into its output cap.
+    CutOff,
+    /// The model declined, or a filter stopped it.
+    Declined,
+    /// An error came in place of the rest of the stream.
+    Failed(Refusal),
+    /// It stopped with no proper end, or could not be read.
+    #[default]
+    Partial,
+}
+
+/// Why a provider turned a request down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Refusal {
+    Overflow,
+    ThinkingMismatch,
+    Other,
+}

@@ -1,0 +1,127 @@
+//! One line of the ledger: what Tersa did with a call, why, and what it cost.
+
+use serde::{Deserialize, Serialize};
+
+use super::{OwnerId, Time, Usage};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CallRecord {
+    pub at: Time,
+    pub model: String,
+    pub user: Option<OwnerId>,
+    pub session: Option<OwnerId>,
+    pub action: Action,
+    pub reason: Reason,
+    /// The provider refused the first try, and accepted a second plan.
+    pub rescued: bool,
+    /// What the provider billed.
+    pub usage: Usage,
+    /// No usage came back, so `usage` is Tersa's own count.
+    pub estimated: bool,
+    /// The prompt that the client sent. Zero for a background call.
+    pub original_tokens: u32,
+    /// The prompt that `auto` would have sent. Outside shadow mode, the same as `usage.input`.
+    pub shadow_tokens: u32,
+    /// None for a model with no price.
+    pub cost: Option<Cost>,
+}
+
+/// US dollars.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Cost {
+    pub actual: f64,
+    /// Without Tersa.
+    pub direct: f64,
+    /// Had `auto` been in force. Outside shadow mode, the same as `actual`.
+    pub shadow: f64,
+}
+
+macro_rules! named {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum $name { $($(#[$variant_doc])* #[serde(rename = $text)] $variant,)* }
+
+        impl $name {
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// Its name in headers, reports and the store.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+
+            pub fn from_name(name: &str) -> Option<Self> {
+                Self::ALL.iter().copied().find(|known| known.name() == name)
+            }
+        }
+    };
+}
+
+named! {
+    Action {
+        /// The request went out as it came.
+        Passed = "passed",
+        /// A new brief replaced old history.
+        Folded = "folded",
+        /// Earlier edits were replayed, or a note was added.
+        Edited = "edited",
+        /// The request went out as it came, and a plan was only measured.
+        Shadow = "shadow",
+        /// Tersa's own call, for a summary.
+        Background = "background",
+    }
+}
+
+named! {
+    /// Why a call was folded, or why not.
+    Reason {
+        Ceiling = "ceiling",
+        NoCache = "no_cache",
+        CacheCold = "cache_cold",
+        CarryingCost = "carrying_cost",
+        Always = "always",
+        Overflow = "overflow",
+        TooShort = "too_short",
+        NothingToFold = "nothing_to_fold",
+        CacheCheaper = "cache_cheaper",
+        ClientTrims = "client_trims",
+        Repeated = "repeated",
+        BackingOff = "backing_off",
+        Off = "off",
+        ProviderHistory = "provider_history",
+        Unreadable = "unreadable",
+        Fault = "fault",
+        Summary = "summary",
+    }
+}
+
+impl Reason {
+    /// A sentence for the operator, with the key that changes it where there is one.
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Ceiling => "The history would have passed context.max_tokens or the model's window.",
+            Self::NoCache => "Cached input is no cheaper here, so folding pays at once.",
+            Self::CacheCold => "The provider's cache was cold anyway.",
+            Self::CarryingCost => "Carrying the old history had come to cost more than a fold.",
+            Self::Always => "context.mode is \"always\".",
+            Self::Overflow => "The provider said that the prompt was too long. Set context.window to spare that try.",
+            Self::TooShort => "The history was too short. Lower context.min_tokens to fold sooner.",
+            Self::NothingToFold => {
+                "Little lay before the turns that are kept. Lower context.keep_turns or context.keep_tool_results."
+            }
+            Self::CacheCheaper => {
+                "Reading the history from the cache was cheaper than a fold. context.mode = \"always\" folds anyway."
+            }
+            Self::ClientTrims => {
+                "The client already trims or rewrites its history. Let it send all of it, or lower context.min_tokens."
+            }
+            Self::Repeated => "The request was a repeat, and got the same prompt again.",
+            Self::BackingOff => "The provider refused an earlier edit of this thread, so new ones wait.",
+            Self::Off => "context.mode or the x-tersa-mode header is \"off\".",
+            Self::ProviderHistory => "The provider holds the history. Have the client send it with each call.",
+            Self::Unreadable => "Tersa could not read the history.",
+            Self::Fault => "Planning failed; the log has the cause.",
+            Self::Summary => "Tersa's own call for a summary. distill.budget limits these.",
+        }
+    }
+}

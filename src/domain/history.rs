@@ -1,0 +1,193 @@
+//! A conversation, the same whatever format it came in.
+
+use std::borrow::Cow;
+
+use bytestring::ByteString;
+
+use super::Format;
+
+/// The messages after the leading system prompt, and what else of the request bears on a plan.
+#[derive(Debug, Clone)]
+pub struct History {
+    pub format: Format,
+    pub messages: Vec<Message>,
+    /// The estimate for the system prompt and the tools, which are never edited.
+    pub head_tokens: u32,
+    /// Changes when the model, the tools or the system prompt do, since that empties the provider's cache.
+    pub head_digest: u64,
+    /// The cap that the client put on the reply.
+    pub reply_tokens: Option<u32>,
+    pub caching: Caching,
+    /// The messages before this one reach to the end of the provider's last compaction, and stay as they are.
+    pub floor: usize,
+}
+
+/// What the request asks of the provider's prompt cache, for the history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caching {
+    /// The provider decides.
+    Automatic,
+    /// It caches only at markers, and the history has none.
+    Unmarked,
+    Marked,
+    MarkedForAnHour,
+}
+
+/// One message, or one item of a Responses request.
+#[derive(Debug, Clone)]
+pub struct Message {
+    pub role: Role,
+    /// What a model reads, in order. Thinking and empty text are left out, so part numbers are stable.
+    pub parts: Vec<Part>,
+    /// The estimate for all of it, images and thinking included.
+    pub tokens: u32,
+    /// The share of `tokens` in signed thinking blocks; not zero if there is one.
+    pub thinking_tokens: u32,
+    /// Equal for equal content, whatever the key order, cache markers, thinking, or choice of string or blocks.
+    pub digest: u128,
+    /// It is only valid after the message before it, so no cut may fall between them.
+    pub joined: bool,
+    /// It holds state that the provider reads, such as a loaded tool, so it outlives any fold.
+    pub pinned: bool,
+    /// Text can be added to it without breaking a provider's rule.
+    pub takes_text: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Opens a turn.
+    User,
+    /// The model's words, reasoning and tool calls.
+    Assistant,
+    /// Holds tool results. In the Messages format the user's own words may follow them, as text parts.
+    Tool,
+    /// An instruction or setting in mid-conversation.
+    System,
+}
+
+#[derive(Debug, Clone)]
+pub enum Part {
+    Text(Text),
+    Call {
+        id: Text,
+        name: Text,
+        /// JSON, mostly. Where the request has an object here, its keys are sorted.
+        arguments: Text,
+    },
+    Result {
+        id: Text,
+        text: Text,
+        /// The request says that it is an error.
+        flagged: bool,
+    },
+    /// An image, a sound or a file.
+    Media,
+}
+
+impl Part {
+    /// The text that quotes point into: the words, the arguments or the result.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Part::Text(text) | Part::Call { arguments: text, .. } | Part::Result { text, .. } => text.decode(),
+            Part::Media => Cow::Borrowed(""),
+        }
+    }
+}
+
+impl History {
+    /// Where the messages after the last assistant message start: the only ones that are new.
+    pub fn new_from(&self) -> usize {
+        self.messages.iter().rposition(|message| message.role == Role::Assistant).map_or(0, |last| last + 1)
+    }
+
+    /// The lengths at which this history was, or is now, sent to a model; longest first.
+    pub fn call_lengths(&self) -> impl Iterator<Item = usize> {
+        let answered =
+            |&n: &usize| self.messages[n].role == Role::Assistant && self.messages[n - 1].role != Role::Assistant;
+        [self.messages.len()].into_iter().chain((1..self.messages.len()).rev().filter(answered))
+    }
+
+    /// The estimate for the messages as the client sent them.
+    pub fn tokens(&self) -> u32 {
+        self.messages.iter().fold(0, |sum, message| sum.saturating_add(message.tokens))
+    }
+}
+
+impl Message {
+    /// Its text parts with their numbers, if they are the user's words.
+    pub fn user_texts(&self) -> impl Iterator<Item = (usize, Cow<'_, str>)> {
+        let spoken = matches!(self.role, Role::User | Role::Tool);
+        let texts = self.parts.iter().enumerate().filter(move |(_, part)| spoken && matches!(part, Part::Text(_)));
+        texts.map(|(number, part)| (number, part.text()))
+    }
+}
+
+/// A string of the request. It shares the body's bytes and is unescaped only when read, since most never are.
+#[derive(Clone, Default)]
+pub struct Text {
+    source: ByteString,
+    escaped: bool,
+}
+
+impl Text {
+    pub fn plain(text: impl Into<ByteString>) -> Self {
+        Self { source: text.into(), escaped: false }
+    }
+
+    /// From what stands between the quotes of a JSON string.
+    pub fn escaped(source: ByteString) -> Self {
+        Self { source, escaped: true }
+    }
+
+    /// Half a surrogate pair, which clients produce by clipping, becomes U+FFFD.
+    pub fn decode(&self) -> Cow<'_, str> {
+        if !self.escaped {
+            return Cow::Borrowed(&self.source);
+        }
+        let (mut decoded, mut rest) = (String::with_capacity(self.source.len()), &*self.source);
+        while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
+            decoded.push_str(&rest[..at]);
+            let (c, length) = unescape(&rest[at..]);
+            decoded.push(c);
+            rest = &rest[at + length..];
+        }
+        Cow::Owned(decoded + rest)
+    }
+}
+
+/// Shows no content, so that a stray `{:?}` cannot put a message in the log.
+impl std::fmt::Debug for Text {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Text({} bytes)", self.source.len())
+    }
+}
+
+/// The character that the escape at the start of `text` stands for, and the escape's length.
+fn unescape(text: &str) -> (char, usize) {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    match text.as_bytes().get(1) {
+        Some(b'n') => ('\n', 2),
+        Some(b't') => ('\t', 2),
+        Some(b'r') => ('\r', 2),
+        Some(b'b') => ('\u{8}', 2),
+        Some(b'f') => ('\u{c}', 2),
+        Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 2),
+        _ => match unit(0).and_then(|first| char::decode_utf16([first].into_iter().chain(unit(6))).next()) {
+            Some(Ok(c)) => (c, 6 * c.len_utf16()),
+            Some(Err(_)) => (char::REPLACEMENT_CHARACTER, 6),
+            None => ('\\', 1),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_decode_and_broken_ones_do_no_harm() {
+        let decode = |source: &str| Text::escaped(source.into()).decode().into_owned();
+        assert_eq!(decode(r#"a\n\"\u00e9\ud83d\ude42\\n"#), "a\n\"é🙂\\n");
+        assert_eq!(decode(r"\ud83d! \é \u12"), "\u{fffd}! \\é \\u12");
+    }
+}

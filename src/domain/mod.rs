@@ -1,0 +1,17 @@
+//! The ids and records that the other modules pass around.
+
+mod answer;
+mod call;
+mod edit;
+mod history;
+mod ids;
+mod time;
+
+pub use answer::{Answer, Ending, Refusal, ToolCall, Usage};
+pub use call::{Action, CallRecord, Cost, Reason};
+pub use edit::{Edit, Fold, Item, Note, Quote, Splice, Summary};
+pub use history::{Caching, History, Message, Part, Role, Text};
+pub use ids::{OwnerId, Prefix, RecordId, TenantId};
+pub use time::{Clock, Time};
+
+pub use crate::config::Format;

@@ -1,0 +1,3 @@
+//! Usage and money.
+
+pub mod report;

@@ -1,0 +1,15 @@
+//! Tersa, a sidecar proxy for LLM APIs. `docs/architecture.md` has the code map.
+//!
+//! The modules are public for the binary, the tests and the benchmarks. They are not a stable
+//! interface: that is the command line, the HTTP routes and the policy file.
+#![doc(hidden)]
+
+pub mod config;
+pub mod context;
+pub mod domain;
+pub mod ledger;
+pub mod memory;
+pub mod privacy;
+pub mod store;
+pub mod text;
+pub mod wire;

@@ -1,0 +1,3 @@
+//! What outlives a session.
+
+pub mod rules;

@@ -1,0 +1,101 @@
+//! Replaces values with labels, and gathers the vault entries that the labels point to.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Hasher, Redacted, detect};
+use crate::config::{PrivacyPolicy, Treatment};
+
+/// How far past a clip the text is still searched, so that a value on the edge is seen whole.
+const CLIP_MARGIN: usize = 256;
+
+/// A label and the value that it stands for. The store seals it under its owner's key.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct VaultEntry {
+    pub label: String,
+    pub value: String,
+}
+
+impl fmt::Debug for VaultEntry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.label)
+    }
+}
+
+/// Redacts for one owner. A value always gets the same label there, and another one elsewhere.
+pub struct Redactor<'a> {
+    policy: &'a PrivacyPolicy,
+    hasher: &'a Hasher,
+    owner: &'a [u8],
+    vault: BTreeMap<String, String>,
+}
+
+impl<'a> Redactor<'a> {
+    pub fn new(policy: &'a PrivacyPolicy, hasher: &'a Hasher, owner: &'a [u8]) -> Self {
+        Self { policy, hasher, owner, vault: BTreeMap::new() }
+    }
+
+    pub fn redact(&mut self, text: &str) -> Redacted {
+        self.redact_start(text, text.len())
+    }
+
+    /// Redacts about the first `max_bytes` of `text`, in time that does not depend on the rest.
+    pub fn redact_start(&mut self, text: &str, max_bytes: usize) -> Redacted {
+        let end = crate::text::clip(text, max_bytes).len();
+        let searched = &text[..text.floor_char_boundary(end.saturating_add(CLIP_MARGIN))];
+        let (mut redacted, mut at) = (String::with_capacity(end), 0);
+        for span in detect(searched, self.policy).into_iter().take_while(|span| span.range.start < end) {
+            redacted.push_str(&text[at..span.range.start]);
+            at = span.range.end;
+            if span.treatment == Treatment::Label {
+                let value = &text[span.range];
+                let hash = self.hasher.hash("label", &[self.owner, value.as_bytes()]);
+                let label = format!("<{}_{}>", span.name, hex::encode(&hash[..4]));
+                redacted.push_str(&label);
+                self.vault.insert(label, value.to_owned());
+            } else {
+                let _ = write!(redacted, "<{}>", span.name);
+            }
+        }
+        redacted.push_str(&text[at..end.max(at)]);
+        if end.max(at) < text.len() {
+            redacted.push('…');
+        }
+        Redacted(redacted)
+    }
+
+    /// The value behind a label that this redactor made.
+    pub fn value_of(&self, label: &str) -> Option<&str> {
+        self.vault.get(label).map(String::as_str)
+    }
+
+    pub fn into_vault(self) -> Vec<VaultEntry> {
+        self.vault.into_iter().map(|(label, value)| VaultEntry { label, value }).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::privacy::{Key, resolve};
+
+    #[test]
+    fn labels_resolve_and_differ_between_owners() {
+        let (policy, hasher) = (PrivacyPolicy::default(), Hasher::new(Key::from_secret("s")));
+        let text = "Write to ana@example.com today.";
+        let mut redactor = Redactor::new(&policy, &hasher, b"one");
+        let redacted = redactor.redact(text);
+        assert!(!redacted.as_str().contains("example.com"));
+        assert_eq!(resolve(redacted.as_str(), |label| redactor.value_of(label)), text);
+        assert_ne!(redacted, Redactor::new(&policy, &hasher, b"two").redact(text));
+    }
+
+    #[test]
+    fn a_value_on_the_edge_of_a_clip_is_still_hidden() {
+        let (policy, hasher) = (PrivacyPolicy::default(), Hasher::new(Key::from_secret("s")));
+        let redacted = Redactor::new(&policy, &hasher, b"one").redact_start("to:anabel@example.com and more", 10);
+        assert!(redacted.as_str().starts_with("to:<EMAIL_") && redacted.as_str().ends_with(">…"), "{redacted}");
+    }
+}

@@ -1,0 +1,130 @@
+//! Splits text into sentences, and tells a person's prose from what a client wrapped around it.
+
+use std::ops::Range;
+
+/// A longer run with no full stop is cut, so that one piece never eats a whole budget.
+const LONGEST: usize = 420;
+const ABBREVIATIONS: &[&str] = &[
+    "apt", "av", "ave", "avda", "blvd", "dr", "dra", "dept", "inc", "jr", "mr", "mrs", "ms", "mt", "núm", "prof",
+    "pza", "rd", "sr", "sra", "srta", "st", "tel", "ud", "vs",
+];
+
+/// Byte ranges of the sentences of `text`, trimmed and in order. A line break always ends one.
+pub fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let rest = text[at..].trim_start();
+        let start = text.len() - rest.len();
+        let length = first_length(rest);
+        at = start + length;
+        (length > 0).then(|| start..start + rest[..length].trim_end().len())
+    })
+}
+
+fn first_length(text: &str) -> usize {
+    let window = super::clip(text, LONGEST);
+    let bytes = window.as_bytes();
+    for (at, &byte) in bytes.iter().enumerate() {
+        match byte {
+            b'\n' => return at,
+            b'.' | b'!' | b'?' => {
+                let closers = bytes[at + 1..].iter().take(2).take_while(|b| matches!(b, b'"' | b'\'' | b')')).count();
+                let end = at + 1 + closers;
+                if bytes.get(end).is_some_and(u8::is_ascii_whitespace) && (byte != b'.' || !abbreviated(&window[..at]))
+                {
+                    return end;
+                }
+            }
+            0xE3 | 0xEF | 0xE0 if window[at..].starts_with(['。', '！', '？', '।']) => return at + 3,
+            _ => {}
+        }
+    }
+    window.len()
+}
+
+/// Whether a full stop after `before` belongs to an abbreviation, an initial or a list number.
+fn abbreviated(before: &str) -> bool {
+    let word = before.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
+    let list_number = word.len() == before.len() && word.len() <= 2 && word.bytes().all(|b| b.is_ascii_digit());
+    let initial =
+        word.len() == 1 && word.as_bytes()[0].is_ascii_alphabetic() && !before[..before.len() - 1].ends_with('\'');
+    list_number || initial || (word.len() <= 4 && ABBREVIATIONS.iter().any(|short| short.eq_ignore_ascii_case(word)))
+}
+
+/// The ranges of `text` outside code fences and outside `<tag>…</tag>` blocks that open a line.
+///
+/// Agents put reminders, files and environment notes in such blocks, inside the user's message.
+pub fn prose(text: &str) -> Vec<Range<usize>> {
+    // Each unclosed tag costs a search of the rest of the text.
+    let mut misses_left = 8;
+    let (mut ranges, mut start, mut at) = (Vec::new(), 0, 0);
+    while at < text.len() {
+        let line_end = text[at..].find('\n').map_or(text.len(), |n| at + n + 1);
+        let line = text[at..line_end].trim_start();
+        let body = line_end - line.len() + 3;
+        let block_end = match closer(line).filter(|_| misses_left > 0) {
+            Some(closer) => match text.get(body..).and_then(|rest| rest.find(&closer)) {
+                Some(found) => Some(body + found + closer.len()),
+                None if closer == "```" => Some(text.len()),
+                None => {
+                    misses_left -= 1;
+                    None
+                }
+            },
+            None => None,
+        };
+        if let Some(end) = block_end {
+            ranges.push(start..at);
+            start = end;
+        }
+        at = block_end.unwrap_or(line_end);
+    }
+    ranges.push(start..text.len());
+    ranges.retain(|range| !text[range.clone()].trim().is_empty());
+    ranges
+}
+
+fn closer(line: &str) -> Option<String> {
+    if line.starts_with("```") {
+        return Some("```".into());
+    }
+    let tag = line.strip_prefix('<')?;
+    let name = &tag[..tag.find(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '-' | '_')))?];
+    (!name.is_empty() && tag[name.len()..].starts_with(['>', ' '])).then(|| format!("</{name}>"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(text: &str) -> Vec<&str> {
+        sentences(text).map(|range| &text[range]).collect()
+    }
+
+    #[test]
+    fn stops_inside_values_and_abbreviations_do_not_split() {
+        assert_eq!(
+            split("Pay $1.50 to Dr. Roe. Then av. Sol 3!\n1. Done"),
+            ["Pay $1.50 to Dr. Roe.", "Then av. Sol 3!", "1. Done"]
+        );
+    }
+
+    #[test]
+    fn chinese_splits_at_its_own_full_stop() {
+        assert_eq!(split("我住在上海。你好！"), ["我住在上海。", "你好！"]);
+    }
+
+    #[test]
+    fn an_endless_run_is_cut_and_nothing_is_lost() {
+        let text = "é".repeat(1000);
+        assert_eq!(split(&text).concat(), text);
+        assert!(split(&text).iter().all(|piece| piece.len() <= LONGEST));
+    }
+
+    #[test]
+    fn prose_leaves_out_fences_and_wrapped_blocks() {
+        let text = "<reminder>\nI like tea.\n</reminder>\nHello.\n```\ncode\n```\n<b>Bye";
+        let kept: Vec<_> = prose(text).into_iter().map(|range| text[range].trim()).collect();
+        assert_eq!(kept, ["Hello.", "<b>Bye"]);
+    }
+}
