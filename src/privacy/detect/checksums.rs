@@ -1,0 +1,54 @@
+//! The check digits of cards, bank accounts and national ids. Values come in upper case, without separators.
+
+pub(super) fn luhn(digits: &str) -> bool {
+    let doubled = |(place, digit): (usize, u32)| if place % 2 == 1 { digit * 2 % 10 + digit / 5 } else { digit };
+    digits.chars().rev().filter_map(|c| c.to_digit(10)).enumerate().map(doubled).sum::<u32>() % 10 == 0
+}
+
+pub(super) fn iban(value: &str) -> bool {
+    let Some((head, account)) = value.split_at_checked(4) else { return false };
+    let values = account.chars().chain(head.chars()).filter_map(|c| c.to_digit(36));
+    values.fold(0, |rest, value| (rest * if value < 10 { 10 } else { 100 } + value) % 97) == 1
+}
+
+/// A Spanish DNI, or a NIE, whose first letter stands for a digit.
+pub(super) fn dni(value: &str) -> bool {
+    let Some((number, letter)) = value.split_at_checked(8) else { return false };
+    let number = match number.as_bytes()[0] {
+        prefix @ b'X'..=b'Z' => number[1..].parse::<usize>().map(|n| usize::from(prefix - b'X') * 10_000_000 + n),
+        _ => number.parse(),
+    };
+    number.is_ok_and(|number| letter.as_bytes() == [b"TRWAGMYFPDXBNJZSQVHLCKE"[number % 23]])
+}
+
+/// A Spanish social security number: province, serial and check, of 2, 8 and 2 digits.
+pub(super) fn nuss(digits: &str) -> bool {
+    let Ok(whole) = digits.parse::<u64>() else { return false };
+    let (province, serial, check) = (whole / 10_000_000_000, whole / 100 % 100_000_000, whole % 100);
+    let base = if serial < 10_000_000 { province * 10_000_000 + serial } else { whole / 100 };
+    digits.len() == 12 && (1..=53).contains(&province) && base % 97 == check
+}
+
+/// A US social security number has no check digit, only ranges that are never issued.
+pub(super) fn ssn(digits: &str) -> bool {
+    let Ok(whole) = digits.parse::<u32>() else { return false };
+    !matches!(whole / 1_000_000, 0 | 666) && whole / 10_000 % 100 != 0 && whole % 10_000 != 0
+}
+
+pub(super) fn curp(value: &str) -> bool {
+    // The alphabet has Ñ between N and O.
+    let sum = weighted(value, |value| if value > 23 { value + 1 } else { value });
+    value.chars().last().and_then(|c| c.to_digit(10)) == Some((10 - sum % 10) % 10)
+}
+
+/// A Mexican tax id of a person.
+pub(super) fn rfc(value: &str) -> bool {
+    // The alphabet has & between N and O.
+    let sum = weighted(value, |value| if value > 23 { value + 1 } else { value });
+    value.chars().last().and_then(|c| c.to_digit(11)) == Some((11 - sum % 11) % 11)
+}
+
+/// The sum of all characters but the last, with weights that fall to 2.
+fn weighted(value: &str, worth: impl Fn(u32) -> u32) -> u32 {
+    value.chars().rev().skip(1).zip(2..).map(|(c, weight)| worth(c.to_digit(36).unwrap_or_default()) * weight).sum()
+}

@@ -1,0 +1,65 @@
+//! What the words around a number say that it is.
+
+use super::lexicon::Role;
+use super::plain::MASK;
+use super::word::{Shape, Word, count_digits};
+
+const CUES: [Role; 5] = [Role::CardCue, Role::IbanCue, Role::IdCue, Role::PhoneCue, Role::ReferenceCue];
+/// How many words may stand between a cue and its number.
+const REACH: usize = 7;
+
+/// The nearest cue before `number` in the same sentence or form field.
+pub(super) fn before(number: Word<'_>) -> Option<Role> {
+    let mut later = number;
+    for word in number.preceding().take(REACH) {
+        let gap = word.gap_to(later);
+        let adjacent = later.start == number.start;
+        let new_sentence = gap.contains(['\n', MASK]) || gap.contains(". ") && word.len() > 5 || gap.contains("\",");
+        if gap.len() > 24 || gap.contains(MASK) || new_sentence && !adjacent || count_digits(word.as_str()) > 4 {
+            return None;
+        }
+        if let Some(cue) = cue_of(word, later) {
+            return Some(cue);
+        }
+        later = word;
+    }
+    None
+}
+
+fn cue_of(word: Word<'_>, next: Word<'_>) -> Option<Role> {
+    let listed = |word: Word<'_>| CUES.into_iter().find(|&cue| word.has(cue));
+    let first_hump = || {
+        let hump = word.as_str().char_indices().skip(1).find(|(_, c)| c.is_uppercase())?.0;
+        Word::first(&word.text[..word.start + hump], word.start).filter(|_| word.shape == Shape::Camel)
+    };
+    let identity = word.is("social") && next.is("security insurance")
+        || word.is("seguridad seguro") && next.is("social")
+        || word.is("national tax taxpayer patient personal government") && next.is("id identity insurance number")
+        || word.is("identity id") && next.is("card document")
+        || word.is("identidad sanitaria")
+        || word.is("historia") && next.is("clinica")
+        || word.is("medical") && next.is("record")
+        || word.is("n no num") && next.is("col");
+    if identity {
+        return Some(Role::IdCue);
+    }
+    if word.is("card") && word.previous().is_some_and(|word| word.is("id identity")) {
+        return Some(Role::IdCue);
+    }
+    // `card_id` and `call_id` hold a record's key, not the number itself.
+    if next.is("id") && word.gap_to(next) == "_" {
+        return Some(if word.has(Role::IdCue) { Role::IdCue } else { Role::ReferenceCue });
+    }
+    if word.is("my mi") && next.is("number numero") {
+        return Some(Role::PhoneCue);
+    }
+    listed(word.as_key()).or_else(|| first_hump().and_then(listed))
+}
+
+/// Whether the number that ends at `end` is tagged as a phone line, as in `555 0100 (mobile)`.
+pub(super) fn phone_after(text: &str, end: usize) -> bool {
+    Word::first(text, end).is_some_and(|word| {
+        matches!(&text[end..word.start], " " | " (" | "-" | " - ")
+            && word.is("mobile cell fax office home work landline movil fijo")
+    })
+}

@@ -1,0 +1,160 @@
+//! Passwords and secrets that are known by the word before them, as in `password=…` or "mi clave es …".
+
+use std::ops::Range;
+
+use super::lexicon::Role;
+use super::plain::MASK;
+use super::word::{Word, count_digits, run_len};
+use super::{Finding, fields};
+use crate::config::DataKind;
+
+const MAX_VALUE: usize = 4096;
+const LINKS: &str = "is was be to es era sera sea por a";
+const KEY_KINDS: &str = "api access secret private auth license licence encryption signing master account app client
+    subscription service openai anthropic stripe aws";
+/// What stands where a value would, in code, schemas and talk about passwords.
+const NOT_VALUES: &str = "none null nil undefined true false str string text bytes int bool optional option required
+    password passwd pwd pass secret token self any the a an not no my your too very also still now just in on at being
+    incorrect wrong invalid correct expired weak strong empty missing blank same different changed reset stored saved
+    hidden redacted secure safe valid long short case set used sent that this what something what please if and or for
+    el la un una mi tu su muy que incorrecta correcta segura obligatoria nueva otra demasiado";
+
+/// How plainly the text says that a value comes next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lead {
+    /// `password: x`
+    Assigned,
+    /// "my password is x"
+    Stated,
+    /// "password x"
+    Adjacent,
+}
+
+pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
+    let qualifier = fields::qualifier(cue);
+    if cue.is("key") && !qualifier.is_some_and(|word| word.is(KEY_KINDS)) && !cue.before().ends_with(['?', '&'])
+        || cue.is("token") && qualifier.is_some_and(|word| word.is("next page continuation pad eos bos unk"))
+        || cue.is("clave") && qualifier.is_some_and(|word| word.is("palabra palabras punto factor"))
+        || cue.is("basic") && !cue.previous().is_some_and(|word| word.is("authorization"))
+    {
+        return None;
+    }
+    let kind = if cue.has(Role::Secret) { DataKind::Secret } else { DataKind::Password };
+    let accept = |start: usize, lead: Lead| {
+        let (range, is_value) = match fields::quoted(cue.text, start) {
+            Some(range) => (range.clone(), is_quoted_value(cue, &cue.text[range], lead)),
+            None => {
+                let range = bare(cue, start);
+                (range.clone(), is_bare_value(cue, range, lead))
+            }
+        };
+        (is_value && !is_placeholder(&cue.text[range.clone()])).then_some((kind, range))
+    };
+    if let Some(start) = fields::value_start(cue) {
+        return accept(start, Lead::Assigned);
+    }
+    if !cue.after().starts_with(' ') {
+        return None;
+    }
+    accept(cue.end + 1, Lead::Adjacent).or_else(|| {
+        // "the password for the guest wifi is x"
+        let mut last = cue;
+        cue.following()
+            .take(7)
+            .take_while(|&word| matches!(std::mem::replace(&mut last, word).gap_to(word), " " | "-" | "." | "@"))
+            .find_map(|word| match fields::value_start(word) {
+                Some(start) => accept(start, Lead::Stated),
+                None if word.after().starts_with(' ') && word.is(LINKS) => accept(word.end + 1, Lead::Stated),
+                None => None,
+            })
+    })
+}
+
+/// An unquoted value runs to the next space, less the punctuation of the sentence or structure around it.
+fn bare(cue: Word<'_>, start: usize) -> Range<usize> {
+    let rest = &cue.text[start..];
+    let in_query = cue.text[..start].ends_with('=');
+    // A quote that never closes: the text was clipped inside the value.
+    let open = usize::from(rest.starts_with(['"', '\'']));
+    let mut value = &rest[open..open + run_len(&rest[open..], MAX_VALUE, |c| !c.is_whitespace() && c != '"')];
+    if in_query && let Some(next_field) = value.find(['&', ';', ',']).filter(|&at| value[at..].contains('=')) {
+        value = &value[..next_field];
+    }
+    start + open..start + open + value.trim_end_matches(['.', ',', ';', ':', ')', '}', ']', '\'', '`']).len()
+}
+
+fn is_quoted_value(cue: Word<'_>, value: &str, lead: Lead) -> bool {
+    if cue.has(Role::Secret) {
+        return is_random(value)
+            || lead == Lead::Assigned && !cue.is("token") && value.len() >= 6 && !value.contains(' ');
+    }
+    let is_weak_cue = cue.is("pass pin clave pwd");
+    !value.contains('\n')
+        && (!is_weak_cue || count_digits(value) > 0 || lead != Lead::Adjacent && !value.contains(['/', ' ']))
+}
+
+fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: Lead) -> bool {
+    let (value, after) = (&cue.text[range.clone()], &cue.text[range.end..]);
+    if value.len() < 3 || is_code(value) {
+        return false;
+    }
+    let digits = count_digits(value);
+    if cue.has(Role::Secret) {
+        let in_header = cue.is("bearer basic") && value.len() >= 16;
+        let in_environment = cue.text[..range.start].ends_with('=') && cue.as_str().ends_with(char::is_uppercase);
+        return is_random(value) || in_header || in_environment && value.len() >= 6;
+    }
+    if cue.is("pin cvv cvc otp") {
+        return digits == value.len() && digits <= 8;
+    }
+    let has_symbol = value.trim_end_matches(['!', '?']).contains(|c| "!@#$%^&*+?".contains(c));
+    let unlike_a_word = value.len() >= 4 && (digits > 0 || has_symbol);
+    if cue.is("pass passwords") || cue.is("clave") && lead == Lead::Adjacent {
+        return lead != Lead::Adjacent && unlike_a_word && value.len() >= 6 || cue.is("clave") && unlike_a_word;
+    }
+    let ends_clause =
+        !after.starts_with(' ') || [" and ", " y ", " but ", " pero "].iter().any(|word| after.starts_with(word));
+    match lead {
+        Lead::Adjacent => unlike_a_word && (value.len() >= 6 || digits == value.len()),
+        _ if unlike_a_word => true,
+        // `password=user_password` and `password = hashed` pass a variable on.
+        Lead::Assigned => {
+            let is_variable =
+                value.contains('_') || cue.after().starts_with(" =") && cue.before().ends_with([' ', '.', '_']);
+            !is_variable && (ends_clause || !cue.after().starts_with(':'))
+        }
+        Lead::Stated => {
+            let is_owned = cue.preceding().take(3).any(|word| word.is("my our mi nuestra wifi new nueva admin"));
+            ends_clause && is_owned && value.len() >= 5 && !value.ends_with("ed") && !value.ends_with("ing")
+        }
+    }
+}
+
+/// Long enough, and mixed enough, not to be a word or an identifier.
+fn is_random(value: &str) -> bool {
+    let digits = count_digits(value);
+    let capitals = value.bytes().filter(u8::is_ascii_uppercase).count();
+    let is_mixed = digits > 0 || value.len() >= 20 && (value.len() / 4..value.len() * 3 / 4).contains(&capitals);
+    value.len() >= 8 && is_mixed && !value.contains(char::is_whitespace)
+}
+
+/// A call, an index, an attribute or a path.
+fn is_code(value: &str) -> bool {
+    let name = run_len(value, MAX_VALUE, |c| c.is_ascii_alphabetic() || c == '_' || c == '.');
+    let rest = &value[name..];
+    let is_dotted = value[..name].contains('.') && (rest.is_empty() || value.starts_with("self."));
+    is_dotted
+        || rest.starts_with(['(', '[', '<', '{'])
+        || rest.starts_with("::")
+        || value.starts_with(['/', '~', '=', '&'])
+}
+
+fn is_placeholder(value: &str) -> bool {
+    let is_variable =
+        value.strip_prefix('$').is_some_and(|name| name.chars().all(|c| c.is_ascii_uppercase() || c == '_'));
+    is_variable
+        || ["${", "$(", "{", "<", "%(", "%s", "your", "YOUR"].iter().any(|start| value.starts_with(start))
+        || value.chars().all(|c| "*•.…- ".contains(c))
+        || value.starts_with(MASK)
+        || NOT_VALUES.split_ascii_whitespace().any(|word| value.eq_ignore_ascii_case(word))
+}
