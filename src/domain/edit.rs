@@ -123,3 +123,17 @@ impl Edit {
         self.fold.iter().flat_map(|fold| &fold.brief).chain(self.notes.iter().flat_map(|note| &note.items))
     }
 }
+
+impl Item {
+    /// The pieces of the history that it shows.
+    pub fn quotes(&self) -> Vec<Quote> {
+        match self {
+            Self::Fact { .. } | Self::Memory(_) | Self::Summary(_) => Vec::new(),
+            Self::Opening(quote) | Self::Settled(quote) | Self::Excerpt(quote) => vec![*quote],
+            Self::Answer(question, answer) => vec![*question, *answer],
+            Self::Values(quotes) => quotes.clone(),
+            Self::Action(call, result, _) => [*call].into_iter().chain(*result).collect(),
+            Self::View(call, lines) => [*call].into_iter().chain(lines.iter().copied()).collect(),
+        }
+    }
+}

@@ -87,8 +87,13 @@ pub enum Part {
 impl Part {
     /// The text that quotes point into: the words, the arguments or the result.
     pub fn text(&self) -> Cow<'_, str> {
+        self.start(usize::MAX)
+    }
+
+    /// The first `max_bytes` or so of [`Part::text`].
+    pub fn start(&self, max_bytes: usize) -> Cow<'_, str> {
         match self {
-            Part::Text(text) | Part::Call { arguments: text, .. } | Part::Result { text, .. } => text.decode(),
+            Part::Text(text) | Part::Call { arguments: text, .. } | Part::Result { text, .. } => text.start(max_bytes),
             Part::Media => Cow::Borrowed(""),
         }
     }
@@ -141,17 +146,28 @@ impl Text {
 
     /// Half a surrogate pair, which clients produce by clipping, becomes U+FFFD.
     pub fn decode(&self) -> Cow<'_, str> {
+        self.start(usize::MAX)
+    }
+
+    /// The first `max_bytes` or so of the decoded text, without the cost of the rest.
+    pub fn start(&self, max_bytes: usize) -> Cow<'_, str> {
+        let mut rest = &*self.source;
         if !self.escaped {
-            return Cow::Borrowed(&self.source);
+            return Cow::Borrowed(&rest[..rest.floor_char_boundary(max_bytes)]);
         }
-        let (mut decoded, mut rest) = (String::with_capacity(self.source.len()), &*self.source);
-        while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
-            decoded.push_str(&rest[..at]);
-            let (c, length) = unescape(&rest[at..]);
-            decoded.push(c);
-            rest = &rest[at + length..];
+        let mut decoded = String::with_capacity(rest.len().min(max_bytes));
+        while !rest.is_empty() && decoded.len() < max_bytes {
+            let window = &rest[..rest.ceil_char_boundary(max_bytes - decoded.len())];
+            let plain = memchr::memchr(b'\\', window.as_bytes()).unwrap_or(window.len());
+            decoded.push_str(&rest[..plain]);
+            rest = &rest[plain..];
+            if plain < window.len() {
+                let (c, length) = unescape(rest);
+                decoded.push(c);
+                rest = &rest[length..];
+            }
         }
-        Cow::Owned(decoded + rest)
+        Cow::Owned(decoded)
     }
 }
 

@@ -2,14 +2,18 @@
 
 mod answer;
 mod call;
+mod checkpoint;
 mod edit;
+mod exchange;
 mod history;
 mod ids;
 mod time;
 
 pub use answer::{Answer, Ending, Refusal, ToolCall, Usage};
 pub use call::{Action, CallRecord, Cost, Reason};
+pub use checkpoint::{Backoff, Checkpoint, Evidence};
 pub use edit::{Edit, Fold, Item, Note, Quote, Splice, Summary};
+pub use exchange::{Exchange, Place};
 pub use history::{Caching, History, Message, Part, Role, Text};
 pub use ids::{OwnerId, Prefix, RecordId, TenantId};
 pub use time::{Clock, Time};

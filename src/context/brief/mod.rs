@@ -1,0 +1,167 @@
+//! Chooses what the brief says. Each section spends its own room and passes what is left to the next.
+
+mod actions;
+mod key_sentences;
+mod settled;
+mod values;
+mod views;
+
+use super::decide::Proposal;
+use super::render::{FRAME_TOKENS, LINE_BYTES};
+use super::{Known, Readings, Situation, note};
+use crate::domain::{Edit, Exchange, History, Item, Quote};
+use crate::text::estimate_tokens;
+
+/// The history, split by a fold.
+struct Material<'a> {
+    history: &'a History,
+    readings: &'a Readings,
+    /// Oldest first.
+    folded: Vec<usize>,
+    shown: Vec<usize>,
+    /// Every tool call of the history.
+    exchanges: Vec<Exchange>,
+    cut: usize,
+}
+
+impl Material<'_> {
+    fn is_folded(&self, message: usize) -> bool {
+        self.folded.binary_search(&message).is_ok()
+    }
+
+    /// 1 at the cut, and a half `half_life` messages before it. It falls slowly after that: old ids do come back.
+    fn recency(&self, message: usize, half_life: f32) -> f32 {
+        half_life / (half_life + self.cut.saturating_sub(message) as f32)
+    }
+}
+
+pub(super) fn write(
+    situation: &Situation<'_>,
+    proposal: &Proposal,
+    known: &Known,
+    readings: &mut Readings,
+) -> Vec<Item> {
+    let (history, layout) = (situation.history, &proposal.layout);
+    readings.follow(history);
+    let material = Material {
+        history,
+        readings,
+        folded: layout.folded(history),
+        shown: layout.shown(history).collect(),
+        exchanges: history.exchanges(history.floor..history.messages.len()),
+        cut: layout.cut,
+    };
+
+    let mut room = Purse::new(proposal.brief_room.saturating_sub(FRAME_TOKENS));
+    let mut brief = facts(situation, known);
+    for item in &brief {
+        if let Item::Fact { name, value: Some(value) } = item {
+            room.spend(name.as_str().len() + value.as_str().len() + LINE_BYTES);
+        }
+    }
+    brief.extend(standing_memories(known, &mut room));
+    let summary = summary(situation, known, &mut room);
+
+    let sections = proposal.sections.within(room.tokens());
+    let mut purse = Purse::default();
+    let opening = settled::opening(&material, purse.add(sections.opening));
+    let settled = settled::statements(&material, &opening, purse.add(sections.settled));
+    // What the user's words leave over is not for tool output to swell into.
+    purse = Purse::new(purse.tokens().min(sections.values));
+    let actions = actions::choose(&material, purse.add(sections.actions));
+    let views = views::choose(&material, purse.add(sections.views));
+    let covered = if let Some(Item::Summary(summary)) = &summary { summary.covers } else { 0 };
+    let key_sentences = key_sentences::choose(&material, covered, purse.add(sections.key_sentences));
+    brief.extend(opening.into_iter().chain(settled));
+    let quoted = brief.iter().chain(&actions).chain(&views).chain(&key_sentences);
+    let values = values::choose(&material, quoted, purse.add(sections.values));
+    brief.extend(values.into_iter().chain(actions).chain(views).chain(summary).chain(key_sentences));
+    brief
+}
+
+/// All of the application's facts. If the store could not say, those that the last prompt showed.
+fn facts(situation: &Situation<'_>, known: &Known) -> Vec<Item> {
+    match (&known.facts, situation.previous) {
+        (None, Some(previous)) => {
+            previous.edit.items().filter(|item| matches!(item, Item::Fact { .. })).cloned().collect()
+        }
+        _ => note::changed_facts(&Edit::default(), known),
+    }
+}
+
+fn standing_memories(known: &Known, room: &mut Purse) -> Vec<Item> {
+    let mut purse = Purse::new(known.memory_tokens.min(room.tokens() / 3));
+    let lines = known.standing.iter().filter_map(|id| Some((*id, known.memories.get(id)?.len() + 3)));
+    lines.filter(|&(_, bytes)| purse.buy(bytes) && room.buy(bytes)).map(|(id, _)| Item::Memory(id)).collect()
+}
+
+/// The newest summary, if it leaves the rules at least half of the room.
+fn summary(situation: &Situation<'_>, known: &Known, room: &mut Purse) -> Option<Item> {
+    let adopted = situation.previous.into_iter().flat_map(|previous| previous.edit.items());
+    let adopted = adopted.filter_map(|item| if let Item::Summary(summary) = item { Some(summary) } else { None });
+    let summary = adopted.chain(&known.summary).max_by_key(|summary| summary.covers)?;
+    let mut summary = crate::domain::Summary::clone(summary);
+    let mut purse = Purse::new(room.tokens() / 2);
+    summary.text = summary.text.clipped(purse.bytes.saturating_sub(LINE_BYTES));
+    purse.spend(summary.text.as_str().len() + LINE_BYTES);
+    summary.facts.retain(|fact| purse.buy_line(fact.as_str().len()));
+    room.spend((room.bytes / 2).saturating_sub(purse.bytes));
+    Some(Item::Summary(summary.into()))
+}
+
+/// Room that is being spent.
+#[derive(Debug, Default)]
+pub(super) struct Purse {
+    bytes: usize,
+}
+
+impl Purse {
+    pub(super) fn new(tokens: u32) -> Self {
+        Self { bytes: tokens as usize * 4 }
+    }
+
+    fn add(&mut self, tokens: u32) -> &mut Self {
+        self.bytes += Self::new(tokens).bytes;
+        self
+    }
+
+    fn tokens(&self) -> u32 {
+        estimate_tokens(self.bytes)
+    }
+
+    fn spend(&mut self, bytes: usize) {
+        self.bytes = self.bytes.saturating_sub(bytes);
+    }
+
+    /// Spends `bytes` if they are there.
+    pub(super) fn buy(&mut self, bytes: usize) -> bool {
+        let affordable = bytes <= self.bytes;
+        self.spend(if affordable { bytes } else { 0 });
+        affordable
+    }
+
+    pub(super) fn buy_line(&mut self, bytes: usize) -> bool {
+        self.buy(bytes + LINE_BYTES)
+    }
+}
+
+/// Best first. Among equals the order stays as it was.
+fn ranked<T>(mut scored: Vec<(f32, T)>) -> impl Iterator<Item = T> {
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    scored.into_iter().map(|(_, candidate)| candidate)
+}
+
+/// The quotes in the order of the conversation, with neighbours made one.
+pub(super) fn joined_quotes(mut quotes: Vec<Quote>) -> Vec<Quote> {
+    /// Only white space lies between two pieces, and a piece is longer than this.
+    const GAP: u32 = 16;
+    quotes.sort_unstable();
+    quotes.dedup_by(|next, last| {
+        let touches = (last.0, last.1) == (next.0, next.1) && next.2 <= last.3 + GAP;
+        if touches {
+            last.3 = last.3.max(next.3);
+        }
+        touches
+    });
+    quotes
+}

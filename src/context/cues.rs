@@ -1,0 +1,207 @@
+//! The few words, in English and Spanish, that say what a sentence or a tool call is for.
+//!
+//! Text in another language has no cues, and is ranked by its values, length and place alone.
+
+use crate::text::{identifiers, plain_lowercase};
+
+const RULES: &[&str] = &[
+    "never",
+    "always",
+    "must",
+    "do not",
+    "don t",
+    "avoid",
+    "make sure",
+    "from now on",
+    "remember",
+    "only",
+    "no longer",
+    "nunca",
+    "siempre",
+    "jamas",
+    "evita",
+    "evite",
+    "asegurate",
+    "a partir de ahora",
+    "recuerda",
+    "recuerde",
+    "solo",
+    "no me",
+    "no quiero",
+    "no uses",
+    "no toques",
+    "tiene que",
+    "debe",
+    "debes",
+    "ya no",
+];
+const CHOICES: &[&str] = &[
+    "i want",
+    "i need",
+    "i prefer",
+    "i d like",
+    "i would like",
+    "i ll take",
+    "we need",
+    "we want",
+    "let s",
+    "instead",
+    "actually",
+    "make it",
+    "change",
+    "deadline",
+    "budget",
+    "quiero",
+    "queremos",
+    "necesito",
+    "necesitamos",
+    "prefiero",
+    "me quedo",
+    "mejor",
+    "en vez",
+    "en lugar",
+    "cambia",
+    "plazo",
+    "presupuesto",
+];
+const FIRST_PERSON: &[&str] =
+    &["i", "my", "we", "our", "yo", "mi", "mis", "nuestro", "nuestra", "soy", "tengo", "estoy"];
+const LOOKING_BACK: &[&str] = &[
+    "did",
+    "was",
+    "were",
+    "had",
+    "have i",
+    "have we",
+    "do i",
+    "am i",
+    "ago",
+    "earlier",
+    "before",
+    "last",
+    "previous",
+    "remind",
+    "remember",
+    "recall",
+    "again",
+    "said",
+    "told",
+    "mentioned",
+    "so far",
+    "back to",
+    "is my",
+    "are my",
+    "antes",
+    "hace",
+    "dije",
+    "dijiste",
+    "dijo",
+    "era",
+    "fue",
+    "recuerdas",
+    "recuerdame",
+    "acuerdas",
+    "otra vez",
+    "mencione",
+    "mencionaste",
+    "hablamos",
+    "quedamos",
+    "anterior",
+    "es mi",
+    "son mis",
+];
+const READING_VERBS: &[&str] = &[
+    "get",
+    "list",
+    "read",
+    "search",
+    "find",
+    "lookup",
+    "view",
+    "fetch",
+    "show",
+    "check",
+    "query",
+    "describe",
+    "think",
+    "grep",
+    "glob",
+    "ls",
+    "cat",
+    "head",
+    "tail",
+    "rg",
+    "pwd",
+    "buscar",
+    "consultar",
+    "leer",
+    "listar",
+    "obtener",
+];
+
+/// A text's words in lower case, each between spaces.
+struct Words(String);
+
+impl Words {
+    fn of(text: &str) -> Self {
+        let mut words = String::with_capacity(text.len() + 2);
+        for word in plain_lowercase(text).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+            words.push(' ');
+            words.push_str(word);
+        }
+        Self(words + " ")
+    }
+
+    fn has(&self, phrases: &[&str]) -> bool {
+        self.0.match_indices(' ').any(|(at, _)| {
+            let rest = &self.0.as_bytes()[at + 1..];
+            phrases.iter().any(|phrase| rest.get(phrase.len()) == Some(&b' ') && rest.starts_with(phrase.as_bytes()))
+        })
+    }
+}
+
+pub(super) fn is_question(sentence: &str) -> bool {
+    sentence.ends_with(['?', '？', '؟']) || sentence.starts_with('¿')
+}
+
+/// How likely a user's sentence is to matter later: it lays down a rule, makes a choice or gives a value.
+pub(super) fn weight(sentence: &str) -> f32 {
+    let words = Words::of(sentence);
+    let has_name = sentence
+        .split(' ')
+        .skip(1)
+        .any(|word| word.len() > 2 && word.starts_with(char::is_uppercase) && !word.contains('\''));
+    let signs = [
+        (words.has(RULES), 3.0),
+        (words.has(CHOICES), 1.0),
+        (words.has(FIRST_PERSON), 0.3),
+        (identifiers(sentence).next().is_some(), 1.5),
+        (sentence.contains(char::is_numeric), 1.2),
+        (has_name, 0.5),
+    ];
+    let weight = signs.iter().filter(|(present, _)| *present).fold(0.3, |sum, (_, weight)| sum + weight);
+    if is_question(sentence) { weight * 0.4 } else { weight }
+}
+
+/// Whether a turn asks about what came before. One in a language without cues here gets the benefit of the doubt.
+pub(super) fn looks_back(turn: &str) -> bool {
+    let asks = crate::text::sentences(turn).map(|range| &turn[range]).filter(|sentence| is_question(sentence));
+    let mut asks = asks.peekable();
+    let foreign = turn.chars().filter(|&c| c > '\u{2ff}' && c.is_alphabetic()).count() * 2 > turn.chars().count();
+    foreign
+        || if asks.peek().is_some() {
+            asks.any(|sentence| Words::of(sentence).has(LOOKING_BACK))
+        } else {
+            turn.len() < 200 && Words::of(turn).has(LOOKING_BACK)
+        }
+}
+
+/// Whether a tool call only looks at something, going by its name or by the command that it runs.
+pub(super) fn only_reads(name: &str, arguments: &str) -> bool {
+    let is_verb = |word: &str| READING_VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word));
+    let first_hump =
+        |word: &str| word.char_indices().skip(1).find(|(_, c)| c.is_uppercase()).map_or(word.len(), |(at, _)| at);
+    let command = arguments.split('"').nth(3).and_then(|value| value.split(' ').next());
+    name.split(['_', '-', '.']).any(|word| is_verb(&word[..first_hump(word)]))
+        || (command.is_some_and(is_verb) && !arguments.contains('>'))
+}

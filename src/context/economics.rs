@@ -1,0 +1,72 @@
+//! What input costs on this thread, and so what carrying history costs against folding it.
+
+use super::Situation;
+use crate::config::Period;
+use crate::domain::Caching;
+
+/// For a model with no price. Assuming a cache is the choice that cannot raise a bill.
+const USUAL_RATES: Cache = Cache { read: 0.1, write: 1.25 };
+/// A marker with a life of an hour costs this much to write.
+const HOUR_WRITE: f32 = 2.0;
+/// Automatic caches miss now and then, so one or two misses prove nothing.
+const MISSES_THAT_PROVE: u8 = 3;
+
+/// The price of reading and of writing a cached token, where an uncached one costs 1.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Cache {
+    pub read: f32,
+    pub write: f32,
+}
+
+impl Situation<'_> {
+    /// The cache in play for the history, going by the model table, the request and the usage seen so far.
+    pub fn cache(&self) -> Option<Cache> {
+        let proved_absent = self.previous.is_some_and(|previous| previous.evidence.misses >= MISSES_THAT_PROVE);
+        if self.history.caching == Caching::Unmarked || proved_absent {
+            return None;
+        }
+        let mut rates = match self.model.prices {
+            Some(prices) if prices.cache_read >= prices.input => return None,
+            Some(prices) => Cache {
+                read: (prices.cache_read / prices.input) as f32,
+                write: ((prices.cache_write / prices.input) as f32).max(1.0),
+            },
+            None => USUAL_RATES,
+        };
+        if self.history.caching == Caching::MarkedForAnHour {
+            rates.write = rates.write.max(HOUR_WRITE);
+        }
+        Some(rates)
+    }
+
+    /// Whether the previous call's prompt can still be in the provider's cache.
+    pub fn is_warm(&self) -> bool {
+        let life = match self.history.caching {
+            Caching::MarkedForAnHour => Period::hours(1),
+            _ => self.model.cache_life,
+        };
+        self.previous.is_some_and(|last| last.head_digest == self.history.head_digest && self.now <= last.at + life)
+    }
+
+    /// The provider's tokens for each estimated one.
+    pub fn ratio(&self) -> f32 {
+        self.previous.map_or(1.0, |previous| previous.evidence.ratio)
+    }
+
+    /// A count of the provider's tokens, as estimated ones.
+    pub(super) fn estimated(&self, tokens: u32) -> u32 {
+        (tokens as f32 / self.ratio()) as u32
+    }
+
+    /// What a fold costs beyond a plain call: `rewritten` tokens are written to the cache instead of read.
+    pub(super) fn fold_cost(&self, cache: Cache, rewritten: u32) -> f32 {
+        let smallest = self.estimated(self.model.cache_min_tokens);
+        // A provider that charges for writes and sets the breakpoints itself keeps none after the system prompt.
+        let breakpoint_lost = self.history.caching == Caching::Automatic && cache.write > 1.0;
+        let head = self.history.head_tokens;
+        let lost_head = if breakpoint_lost || head < smallest { head } else { 0 };
+        // A prompt below the cache's minimum is paid in full until it has grown back.
+        let shortfall = smallest.saturating_sub(head.saturating_add(rewritten));
+        (rewritten as f32 + lost_head as f32 + 2.0 * shortfall as f32) * (cache.write - cache.read)
+    }
+}

@@ -1,0 +1,143 @@
+//! Where a fold may cut, and which messages before the cut must stay.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use crate::config::ContextPolicy;
+use crate::domain::{Fold, Format, History, Message, Part, Role};
+
+/// Agents open a turn with a few user messages: instructions, environment, then the request.
+const LONGEST_OPENER: usize = 4;
+
+/// The shape of a folded history.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Layout {
+    pub(super) kept: Vec<usize>,
+    pub(super) cut: usize,
+    pub(super) host: usize,
+}
+
+impl Layout {
+    pub(super) fn of(fold: &Fold) -> Self {
+        Self { kept: fold.kept.clone(), cut: fold.cut, host: fold.host }
+    }
+
+    /// The messages that are still sent.
+    pub(super) fn shown(&self, history: &History) -> impl Iterator<Item = usize> {
+        self.kept.iter().copied().chain(self.cut..history.messages.len())
+    }
+
+    /// The messages that the brief stands for, oldest first.
+    pub(super) fn folded(&self, history: &History) -> Vec<usize> {
+        let kept: HashSet<_> = self.kept.iter().copied().collect();
+        (history.floor..self.cut).filter(|number| !kept.contains(number)).collect()
+    }
+}
+
+/// The earliest cut that the `keep_*` keys allow and whose tail fits `room`, or else the last one there is.
+/// `size` says what a kept message will weigh.
+pub(super) fn choose(
+    history: &History,
+    policy: &ContextPolicy,
+    earliest: usize,
+    room: u32,
+    size: impl Fn(&Message) -> u32,
+) -> Option<Layout> {
+    let messages = &history.messages;
+    let floor = end_of_exchange(messages, history.floor);
+    let can_cut = |&at: &usize| !messages[at].joined && matches!(messages[at].role, Role::User | Role::Assistant);
+    let last = (floor + 1..messages.len()).rev().find(can_cut)?;
+    let wanted = wanted_cut(messages, policy).max(earliest).clamp(floor, last);
+    let weigh = |numbers: Range<usize>| messages[numbers].iter().map(|message| u64::from(size(message))).sum::<u64>();
+
+    let mut tail = weigh(wanted..messages.len());
+    let mut fixed =
+        weigh(0..floor) + messages[floor..wanted].iter().filter(|m| m.pinned).map(|m| u64::from(size(m))).sum::<u64>();
+    let mut opener = opener_before(messages, floor, wanted);
+    let mut cut = last;
+    for at in wanted..last {
+        let opening = if messages[at].role == Role::User { 0 } else { opener.clone().map_or(0, weigh) };
+        if can_cut(&at) && fixed + opening + tail <= u64::from(room) {
+            cut = at;
+            break;
+        }
+        tail -= u64::from(size(&messages[at]));
+        fixed += if messages[at].pinned { u64::from(size(&messages[at])) } else { 0 };
+        if messages[at].role == Role::User {
+            opener = opener_before(messages, floor, at + 1);
+        }
+    }
+    let layout = arrange(history, floor, cut)?;
+    (layout.kept.len() < layout.cut).then_some(layout)
+}
+
+/// The start of the last `keep_turns` turns, or of the rounds with the last `keep_tool_results` results.
+fn wanted_cut(messages: &[Message], policy: &ContextPolicy) -> usize {
+    let (mut turns, mut results) = (0, 0);
+    for (at, message) in messages.iter().enumerate().rev() {
+        results += message.parts.iter().filter(|part| matches!(part, Part::Result { .. })).count();
+        let opens_turn = message.role == Role::User && (at == 0 || messages[at - 1].role != Role::User);
+        turns += usize::from(opens_turn);
+        let enough_results = message.role == Role::Assistant && results >= policy.keep_tool_results.max(1);
+        if !message.joined && (enough_results || (opens_turn && turns >= policy.keep_turns)) {
+            return at;
+        }
+    }
+    0
+}
+
+fn arrange(history: &History, floor: usize, mut cut: usize) -> Option<Layout> {
+    let messages = &history.messages;
+    let opener = if messages[cut].role == Role::User {
+        let start = cut;
+        cut += messages[cut..].iter().take_while(|message| message.role == Role::User).count();
+        Some(start..cut)
+    } else {
+        opener_before(messages, floor, cut)
+    };
+    let mut kept: Vec<usize> = (0..floor).chain(opener.clone().unwrap_or_default()).collect();
+    let mut instructions = Vec::new();
+    let mut first_opener = opener;
+    for at in (floor..cut).rev().filter(|&at| messages[at].pinned) {
+        if messages[at].role == Role::System {
+            instructions.push(at);
+        } else {
+            let start = (floor..=at).rev().find(|&start| !messages[start].joined).unwrap_or(floor);
+            kept.extend((start..end_of_exchange(messages, at + 1)).filter(|&n| messages[n].role != Role::System));
+            first_opener = opener_before(messages, floor, start + 1).or(first_opener);
+        }
+    }
+    // Clients repeat reminders; the last copy of each says it all.
+    let mut seen = HashSet::new();
+    instructions.retain(|&at| seen.insert(messages[at].digest));
+    instructions.reverse();
+
+    kept.extend(first_opener.clone().unwrap_or_default());
+    if history.format != Format::Messages {
+        kept.append(&mut instructions);
+    }
+    kept.sort_unstable();
+    kept.dedup();
+    if !instructions.is_empty() {
+        // Claude takes a system message only between a user's message and its own.
+        let opener = first_opener?;
+        let after = kept.partition_point(|&at| at < opener.end);
+        kept.splice(after..after, instructions);
+    }
+    let host = kept.iter().copied().chain(cut..messages.len()).find(|&at| at >= floor && messages[at].takes_text)?;
+    Some(Layout { kept, cut, host })
+}
+
+/// The user's messages that opened the turn in which `at` lies.
+fn opener_before(messages: &[Message], floor: usize, at: usize) -> Option<Range<usize>> {
+    let end = (floor..at).rev().find(|&n| messages[n].role == Role::User)? + 1;
+    let run = messages[floor..end].iter().rev().take(LONGEST_OPENER).take_while(|message| message.role == Role::User);
+    Some(end - run.count()..end)
+}
+
+fn end_of_exchange(messages: &[Message], from: usize) -> usize {
+    if from == 0 {
+        return 0;
+    }
+    (from..messages.len()).find(|&at| !messages[at].joined).unwrap_or(messages.len())
+}

@@ -1,0 +1,156 @@
+//! Turns a decision into edits, and gives the plans to fall back on when a provider refuses them.
+
+use std::sync::Arc;
+
+use super::budget::share;
+use super::layout::Layout;
+use super::{Decision, Known, Readings, Situation, brief, note, render};
+use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Item, Note, Reason, Refusal, Splice};
+use crate::text::estimate_tokens;
+
+/// After an overflow, the history is cut to this share of what was refused.
+const AFTER_OVERFLOW: f32 = 0.6;
+const FIRST_BACKOFF_CALLS: u16 = 4;
+
+#[derive(Clone)]
+pub struct Plan {
+    /// To publish once the provider has accepted the call.
+    pub checkpoint: Checkpoint,
+    /// None if the request goes out as it came.
+    pub splice: Option<Splice>,
+    pub action: Action,
+    pub reason: Reason,
+    pub fold_is_near: bool,
+    /// The prompt starts with the whole of the previous one.
+    pub extends: bool,
+}
+
+impl Situation<'_> {
+    pub fn plan(&self, decision: &Decision, known: &Known, readings: &mut Readings) -> Plan {
+        let mut edit = self.edit_in_force(known);
+        let mut recall_room = 0;
+        if let Some(proposal) = &decision.fold {
+            let Layout { kept, cut, host } = proposal.layout.clone();
+            let brief = brief::write(self, proposal, known, readings);
+            let fold = Fold { version: render::VERSION, kept, cut, host, brief };
+            edit = Edit { fold: Some(Arc::new(fold)), notes: Vec::new(), strip_before: self.strip_all(&edit) };
+            recall_room = proposal.note;
+        } else if decision.reason != Reason::BackingOff {
+            recall_room =
+                self.note_in_force(decision.ceiling).min(decision.ceiling.saturating_sub(self.carried_history()));
+        }
+        if decision.reason != Reason::BackingOff {
+            note::add(self, &mut edit, known, readings, recall_room);
+        }
+        let mut plan = self.conclude(edit, known, decision.reason);
+        plan.checkpoint.carried = decision.carried;
+        plan.fold_is_near = decision.fold_is_near;
+        if decision.folds() {
+            plan.action = Action::Folded;
+        }
+        plan
+    }
+
+    /// The client's own history. Thinking that was made under an edit would not be valid in it.
+    pub fn bypass(&self, reason: Reason) -> Plan {
+        let strip_before = match self.previous.map(|previous| &previous.edit) {
+            Some(edit) if edit.items().next().is_some() || edit.fold.is_some() => self.strip_all(edit),
+            Some(edit) => edit.strip_before,
+            None => 0,
+        };
+        self.conclude(Edit { strip_before, ..Edit::default() }, &Known::default(), reason)
+    }
+
+    /// The plan for a second try, if there is one that differs from the first.
+    pub fn rescue(&self, refused: &Plan, refusal: Refusal, known: &Known, readings: &mut Readings) -> Option<Plan> {
+        let plan = match refusal {
+            Refusal::Overflow => {
+                let ceiling = refused.ceiling_after_overflow();
+                let decision = self.decide_to_fit(ceiling);
+                let mut plan = self.plan(decision.folds().then_some(&decision)?, known, readings);
+                plan.checkpoint.ceiling = Some(ceiling);
+                (plan.checkpoint.forwarded < refused.checkpoint.forwarded).then_some(plan)?
+            }
+            Refusal::ThinkingMismatch => {
+                let edit = Edit { strip_before: self.history.messages.len(), ..refused.checkpoint.edit.clone() };
+                let mut plan = self.conclude(edit, known, refused.reason);
+                plan.checkpoint.carried = refused.checkpoint.carried;
+                plan.action = if refused.action == Action::Folded { Action::Folded } else { Action::Edited };
+                (plan.checkpoint.forwarded < refused.checkpoint.forwarded).then_some(plan)?
+            }
+            Refusal::Other if refused.reason == Reason::Off => return None,
+            Refusal::Other => {
+                let mut plan = self.conclude(self.edit_in_force(known), known, Reason::BackingOff);
+                let refusals = plan.checkpoint.backoff.refusals;
+                plan.checkpoint.backoff = Backoff {
+                    refusals: refusals.saturating_add(1),
+                    calls_left: FIRST_BACKOFF_CALLS << refusals.min(8),
+                };
+                plan
+            }
+        };
+        (plan.splice != refused.splice).then_some(plan)
+    }
+
+    /// The previous call's edit, less the memories that have been forgotten since.
+    fn edit_in_force(&self, known: &Known) -> Edit {
+        let mut edit = self.previous.map(|previous| previous.edit.clone()).unwrap_or_default();
+        let stays = |item: &Item| !matches!(item, Item::Memory(id) if !known.memories.contains_key(id));
+        if edit.items().all(stays) {
+            return edit;
+        }
+        if let Some(fold) = &mut edit.fold {
+            Arc::make_mut(fold).brief.retain(stays);
+        }
+        for note in &mut edit.notes {
+            Arc::<Note>::make_mut(note).items.retain(stays);
+        }
+        edit.notes.retain(|note| !note.items.is_empty());
+        edit.strip_before = self.strip_all(&edit);
+        edit
+    }
+
+    /// Where stripping must reach once the prompt changes before its newest message.
+    fn strip_all(&self, edit: &Edit) -> usize {
+        if self.binds_thinking() { self.history.messages.len() } else { edit.strip_before }
+    }
+
+    fn conclude(&self, edit: Edit, known: &Known, reason: Reason) -> Plan {
+        let history = self.history;
+        let splice = (!edit.is_empty()).then(|| render::splice(history, &edit, known));
+        let forwarded = splice.as_ref().map_or_else(|| history.tokens(), |splice| self.size(splice));
+        let previous = self.previous.cloned().unwrap_or_default();
+        let extends = previous.edit.fold == edit.fold
+            && previous.edit.strip_before == edit.strip_before
+            && edit.notes.starts_with(&previous.edit.notes);
+        let checkpoint = Checkpoint {
+            length: history.messages.len(),
+            at: self.now,
+            edit,
+            head_digest: history.head_digest,
+            head_tokens: history.head_tokens,
+            forwarded: forwarded.saturating_add(history.head_tokens),
+            backoff: Backoff { calls_left: previous.backoff.calls_left.saturating_sub(1), ..previous.backoff },
+            ..previous
+        };
+        let action = if splice.is_some() { Action::Edited } else { Action::Passed };
+        Plan { checkpoint, splice, action, reason, fold_is_near: false, extends }
+    }
+
+    fn size(&self, splice: &Splice) -> u32 {
+        let messages = &self.history.messages;
+        let kept = splice.kept.iter().copied().chain(splice.cut..messages.len()).filter_map(|at| {
+            let message = messages.get(at)?;
+            Some(message.tokens.saturating_sub(if at < splice.strip_before { message.thinking_tokens } else { 0 }))
+        });
+        let added = splice.brief.iter().chain(&splice.notes).map(|(_, text)| estimate_tokens(text.len() + 2));
+        kept.chain(added).fold(0, u32::saturating_add)
+    }
+}
+
+impl Plan {
+    /// The ceiling to keep to from now on, if the provider finds this prompt too long.
+    pub fn ceiling_after_overflow(&self) -> u32 {
+        share(self.checkpoint.forwarded.saturating_sub(self.checkpoint.head_tokens), AFTER_OVERFLOW)
+    }
+}

@@ -1,0 +1,146 @@
+//! What the planner learns from a message's text, worked out once and only when needed.
+//!
+//! A reading holds hashes and ranges but no text, so it can be kept between calls.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::cues;
+use crate::domain::{History, Message, Part, Quote, Role};
+use crate::text::{self, Term};
+
+/// Short sentences and lines are joined up to about these lengths, so that a piece makes sense alone.
+const SHORTEST_SENTENCE: usize = 40;
+const OUTPUT_PIECE: usize = 240;
+
+/// The readings of one thread's messages. Handing the last call's back in saves reading them again.
+#[derive(Clone, Default)]
+pub struct Readings(Vec<Arc<Reading>>);
+
+#[derive(Default)]
+struct Reading {
+    digest: u128,
+    pieces: OnceLock<Pieces>,
+    values: OnceLock<Vec<Value>>,
+}
+
+#[derive(Default)]
+pub(super) struct Pieces {
+    pub(super) list: Vec<Piece>,
+    terms: Vec<Term>,
+}
+
+/// A sentence or two, or a few lines of a tool's output.
+pub(super) struct Piece {
+    pub(super) quote: Quote,
+    terms: Range<usize>,
+    /// Equal for pieces with the same text.
+    pub(super) digest: u64,
+    pub(super) is_question: bool,
+    /// For the user's own prose: how likely it is to matter later, and what it says apart from its numbers.
+    pub(super) statement: Option<(f32, u64)>,
+}
+
+/// The first place in a part where an identifier stands.
+pub(super) struct Value {
+    pub(super) quote: Quote,
+    pub(super) digest: u64,
+}
+
+impl Readings {
+    /// Keeps what still matches `history`, and makes room for the rest.
+    pub(super) fn follow(&mut self, history: &History) {
+        let same =
+            self.0.iter().zip(&history.messages).take_while(|(reading, message)| reading.digest == message.digest);
+        self.0.truncate(same.count());
+        let unread = &history.messages[self.0.len()..];
+        self.0.extend(unread.iter().map(|message| Arc::new(Reading { digest: message.digest, ..Reading::default() })));
+    }
+
+    pub(super) fn pieces(&self, history: &History, number: usize) -> &Pieces {
+        self.0[number].pieces.get_or_init(|| read_pieces(&history.messages[number], number))
+    }
+
+    pub(super) fn values(&self, history: &History, number: usize) -> &[Value] {
+        self.0[number].values.get_or_init(|| read_values(&history.messages[number], number))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Pieces {
+    pub(super) fn terms(&self, piece: &Piece) -> &[Term] {
+        &self.terms[piece.terms.clone()]
+    }
+}
+
+fn read_pieces(message: &Message, number: usize) -> Pieces {
+    let mut pieces = Pieces::default();
+    for (part_number, part) in message.parts.iter().enumerate() {
+        let text = part.text();
+        let is_words = matches!(part, Part::Text(_));
+        let by_user = is_words && matches!(message.role, Role::User | Role::Tool);
+        let prose = if by_user { text::prose(&text) } else { Vec::new() };
+        let mut prose = prose.iter().peekable();
+        for range in joined(&text, if is_words { SHORTEST_SENTENCE } else { OUTPUT_PIECE }) {
+            let words = &text[range.clone()];
+            let first = pieces.terms.len();
+            pieces.terms.extend(text::terms(words));
+            while prose.next_if(|prose| prose.end <= range.start).is_some() {}
+            let own_words = prose.peek().is_some_and(|prose| prose.start <= range.start);
+            pieces.list.push(Piece {
+                quote: Quote::new(number, part_number, range),
+                terms: first..pieces.terms.len(),
+                digest: xxh3_64(words.as_bytes()),
+                is_question: cues::is_question(words),
+                statement: own_words.then(|| (cues::weight(words), digest_without_numbers(words))),
+            });
+        }
+    }
+    pieces
+}
+
+/// Sentences, each joined to the next while it is shorter than `shortest`. A question stands alone.
+fn joined(text: &str, shortest: usize) -> Vec<Range<usize>> {
+    let mut ranges: Vec<Range<usize>> = Vec::new();
+    for sentence in text::sentences(text) {
+        match ranges.last_mut() {
+            Some(last)
+                if last.len() < shortest
+                    && !cues::is_question(&text[last.clone()])
+                    && !cues::is_question(&text[sentence.clone()]) =>
+            {
+                last.end = sentence.end;
+            }
+            _ => ranges.push(sentence),
+        }
+    }
+    ranges
+}
+
+fn digest_without_numbers(text: &str) -> u64 {
+    let letters: String = text.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
+    xxh3_64(if letters.is_empty() { text } else { &letters }.as_bytes())
+}
+
+fn read_values(message: &Message, number: usize) -> Vec<Value> {
+    let mut values = Vec::new();
+    for (part_number, part) in message.parts.iter().enumerate() {
+        let text = part.text();
+        let mut seen = foldhash::HashSet::default();
+        for range in text::identifiers(&text) {
+            let value = &text[range.clone()];
+            // The names of JSON fields are in the tools' schemas already.
+            let is_field = text[range.end..].starts_with("\":") && !value.contains(|c: char| c.is_ascii_digit());
+            let digest = xxh3_64(value.as_bytes());
+            if !is_field && seen.insert(digest) {
+                values.push(Value { quote: Quote::new(number, part_number, range), digest });
+            }
+        }
+    }
+    values
+}

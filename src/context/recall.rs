@@ -1,0 +1,90 @@
+//! Searches the folded part of the request for what the newest turn needs.
+
+use super::brief::{Purse, joined_quotes};
+use super::layout::Layout;
+use super::reading::Piece;
+use super::{Readings, cues};
+use crate::domain::{Edit, History, Item, Quote};
+use crate::text::{Query, bm25, terms};
+
+/// A turn with fewer search terms than this leans on what came just before it.
+const VAGUE: usize = 3;
+const CONTEXT_WEIGHT: f32 = 0.35;
+/// A piece gains these shares of the best score in its own message, the next ones, and those after.
+const SHARED: [f32; 3] = [0.35, 0.25, 0.12];
+const USER_WEIGHT: f32 = 1.3;
+/// A turn that does not ask about the past gets this share of the room.
+const ROOM_IN_PASSING: f32 = 0.4;
+/// Pieces that score below this share of the best are noise.
+const NOISE: f32 = 0.12;
+
+pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Readings, room: u32) -> Vec<Item> {
+    let Some(fold) = &edit.fold else { return Vec::new() };
+    let folded = Layout::of(fold).folded(history);
+    let messages: Vec<_> = folded.iter().map(|&number| readings.pieces(history, number)).collect();
+    let documents = messages.iter().flat_map(|pieces| pieces.list.iter().map(|piece| pieces.terms(piece)));
+    let scores = bm25(&query(history, edit, turn), documents);
+
+    let mut rest = scores.as_slice();
+    let by_message: Vec<&[f32]> =
+        messages.iter().map(|pieces| rest.split_off(..pieces.list.len()).unwrap_or_default()).collect();
+    let best: Vec<f32> = by_message.iter().map(|scores| scores.iter().copied().fold(0.0, f32::max)).collect();
+    let mut ranked: Vec<(f32, &Piece)> = Vec::new();
+    for (at, (pieces, scores)) in messages.iter().zip(by_message).enumerate() {
+        let near = |distance: usize| {
+            [at.wrapping_sub(distance), at + distance].iter().filter_map(|&n| best.get(n).copied()).fold(0.0, f32::max)
+        };
+        let shared: f32 = SHARED.iter().enumerate().map(|(distance, share)| share * near(distance)).sum();
+        // In a long message, any one piece is less likely to be the point.
+        let dilution = 1.0 / (1.0 + 0.25 * (scores.len() as f32).ln());
+        for (piece, score) in pieces.list.iter().zip(scores).filter(|_| shared > 0.0) {
+            let voice = if piece.statement.is_some() { USER_WEIGHT } else { 1.0 };
+            let telling = if piece.is_question { 0.6 } else { 1.0 };
+            ranked.push(((score + shared) * dilution * voice * telling, piece));
+        }
+    }
+    let noise = ranked.iter().map(|entry| entry.0).fold(0.0, f32::max) * NOISE;
+    ranked.retain(|entry| entry.0 >= noise);
+    keep_best(&mut ranked, room as usize / 3 + 64);
+
+    let mut shown: Vec<Quote> =
+        edit.items().filter(|item| !matches!(item, Item::Values(_))).flat_map(Item::quotes).collect();
+    shown.sort_unstable();
+    let mut purse = Purse::new(if cues::looks_back(turn) { room } else { super::budget::share(room, ROOM_IN_PASSING) });
+    let mut texts = foldhash::HashSet::default();
+    let fresh =
+        ranked.iter().map(|entry| entry.1).filter(|piece| texts.insert(piece.digest) && !covers(&shown, piece.quote));
+    let chosen = fresh.map(|piece| piece.quote).filter(|quote| purse.buy_line(quote.range().len())).collect();
+    joined_quotes(chosen).into_iter().map(Item::Excerpt).collect()
+}
+
+fn query(history: &History, edit: &Edit, turn: &str) -> Query {
+    let mut query = Query::new(turn);
+    if query.len() < VAGUE {
+        let before = history.messages[..history.new_from()].iter().rev().take(2).flat_map(|message| &message.parts);
+        for part in before {
+            query.add(&terms(&part.start(600)), CONTEXT_WEIGHT);
+        }
+        for item in edit.items() {
+            if let Item::Summary(summary) = item {
+                query.add(&terms(summary.text.as_str()), CONTEXT_WEIGHT / 2.0);
+            }
+        }
+    }
+    query
+}
+
+/// Sorts the best `count` to the front and drops the rest. Among equals the newer wins.
+fn keep_best(ranked: &mut Vec<(f32, &Piece)>, count: usize) {
+    let order = |a: &(f32, &Piece), b: &(f32, &Piece)| b.0.total_cmp(&a.0).then(b.1.quote.cmp(&a.1.quote));
+    if ranked.len() > count {
+        ranked.select_nth_unstable_by(count, order);
+        ranked.truncate(count);
+    }
+    ranked.sort_unstable_by(order);
+}
+
+fn covers(sorted: &[Quote], quote: Quote) -> bool {
+    let before = &sorted[..sorted.partition_point(|shown| (shown.0, shown.1, shown.2) <= (quote.0, quote.1, quote.2))];
+    before.iter().rev().take_while(|shown| (shown.0, shown.1) == (quote.0, quote.1)).any(|shown| shown.3 >= quote.3)
+}

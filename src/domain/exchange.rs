@@ -1,0 +1,103 @@
+//! Tool calls paired with their results, and whether a result is a failure.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::{History, Part, Role};
+
+/// A tool says that it failed at the start of its output or not at all; further on, "error" is just a word.
+const FAILURE_WINDOW: usize = 240;
+static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    let pattern = r#"(?x)
+        ^\W*(\w*error|\w*exception|traceback|fatal|failed|failure|denied|fallo)\b\s*[:(>\]]
+        | ^(error|failed|permission\ denied|no\ such\ file|command\ not\ found|timed\ out|no\ se\ (pudo|ha\ podido))\b
+        | ^\s*\{\s*"error"\s*:\s*["{t] | "(ok|success)"\s*:\s*false | "status"\s*:\s*"(error|failed)"
+        | (exit(ed)?|return)[\ _]?(with\ )?(code|status)["\s:=>]*-?[1-9]"#;
+    RegexBuilder::new(pattern).case_insensitive(true).unicode(false).build().ok()
+});
+
+/// A part of a message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Place {
+    pub message: usize,
+    pub part: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Exchange {
+    pub call: Place,
+    pub result: Option<Place>,
+}
+
+impl History {
+    pub fn part(&self, place: Place) -> Option<&Part> {
+        self.messages.get(place.message)?.parts.get(place.part)
+    }
+
+    /// The tool calls in these messages, in order. Some models reuse ids, so a result pairs with the
+    /// first open call of the latest round that has its id.
+    pub fn exchanges(&self, messages: Range<usize>) -> Vec<Exchange> {
+        /// Bounds the search for each result's call.
+        const MOST_OPEN: usize = 1024;
+        let mut exchanges: Vec<Exchange> = Vec::new();
+        let mut open = Vec::new();
+        for (number, message) in self.messages.iter().enumerate().take(messages.end).skip(messages.start) {
+            if !message.joined && message.role != Role::System {
+                open.clear();
+            }
+            for (part, content) in message.parts.iter().enumerate() {
+                let place = Place { message: number, part };
+                match content {
+                    Part::Call { id, .. } => {
+                        if open.len() < MOST_OPEN {
+                            open.push((id.decode(), exchanges.len()));
+                        }
+                        exchanges.push(Exchange { call: place, result: None });
+                    }
+                    Part::Result { id, .. } => {
+                        let id = id.decode();
+                        if let Some(at) = open.iter().position(|(call, _)| *call == id) {
+                            exchanges[open.remove(at).1].result = Some(place);
+                        }
+                    }
+                    Part::Text(_) | Part::Media => {}
+                }
+            }
+        }
+        exchanges
+    }
+}
+
+impl Part {
+    /// Whether this is a result that is flagged as an error, or that opens like one.
+    pub fn failed(&self) -> bool {
+        let Part::Result { text, flagged, .. } = self else { return false };
+        *flagged || FAILURE.as_ref().is_some_and(|regex| regex.is_match(text.start(FAILURE_WINDOW).as_bytes()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::domain::Text;
+
+    #[test]
+    fn a_failure_is_told_from_talk_of_one() {
+        let failed =
+            |text: &str| Part::Result { id: Text::default(), text: Text::plain(text), flagged: false }.failed();
+        for text in [
+            "Error: no seats",
+            "ValueError: x",
+            r#"{"error": "full"}"#,
+            "Process exited with code 2",
+            r#"{"ok": false}"#,
+        ] {
+            assert!(failed(text), "{text}");
+        }
+        for text in ["exit code 0", r#"{"error": null, "seats": 2}"#, "def on_error(): pass", "errors.py\nmain.py"] {
+            assert!(!failed(text), "{text}");
+        }
+    }
+}
