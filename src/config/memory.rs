@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Period;
+use super::read::value::{MAX_TOKENS, choice, flag, list, number, period, period_or_zero, some, text, whole};
+use super::read::{ConfigError, Node, Section};
 
 /// What sort of thing a memory is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -36,7 +38,7 @@ pub enum Topic {
     Sexuality,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct MemoryPolicy {
     pub enabled: bool,
     /// The most that memories add to one prompt.
@@ -79,4 +81,27 @@ impl Default for MemoryPolicy {
             superseded_ttl: Period::days(90),
         }
     }
+}
+
+impl MemoryPolicy {
+    pub(super) fn read(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
+        section.set("enabled", &mut self.enabled, flag)?;
+        section.set("max_tokens", &mut self.max_tokens, whole(0..=MAX_TOKENS))?;
+        section.set("default_user", &mut self.default_user, some(text))?;
+        section.set("default_project", &mut self.default_project, some(text))?;
+        section.set("min_confidence", &mut self.min_confidence, confidence)?;
+        section.set("kinds", &mut self.kinds, list(choice))?;
+        section.set("exclude_topics", &mut self.exclude_topics, list(choice))?;
+        section.set("procedural_scope", &mut self.procedural_scope, choice)?;
+        section.set("max_per_scope", &mut self.max_per_scope, whole(1..=1_000_000))?;
+        section.set("semantic_ttl", &mut self.semantic_ttl, period)?;
+        section.set("episodic_ttl", &mut self.episodic_ttl, period)?;
+        section.set("procedural_ttl", &mut self.procedural_ttl, period)?;
+        section.set("superseded_ttl", &mut self.superseded_ttl, period_or_zero)?;
+        Ok(())
+    }
+}
+
+fn confidence(node: &Node) -> Result<f32, String> {
+    number(0.0..=1.0)(node).map(|share| share as f32)
 }

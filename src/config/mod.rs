@@ -2,10 +2,13 @@
 
 mod context;
 mod distill;
+mod live;
+mod load;
 mod memory;
 mod models;
 mod period;
 mod privacy;
+mod read;
 mod server;
 mod sessions;
 mod store;
@@ -16,17 +19,19 @@ use std::sync::Arc;
 
 pub use context::{ContextPolicy, Mode};
 pub use distill::{DistillModel, DistillPolicy};
+pub use live::Live;
 pub use memory::{MemoryKind, MemoryPolicy, ScopeKind, Topic};
 pub use models::{Model, Prices};
 pub use period::Period;
 pub use privacy::{DataKind, Pattern, PrivacyPolicy, Treatment};
-pub use server::{Format, ServerPolicy, UpstreamPolicy};
+pub use read::ConfigError;
+pub use server::{Format, LogFormat, ServerPolicy, UpstreamPolicy};
 pub use sessions::SessionsPolicy;
 pub use store::StorePolicy;
 pub use tenancy::{TenancyMode, TenancyPolicy, TenantPolicy};
 
 /// Everything that the operator can set.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Policy {
     pub server: ServerPolicy,
     /// Always holds `openai` and `anthropic`.
@@ -35,6 +40,8 @@ pub struct Policy {
     pub tenancy: TenancyPolicy,
     pub tenants: BTreeMap<String, TenantPolicy>,
     rules: Arc<Rules>,
+    tenant_rules: BTreeMap<String, Arc<Rules>>,
+    models: models::ModelTable,
 }
 
 /// The sections that a configured tenant can override.
@@ -47,19 +54,39 @@ pub struct Rules {
     pub sessions: SessionsPolicy,
 }
 
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            server: ServerPolicy::default(),
+            upstreams: UpstreamPolicy::providers(),
+            store: StorePolicy::default(),
+            tenancy: TenancyPolicy::default(),
+            tenants: BTreeMap::new(),
+            rules: Arc::default(),
+            tenant_rules: BTreeMap::new(),
+            models: models::ModelTable::default(),
+        }
+    }
+}
+
 impl Policy {
     /// The rules for the configured tenant of that name, or for everyone else.
-    pub fn rules(&self, _tenant: Option<&str>) -> &Arc<Rules> {
-        &self.rules
+    pub fn rules(&self, tenant: Option<&str>) -> &Arc<Rules> {
+        tenant.and_then(|name| self.tenant_rules.get(name)).unwrap_or(&self.rules)
+    }
+
+    /// The rules for everyone else. Configured tenants took their copy when the policy was loaded.
+    pub fn rules_mut(&mut self) -> &mut Rules {
+        Arc::make_mut(&mut self.rules)
     }
 
     /// The tenant's context policy, with the overrides for `model` laid over it.
-    pub fn context(&self, tenant: Option<&str>, _model: &str) -> ContextPolicy {
-        self.rules(tenant).context
+    pub fn context(&self, tenant: Option<&str>, model: &str) -> ContextPolicy {
+        self.models.context(model, self.rules(tenant).context)
     }
 
     /// What is known of a model. An unknown one gets cautious defaults and no price.
-    pub fn model(&self, _name: &str) -> Model {
-        Model::default()
+    pub fn model(&self, name: &str) -> Model {
+        self.models.model(name)
     }
 }

@@ -2,10 +2,20 @@
 
 use std::time::Duration;
 
+use jiff::{Span, SpanRelativeTo};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Period(pub Duration);
 
 impl Period {
+    /// Adding this to the present overflows no clock.
+    const LONGEST: Self = Self::days(36_525);
+
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let length = text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        Some(Self(length.try_into().ok()?)).filter(|period| *period <= Self::LONGEST)
+    }
+
     pub const fn seconds(count: u64) -> Self {
         Self(Duration::from_secs(count))
     }

@@ -1,8 +1,10 @@
 //! `[sessions]`: how long task state is kept.
 
 use super::Period;
+use super::read::value::{period, whole};
+use super::read::{ConfigError, Section};
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct SessionsPolicy {
     /// A session ends after this long without use.
     pub idle: Period,
@@ -17,5 +19,15 @@ pub struct SessionsPolicy {
 impl Default for SessionsPolicy {
     fn default() -> Self {
         Self { idle: Period::hours(24), state_idle: Period::days(30), max: 100_000, tool_timeout: Period::minutes(30) }
+    }
+}
+
+impl SessionsPolicy {
+    pub(super) fn read(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
+        section.set("idle", &mut self.idle, period)?;
+        section.set("state_idle", &mut self.state_idle, period)?;
+        section.set("max", &mut self.max, whole(1..=1_000_000_000))?;
+        section.set("tool_timeout", &mut self.tool_timeout, period)?;
+        Ok(())
     }
 }

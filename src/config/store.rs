@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use secrecy::SecretString;
 
 use super::Period;
+use super::read::value::{parsed, path, period, some, whole};
+use super::read::{ConfigError, Node, Section};
 
 #[derive(Debug, Clone)]
 pub struct StorePolicy {
@@ -27,4 +29,21 @@ impl Default for StorePolicy {
             audit_retention: Period::days(90),
         }
     }
+}
+
+impl StorePolicy {
+    pub(super) fn read(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
+        section.set("dir", &mut self.dir, path)?;
+        section.set("url", &mut self.url, some(postgres_url))?;
+        section.set("queue", &mut self.queue, whole(1..=10_000_000))?;
+        section.set("ledger_retention", &mut self.ledger_retention, period)?;
+        section.set("audit_retention", &mut self.audit_retention, period)?;
+        Ok(())
+    }
+}
+
+fn postgres_url(node: &Node) -> Result<SecretString, String> {
+    parsed(node, "a URL that starts with postgres://; for SQLite, leave it out and set `store.dir`", |url| {
+        (url.starts_with("postgres://") || url.starts_with("postgresql://")).then(|| url.into())
+    })
 }

@@ -1,5 +1,11 @@
 //! What Tersa knows of each model: prices, window and habits.
 
+mod entry;
+mod name;
+mod table;
+
+pub(super) use table::ModelTable;
+
 use super::Period;
 
 /// US dollars for a million tokens.
@@ -11,7 +17,7 @@ pub struct Prices {
     pub cache_write: f64,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Model {
     pub prices: Option<Prices>,
     /// The prices for a prompt of more than so many tokens.
@@ -43,3 +49,6 @@ impl Model {
         self.long_context.filter(|(from, _)| input_tokens > *from).map(|(_, prices)| prices).or(self.prices)
     }
 }
+
+#[cfg(test)]
+mod tests;
