@@ -1,0 +1,225 @@
+//! One tenant's batches, judged against its owners and merged into the rows to write. No I/O happens here.
+
+use std::collections::BTreeMap;
+
+use super::batch::{Batch, Change};
+use super::error::{Result, StoreError};
+use super::master::place;
+use super::records::vault_id;
+use super::sql::{Row, Sql, Value, sql};
+use super::{Core, Record};
+use crate::config::Period;
+use crate::domain::{CallRecord, OwnerId, RecordId, TenantId, Time};
+use crate::privacy::{Key, KeyError, VaultEntry};
+
+/// How long a deletion is remembered, against older writes that are still queued somewhere.
+const DELETION_LIFE: Period = Period::days(1);
+
+const OWNER_COLUMNS: &str =
+    "owners (tenant, id, kind, user_id, version, erased_at, used_at, expires_at, wrapped_key, sealed_name)";
+const REPLACE_OWNER: &str = "(id, tenant) DO UPDATE SET kind = excluded.kind, user_id = excluded.user_id, \
+    version = excluded.version, used_at = excluded.used_at, expires_at = excluded.expires_at, \
+    wrapped_key = excluded.wrapped_key, sealed_name = excluded.sealed_name";
+const RECORD_COLUMNS: &str = "records (tenant, id, owner, kind, at, expires_at, sealed)";
+const REPLACE_RECORD: &str = "(id, tenant) DO UPDATE SET owner = excluded.owner, kind = excluded.kind, \
+    expires_at = excluded.expires_at, sealed = excluded.sealed, \
+    at = CASE WHEN excluded.at > records.at THEN excluded.at ELSE records.at END";
+const EXTEND_EXPIRY: &str = "(id, tenant) DO UPDATE SET expires_at = excluded.expires_at \
+    WHERE records.expires_at IS NOT NULL AND (excluded.expires_at IS NULL OR excluded.expires_at > records.expires_at)";
+
+/// Which write stands when a record is already stored.
+#[derive(Clone, Copy)]
+pub(super) enum Precedence {
+    /// Queued work arrives in any order, so the one that began last.
+    Latest,
+    /// A commit has proven by the version that it saw what is stored.
+    This,
+}
+
+#[derive(Default)]
+struct OwnerRow {
+    user: Option<OwnerId>,
+    version: u64,
+    erased_at: Option<Time>,
+    used_at: Time,
+    expires: Time,
+    /// The wrapped key and the sealed name. A tombstone has none.
+    sealed: Option<(Vec<u8>, Vec<u8>)>,
+    /// Set once a batch is written to it.
+    opened: Option<(Key, &'static str)>,
+}
+
+pub(super) struct Draft<'a> {
+    core: &'a Core,
+    tenant: TenantId,
+    owners: BTreeMap<OwnerId, OwnerRow>,
+    changes: BTreeMap<RecordId, (&'a Batch, &'a Change)>,
+    vault: BTreeMap<(OwnerId, &'a str), (&'a VaultEntry, Option<Time>)>,
+    /// Owners that had expired and start again, each with the version that it had reached.
+    pub(super) restarted: Vec<(OwnerId, u64)>,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn query(tenant: TenantId, ids: &[OwnerId]) -> Sql {
+        let query = "SELECT id, user_id, version, erased_at, used_at, expires_at, wrapped_key, sealed_name \
+                     FROM owners WHERE tenant = ? AND id";
+        sql!(query, tenant).among(ids)
+    }
+
+    /// From the rows that [`Self::query`] gave.
+    pub(super) fn new(core: &'a Core, tenant: TenantId, rows: &[Row]) -> Result<Self> {
+        let read = |row: &Row| {
+            let owner = OwnerRow {
+                user: row.optional_owner(1)?,
+                version: row.count(2)?,
+                erased_at: row.optional_time(3)?,
+                used_at: row.time(4)?,
+                expires: row.time(5)?,
+                sealed: row.get::<Option<_>>(6)?.zip(row.get::<Option<_>>(7)?),
+                opened: None,
+            };
+            Ok((OwnerId(row.id(0)?), owner))
+        };
+        let owners = rows.iter().map(read).collect::<Result<_>>()?;
+        Ok(Self { core, tenant, owners, changes: BTreeMap::new(), vault: BTreeMap::new(), restarted: Vec::new() })
+    }
+
+    /// Whether the batch may be written. An owner that had expired by `as_of` is emptied first.
+    pub(super) fn admit(&mut self, batch: &Batch, as_of: Time) -> Result<()> {
+        let id = batch.owner.id;
+        if self.erased_since([Some(id), batch.owner.user], batch.began) {
+            return Err(StoreError::Erased);
+        }
+        let Some(row) = self.owners.get_mut(&id) else { return Ok(()) };
+        if row.expires <= as_of {
+            self.restarted.push((id, row.version));
+            *row = OwnerRow { erased_at: row.erased_at, ..OwnerRow::default() };
+            self.changes.retain(|_, (earlier, _)| earlier.owner.id != id);
+            self.vault.retain(|(owner, _), _| *owner != id);
+        }
+        match (row.user, batch.owner.user) {
+            (Some(stored), Some(named)) if stored != named => Err(StoreError::OtherUser),
+            _ => Ok(()),
+        }
+    }
+
+    /// The owner's version, if it is the one expected.
+    pub(super) fn check_version(&self, id: OwnerId, expected: u64) -> Result<u64> {
+        let (current, exists) = self.owners.get(&id).map_or((0, false), |row| (row.version, row.sealed.is_some()));
+        // To most reads a tombstone looks like no owner at all, so zero is right for it too.
+        if expected == current || (expected == 0 && !exists) {
+            Ok(current)
+        } else {
+            Err(StoreError::Conflict { current })
+        }
+    }
+
+    pub(super) fn set_version(&mut self, id: OwnerId, version: u64) {
+        self.owners.entry(id).or_default().version = version;
+    }
+
+    /// Takes in a batch that was admitted.
+    pub(super) fn add(&mut self, batch: &'a Batch) -> Result<()> {
+        let (owner, keys) = (&batch.owner, &self.core.keys);
+        let row = self.owners.entry(owner.id).or_default();
+        if row.opened.is_none() {
+            let key = match &row.sealed {
+                Some((wrapped, _)) => keys.owner_key(self.tenant, owner.id, wrapped)?,
+                None => {
+                    let key = Key::random()?;
+                    let name = key.seal(&place(self.tenant, owner.id.0), &owner.name)?;
+                    row.sealed = Some((keys.wrap(self.tenant, owner.id, &key)?, name));
+                    // A tombstone's own life is not the new owner's.
+                    row.expires = batch.owner_expires;
+                    key
+                }
+            };
+            row.opened = Some((key, owner.kind.name()));
+        }
+        row.user = row.user.or(owner.user);
+        row.used_at = row.used_at.max(batch.began);
+        row.expires = row.expires.max(batch.owner_expires);
+        for (id, change) in &batch.changes {
+            let standing = self.changes.entry(*id).or_insert((batch, change));
+            if standing.0.began <= batch.began {
+                *standing = (batch, change);
+            }
+        }
+        for (entry, expires) in &batch.vault {
+            let (_, standing) = self.vault.entry((owner.id, &entry.label)).or_insert((entry, *expires));
+            *standing = standing.zip(*expires).map(|(one, other)| one.max(other));
+        }
+        Ok(())
+    }
+
+    /// Whether a ledger line may still name its user and session.
+    pub(super) fn may_name(&self, call: &CallRecord) -> bool {
+        !self.erased_since([call.user, call.session], call.at)
+    }
+
+    fn erased_since(&self, ids: [Option<OwnerId>; 2], began: Time) -> bool {
+        ids.iter().flatten().filter_map(|id| self.owners.get(id)?.erased_at).any(|erased_at| began <= erased_at)
+    }
+
+    pub(super) fn into_statements(self, precedence: Precedence) -> Result<Vec<Sql>> {
+        let changes = self.changes.iter().map(|(&id, &(batch, change))| self.change_row(id, batch, change));
+        let vault = self.vault.iter().map(|(&(owner, _), &(entry, expires))| self.vault_row(owner, entry, expires));
+        let replace = match precedence {
+            Precedence::Latest => &format!("{REPLACE_RECORD} WHERE excluded.at >= records.at"),
+            Precedence::This => REPLACE_RECORD,
+        };
+        let mut statements = Sql::inserts(RECORD_COLUMNS, changes.collect::<Result<_>>()?, replace);
+        statements.extend(Sql::inserts(RECORD_COLUMNS, vault.collect::<Result<_>>()?, EXTEND_EXPIRY));
+        let owners = self.owners.into_iter().filter_map(|(id, row)| owner_row(self.tenant, id, row));
+        statements.extend(Sql::inserts(OWNER_COLUMNS, owners.collect(), REPLACE_OWNER));
+        Ok(statements)
+    }
+
+    fn change_row(&self, id: RecordId, batch: &Batch, change: &Change) -> Result<[Value; 7]> {
+        let owner = batch.owner.id;
+        let (kind, expires, sealed) = match change {
+            Change::Put { kind, json, expires } => {
+                (*kind, *expires, Some(self.seal(owner, id, json.as_ref().ok_or(KeyError::Shape)?)?))
+            }
+            // No record is of this kind, so no read finds it.
+            Change::Delete => ("", Some(batch.began + DELETION_LIFE), None),
+        };
+        Ok([
+            self.tenant.into(),
+            id.into(),
+            owner.into(),
+            kind.into(),
+            batch.began.into(),
+            expires.into(),
+            sealed.into(),
+        ])
+    }
+
+    fn vault_row(&self, owner: OwnerId, entry: &VaultEntry, expires: Option<Time>) -> Result<[Value; 7]> {
+        let id = vault_id(&self.core.hasher, owner, &entry.label);
+        let (kind, at, sealed) = (VaultEntry::KIND, self.core.clock.now(), self.seal(owner, id, entry)?);
+        Ok([self.tenant.into(), id.into(), owner.into(), kind.into(), at.into(), expires.into(), sealed.into()])
+    }
+
+    fn seal(&self, owner: OwnerId, id: RecordId, value: &impl serde::Serialize) -> Result<Vec<u8>> {
+        let (key, _) = self.owners.get(&owner).and_then(|row| row.opened.as_ref()).ok_or(KeyError::WrongKey)?;
+        Ok(key.seal(&place(self.tenant, id.0), value)?)
+    }
+}
+
+/// None for an owner that was only looked at.
+fn owner_row(tenant: TenantId, id: OwnerId, row: OwnerRow) -> Option<[Value; 10]> {
+    let ((_, kind), (wrapped_key, sealed_name)) = row.opened.zip(row.sealed)?;
+    Some([
+        tenant.into(),
+        id.into(),
+        kind.into(),
+        row.user.into(),
+        row.version.into(),
+        row.erased_at.into(),
+        row.used_at.into(),
+        row.expires.into(),
+        wrapped_key.into(),
+        sealed_name.into(),
+    ])
+}

@@ -1,0 +1,88 @@
+//! Erasing and removing owners.
+
+use super::TenantStore;
+use super::database::Transaction;
+use super::error::Result;
+use super::sql::{MAX_IDS, Sql, Value, sql};
+use crate::config::Period;
+use crate::domain::{OwnerId, TenantId, Time};
+
+/// A tombstone has to outlive every queued write and cached copy, on every replica.
+const TOMBSTONE_LIFE: Period = Period::days(90);
+
+impl TenantStore {
+    /// Deletes the keys and records of a user and of their sessions and scopes, and takes their ids off the ledger.
+    /// Work that began earlier is refused from now on.
+    pub async fn erase(&self, user: OwnerId) -> Result<()> {
+        let mut transaction = self.core().begin().await?;
+        let children = sql!("SELECT id FROM owners WHERE user_id = ? AND tenant = ?", user, self.tenant);
+        let children = transaction.fetch(children).await?;
+        let mut owners = children.iter().map(|row| row.id(0).map(OwnerId)).collect::<Result<Vec<_>>>()?;
+        let blank = "UPDATE calls SET user_id = NULL, session_id = NULL WHERE tenant = ? AND";
+        transaction.run(sql!(blank, self.tenant).then(sql!("user_id = ?", user))).await?;
+        for &session in &owners {
+            transaction.run(sql!(blank, self.tenant).then(sql!("session_id = ?", session))).await?;
+        }
+        owners.retain(|&child| child != user);
+        owners.push(user);
+        self.bury(transaction, &owners).await
+    }
+
+    /// Deletes the key and records of one session or scope. Work on it that began earlier is refused from now on.
+    pub async fn remove_owner(&self, id: OwnerId) -> Result<()> {
+        self.bury(self.core().begin().await?, &[id]).await
+    }
+
+    async fn bury(&self, mut transaction: Transaction, owners: &[OwnerId]) -> Result<()> {
+        for ids in owners.chunks(MAX_IDS) {
+            empty(&mut transaction, self.tenant, ids).await?;
+        }
+        let (now, version) = (self.core().clock.now(), version_floor(&mut transaction).await? + 1);
+        let tombstone = |&id: &OwnerId| -> [Value; 6] {
+            [self.tenant.into(), id.into(), version.into(), now.into(), now.into(), (now + TOMBSTONE_LIFE).into()]
+        };
+        let into = "owners (tenant, id, version, erased_at, used_at, expires_at)";
+        let replace = "(id, tenant) DO UPDATE SET version = excluded.version, erased_at = excluded.erased_at, \
+                       used_at = excluded.used_at, expires_at = excluded.expires_at";
+        for statement in Sql::inserts(into, owners.iter().map(tombstone).collect(), replace) {
+            transaction.run(statement).await?;
+        }
+        transaction.commit().await?;
+        self.core().database.scrub().await
+    }
+}
+
+/// Removes owners that expired or were evicted. One that was lately erased goes back to being a tombstone.
+pub(super) async fn discard(transaction: &mut Transaction, tenant: TenantId, ids: &[OwnerId], now: Time) -> Result<()> {
+    empty(transaction, tenant, ids).await?;
+    let delete = "DELETE FROM owners WHERE tenant = ? AND (erased_at IS NULL OR erased_at <= ?) AND id";
+    transaction.run(sql!(delete, tenant, now - TOMBSTONE_LIFE).among(ids)).await?;
+    let keep = "UPDATE owners SET version = 0, expires_at = erased_at + ? WHERE tenant = ? AND id";
+    transaction.run(sql!(keep, Time(0) + TOMBSTONE_LIFE, tenant).among(ids)).await?;
+    Ok(())
+}
+
+/// Leaves only the bare rows of the owners.
+async fn empty(transaction: &mut Transaction, tenant: TenantId, ids: &[OwnerId]) -> Result<()> {
+    let highest = sql!("SELECT COALESCE(MAX(version), 0) FROM owners WHERE tenant = ? AND id", tenant).among(ids);
+    let highest = number(transaction, highest).await?;
+    raise_floor(transaction, highest).await?;
+    transaction.run(sql!("DELETE FROM records WHERE tenant = ? AND owner", tenant).among(ids)).await?;
+    let strip = "UPDATE owners SET kind = NULL, user_id = NULL, wrapped_key = NULL, sealed_name = NULL \
+                 WHERE tenant = ? AND id";
+    transaction.run(sql!(strip, tenant).among(ids)).await?;
+    Ok(())
+}
+
+pub(super) async fn version_floor(transaction: &mut Transaction) -> Result<u64> {
+    number(transaction, sql!("SELECT version_floor FROM meta")).await
+}
+
+pub(super) async fn raise_floor(transaction: &mut Transaction, version: u64) -> Result<()> {
+    transaction.run(sql!("UPDATE meta SET version_floor = ? WHERE version_floor < ?", version, version)).await?;
+    Ok(())
+}
+
+async fn number(transaction: &mut Transaction, query: Sql) -> Result<u64> {
+    transaction.fetch(query).await?.first().ok_or(sqlx::Error::RowNotFound)?.count(0)
+}

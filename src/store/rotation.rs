@@ -1,0 +1,53 @@
+//! Changing the master key.
+
+use secrecy::SecretString;
+
+use super::error::Result;
+use super::master::{KeySource, Keys};
+use super::sql::sql;
+use super::{Core, Store};
+use crate::config::StorePolicy;
+use crate::domain::{Clock, OwnerId, TenantId};
+
+const OWNERS_IN_A_PAGE: u64 = 1000;
+
+impl Store {
+    /// Rewraps every key in one transaction, and returns how many owners there were. For either secret, None means
+    /// the key file, which is made anew. A process that still runs with the old key can write no more.
+    pub async fn rotate_key(policy: &StorePolicy, old: Option<SecretString>, new: Option<SecretString>) -> Result<u64> {
+        let (old, new) = (KeySource::new(policy, old)?, KeySource::new(policy, new)?);
+        let core = Core::open(policy, &old, Clock::default()).await?;
+        let outcome = rotate(&core, &old, &new).await;
+        core.database.close().await;
+        outcome
+    }
+}
+
+async fn rotate(core: &Core, old: &KeySource, new: &KeySource) -> Result<u64> {
+    let mut transaction = core.begin().await?;
+    let keys = Keys::new(new.next_key()?, core.keys.hashing.clone())?;
+    transaction.run(sql!("UPDATE meta SET hashing_key = ?", keys.wrapped_hashing.clone())).await?;
+    let page = "SELECT id, tenant, wrapped_key FROM owners WHERE wrapped_key IS NOT NULL AND (id, tenant) > (?, ?) \
+                ORDER BY id, tenant LIMIT ?";
+    let (mut after, mut rewrapped) = ((Vec::new(), Vec::new()), 0);
+    loop {
+        let rows = transaction.fetch(sql!(page, after.0, after.1, OWNERS_IN_A_PAGE)).await?;
+        let Some(last) = rows.last() else { break };
+        after = (last.get(0)?, last.get(1)?);
+        for row in &rows {
+            let (id, tenant) = (OwnerId(row.id(0)?), TenantId(row.id(1)?));
+            let wrapped = keys.wrap(tenant, id, &core.keys.owner_key(tenant, id, row.get(2)?)?)?;
+            transaction
+                .run(sql!("UPDATE owners SET wrapped_key = ? WHERE id = ? AND tenant = ?", wrapped, id, tenant))
+                .await?;
+            rewrapped += 1;
+        }
+    }
+    transaction.commit().await?;
+    new.take_over(old)?;
+    // The rotation stands either way, and the caller must not be told otherwise.
+    if let Err(error) = core.database.scrub().await {
+        tracing::warn!(%error, "keys wrapped with the old master key stay in SQLite's log until it is reused");
+    }
+    Ok(rewrapped)
+}
