@@ -90,3 +90,6 @@ impl Policy {
         self.models.model(name)
     }
 }
+
+#[cfg(test)]
+mod tests;
