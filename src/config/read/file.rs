@@ -113,6 +113,8 @@ fn syntax_fix(line: &str, cause: &str) -> Option<&'static str> {
         Some("write each key and each [section] once")
     } else if line.contains(['“', '”', '‘', '’']) {
         Some("use straight quotes")
+    } else if line.starts_with("```") {
+        Some("remove the Markdown fence")
     } else if line.contains('\u{a0}') {
         Some("replace the no-break space with a plain one")
     } else if value.contains('"') && value.contains('\\') {

@@ -105,6 +105,7 @@ fn slips_of_syntax() {
     check(r#"store.dir = "C:\tersa""#, r"in single quotes: 'C:\data'");
     check("sessions.idle = 24h", "write text and times in quotes");
     check("context.mode = “off”", "use straight quotes");
+    check("```toml\ncontext.mode = 'off'\n```", "remove the Markdown fence");
     check("[context]\n[context]", "write each key and each [section] once");
 }
 
