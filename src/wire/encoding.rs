@@ -1,0 +1,48 @@
+//! Undoes a body's `Content-Encoding`, within a limit.
+
+use std::io::Read;
+
+use bytes::Bytes;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum DecodeError {
+    #[error("the body is over the limit once it is decompressed")]
+    TooLarge,
+    #[error("the body's content encoding is neither gzip nor zstd")]
+    Unsupported,
+    #[error("the body does not decompress as its content encoding says")]
+    Corrupt,
+}
+
+pub fn decompress(encoding: &str, body: &[u8], limit: usize) -> Result<Bytes, DecodeError> {
+    match encoding.trim().to_ascii_lowercase().as_str() {
+        "gzip" | "x-gzip" => read_within(flate2::bufread::MultiGzDecoder::new(body), limit),
+        "zstd" => read_within(zstd::Decoder::with_buffer(body).map_err(|_| DecodeError::Corrupt)?, limit),
+        "identity" | "" => read_within(body, limit),
+        _ => Err(DecodeError::Unsupported),
+    }
+}
+
+fn read_within(decoder: impl Read, limit: usize) -> Result<Bytes, DecodeError> {
+    let mut decoded = Vec::new();
+    decoder.take((limit as u64).saturating_add(1)).read_to_end(&mut decoded).map_err(|_| DecodeError::Corrupt)?;
+    if decoded.len() > limit { Err(DecodeError::TooLarge) } else { Ok(decoded.into()) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_decodes_only_whole_and_within_the_limit() {
+        let body = b"lamp ".repeat(200);
+        let mut gzip = Vec::new();
+        flate2::read::GzEncoder::new(&body[..], flate2::Compression::fast()).read_to_end(&mut gzip).unwrap();
+        for (encoding, packed) in [("GZIP", gzip), ("zstd", zstd::encode_all(&body[..], 1).unwrap())] {
+            assert_eq!(decompress(encoding, &packed, 1000).unwrap(), body);
+            assert_eq!(decompress(encoding, &packed, 999), Err(DecodeError::TooLarge));
+            assert_eq!(decompress(encoding, &packed[..packed.len() - 3], 1000), Err(DecodeError::Corrupt));
+        }
+        assert_eq!(decompress("br", &body, 1000), Err(DecodeError::Unsupported));
+    }
+}

@@ -1,0 +1,241 @@
+//! The one pass over a document that checks it and fills the tape.
+
+use super::{Kind, Node};
+
+/// Also what makes it safe to walk a tape by recursion.
+pub(in crate::wire) const MOST_DEPTH: usize = 256;
+/// Keeps a tape within 64 MiB.
+pub(in crate::wire) const MOST_NODES: usize = 4_000_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::wire) enum ScanError {
+    Syntax { at: usize },
+    TooDeep,
+    TooLarge,
+}
+
+pub(super) fn scan(bytes: &[u8], nodes: &mut Vec<Node>) -> Result<(), ScanError> {
+    u32::try_from(bytes.len()).map_err(|_| ScanError::TooLarge)?;
+    nodes.clear();
+    nodes.reserve((bytes.len() / 64).clamp(32, 16_384));
+    let mut scanner = Scanner { bytes, at: 0, nodes, innermost: 0, depth: 0 };
+    loop {
+        if scanner.nodes.len() >= MOST_NODES {
+            return Err(ScanError::TooLarge);
+        }
+        if scanner.value()? == Step::Finished && scanner.next_sibling()? == Step::Finished {
+            return if scanner.peek().is_none() { Ok(()) } else { Err(scanner.syntax()) };
+        }
+    }
+}
+
+#[derive(PartialEq)]
+enum Step {
+    ValueDue,
+    Finished,
+}
+
+struct Scanner<'a> {
+    bytes: &'a [u8],
+    at: usize,
+    nodes: &'a mut Vec<Node>,
+    /// The open container. Until it closes, its `size` names the one around it, so no stack is needed.
+    innermost: usize,
+    depth: usize,
+}
+
+impl Scanner<'_> {
+    /// Reads a whole value, or the start of a container that has more inside.
+    #[inline]
+    fn value(&mut self) -> Result<Step, ScanError> {
+        match self.peek() {
+            Some(b'"') => self.string()?,
+            Some(b'{') => return self.open(Kind::Object, b'}'),
+            Some(b'[') => return self.open(Kind::Array, b']'),
+            Some(b't') => self.word("true", Kind::Bool)?,
+            Some(b'f') => self.word("false", Kind::Bool)?,
+            Some(b'n') => self.word("null", Kind::Null)?,
+            _ => self.number()?,
+        }
+        Ok(Step::Finished)
+    }
+
+    /// Closes containers until one has another value, or the document is finished.
+    #[inline]
+    fn next_sibling(&mut self) -> Result<Step, ScanError> {
+        while self.depth > 0 {
+            match (self.peek(), self.nodes[self.innermost].kind) {
+                (Some(b','), kind) => {
+                    self.at += 1;
+                    return self.start_element(kind);
+                }
+                (Some(b'}'), Kind::Object) | (Some(b']'), Kind::Array) => self.close(),
+                _ => return Err(self.syntax()),
+            }
+        }
+        Ok(Step::Finished)
+    }
+
+    fn open(&mut self, kind: Kind, closer: u8) -> Result<Step, ScanError> {
+        if self.depth == MOST_DEPTH {
+            return Err(ScanError::TooDeep);
+        }
+        let outer = std::mem::replace(&mut self.innermost, self.nodes.len());
+        self.push(kind, self.at, outer);
+        self.depth += 1;
+        self.at += 1;
+        if self.peek() == Some(closer) {
+            self.close();
+            return Ok(Step::Finished);
+        }
+        self.start_element(kind)
+    }
+
+    fn close(&mut self) {
+        self.at += 1;
+        self.depth -= 1;
+        let inside = self.nodes.len() - self.innermost - 1;
+        let node = &mut self.nodes[self.innermost];
+        node.end = self.at as u32;
+        self.innermost = std::mem::replace(&mut node.size, inside as u32) as usize;
+    }
+
+    #[inline]
+    fn start_element(&mut self, container: Kind) -> Result<Step, ScanError> {
+        if container == Kind::Object {
+            self.expect(b'"')?;
+            self.string()?;
+            self.expect(b':')?;
+            self.at += 1;
+        }
+        Ok(Step::ValueDue)
+    }
+
+    #[inline]
+    fn string(&mut self) -> Result<(), ScanError> {
+        let (bytes, start) = (self.bytes, self.at);
+        let (mut at, mut spared) = (start + 1, 0);
+        loop {
+            at = next_special(bytes, at);
+            let (length, unescaped) = match (bytes.get(at), bytes.get(at + 1)) {
+                (Some(b'"'), _) => break,
+                (Some(b'\\'), Some(&byte)) if SHORT_ESCAPES[usize::from(byte)] => (2, 1),
+                (Some(b'\\'), _) => unicode_escape(bytes, at).ok_or(ScanError::Syntax { at })?,
+                _ => return Err(ScanError::Syntax { at }),
+            };
+            at += length;
+            spared += length - unescaped;
+        }
+        self.at = at + 1;
+        self.push(Kind::String, start, at - start - 1 - spared);
+        Ok(())
+    }
+
+    fn number(&mut self) -> Result<(), ScanError> {
+        let start = self.at;
+        self.skip(b"-");
+        if !self.skip(b"0") {
+            self.digits()?;
+        }
+        if self.skip(b".") {
+            self.digits()?;
+        }
+        if self.skip(b"eE") {
+            self.skip(b"+-");
+            self.digits()?;
+        }
+        self.push(Kind::Number, start, 0);
+        Ok(())
+    }
+
+    fn digits(&mut self) -> Result<(), ScanError> {
+        let count = self.bytes[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.at += count;
+        if count == 0 { Err(self.syntax()) } else { Ok(()) }
+    }
+
+    fn word(&mut self, word: &str, kind: Kind) -> Result<(), ScanError> {
+        if !self.bytes[self.at..].starts_with(word.as_bytes()) {
+            return Err(self.syntax());
+        }
+        self.at += word.len();
+        self.push(kind, self.at - word.len(), 0);
+        Ok(())
+    }
+
+    fn skip(&mut self, any_of: &[u8]) -> bool {
+        let found = self.bytes.get(self.at).is_some_and(|byte| any_of.contains(byte));
+        self.at += usize::from(found);
+        found
+    }
+
+    #[inline]
+    fn expect(&mut self, byte: u8) -> Result<(), ScanError> {
+        if self.peek() == Some(byte) { Ok(()) } else { Err(self.syntax()) }
+    }
+
+    /// The next byte after any white space.
+    #[inline]
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.bytes.get(self.at)? {
+                b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    #[inline]
+    fn push(&mut self, kind: Kind, start: usize, size: usize) {
+        self.nodes.push(Node { kind, start: start as u32, end: self.at as u32, size: size as u32 });
+    }
+
+    fn syntax(&self) -> ScanError {
+        ScanError::Syntax { at: self.at }
+    }
+}
+
+/// By the byte after the backslash. A table spares a branch that would often be mispredicted.
+const SHORT_ESCAPES: [bool; 256] = {
+    let (mut table, mut rest) = ([false; 256], br#""\/bfnrt"#.as_slice());
+    while let [byte, others @ ..] = rest {
+        table[*byte as usize] = true;
+        rest = others;
+    }
+    table
+};
+
+/// Where the next quote, backslash or control character is, or else the end.
+///
+/// It tests eight bytes at a time. Keys are short and code is thick with escapes, so most runs end too soon to
+/// repay a call to `memchr`.
+#[inline]
+fn next_special(bytes: &[u8], mut at: usize) -> usize {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    while let Some(chunk) = bytes[at..].first_chunk() {
+        let word = u64::from_le_bytes(*chunk);
+        // Flipping bit 1 turns a quote into 0x20 and leaves control characters below it: one test finds both.
+        let quote_or_control = (word ^ (EACH * 0x02)).wrapping_sub(EACH * 0x21);
+        let backslash = (word ^ (EACH * 0x5C)).wrapping_sub(EACH);
+        let found = (quote_or_control | backslash) & !word & (EACH * 0x80);
+        if found != 0 {
+            return at + found.trailing_zeros() as usize / 8;
+        }
+        at += 8;
+    }
+    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+}
+
+/// The length of the `\u` escape at `at`, and of its character. Half a surrogate pair passes, as U+FFFD.
+fn unicode_escape(bytes: &[u8], at: usize) -> Option<(usize, usize)> {
+    let unit = |at: usize| {
+        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+    };
+    Some(match unit(at)? {
+        ..0x80 => (6, 1),
+        0x80..0x800 => (6, 2),
+        0xD800..0xDC00 if matches!(unit(at + 6), Some(0xDC00..0xE000)) => (12, 4),
+        _ => (6, 3),
+    })
+}

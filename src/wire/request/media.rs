@@ -1,0 +1,143 @@
+//! Estimates content that is not plain text. Encoded data never counts by its length as text.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::domain::Format;
+use crate::text::estimate_tokens;
+use crate::wire::json::{Kind, Value};
+
+const UNKNOWN_IMAGE_TOKENS: u32 = 1800;
+/// A page is read as text and as an image.
+const PAGE_TOKENS: u32 = 3000;
+const PAGE_BYTES: usize = 50_000;
+/// A scan is large for its pages, so size alone says little beyond this.
+const MOST_PAGES: usize = 100;
+/// About ten tokens a second, at common bit rates.
+const AUDIO_BYTES_A_TOKEN: usize = 2000;
+
+/// How much a model reads.
+#[derive(Default)]
+pub(super) struct Size {
+    /// In bytes.
+    pub(super) text: usize,
+    media_tokens: u32,
+}
+
+pub(super) fn is_media(type_name: &str) -> bool {
+    Medium::of(type_name).is_some()
+}
+
+impl Size {
+    pub(super) fn tokens(&self) -> u32 {
+        estimate_tokens(self.text).saturating_add(self.media_tokens)
+    }
+
+    /// Counts a value of any shape.
+    pub(super) fn add_all(&mut self, format: Format, value: Value) {
+        let mut text = 0;
+        self.add_media(format, value, &mut |string| text += string.text_len());
+        self.text += text;
+    }
+
+    /// Counts the media inside a value of any shape, and hands its readable strings to `read`.
+    pub(super) fn add_media<'a>(&mut self, format: Format, value: Value<'a>, read: &mut impl FnMut(Value<'a>)) {
+        match value.kind() {
+            Kind::String if is_encoded(value.escaped()) => self.add_tokens(image_tokens(format, value, "")),
+            Kind::String if value.text_len() > 0 => read(value),
+            Kind::Number => self.text += value.span().len(),
+            Kind::Array => value.items().for_each(|item| self.add_media(format, item, read)),
+            Kind::Object => match Medium::of(value.type_name()) {
+                Some(Medium::File) if matches!(value.get("source").type_name(), "text" | "content") => {
+                    self.add_media(format, value.get("source"), read);
+                }
+                Some(medium) => self.add_tokens(medium.tokens(format, value)),
+                None => {
+                    for (_, member) in value.members().filter(|(key, _)| is_read(key.escaped())) {
+                        self.add_media(format, member, read);
+                    }
+                }
+            },
+            _ => {}
+        }
+    }
+
+    fn add_tokens(&mut self, tokens: u32) {
+        self.media_tokens = self.media_tokens.saturating_add(tokens);
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Medium {
+    Image,
+    Audio,
+    File,
+}
+
+impl Medium {
+    fn of(type_name: &str) -> Option<Self> {
+        match type_name {
+            "image" | "image_url" | "input_image" | "computer_screenshot" => Some(Self::Image),
+            "audio" | "input_audio" | "audio_url" => Some(Self::Audio),
+            "document" | "file" | "input_file" | "video_url" | "input_video" => Some(Self::File),
+            _ => None,
+        }
+    }
+
+    fn tokens(self, format: Format, block: Value) -> u32 {
+        // Most formats put the fields under `source`, or under a key that repeats the type.
+        let inner = block.get("source").or(block.get(block.type_name())).or(block.get("image_url")).or(block);
+        let data = inner.get("data").or(inner.get("url")).or(inner.get("file_data")).or(inner);
+        let bytes = data.text_len() / 4 * 3;
+        match self {
+            Self::Image => image_tokens(format, data, inner.get("detail").or(block.get("detail")).escaped()),
+            Self::Audio => (bytes / AUDIO_BYTES_A_TOKEN).max(100) as u32,
+            Self::File => bytes.div_ceil(PAGE_BYTES).clamp(1, MOST_PAGES) as u32 * PAGE_TOKENS,
+        }
+    }
+}
+
+/// Whether a model reads what stands under this key.
+fn is_read(key: &str) -> bool {
+    let bookkeeping = matches!(key, "type" | "id" | "role" | "status" | "media_type" | "cache_control");
+    !(bookkeeping || key.ends_with("_id") || key.ends_with("signature") || key.starts_with("encrypted"))
+}
+
+/// Whether a string of unknown purpose is a data URL or bare base64, going by its start.
+fn is_encoded(text: &str) -> bool {
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/\\".contains(byte);
+    payload(text).as_bytes().get(..512).is_some_and(|start| start.iter().all(is_base64))
+}
+
+/// What follows the header of a data URL, or else all of `text`.
+fn payload(text: &str) -> &str {
+    text.strip_prefix("data:").and_then(|url| url.split_once(',')).map_or(text, |(_, data)| data)
+}
+
+fn image_tokens(format: Format, data: Value, detail: &str) -> u32 {
+    let (patch, most) = match (format, detail) {
+        (Format::Messages, _) => (28, 4784),
+        (_, "low") => return 85,
+        (_, "original") => (32, 10_000),
+        _ => (32, 2500),
+    };
+    let patches = |size: imagesize::ImageSize| size.width.div_ceil(patch).saturating_mul(size.height.div_ceil(patch));
+    dimensions(payload(data.escaped())).map_or(UNKNOWN_IMAGE_TOKENS, |size| patches(size).clamp(1, most) as u32)
+}
+
+/// Most images state their size at once. A JPEG does so after its metadata.
+fn dimensions(base64: &str) -> Option<imagesize::ImageSize> {
+    for length in [64, 2048, 128 * 1024] {
+        // Some encoders escape each slash.
+        let digits: Vec<u8> = base64.bytes().take(length).filter(|&byte| byte != b'\\').collect();
+        let start = BASE64_STANDARD.decode(&digits[..digits.len() / 4 * 4]).ok()?;
+        // Only the kinds that providers accept, which keeps a client's bytes away from the other parsers.
+        if ![b"\x89PN", b"\xFF\xD8\xFF", b"GIF", b"RIF"].iter().any(|magic| start.starts_with(*magic)) {
+            return None;
+        }
+        if let Ok(size) = imagesize::blob_size(&start) {
+            return Some(size);
+        }
+    }
+    None
+}
