@@ -5,6 +5,8 @@ mod events;
 mod messages;
 mod reply;
 mod responses;
+#[cfg(test)]
+mod tests;
 
 use super::json::{Tape, Value};
 use crate::domain::{Answer, Format};

@@ -1,6 +1,8 @@
 //! JSON as a flat tape of spans. Splicing needs to know where each value stands, which serde_json does not tell.
 
 mod scan;
+#[cfg(test)]
+mod tests;
 
 use std::borrow::Cow;
 use std::ops::Range;

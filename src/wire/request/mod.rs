@@ -12,6 +12,8 @@ mod media;
 mod message;
 mod place;
 mod splice;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
