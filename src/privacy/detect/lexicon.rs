@@ -15,6 +15,33 @@ pub(super) enum Role {
     Password,
     Secret,
     TokenPrefix,
+    BirthCue,
+    Month,
+    AddressCue,
+    /// Follows a street's name, as "Avenue" does.
+    StreetAfter,
+    /// Comes before a street's name, as "Calle" does.
+    StreetBefore,
+    /// A part of a building: a flat, a floor, a door.
+    Unit,
+    GivenName,
+    /// A given name that is also a word or a place.
+    AmbiguousName,
+    Surname,
+    Particle,
+    Title,
+    /// Often followed by a name: a greeting, a relative, a job.
+    PersonCue,
+    /// Often follows a name.
+    PersonVerb,
+    /// A key or form field that holds a name.
+    NameField,
+    /// Never part of a name, even with a capital.
+    Ordinary,
+    /// A well-known place, people or brand.
+    ProperNoun,
+    /// Makes the name beside it that of a place, a body or a thing.
+    Institution,
 }
 
 const LISTS: &[(Role, &str)] = &[
@@ -50,6 +77,82 @@ const LISTS: &[(Role, &str)] = &[
         Role::TokenPrefix,
         "sk rk ghp gho ghu ghs ghr github glpat xoxb xoxp xoxa xoxs xoxr xapp hf npm pypi gsk xai pplx whsec shpat
          shpss dop sg gocspx hvs",
+    ),
+    (
+        Role::BirthCue,
+        "born birth birthday birthdate dob dateofbirth bday nacimiento naci nacio nacido nacida nac fnac cumpleanos",
+    ),
+    (
+        Role::Month,
+        "january february march april may june july august september october november december jan feb mar apr jun jul
+         aug sep sept oct nov dec enero febrero marzo abril mayo junio julio agosto septiembre setiembre octubre
+         noviembre diciembre ene abr ago dic",
+    ),
+    (Role::AddressCue, "address addr street direccion domicilio calle"),
+    (
+        Role::StreetAfter,
+        "street st avenue ave av road rd boulevard blvd lane ln drive dr court ct place pl square sq terrace ter way
+         highway hwy parkway pkwy circle cir crescent cres close trail trl alley row gardens grove mews walk loop plaza
+         pike turnpike expressway freeway crossing heights ridge hill park parade quay wharf embankment esplanade
+         broadway str strasse straße gasse weg platz allee utca ut u ter gate vei vej terrasse",
+    ),
+    (
+        Role::StreetBefore,
+        "calle c cl cll avenida avda avd av ave avinguda paseo pso passeig plaza pza plza pl placa praza carretera ctra
+         crta carrera cra camino cami carrer ronda rambla travesia travessera glorieta pasaje callejon bulevar calzada
+         urbanizacion urb poligono colonia barrio rua rue avenue boulevard chemin quai impasse allee via viale piazza
+         corso vicolo strada largo praca travessa estrada alameda ul ulica jalan",
+    ),
+    (
+        Role::Unit,
+        "apt apartment suite ste unit flat floor fl room bldg building piso planta puerta pta portal escalera esc bloque
+         bajo atico entresuelo izquierda izq izda izqda derecha der dcha drcha dch apto apartamento depto dpto interior
+         int local km",
+    ),
+    (Role::GivenName, include_str!("words/given_names.txt")),
+    (Role::AmbiguousName, include_str!("words/ambiguous_names.txt")),
+    (Role::Surname, include_str!("words/surnames.txt")),
+    (Role::Particle, "de del la las los da das do dos di della van von der den ten ter le du bin ibn al el y i"),
+    (
+        Role::Title,
+        "mr mrs ms miss mx dr prof professor doctor sir dame madam rev reverend captain capt sgt sergeant senator judge
+         detective sr sra srta senor senora senorita don dona dna dra doctora profesor profesora lic ing",
+    ),
+    (
+        Role::PersonCue,
+        "hi hello hey dear thanks bye regards sincerely cheers signed wife husband son daughter mother father mom mum
+         dad brother sister aunt uncle cousin niece nephew grandma grandpa grandmother grandfather grandson
+         granddaughter friend partner girlfriend boyfriend fiance fiancee spouse colleague coworker boss neighbor
+         neighbour roommate landlord kid child baby nurse teacher lawyer therapist attn hola estimado estimada querido
+         querida gracias saludos atentamente fdo firmado soy esposa esposo marido hijo hija madre padre hermano hermana
+         tio tia primo prima abuelo abuela sobrino sobrina nieto nieta amigo amiga novio novia jefe jefa companero
+         companera vecino vecina",
+    ),
+    (
+        Role::PersonVerb,
+        "said says told asked replied wrote writes answered explained shouted whispered thinks believes lives lived
+         married died smiled laughed who whose dijo pregunto respondio escribio vive nacio quien",
+    ),
+    (
+        Role::NameField,
+        "name names surname firstname lastname fullname forename fname lname cardholder passenger patient customer
+         recipient author guest contact holder beneficiary attn nombre apellido apellidos titular paciente cliente
+         destinatario remitente medico responsable contacto",
+    ),
+    (Role::Ordinary, include_str!("words/ordinary.txt")),
+    (Role::ProperNoun, include_str!("words/proper_nouns.txt")),
+    (
+        Role::Institution,
+        "san santa santo sao saint st fort port mount lake los las hotel hospital university college school academy
+         institute museum gallery library theatre theater center centre airport station stadium arena bridge tower
+         church cathedral temple palace castle garden gardens island islands beach bay river valley mountain mountains
+         falls springs county city street avenue road square market mall store shop cafe restaurant bar grill kitchen
+         bistro inn resort club inc llc ltd corp corporation co gmbh plc company group holdings partners associates
+         foundation trust bank insurance capital airlines airways motors systems technologies solutions labs studios
+         records press times award awards prize festival cup day act law theorem syndrome disease error exception
+         pro plus series edition universidad universitario universitaria instituto colegio clinica clinico fundacion
+         museo teatro aeropuerto estacion parque puerto ciudad virgen centro complejo residencia restaurante banco
+         calle avenida avda paseo plaza premio sindrome enfermedad laboratorios",
     ),
 ];
 

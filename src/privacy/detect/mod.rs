@@ -3,6 +3,8 @@
 //! The text is unescaped and then read once, word by word. A word's shape and its roles in the lexicon decide
 //! which recognisers look at it. Each looks only a bounded way around the word, which keeps the time linear.
 
+mod address;
+mod birth;
 mod checksums;
 mod cues;
 mod email;
@@ -12,6 +14,7 @@ mod ip;
 mod lexicon;
 mod numbers;
 mod passwords;
+mod person;
 mod plain;
 mod tokens;
 mod word;
@@ -85,7 +88,8 @@ fn recognise(text: &str) -> Vec<Finding> {
         found.extend(tokens::url_credentials(text, at).or_else(|| email::around(text, at)));
     }
     // A recogniser is not shown the words of a value that it has just found.
-    let (mut numbers_from, mut secrets_from) = (0, 0);
+    let (mut numbers_from, mut secrets_from, mut births_from, mut places_from) = (0, 0, 0, 0);
+    let mut names = person::Names::default();
     let mut run = |from: &mut usize, word: Word<'_>, recogniser: fn(Word<'_>) -> Option<Finding>| {
         if word.start >= *from
             && let Some(finding) = recogniser(word)
@@ -106,8 +110,21 @@ fn recognise(text: &str) -> Vec<Finding> {
         if key.has(Role::Password) || key.has(Role::Secret) {
             run(&mut secrets_from, key, passwords::after);
         }
+        if key.has(Role::BirthCue) || word.has(Role::BirthCue) {
+            run(&mut births_from, word, birth::after);
+        }
+        if key.has(Role::AddressCue) {
+            run(&mut 0, key, address::in_field);
+        }
+        if word.has(Role::StreetBefore) || matches!(word.shape, Shape::Digits | Shape::Code) {
+            run(&mut places_from, word, address::around);
+        }
+        if word.start >= places_from {
+            names.read(word, key);
+        }
         next = word.next();
     }
+    found.extend(names.into_findings());
     found
 }
 
