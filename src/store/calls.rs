@@ -15,6 +15,7 @@ const COLUMNS: &str = "at, model, user_id, session_id, action, reason, rescued, 
     cache_read_tokens, cache_write_tokens, output_tokens, original_tokens, shadow_tokens, \
     actual_cost, direct_cost, shadow_cost, tenant, serial, named_user";
 
+#[derive(Clone)]
 pub(super) struct Line {
     serial: i64,
     pub(super) call: CallRecord,

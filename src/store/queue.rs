@@ -160,6 +160,8 @@ pub(super) async fn drain(core: Arc<Core>) {
                 Err(error) if !error.blames_the_data() => return,
                 Err(error) if part.len() == 1 => {
                     tracing::error!(%error, "the store refused a write, which was dropped");
+                    // The money was spent all the same.
+                    let _ = write_patiently(&core, &[part[0].ledger_only()]).await;
                     core.queue.settle(part, 1);
                 }
                 Err(_) => {

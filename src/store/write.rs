@@ -13,8 +13,8 @@ use crate::domain::{CallRecord, OwnerId, TenantId};
 
 /// A batch, ledger lines, or both.
 pub(super) struct Work {
-    pub(super) tenant: TenantId,
-    pub(super) batch: Option<Batch>,
+    tenant: TenantId,
+    batch: Option<Batch>,
     lines: Vec<Line>,
     pub(super) bytes: usize,
 }
@@ -24,6 +24,10 @@ impl Work {
         let lines: Vec<_> = calls.into_iter().map(|call| Line::new(core, call)).collect();
         let bytes = size_of::<Self>() + lines.len() * Line::BYTES + batch.as_ref().map_or(0, Batch::bytes);
         Self { tenant, batch, lines, bytes }
+    }
+
+    pub(super) fn ledger_only(&self) -> Self {
+        Self { batch: None, lines: self.lines.clone(), ..*self }
     }
 
     fn owners(&self) -> impl Iterator<Item = OwnerId> {

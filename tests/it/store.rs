@@ -1,0 +1,8 @@
+//! The store. Each test runs on SQLite, and on PostgreSQL too when `TERSA_TEST_POSTGRES` holds a URL.
+
+mod erasure;
+mod expiry;
+mod faults;
+mod keys;
+mod records;
+mod rig;

@@ -1,0 +1,183 @@
+//! A fresh database for each test, and short ways to fill it.
+#![expect(clippy::unwrap_used, reason = "a test's set-up fails by panicking")]
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Serialize};
+use sqlx::sqlite::SqliteConnectOptions;
+use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, SqliteConnection};
+use tersa::config::{Period, StorePolicy};
+use tersa::domain::{Action, CallRecord, Clock, Cost, OwnerId, Reason, RecordId, TenantId, Time, Usage};
+use tersa::privacy::VaultEntry;
+use tersa::store::{Batch, Owner, OwnerKind, Page, Record, Store, StoreError, TenantStore};
+
+pub(super) const TENANT: TenantId = TenantId([1; 16]);
+pub(super) const OTHER_TENANT: TenantId = TenantId([2; 16]);
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Jotting(pub(super) String);
+
+impl Record for Jotting {
+    const KIND: &'static str = "jotting";
+}
+
+pub(super) struct Rig {
+    pub(super) policy: StorePolicy,
+    pub(super) clock: Clock,
+    _dir: tempfile::TempDir,
+}
+
+/// A connection behind the store's back.
+pub(super) enum Direct {
+    Sqlite(SqliteConnection),
+    Postgres(PgConnection),
+}
+
+/// Runs the test on each database.
+pub(super) async fn on_each(test: impl AsyncFn(&mut Rig)) {
+    test(&mut Rig::sqlite()).await;
+    let Some(url) = std::env::var("TERSA_TEST_POSTGRES").ok().filter(|url| !url.is_empty()) else { return };
+    println!("now on PostgreSQL");
+    let schema = format!("tersa_test_{:x}", getrandom::u64().unwrap());
+    let mut server = Direct::Postgres(PgConnection::connect(&url).await.unwrap());
+    server.run(&format!("CREATE SCHEMA {schema}")).await;
+    let (mut rig, joint) = (Rig::sqlite(), if url.contains('?') { '&' } else { '?' });
+    rig.policy.url = Some(format!("{url}{joint}options=-csearch_path%3D{schema}").into());
+    test(&mut rig).await;
+    server.run(&format!("DROP SCHEMA {schema} CASCADE")).await;
+}
+
+pub(super) fn secret(letter: char) -> Option<SecretString> {
+    Some(letter.to_string().repeat(32).into())
+}
+
+impl Rig {
+    pub(super) fn sqlite() -> Self {
+        let dir = tempfile::tempdir().unwrap();
+        let policy = StorePolicy { dir: dir.path().join("data"), ..StorePolicy::default() };
+        Self { policy, clock: Clock::default(), _dir: dir }
+    }
+
+    pub(super) async fn open_with(&self, secret: Option<SecretString>) -> Result<Store, StoreError> {
+        Store::open(&self.policy, secret, self.clock.clone()).await
+    }
+
+    pub(super) async fn open(&self) -> (Store, TenantStore) {
+        let store = self.open_with(secret('a')).await.unwrap();
+        (store.clone(), store.for_tenant(TENANT))
+    }
+
+    pub(super) async fn direct(&self) -> Direct {
+        match &self.policy.url {
+            Some(url) => Direct::Postgres(PgConnection::connect(url.expose_secret()).await.unwrap()),
+            None => {
+                let options = SqliteConnectOptions::new().filename(self.policy.dir.join("tersa.db"));
+                Direct::Sqlite(options.connect().await.unwrap())
+            }
+        }
+    }
+
+    /// The bytes of all the store's files.
+    pub(super) fn files(&self) -> Vec<u8> {
+        let mut paths: Vec<_> = self.policy.dir.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        paths.sort();
+        paths.iter().flat_map(|path| std::fs::read(path).unwrap()).collect()
+    }
+
+    /// A time later than any asked for before.
+    pub(super) fn tick(&self) -> Time {
+        self.clock.advance(Period::seconds(1));
+        self.clock.now()
+    }
+
+    /// An empty batch that keeps its owner for a day.
+    pub(super) fn batch(&self, owner: &Owner) -> Batch {
+        let now = self.tick();
+        Batch::new(owner.clone(), now, now + Period::days(1))
+    }
+
+    pub(super) fn jot(&self, owner: &Owner, number: u32, text: &str) -> Batch {
+        let mut batch = self.batch(owner);
+        batch.put(id(number), Jotting(text.into()), None);
+        batch
+    }
+
+    /// A folded call that sent 400 tokens in place of 1,000.
+    pub(super) fn call(&self, session: &Owner) -> CallRecord {
+        CallRecord {
+            at: self.tick(),
+            model: "small".into(),
+            user: session.user,
+            session: Some(session.id),
+            action: Action::Folded,
+            reason: Reason::NoCache,
+            rescued: false,
+            usage: Usage { input: 400, cache_read: 30, cache_write: 20, output: 10 },
+            estimated: false,
+            original_tokens: 1000,
+            shadow_tokens: 400,
+            cost: Some(Cost { actual: 0.5, direct: 1.25, shadow: 0.5 }),
+        }
+    }
+}
+
+impl Direct {
+    pub(super) async fn run(&mut self, script: &str) {
+        let script = sqlx::raw_sql(AssertSqlSafe(script));
+        match self {
+            Self::Sqlite(connection) => drop(script.execute(connection).await.unwrap()),
+            Self::Postgres(connection) => drop(script.execute(connection).await.unwrap()),
+        }
+    }
+
+    pub(super) async fn count(&mut self, rows: &str) -> i64 {
+        let query = AssertSqlSafe(format!("SELECT COUNT(*) FROM {rows}"));
+        match self {
+            Self::Sqlite(connection) => sqlx::query_scalar(query).fetch_one(connection).await.unwrap(),
+            Self::Postgres(connection) => sqlx::query_scalar(query).fetch_one(connection).await.unwrap(),
+        }
+    }
+
+    pub(super) async fn blobs(&mut self, query: &'static str) -> Vec<Vec<u8>> {
+        match self {
+            Self::Sqlite(connection) => sqlx::query_scalar(query).fetch_all(connection).await.unwrap(),
+            Self::Postgres(connection) => sqlx::query_scalar(query).fetch_all(connection).await.unwrap(),
+        }
+    }
+
+    /// Stops writers until `ROLLBACK`.
+    pub(super) async fn lock(&mut self) {
+        match self {
+            Self::Sqlite(_) => self.run("BEGIN IMMEDIATE").await,
+            Self::Postgres(_) => self.run("BEGIN; LOCK owners, records, calls IN EXCLUSIVE MODE").await,
+        }
+    }
+}
+
+pub(super) fn id(number: u32) -> RecordId {
+    RecordId(u128::from(number).to_be_bytes())
+}
+
+fn owner(kind: OwnerKind, name: &str, user: Option<OwnerId>) -> Owner {
+    let id = OwnerId(*blake3::hash(name.as_bytes()).as_bytes().first_chunk().unwrap());
+    Owner { id, kind, name: name.into(), user }
+}
+
+pub(super) fn user(name: &str) -> Owner {
+    owner(OwnerKind::User, name, None)
+}
+
+pub(super) fn session(name: &str, user: Option<&Owner>) -> Owner {
+    owner(OwnerKind::Session, name, user.map(|user| user.id))
+}
+
+pub(super) fn entry(label: &str, value: &str) -> Vec<VaultEntry> {
+    vec![VaultEntry { label: label.into(), value: value.into() }]
+}
+
+pub(super) async fn texts(tenant: &TenantStore, owner: &Owner) -> Vec<String> {
+    tenant.list::<Jotting>(owner.id, Page::all()).await.unwrap().into_iter().map(|stored| stored.value.0).collect()
+}
+
+pub(super) fn holds(bytes: &[u8], part: &[u8]) -> bool {
+    memchr::memmem::find(bytes, part).is_some()
+}
