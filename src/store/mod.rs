@@ -18,6 +18,7 @@ mod rotation;
 mod schema;
 mod sql;
 mod sweep;
+mod totals;
 mod write;
 
 use std::collections::BTreeSet;
@@ -32,6 +33,7 @@ pub use error::StoreError;
 pub use owners::{Owner, OwnerKind, OwnerState, StoredOwner};
 pub use queue::Stats;
 pub use records::{Order, Page, Stored};
+pub use totals::{Selection, Sums};
 
 use self::database::{Database, Transaction};
 use self::error::Result;

@@ -5,4 +5,5 @@ mod expiry;
 mod faults;
 mod keys;
 mod records;
+mod report;
 mod rig;

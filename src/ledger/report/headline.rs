@@ -1,0 +1,137 @@
+//! The report in a few sentences.
+
+use super::numbers::{calls, count, money, percent, settled};
+use super::{Range, Report};
+use crate::domain::{Action, Reason};
+
+impl Report {
+    /// What was saved or lost. Where nothing was saved, it says why and which key changes that.
+    pub fn headline(&self) -> String {
+        if self.is_empty() {
+            return self.empty_state().to_owned();
+        }
+        let mut sentences = vec![self.outcome()];
+        if !self.saved_anything() {
+            sentences.extend(self.causes());
+        }
+        sentences.extend(self.shadow_outcome());
+        sentences.join("\n")
+    }
+
+    /// What a reader should know before trusting the figures.
+    pub fn notes(&self) -> Vec<String> {
+        let share = |share| percent(share, 1.0);
+        let (own, own_cost) = (calls(self.background_calls), money(self.background_cost_usd));
+        let notes = [
+            (self.background_calls > 0).then(|| format!("The figures include {own} of Tersa's own, for {own_cost}.")),
+            (self.rescued_calls > 0).then(|| {
+                format!("The provider refused {} at first and took a second plan.", calls(self.rescued_calls))
+            }),
+            (self.estimated_share > 0.0).then(|| {
+                format!(
+                    "No usage came back for {} of calls, so their tokens are estimated.",
+                    share(self.estimated_share)
+                )
+            }),
+            (self.unpriced_share > 0.0).then(|| {
+                let share = share(self.unpriced_share);
+                format!("{share} of calls have no price, and count in tokens only. Add their model under [prices].")
+            }),
+            (self.calls_without_user > 0).then(|| {
+                let calls = calls(self.calls_without_user);
+                format!("{calls} named no user. Send x-tersa-user to get memory between sessions.")
+            }),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+
+    fn empty_state(&self) -> &'static str {
+        if self.range == Range::default() {
+            "No calls yet.\nStart `tersa serve`, give your client the base URL that it prints, and make a call."
+        } else {
+            "No calls on those days.\nDays are in UTC. Widen the range, or leave it out."
+        }
+    }
+
+    pub(super) fn is_priced(&self) -> bool {
+        self.unpriced_share < 1.0
+    }
+
+    fn saved_anything(&self) -> bool {
+        match settled(self.total.net_saving_usd) {
+            0.0 => self.total.saved_input_tokens() > 0,
+            saving => saving > 0.0,
+        }
+    }
+
+    fn outcome(&self) -> String {
+        let (total, saving, tokens) =
+            (&self.total, settled(self.total.net_saving_usd), self.total.saved_input_tokens());
+        let in_money = format!("{} ({})", money(saving.abs()), percent(saving.abs(), total.direct_cost_usd));
+        let token_share = percent(tokens.saturating_abs() as f64, total.original_input_tokens as f64);
+        let in_tokens = format!("{} input tokens ({token_share})", count(tokens.saturating_abs()));
+        let outcome = match (saving, tokens) {
+            (0.0, 0) => "saved nothing".to_owned(),
+            (0.0, 1..) => format!("saved {in_tokens}"),
+            (0.0, _) => format!("saved nothing and added {in_tokens}"),
+            (0.0.., 1..) => format!("saved {in_money} and {in_tokens}"),
+            (0.0.., _) => format!("saved {in_money}"),
+            (_, 1..) => format!("saved {in_tokens} but added {in_money} to the bill"),
+            _ => format!("saved nothing and added {in_money} to the bill"),
+        };
+        format!("Over {}, Tersa {outcome}.", calls(total.calls))
+    }
+
+    fn causes(&self) -> Vec<String> {
+        let (loss, mut causes) = (-settled(self.total.net_saving_usd), Vec::new());
+        if loss > 0.0 && 2.0 * self.background_cost_usd >= loss {
+            let cost = money(self.background_cost_usd);
+            causes.push(format!("Its own calls cost {cost}. Lower distill.budget, or set distill.model = \"none\"."));
+        } else if self.folded_calls > 0 {
+            causes.push(self.cost_of_folding().to_owned());
+        } else if self.total.saved_input_tokens() < 0 && self.reasons.iter().any(|entry| entry.action == Action::Edited)
+        {
+            causes
+                .push("Recalled memories and facts add to a prompt. memory.max_tokens limits the memories.".to_owned());
+        }
+        let unfolded = self.reasons.iter().find(|entry| match entry.action {
+            Action::Passed | Action::Edited => self.folded_calls == 0,
+            // The reason may be that of a fold which was only measured.
+            Action::Shadow => self.shadow.is_some_and(|shadow| shadow.would_save_input_tokens <= 0),
+            Action::Folded | Action::Background => false,
+        });
+        causes.extend(unfolded.map(|entry| format!("Why, for {}: {}", calls(entry.count), entry.explanation)));
+        causes
+    }
+
+    fn cost_of_folding(&self) -> &'static str {
+        match self.reasons.iter().find(|entry| entry.action == Action::Folded).map(|entry| entry.reason) {
+            Some(Reason::Always) => {
+                "Each fold empties the provider's cache. context.mode = \"auto\" folds only when it pays."
+            }
+            Some(Reason::Ceiling | Reason::Overflow) => {
+                "The ceiling forced folds, and each empties the provider's cache. Raise context.max_tokens if the model allows."
+            }
+            _ => {
+                "The conversations have not run long enough since their folds to pay for them. Raise context.min_tokens."
+            }
+        }
+    }
+
+    fn shadow_outcome(&self) -> Option<String> {
+        let shadow = self.shadow?;
+        let (tokens, usd) = (shadow.would_save_input_tokens, settled(shadow.would_save_usd));
+        let in_tokens =
+            format!("{} {} input tokens", if tokens < 0 { "added" } else { "saved" }, count(tokens.saturating_abs()));
+        let outcome = match usd {
+            0.0 if tokens == 0 => "saved nothing".to_owned(),
+            0.0 => in_tokens,
+            0.0.. => format!("{in_tokens} and cut the bill by {}", money(usd)),
+            _ => format!("{in_tokens} and raised the bill by {}", money(-usd)),
+        };
+        Some(format!(
+            "Shadow mode only measured {}. context.mode = \"auto\" would have {outcome}.",
+            calls(shadow.calls)
+        ))
+    }
+}

@@ -1,0 +1,149 @@
+//! Sums over the ledger.
+
+use std::ops::Range;
+
+use super::Store;
+use super::error::Result;
+use super::sql::{Row, sql};
+use crate::domain::{Action, OwnerId, Reason, TenantId, Time};
+use crate::privacy::KeyError;
+
+const MICROSECONDS_IN_A_DAY: i64 = 86_400_000_000;
+
+/// In the order of the fields of [`Sums`].
+const COUNTS: [&str; 11] = [
+    "CASE WHEN action = 'background' THEN 0 ELSE 1 END",
+    "CASE WHEN action = 'background' THEN 1 ELSE 0 END",
+    "CASE WHEN action = 'folded' THEN 1 ELSE 0 END",
+    "CASE WHEN action = 'shadow' THEN 1 ELSE 0 END",
+    "rescued",
+    "estimated",
+    "CASE WHEN actual_cost IS NULL THEN 1 ELSE 0 END",
+    "CASE WHEN action = 'background' THEN 0 ELSE 1 - named_user END",
+    "original_tokens",
+    "input_tokens",
+    "CASE WHEN action = 'shadow' THEN input_tokens - shadow_tokens ELSE 0 END",
+];
+const COSTS: [&str; 4] = [
+    "direct_cost",
+    "actual_cost",
+    "CASE WHEN action = 'background' THEN actual_cost END",
+    "CASE WHEN action = 'shadow' THEN actual_cost - shadow_cost END",
+];
+const FIRST_KEY: usize = COUNTS.len() + COSTS.len();
+
+/// Which ledger lines to sum.
+#[derive(Debug, Clone)]
+pub struct Selection {
+    /// None for all tenants.
+    pub tenant: Option<TenantId>,
+    pub times: Range<Time>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Sums {
+    /// Clients' calls.
+    pub calls: i64,
+    /// Tersa's own.
+    pub background_calls: i64,
+    pub folded: i64,
+    pub shadowed: i64,
+    pub rescued: i64,
+    pub estimated: i64,
+    pub unpriced: i64,
+    pub without_user: i64,
+    pub original_tokens: i64,
+    pub forwarded_tokens: i64,
+    pub shadow_saved_tokens: i64,
+    pub direct_cost: f64,
+    pub actual_cost: f64,
+    pub background_cost: f64,
+    pub shadow_saved_cost: f64,
+}
+
+/// Each group's key with its sums.
+type Groups<K> = Result<Vec<(K, Sums)>>;
+
+/// Groups come costliest first, and by tokens where costs are equal.
+impl Store {
+    /// Everything in one row.
+    pub async fn sum(&self, selection: &Selection) -> Result<Sums> {
+        let all = self.sum_by(selection, &[], "", 1, |_| Ok(())).await?;
+        Ok(all.first().map(|&((), sums)| sums).unwrap_or_default())
+    }
+
+    /// By the start of the day, in UTC.
+    pub async fn sum_by_day(&self, selection: &Selection) -> Groups<Time> {
+        let start = format!("at - at % {MICROSECONDS_IN_A_DAY}");
+        self.sum_by(selection, &[&start], "", u64::MAX, |row| row.time(FIRST_KEY)).await
+    }
+
+    pub async fn sum_by_reason(&self, selection: &Selection) -> Groups<(Action, Reason)> {
+        let key = |row: &Row| {
+            let action = Action::from_name(row.get(FIRST_KEY)?);
+            Ok(action.zip(Reason::from_name(row.get(FIRST_KEY + 1)?)).ok_or(KeyError::Shape)?)
+        };
+        self.sum_by(selection, &["action", "reason"], "", u64::MAX, key).await
+    }
+
+    pub async fn sum_by_model(&self, selection: &Selection, limit: u64) -> Groups<String> {
+        self.sum_by(selection, &["model"], "", limit, |row| row.get(FIRST_KEY)).await
+    }
+
+    /// Lines with no user are left out.
+    pub async fn sum_by_user(&self, selection: &Selection, limit: u64) -> Groups<(TenantId, OwnerId)> {
+        self.sum_by(selection, &["tenant", "user_id"], "HAVING user_id IS NOT NULL", limit, owner_key).await
+    }
+
+    /// Lines with no session are left out.
+    pub async fn sum_by_session(&self, selection: &Selection, limit: u64) -> Groups<(TenantId, OwnerId)> {
+        self.sum_by(selection, &["tenant", "session_id"], "HAVING session_id IS NOT NULL", limit, owner_key).await
+    }
+
+    async fn sum_by<K>(
+        &self,
+        selection: &Selection,
+        keys: &[&str],
+        having: &str,
+        limit: u64,
+        read_key: impl Fn(&Row) -> Result<K>,
+    ) -> Groups<K> {
+        let counts = COUNTS.map(|term| format!("CAST(COALESCE(SUM({term}), 0) AS BIGINT)")).join(", ");
+        let costs = COSTS.map(|term| format!("COALESCE(SUM({term}), 0.0)")).join(", ");
+        let columns = [&[&*counts, &*costs], keys].concat().join(", ");
+        let Range { start, end } = selection.times;
+        let mut query = sql!(format!("SELECT {columns} FROM calls WHERE at >= ? AND at < ?"), start, end);
+        if let Some(tenant) = selection.tenant {
+            query = query.then(sql!("AND tenant = ?", tenant));
+        }
+        if !keys.is_empty() {
+            let (keys, order) = (keys.join(", "), "COALESCE(SUM(actual_cost), 0.0) DESC, SUM(input_tokens) DESC");
+            query = query.then(sql!(format!("GROUP BY {keys} {having} ORDER BY {order}, {keys} LIMIT ?"), limit));
+        }
+        self.core.database.fetch(query).await?.iter().map(|row| Ok((read_key(row)?, read_sums(row)?))).collect()
+    }
+}
+
+fn owner_key(row: &Row) -> Result<(TenantId, OwnerId)> {
+    Ok((TenantId(row.id(FIRST_KEY)?), OwnerId(row.id(FIRST_KEY + 1)?)))
+}
+
+fn read_sums(row: &Row) -> Result<Sums> {
+    Ok(Sums {
+        calls: row.get(0)?,
+        background_calls: row.get(1)?,
+        folded: row.get(2)?,
+        shadowed: row.get(3)?,
+        rescued: row.get(4)?,
+        estimated: row.get(5)?,
+        unpriced: row.get(6)?,
+        without_user: row.get(7)?,
+        original_tokens: row.get(8)?,
+        forwarded_tokens: row.get(9)?,
+        shadow_saved_tokens: row.get(10)?,
+        direct_cost: row.get(11)?,
+        actual_cost: row.get(12)?,
+        background_cost: row.get(13)?,
+        shadow_saved_cost: row.get(14)?,
+    })
+}
