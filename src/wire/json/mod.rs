@@ -1,6 +1,7 @@
 //! JSON as a flat tape of spans. Splicing needs to know where each value stands, which serde_json does not tell.
 
 mod scan;
+mod strings;
 #[cfg(test)]
 mod tests;
 
@@ -28,6 +29,14 @@ struct Node {
     end: u32,
     /// A string's unescaped length, or the number of nodes inside a container. Keys are nodes too.
     size: u32,
+}
+
+impl Node {
+    /// How many nodes its value takes up.
+    #[inline]
+    fn extent(&self) -> usize {
+        1 + if matches!(self.kind, Kind::Array | Kind::Object) { self.size as usize } else { 0 }
+    }
 }
 
 /// The values of one document, each ahead of those inside it. It can be reused for the next document.
@@ -77,10 +86,12 @@ impl<'a> Value<'a> {
     }
 
     /// Itself, or `other` if it is null.
+    #[inline]
     pub(super) fn or(self, other: Self) -> Self {
         if self.is_null() { other } else { self }
     }
 
+    #[inline]
     pub(super) fn span(self) -> Range<usize> {
         self.nodes[0].start as usize..self.nodes[0].end as usize
     }
@@ -90,16 +101,19 @@ impl<'a> Value<'a> {
     }
 
     /// What stands between a string's quotes.
+    #[inline]
     pub(super) fn escaped(self) -> &'a str {
         let span = self.span();
         if self.is_string() { &self.source[span.start + 1..span.end - 1] } else { "" }
     }
 
     /// The length of a string once it is unescaped.
+    #[inline]
     pub(super) fn text_len(self) -> usize {
         if self.is_string() { self.nodes[0].size as usize } else { 0 }
     }
 
+    #[inline]
     pub(super) fn has_escapes(self) -> bool {
         self.is_string() && self.span().len() - 2 != self.text_len()
     }
@@ -128,18 +142,34 @@ impl<'a> Value<'a> {
     }
 
     /// Of members with equal keys the last counts, as it does in the providers' parsers.
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(self, key: &str) -> Self {
-        self.members().fold(Self::NULL, |found, (name, value)| if name.is(key) { value } else { found })
+        let (mut found, mut rest) = (Self::NULL, self.inside(Kind::Object).rest);
+        while let [name, value, ..] = rest {
+            let (member, others) = rest.split_at(1 + value.extent());
+            // Most keys differ in length, which needs no look at the source.
+            if name.size as usize == key.len() && (Self { source: self.source, nodes: member }).is(key) {
+                found = Self { source: self.source, nodes: &member[1..] };
+            }
+            rest = others;
+        }
+        found
     }
 
     /// Whether it is this string.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is(self, text: &str) -> bool {
-        self.text_len() == text.len() && (self.escaped() == text || (self.has_escapes() && self.decode() == text))
+        let span = self.span();
+        match self.text_len() == text.len() && self.is_string() {
+            true if span.len() == text.len() + 2 => {
+                self.source.as_bytes()[span.start + 1..][..text.len()] == *text.as_bytes()
+            }
+            same_length => same_length && self.decode() == text,
+        }
     }
 
     /// Its `type` member.
+    #[inline]
     pub(super) fn type_name(self) -> &'a str {
         self.get("type").escaped()
     }
@@ -182,9 +212,7 @@ struct Siblings<'a> {
 impl<'a> Siblings<'a> {
     #[inline]
     fn take(&mut self) -> Option<Value<'a>> {
-        let first = self.rest.first()?;
-        let inner = if matches!(first.kind, Kind::Array | Kind::Object) { first.size as usize } else { 0 };
-        let (nodes, rest) = self.rest.split_at_checked(1 + inner)?;
+        let (nodes, rest) = self.rest.split_at_checked(self.rest.first()?.extent())?;
         self.rest = rest;
         Some(Value { source: self.source, nodes })
     }

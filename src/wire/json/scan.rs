@@ -1,6 +1,6 @@
 //! The one pass over a document that checks it and fills the tape.
 
-use super::{Kind, Node};
+use super::{Kind, Node, strings};
 
 /// Also what makes it safe to walk a tape by recursion.
 pub(in crate::wire) const MOST_DEPTH: usize = 256;
@@ -17,7 +17,7 @@ pub(in crate::wire) enum ScanError {
 pub(super) fn scan(bytes: &[u8], nodes: &mut Vec<Node>) -> Result<(), ScanError> {
     u32::try_from(bytes.len()).map_err(|_| ScanError::TooLarge)?;
     nodes.clear();
-    nodes.reserve((bytes.len() / 64).clamp(32, 16_384));
+    nodes.reserve((bytes.len() / 16).clamp(32, 65_536));
     let mut scanner = Scanner { bytes, at: 0, nodes, innermost: 0, depth: 0 };
     loop {
         if scanner.nodes.len() >= MOST_NODES {
@@ -100,7 +100,7 @@ impl Scanner<'_> {
         self.innermost = std::mem::replace(&mut node.size, inside as u32) as usize;
     }
 
-    #[inline]
+    #[inline(always)]
     fn start_element(&mut self, container: Kind) -> Result<Step, ScanError> {
         if container == Kind::Object {
             self.expect(b'"')?;
@@ -111,23 +111,12 @@ impl Scanner<'_> {
         Ok(Step::ValueDue)
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<(), ScanError> {
-        let (bytes, start) = (self.bytes, self.at);
-        let (mut at, mut spared) = (start + 1, 0);
-        loop {
-            at = next_special(bytes, at);
-            let (length, unescaped) = match (bytes.get(at), bytes.get(at + 1)) {
-                (Some(b'"'), _) => break,
-                (Some(b'\\'), Some(&byte)) if SHORT_ESCAPES[usize::from(byte)] => (2, 1),
-                (Some(b'\\'), _) => unicode_escape(bytes, at).ok_or(ScanError::Syntax { at })?,
-                _ => return Err(ScanError::Syntax { at }),
-            };
-            at += length;
-            spared += length - unescaped;
-        }
-        self.at = at + 1;
-        self.push(Kind::String, start, at - start - 1 - spared);
+        let start = self.at;
+        let (quote, length) = strings::measure(self.bytes, start + 1).map_err(|at| ScanError::Syntax { at })?;
+        self.at = quote + 1;
+        self.push(Kind::String, start, length);
         Ok(())
     }
 
@@ -193,49 +182,4 @@ impl Scanner<'_> {
     fn syntax(&self) -> ScanError {
         ScanError::Syntax { at: self.at }
     }
-}
-
-/// By the byte after the backslash. A table spares a branch that would often be mispredicted.
-const SHORT_ESCAPES: [bool; 256] = {
-    let (mut table, mut rest) = ([false; 256], br#""\/bfnrt"#.as_slice());
-    while let [byte, others @ ..] = rest {
-        table[*byte as usize] = true;
-        rest = others;
-    }
-    table
-};
-
-/// Where the next quote, backslash or control character is, or else the end.
-///
-/// It tests eight bytes at a time. Keys are short and code is thick with escapes, so most runs end too soon to
-/// repay a call to `memchr`.
-#[inline]
-fn next_special(bytes: &[u8], mut at: usize) -> usize {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    while let Some(chunk) = bytes[at..].first_chunk() {
-        let word = u64::from_le_bytes(*chunk);
-        // Flipping bit 1 turns a quote into 0x20 and leaves control characters below it: one test finds both.
-        let quote_or_control = (word ^ (EACH * 0x02)).wrapping_sub(EACH * 0x21);
-        let backslash = (word ^ (EACH * 0x5C)).wrapping_sub(EACH);
-        let found = (quote_or_control | backslash) & !word & (EACH * 0x80);
-        if found != 0 {
-            return at + found.trailing_zeros() as usize / 8;
-        }
-        at += 8;
-    }
-    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
-}
-
-/// The length of the `\u` escape at `at`, and of its character. Half a surrogate pair passes, as U+FFFD.
-fn unicode_escape(bytes: &[u8], at: usize) -> Option<(usize, usize)> {
-    let unit = |at: usize| {
-        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
-    };
-    Some(match unit(at)? {
-        ..0x80 => (6, 1),
-        0x80..0x800 => (6, 2),
-        0xD800..0xDC00 if matches!(unit(at + 6), Some(0xDC00..0xE000)) => (12, 4),
-        _ => (6, 3),
-    })
 }

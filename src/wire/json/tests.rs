@@ -7,7 +7,15 @@ use super::*;
 
 fn random_text(rng: &mut Rng) -> String {
     let alphabet = ['a', ' ', '!', '#', '[', ']', '"', '\\', '/', '\n', '\u{1}', '\u{7f}', 'é', '¢', '漢', '🙂'];
-    (0..rng.usize(..24)).map(|_| alphabet[rng.usize(..alphabet.len())]).collect()
+    if rng.u8(..4) > 0 {
+        return (0..rng.usize(..24)).map(|_| alphabet[rng.usize(..alphabet.len())]).collect();
+    }
+    // Long, and mostly with common escapes, so that whole blocks are skipped.
+    let code = ['n', 'x', ' ', '"', '\n', '\t', 'é'];
+    let pick = |rng: &mut Rng, from: &[char]| from[rng.usize(..from.len())];
+    (0..rng.usize(..300))
+        .map(|_| if rng.u8(..16) == 0 { pick(rng, &alphabet[4..9]) } else { pick(rng, &code) })
+        .collect()
 }
 
 fn random_json(rng: &mut Rng, depth: usize) -> Json {

@@ -93,8 +93,8 @@ pub fn parse(format: Format, body: Bytes) -> Result<Request, Unreadable> {
     let root = tape.scan(&source)?;
     let provider_holds_history = provider_holds_history(format, root);
     let leading = entries(format, root).take_while(|&entry| head::is_instruction(entry)).count();
-    let (mut messages, links, marked) = match read_history(format, &source, root, leading) {
-        Err(_) if provider_holds_history => (Vec::new(), Vec::new(), None),
+    let Reading { mut messages, links, marked } = match read_history(format, &source, root, leading) {
+        Err(_) if provider_holds_history => Reading::default(),
         other => other?,
     };
     let floor = links::settle(format, &mut messages, &links);
@@ -161,13 +161,15 @@ fn provider_holds_history(format: Format, root: Value) -> bool {
     }
 }
 
-/// The messages, their links, and what their cache markers ask for.
-fn read_history(
-    format: Format,
-    source: &ByteString,
-    root: Value,
-    leading: usize,
-) -> Result<(Vec<Message>, Vec<Link>, Option<Caching>), Unreadable> {
+#[derive(Default)]
+struct Reading {
+    messages: Vec<Message>,
+    links: Vec<Link>,
+    /// What the messages' cache markers ask for.
+    marked: Option<Caching>,
+}
+
+fn read_history(format: Format, source: &ByteString, root: Value, leading: usize) -> Result<Reading, Unreadable> {
     if root.members().filter(|(key, _)| key.is(history_key(format))).count() > 1 {
         return Err(Unreadable::DuplicateHistory);
     }
@@ -191,5 +193,5 @@ fn read_history(
         links.push(linker.link(&mut message, draft.ties.drain(..)));
         messages.push(message);
     }
-    Ok((messages, links, draft.marked))
+    Ok(Reading { messages, links, marked: draft.marked })
 }
