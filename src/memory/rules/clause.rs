@@ -1,0 +1,125 @@
+//! Cuts a sentence into clauses, and finds each one's subject and verb.
+
+use std::ops::Range;
+
+use super::cue::*;
+use super::token::{Pause, Token, cues_of};
+
+const CONJUNCTION: Cues = AND.with(BUT).with(BECAUSE);
+/// What may stand between a subject and its main verb or predicate.
+const VERB_GROUP: Cues = ADVERB.with(AUXILIARY).with(NOT).with(BE).with(HAVE).with(ME).with(UNREAL).with(FUTURE);
+/// How far a noun phrase such as "my younger sister Eva" is followed in search of its verb.
+const LONGEST_SUBJECT: usize = 6;
+
+/// The token ranges of the clauses of a sentence.
+pub(super) fn clauses(tokens: &[Token]) -> Vec<Range<usize>> {
+    let (mut found, mut start, mut lead_closed) = (Vec::new(), 0, false);
+    for at in 1..tokens.len() {
+        let (so_far, rest) = (trim_start(&tokens[start..at]), &tokens[at..]);
+        let (Some(first), token) = (so_far.first(), &tokens[at]) else { continue };
+        let joined = token.is(CONJUNCTION) || (token.is(FILLER) && token.pause > Pause::None);
+        if token.is(QUOTED) || !(joined || token.pause > Pause::None) {
+            continue;
+        }
+        let next = trim_start(rest);
+        let asks = token.pause == Pause::Asks || (token.pause > Pause::None && opens_question(next));
+        let commands = next.first().is_some_and(|word| word.is(COMMAND | FORGET | TEXT_WORK))
+            && (token.pause > Pause::None || cues_of(&rest[..rest.len() - next.len()]).any(FILLER | BECAUSE));
+        let states = opens_statement(next, token.pause);
+        // "When I travel, I…" and "From now on, answer…" are one statement each.
+        let leads = !lead_closed && first.is(LEAD | PREPOSITION | DATE | NOW | ALWAYS | HABIT | CHANGE);
+        let only_leads = !cues_of(so_far).any(I | ROLE);
+        // "My wife and I" is one subject.
+        let shares_subject = token.is(AND) && first.is(MY) && so_far.len() <= 3 && !cues_of(so_far).any(BE | PAST);
+        if leads && !joined && !asks && (states || (commands && only_leads)) {
+            lead_closed = true;
+        } else if asks || commands || token.pause == Pause::Break || (states && !shares_subject) {
+            found.push(start..at);
+            (start, lead_closed) = (at, false);
+        }
+    }
+    found.push(start..tokens.len());
+    found
+}
+
+fn opens_statement(tokens: &[Token], pause: Pause) -> bool {
+    let skipped = tokens.iter().take_while(|token| !token.is(I) && token.is(ADVERB | NOT | ME | CHANGE)).count();
+    match &tokens[skipped..] {
+        [first, ..] if first.is(I | IF | HEDGE) => true,
+        [first, rest @ ..] if first.is(MY) => {
+            let subject = rest.iter().take(LONGEST_SUBJECT).take_while(|token| !token.is(CONJUNCTION | I));
+            subject.skip(1).any(|token| token.is(BE | HAVE | PAST))
+        }
+        [first, second, ..] => pause > Pause::None && first.is(ANAPHOR | YOU) && second.is(AUXILIARY),
+        _ => false,
+    }
+}
+
+/// Whether the word order is that of a question.
+pub(super) fn opens_question(tokens: &[Token]) -> bool {
+    match tokens {
+        [first, ..] if first.pause == Pause::Asks => true,
+        [first, second, ..] if first.is(AUXILIARY) => second.is(I | YOU | ANAPHOR | MY) || !first.is(BE | HAVE),
+        // ", which is…" goes on with the same statement.
+        [first, second, third, ..] if first.is(WH) => second.is(AUXILIARY) && third.is(I | YOU),
+        _ => false,
+    }
+}
+
+/// `tokens` from the first that says something.
+pub(super) fn trim_start(tokens: &[Token]) -> &[Token] {
+    let idle = |(at, token): &(usize, &Token)| {
+        let interjects = token.is(NOT | CHANGE) && tokens.get(at + 1).is_some_and(|next| next.pause > Pause::None);
+        token.is(FILLER | CONJUNCTION | REMEMBER) || (interjects && !token.is(ALWAYS))
+    };
+    &tokens[tokens.iter().enumerate().take_while(idle).count()..]
+}
+
+/// `tokens` without the filler at either end.
+pub(super) fn trim(tokens: &[Token]) -> &[Token] {
+    let mut tokens = trim_start(tokens);
+    while let [rest @ .., last] = tokens
+        && last.is(FILLER)
+        && last.pause > Pause::None
+    {
+        tokens = rest;
+    }
+    tokens
+}
+
+/// A clause whose subject is the user, or something of theirs.
+pub(super) struct Shape<'t> {
+    /// What comes before the subject.
+    pub lead: &'t [Token],
+    /// What follows "my"; empty if the subject is the user.
+    pub owned: &'t [Token],
+    /// From the subject to the main verb or predicate.
+    pub verb: &'t [Token],
+    pub rest: &'t [Token],
+}
+
+impl<'t> Shape<'t> {
+    pub(super) fn of(clause: &'t [Token]) -> Option<Self> {
+        let is_subject = |at: usize| {
+            let opens = at == 0 || clause[at].pause > Pause::None || clause[at - 1].is(DATE | NOW | ADVERB);
+            clause[at].is(I) || (clause[at].is(MY) && (opens || (at == 1 && clause[0].is(PREPOSITION))))
+        };
+        // After a subordinate clause, the main one has the subject that counts.
+        let main = || (1..clause.len()).find(|&at| clause[at].pause > Pause::None && is_subject(at));
+        let subordinate = clause.first()?.is(LEAD | PREPOSITION);
+        let subject = subordinate.then(main).flatten().or_else(|| (0..clause.len()).find(|&at| is_subject(at)))?;
+        let (lead, from_subject) = clause.split_at(subject);
+        let (owned, from_verb) = if from_subject[0].is(MY) {
+            let phrase = &from_subject[1..];
+            let is_verb = |token: &Token| token.is(I | BE | HAVE | PAST | AUXILIARY | REPORTED | ADVERB);
+            let verb = phrase.iter().take(LONGEST_SUBJECT).skip(1).position(is_verb).unwrap_or(0) + 1;
+            phrase.split_at_checked(verb)?
+        } else {
+            (&[][..], from_subject)
+        };
+        let helps = |token: &&Token| token.cues == I || token.is(VERB_GROUP) && !token.is(LIMIT);
+        let length = from_verb.iter().take_while(helps).count() + 1;
+        let (verb, rest) = from_verb.split_at(length.min(from_verb.len()));
+        Some(Self { lead, owned, verb, rest })
+    }
+}

@@ -1,0 +1,52 @@
+//! Requests to forget, and the memories that they mean.
+
+use super::cue::*;
+use super::relation::topic;
+use super::token::{Token, cues_of};
+use crate::text::Term;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Forget {
+    /// Whatever says this. The terms are sorted.
+    About(Vec<Term>),
+    /// What the user's previous message said.
+    Previous,
+    Everything,
+}
+
+impl Forget {
+    /// Reads a trimmed clause. "Forget it" and "forget the report" only drop a subject, so they are not requests.
+    pub(super) fn read(clause: &[Token], sentence: &str) -> Option<Self> {
+        let verb = clause.iter().position(|token| token.is(FORGET | DELETE))?;
+        let (before, target) = (&clause[..verb], &clause[verb + 1..]);
+        let polite = |token: &Token| token.cues == I || token.is(AUXILIARY | YOU | FILLER | WANT | PREPOSITION | WH | ADVERB);
+        let (asking, about) = (cues_of(before), cues_of(target));
+        // "I forget my keys" and "did you forget my name?" ask for nothing.
+        let addressed = !asking.any(I) || asking.any(WANT);
+        let wonders = before.first().is_some_and(|first| first.is(WH)) || asking.any(PAST);
+        if !before.iter().all(polite) || !addressed || wonders || asking.any(NOT | ALWAYS) {
+            return None;
+        }
+        if clause[verb].is(DELETE) && !about.any(FROM_MEMORY | TOLD) {
+            return None;
+        }
+        if about.any(JUST_TOLD) {
+            return Some(Self::Previous);
+        }
+        let named = target.iter().filter(|token| !token.is(TOLD | FROM_MEMORY | EVERYTHING));
+        let terms = topic(named, sentence);
+        if !about.any(I | MY | ME | TOLD | FROM_MEMORY) {
+            None
+        } else if terms.is_empty() {
+            about.any(EVERYTHING).then_some(Self::Everything)
+        } else {
+            Some(Self::About(terms))
+        }
+    }
+}
+
+/// Whether a text with `terms` says most of `wanted`. Of one or two terms it must have all.
+pub fn covers(terms: &[Term], wanted: &[Term]) -> bool {
+    let found = wanted.iter().filter(|term| terms.contains(term)).count();
+    !wanted.is_empty() && found * 3 >= wanted.len() * 2
+}

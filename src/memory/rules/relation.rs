@@ -1,0 +1,149 @@
+//! How a new statement bears on an older one.
+
+use super::clause::{Shape, trim};
+use super::cue::*;
+use super::token::{Quote, Token, cues_of, tokens};
+use super::weigh::FORM;
+use crate::text::{Term, terms};
+
+const ATTITUDE: Cues = PREFER.with(LIKE).with(DISLIKE).with(WANT).with(THEIR_TASTE);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Relation {
+    Same,
+    Replaces,
+    /// Both can be true.
+    Independent,
+}
+
+/// What a statement says, reduced to what comparing needs. Term lists are sorted.
+#[derive(Debug, Clone, Default)]
+pub struct Gist {
+    /// The "sister" of "my sister"; empty for the user.
+    subject: Vec<Term>,
+    topic: Vec<Term>,
+    /// The option that it turns down: what follows "instead of".
+    rejected: Vec<Term>,
+    /// The question with one answer that it answers.
+    slot: Option<Slot>,
+    /// The set of alternatives that it picks from, and its topic without the pick.
+    choice: Option<(Facet, Vec<Term>)>,
+    cues: Cues,
+    negative: bool,
+    /// A wish or a taste, as against a fact.
+    attitude: bool,
+    past: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+enum Slot {
+    /// "Work in Acme" and "work in sales" can both hold, so a name only replaces a name.
+    Named(Facet),
+    Unnamed(Facet),
+    /// "My phone is…": the subject is the question.
+    Attribute,
+    /// "I have three cats", "I am 41 years old": the topic without the number.
+    Count(Vec<Term>),
+}
+
+impl Gist {
+    pub fn of(text: &str) -> Self {
+        let all = tokens(text, &mut Quote::Closed);
+        let clause = trim(&all);
+        let (chosen, rejected) = clause.split_at(clause.iter().position(|t| t.is(RATHER_THAN)).unwrap_or(clause.len()));
+        let shape = Shape::of(clause);
+        let owned = shape.as_ref().map_or(&[][..], |shape| shape.owned);
+        let head = shape.as_ref().map_or(clause.len().min(2), |shape| clause.len() - shape.rest.len());
+        let verb = cues_of(&clause[..head]);
+        let attitude = verb.any(ATTITUDE) || (shape.is_none() && cues_of(clause).any(COMMAND | ATTITUDE));
+        let choice = chosen.iter().find_map(|token| token.facet.filter(|facet| matches!(facet, Facet::Choice(_))));
+        let without = |facet| topic(chosen.iter().filter(|token| token.facet != Some(facet) && !token.is(COMMAND)), text);
+        Self {
+            subject: topic(owned.iter().filter(|token| !token.is(NEW)), text),
+            topic: topic(chosen.iter(), text),
+            rejected: topic(rejected.iter(), text),
+            slot: slot(clause, head, owned, text),
+            choice: choice.filter(|_| attitude || verb.any(ALWAYS)).map(|facet| (facet, without(facet))),
+            cues: cues_of(&all),
+            negative: verb.any(NOT) != verb.any(DISLIKE),
+            attitude,
+            past: verb.any(PAST) && !verb.any(CHANGE | LASTING),
+        }
+    }
+
+    /// The terms that say what it is about.
+    pub fn topic(&self) -> &[Term] {
+        &self.topic
+    }
+
+    /// How this statement bears on an `older` one.
+    pub fn relation(&self, older: &Gist) -> Relation {
+        if self.subject != older.subject || self.topic.is_empty() {
+            return Relation::Independent;
+        }
+        let alike = self.attitude == older.attitude && self.past == older.past;
+        let same_topic = self.topic == older.topic;
+        let same_slot = self.slot.is_some() && self.slot == older.slot;
+        let changes = self.cues.any(CHANGE);
+        if self.negative != older.negative {
+            // Taking back one item of a list must not lose the others.
+            let withdraws = changes && within(&self.topic, &older.topic) && !older.cues.any(AND);
+            return if (alike && same_topic) || withdraws { Relation::Replaces } else { Relation::Independent };
+        }
+        if (alike && same_topic) || (same_slot && within(&self.topic, &older.topic)) {
+            return Relation::Same;
+        }
+        if self.negative || self.cues.any(ALSO) {
+            return Relation::Independent;
+        }
+        let same_choice = match (&self.choice, &older.choice) {
+            (Some((set, rest)), Some((older_set, older_rest))) => {
+                set == older_set && (rest == older_rest || (changes && within(rest, older_rest)))
+            }
+            _ => false,
+        };
+        let turned_down = !older.topic.is_empty()
+            && older.topic.iter().any(|term| self.rejected.contains(term))
+            && older.topic.iter().all(|term| self.rejected.contains(term) || self.topic.contains(term));
+        let shared = self.topic.iter().filter(|term| older.topic.contains(term)).count();
+        // Allergies and belongings add up, and what happened stays so, whatever "now" says.
+        let adds_up = self.past || self.cues.any(LIMIT) || (self.cues.any(HAVE) && !self.attitude);
+        let revises = changes && alike && !adds_up && shared * 2 >= self.topic.len().max(older.topic.len());
+        if same_slot || same_choice || (alike && turned_down) || revises { Relation::Replaces } else { Relation::Independent }
+    }
+}
+
+fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Slot> {
+    let verb = cues_of(&clause[..head]);
+    if !owned.is_empty() {
+        let is_attribute = owned.last().is_some_and(|noun| noun.is(SINGLE)) || cues_of(owned).any(PREFER);
+        return (is_attribute && verb.any(BE) && !verb.any(PAST)).then_some(Slot::Attribute);
+    }
+    if let Some(at) = clause.iter().take(head + 1).position(|token| matches!(token.facet, Some(Facet::Slot(_)))) {
+        let (facet, value) = (clause[at].facet?, clause.get(at + 1)?);
+        // A move with a year, or "used to live", may be long past.
+        let dated = clause[at + 2..].windows(2).any(|pair| pair[0].is(PREPOSITION) && pair[1].is(NUMBER) && pair[1].at.len() == 4);
+        let bygone = dated || (verb.any(PAST) && !verb.any(HAVE));
+        let slot = if value.is(NAME) { Slot::Named(facet) } else { Slot::Unnamed(facet) };
+        let describes = value.is(DETERMINER) && facet == Facet::Slot(0);
+        return (!bygone && !describes).then_some(slot);
+    }
+    let counts = verb.any(HAVE | BE) && !verb.any(PAST) && clause.get(head.checked_sub(1)?)?.is(NUMBER);
+    counts.then(|| Slot::Count(topic(clause.iter().filter(|token| !token.is(NUMBER)), text)))
+}
+
+/// The sorted terms of the tokens that say what a statement is about.
+pub(super) fn topic<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {
+    let says = |token: &&Token| {
+        token.is(LIMIT | SINGLE) || token.facet.is_some() || !token.is(FORM | ATTITUDE | CHANGE | ALWAYS | RATHER_THAN)
+    };
+    let words: Vec<&str> = tokens.filter(says).map(|token| &text[token.at.clone()]).collect();
+    let mut found = terms(&words.join(" "));
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
+fn within(part: &[Term], whole: &[Term]) -> bool {
+    part.iter().all(|term| whole.contains(term))
+}

@@ -1,0 +1,195 @@
+//! Decides whether one clause states something lasting about the user, and how surely.
+
+use super::clause::Shape;
+use super::cue::*;
+use super::token::{Token, cues_of};
+use super::{Reach, Refusal};
+
+const SPECIFIC: Cues = NAME.with(NUMBER).with(DATE).with(QUOTED);
+/// Words that give a clause its form and none of its matter.
+pub(super) const FORM: Cues = MY
+    .with(ME)
+    .with(YOU)
+    .with(ANAPHOR)
+    .with(DETERMINER)
+    .with(PREPOSITION)
+    .with(AND)
+    .with(BUT)
+    .with(WH)
+    .with(NOT)
+    .with(ADVERB)
+    .with(FILLER)
+    .with(BE)
+    .with(HAVE)
+    .with(AUXILIARY);
+
+/// Its reach and the confidence in it.
+pub(super) type Weight = (Reach, f32);
+
+/// Weighs a clause that is trimmed, and is neither a question nor inside a quote or a supposition.
+pub(super) fn weigh(clause: &[Token]) -> Result<Weight, Refusal> {
+    let all = cues_of(clause);
+    let Some(first) = clause.first() else { return Err(Refusal::SmallTalk) };
+    if is_instruction(clause) {
+        return if all.any(NOW) { Err(Refusal::Request) } else { Ok((Reach::Instruction, 0.9)) };
+    }
+    if first.is(COMMAND | TEXT_WORK | FORGET | DELETE) && !first.is(I) {
+        return Err(Refusal::Request);
+    }
+    let Some(shape) = Shape::of(clause) else { return without_subject(clause) };
+    let (lead, verb) = (cues_of(shape.lead), cues_of(shape.verb));
+    let head = lead | verb | cues_of(shape.owned);
+    // "Never", "ya no" and "solo" come before a Spanish verb, which is also the subject.
+    let verb = verb | cues_of(&shape.lead[shape.lead.len().saturating_sub(2)..]);
+    if head.any(HEDGE) || clause.last().is_some_and(|last| last.is(HEDGE)) {
+        return Err(Refusal::Guess);
+    }
+    if head.any(REPORTED) {
+        return Err(Refusal::Quoted);
+    }
+    if head.any(UNREAL) && !verb.any(PREFER) {
+        return Err(Refusal::Hypothetical);
+    }
+    if lead.any(YOU | COMMAND) {
+        return Err(Refusal::Request);
+    }
+    let opening = cues_of(&shape.rest[..shape.rest.len().min(2)]);
+    if (cues_of(shape.verb) | cues_of(shape.owned)).any(CHAT) {
+        return Err(Refusal::SmallTalk);
+    }
+    if head.any(SEEK) || (verb.any(HAVE | WANT) && opening.any(SEEK)) {
+        return Err(Refusal::Request);
+    }
+    if all.any(LIMIT) && !verb.any(WANT | FUTURE | GERUND) && !all.any(NOW) && is_limit(&shape) {
+        return Ok((Reach::Constraint, 0.95));
+    }
+    if verb.any(WANT) {
+        return wish(&shape, all);
+    }
+    // "I am a big fan of…", "I have an aversion to…": the attitude follows the verb.
+    let predicate = if verb.any(BE | HAVE) { verb | cues_of(&shape.rest[..shape.rest.len().min(3)]) } else { verb };
+    if (predicate | cues_of(shape.owned)).any(PREFER | LIKE | DISLIKE) && !verb.any(FUTURE) {
+        return attitude(&shape, predicate | cues_of(shape.owned), all);
+    }
+    fact(clause, &shape, verb)
+}
+
+/// A command that is meant for every answer, not for the next one.
+fn is_instruction(clause: &[Token]) -> bool {
+    let all = cues_of(clause);
+    let verb = clause.iter().position(|token| !token.is(ALWAYS | NOT | ME | YOU | FILLER | AUXILIARY | ADVERB));
+    let Some(verb) = verb.map(|at| &clause[at]) else { return false };
+    let names_user = matches!(verb.facet, Some(Facet::Slot(_))) && clause.len() <= 4 && all.any(NAME);
+    let commands = |token: &Token| token.is(COMMAND) && !token.is(I);
+    let after_lead = verb.is(LEAD | IF | PREPOSITION) && clause.windows(2).any(|p| p[0].is(ALWAYS) && commands(&p[1]));
+    let every_output = clause.windows(2).any(|pair| pair[0].is(YOU | EVERYTHING) && pair[1].is(OUTPUT));
+    let is_command = commands(verb) || commands(&clause[0]);
+    (names_user && !all.any(I | DATE)) || after_lead || (is_command && (all.any(ALWAYS) || every_output) && clause.len() > 2)
+}
+
+/// Whether the limit is the subject's own, and not a word in a story about something else.
+fn is_limit(shape: &Shape<'_>) -> bool {
+    let verb = cues_of(shape.verb);
+    let near = cues_of(shape.lead) | verb | cues_of(&shape.rest[..shape.rest.len().min(5)]);
+    verb.any(LIMIT) || (near.any(LIMIT) && (!verb.any(PAST | LIKE) || verb.any(HEALTH | BE)))
+}
+
+/// "I want…" lasts only if it is about something that recurs.
+fn wish(shape: &Shape<'_>, all: Cues) -> Result<Weight, Refusal> {
+    let near = &shape.rest[..shape.rest.len().min(5)];
+    let own_output = near.windows(2).any(|pair| pair[0].is(MY | YOU | EVERYTHING) && pair[1].is(OUTPUT));
+    let recurs = (cues_of(shape.lead) | cues_of(shape.verb) | cues_of(near)).any(HABIT | ALWAYS);
+    let rules_out = (cues_of(shape.lead) | cues_of(shape.verb)).any(NOT) && !all.any(ANAPHOR | WORK) && near.len() > 2;
+    if all.any(NOW) {
+        Err(Refusal::Request)
+    } else if own_output || recurs || all.any(ALWAYS) {
+        Ok((Reach::Instruction, 0.8))
+    } else if rules_out {
+        Ok((Reach::Preference, 0.65))
+    } else {
+        Err(Refusal::Request)
+    }
+}
+
+fn attitude(shape: &Shape<'_>, predicate: Cues, all: Cues) -> Result<Weight, Refusal> {
+    let object = cues_of(&shape.rest[..shape.rest.len().min(1)]);
+    // "I love it", "I like your idea" and "I prefer the second one" answer what was just said.
+    let generalises = shape.rest.get(1).is_some_and(|token| token.is(LEAD));
+    let reacts = (object.any(ANAPHOR | YOU | CHAT | WH) && !generalises && shape.rest.len() < 5)
+        || cues_of(&shape.rest[..shape.rest.len().min(2)]).any(CHAT)
+        || (object.any(ANAPHOR | YOU) && predicate.any(LIKE) && !generalises);
+    if reacts || (matter(shape.rest) == 0 && shape.owned.is_empty()) {
+        Err(Refusal::SmallTalk)
+    } else if all.any(NOW) || (predicate.any(UNREAL) && object.any(DETERMINER)) {
+        Err(Refusal::Request)
+    } else if predicate.any(PAST) && !predicate.any(BE | HAVE) {
+        Ok((Reach::Topical, if all.any(SPECIFIC) { 0.7 } else { 0.55 }))
+    } else if all.any(OUTPUT) {
+        Ok((Reach::Instruction, 0.9))
+    } else if predicate.any(PREFER | DISLIKE | NOT) || all.any(RATHER_THAN | PREFER | DISLIKE) {
+        Ok((Reach::Preference, 0.9))
+    } else {
+        Ok((Reach::Taste, 0.8))
+    }
+}
+
+/// A state, a habit, an event or a plan.
+fn fact(clause: &[Token], shape: &Shape<'_>, verb: Cues) -> Result<Weight, Refusal> {
+    let all = cues_of(clause);
+    let habit = (verb | cues_of(shape.lead)).any(ALWAYS | HABIT);
+    let passive = verb.any(BE) && !verb.any(HAVE) && shape.verb.iter().all(|token| !(token.is(BE) && token.is(PAST)));
+    let past = verb.any(PAST) && !verb.any(GERUND) && !passive;
+    let opening = cues_of(&shape.rest[..shape.rest.len().min(1)]);
+    let feels = verb.any(MOOD) || (verb.any(BE | HAVE) && opening.any(MOOD) && shape.rest.len() < 3);
+    if !habit && (all.any(WORK | CODE) || (feels && !verb.any(LASTING)) || (all.any(NOW) && !past)) {
+        return Err(Refusal::Passing);
+    }
+    let specific = all.any(SPECIFIC);
+    if verb.any(FUTURE | PLAN) {
+        let settled = all.any(DATE) || (verb.any(PLAN) && specific);
+        return if settled { Ok((Reach::Topical, 0.65)) } else { Err(Refusal::Intention) };
+    }
+    let matter = matter(clause);
+    let states = verb.any(BE | HAVE | LASTING) && !past && !verb.any(GERUND);
+    if matter < if states || verb.any(CHANGE) { 1 } else { 2 } || (all.any(ANAPHOR) && matter < 3 && !specific) {
+        return Err(Refusal::Vague);
+    }
+    let only = shape.verb.iter().chain(shape.lead).any(|token| token.is(ONLY));
+    if !past && !verb.any(GERUND) && shape.owned.is_empty() && (only || verb.any(ALWAYS)) {
+        return Ok((Reach::Preference, 0.85));
+    }
+    let base = match () {
+        () if verb.any(LASTING) || cues_of(shape.owned).any(SINGLE) => 0.8,
+        () if verb.any(GERUND) && verb.any(HAVE) => 0.6,
+        () if verb.any(GERUND) => 0.5,
+        // What did not happen, or cannot be done, is mostly about the trouble in hand.
+        () if verb.any(NOT) && !verb.any(CHANGE) && (past || !states) && !specific && verb.any(PAST | CAN) => 0.5,
+        () if past => 0.65,
+        () => 0.7,
+    };
+    let rules_out = verb.any(NOT) && !past && !states && shape.owned.is_empty() && base > 0.5;
+    Ok((if rules_out { Reach::Preference } else { Reach::Topical }, if specific { base + 0.15 } else { base }))
+}
+
+/// A clause with another subject can still be about the user: "the course took me six weeks".
+fn without_subject(clause: &[Token]) -> Result<Weight, Refusal> {
+    let all = cues_of(clause);
+    match clause {
+        _ if all.any(HEDGE) => Err(Refusal::Guess),
+        _ if all.any(UNREAL) => Err(Refusal::Hypothetical),
+        _ if all.any(REPORTED) || clause.iter().all(|token| token.is(QUOTED)) => Err(Refusal::Quoted),
+        _ if all.any(WORK | CODE | NOW) && !all.any(CHAT) => Err(Refusal::Passing),
+        [first, _, ..] if first.is(ROLE) && all.any(LIMIT) => Ok((Reach::Constraint, 0.8)),
+        [first, _, ..] if first.is(ROLE) => Ok((Reach::Topical, 0.65)),
+        _ if all.any(CHAT) || matter(clause) < 2 => Err(Refusal::SmallTalk),
+        _ if all.any(MY | ME) && all.any(SPECIFIC) && all.any(PAST | BE) && !all.any(YOU | SEEK | FUTURE) => {
+            Ok((Reach::Topical, 0.65))
+        }
+        _ => Err(Refusal::NotAboutUser),
+    }
+}
+
+/// How many of the tokens carry meaning of their own.
+pub(super) fn matter(tokens: &[Token]) -> usize {
+    tokens.iter().filter(|token| token.cues != I && !token.is(FORM)).count()
+}
