@@ -125,6 +125,7 @@ cues! { 0;
     SINGLE,
     /// Marks the latest of its kind: "my new address".
     NEW,
+    DWELLING,
     SECRET,
     REMEMBER,
     FORGET,

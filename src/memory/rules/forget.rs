@@ -1,14 +1,14 @@
 //! Requests to forget, and the memories that they mean.
 
 use super::cue::*;
-use super::relation::topic;
+use super::relation::Gist;
 use super::token::{Token, cues_of};
 use crate::text::Term;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Forget {
-    /// Whatever says this. The terms are sorted.
-    About(Vec<Term>),
+    /// Whatever says this.
+    About(Box<Gist>),
     /// What the user's previous message said.
     Previous,
     Everything,
@@ -33,14 +33,14 @@ impl Forget {
         if about.any(JUST_TOLD) {
             return Some(Self::Previous);
         }
-        let named = target.iter().filter(|token| !token.is(TOLD | FROM_MEMORY | EVERYTHING));
-        let terms = topic(named, sentence);
+        let named = target.iter().filter(|token| !token.is(TOLD | FROM_MEMORY | EVERYTHING)).cloned();
+        let gist = Gist::read(&named.skip_while(|token| token.is(ANAPHOR | PREPOSITION)).collect::<Vec<_>>(), sentence);
         if !about.any(I | MY | ME | TOLD | FROM_MEMORY) {
             None
-        } else if terms.is_empty() {
+        } else if gist.topic().is_empty() {
             about.any(EVERYTHING).then_some(Self::Everything)
         } else {
-            Some(Self::About(terms))
+            Some(Self::About(Box::new(gist)))
         }
     }
 }

@@ -293,6 +293,7 @@ pub(super) const MEANING: &[Row] = &[
         "recuerda recuerda_que acuerdate_de_que ten_en_cuenta_que no_olvides no_olvides_que no_te_olvides_de_que \
          apunta_que anota_que que_sepas_que para_que_lo_sepas",
     ),
+    (DWELLING, "live address location city", "vivo direccion domicilio ciudad"),
     (NEW, "new current", "nuevo nueva actual"),
     (COMMAND, "remember_to do_not_forget_to", "acuerdate_de"),
     (
@@ -346,6 +347,9 @@ pub(super) const TOPICS: &[Row] = &[
          orientacion_sexual vida_sexual",
     ),
 ];
+
+pub(super) const HOME: Facet = Facet::Slot(0);
+pub(super) const STREET: Facet = Facet::Slot(1);
 
 /// Phrases that a person's one current value follows. A row is one question.
 pub(super) const SLOTS: &[(&str, &str)] = &[

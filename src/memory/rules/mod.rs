@@ -7,10 +7,12 @@ mod gate;
 mod lexicon;
 mod relation;
 mod token;
+mod tools;
 mod verdict;
 mod weigh;
 
 pub use forget::{Forget, covers};
 pub use gate::{judge, reach, screen};
 pub use relation::{Gist, Relation};
+pub use tools::from_tools;
 pub use verdict::{Candidate, Judgement, Reach, Refusal, Verdict};

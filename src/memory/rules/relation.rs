@@ -2,6 +2,7 @@
 
 use super::clause::{Shape, trim};
 use super::cue::*;
+use super::lexicon::{HOME, STREET};
 use super::token::{Quote, Token, cues_of, tokens};
 use super::weigh::FORM;
 use crate::text::{Term, terms};
@@ -17,7 +18,7 @@ pub enum Relation {
 }
 
 /// What a statement says, reduced to what comparing needs. Term lists are sorted.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Gist {
     /// The "sister" of "my sister"; empty for the user.
     subject: Vec<Term>,
@@ -48,8 +49,11 @@ enum Slot {
 
 impl Gist {
     pub fn of(text: &str) -> Self {
-        let all = tokens(text, &mut Quote::Closed);
-        let clause = trim(&all);
+        Self::read(&tokens(text, &mut Quote::Closed), text)
+    }
+
+    pub(super) fn read(all: &[Token], text: &str) -> Self {
+        let clause = trim(all);
         let (chosen, rejected) = clause.split_at(clause.iter().position(|t| t.is(RATHER_THAN)).unwrap_or(clause.len()));
         let shape = Shape::of(clause);
         let owned = shape.as_ref().map_or(&[][..], |shape| shape.owned);
@@ -64,7 +68,7 @@ impl Gist {
             rejected: topic(rejected.iter(), text),
             slot: slot(clause, head, owned, text),
             choice: choice.filter(|_| attitude || verb.any(ALWAYS)).map(|facet| (facet, without(facet))),
-            cues: cues_of(&all),
+            cues: cues_of(all),
             negative: verb.any(NOT) != verb.any(DISLIKE),
             attitude,
             past: verb.any(PAST) && !verb.any(CHANGE | LASTING),
@@ -74,6 +78,12 @@ impl Gist {
     /// The terms that say what it is about.
     pub fn topic(&self) -> &[Term] {
         &self.topic
+    }
+
+    /// Whether this names the question that `other` answers, as "where I live" does for "I moved to Graz".
+    pub fn names(&self, other: &Gist) -> bool {
+        let at_home = matches!(other.slot, Some(Slot::Named(HOME | STREET) | Slot::Unnamed(HOME | STREET)));
+        at_home && self.topic.len() == 1 && self.cues.any(DWELLING)
     }
 
     /// How this statement bears on an `older` one.
@@ -125,7 +135,7 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Sl
         let dated = clause[at + 2..].windows(2).any(|pair| pair[0].is(PREPOSITION) && pair[1].is(NUMBER) && pair[1].at.len() == 4);
         let bygone = dated || (verb.any(PAST) && !verb.any(HAVE));
         let slot = if value.is(NAME) { Slot::Named(facet) } else { Slot::Unnamed(facet) };
-        let describes = value.is(DETERMINER) && facet == Facet::Slot(0);
+        let describes = value.is(DETERMINER) && facet == HOME;
         return (!bygone && !describes).then_some(slot);
     }
     let counts = verb.any(HAVE | BE) && !verb.any(PAST) && clause.get(head.checked_sub(1)?)?.is(NUMBER);
@@ -133,7 +143,7 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Sl
 }
 
 /// The sorted terms of the tokens that say what a statement is about.
-pub(super) fn topic<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {
+fn topic<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {
     let says = |token: &&Token| {
         token.is(LIMIT | SINGLE) || token.facet.is_some() || !token.is(FORM | ATTITUDE | CHANGE | ALWAYS | RATHER_THAN)
     };

@@ -1,0 +1,70 @@
+//! Whose memories a call may see.
+
+use crate::config::ScopeKind;
+use crate::domain::{OwnerId, TenantId};
+use crate::privacy::Hasher;
+use crate::store::{Owner, OwnerKind};
+
+/// One set of memories, with a key of its own.
+#[derive(Debug, Clone)]
+pub(super) struct Scope {
+    pub kind: ScopeKind,
+    pub owner: Owner,
+}
+
+/// The scopes of a call, narrowest first: the user within the project, the user, the project, the agent and the
+/// organisation. The API writes to the first.
+#[derive(Debug, Clone)]
+pub struct Audience {
+    pub(super) tenant: TenantId,
+    pub(super) user: Option<OwnerId>,
+    /// Never empty.
+    pub(super) scopes: Vec<Scope>,
+}
+
+impl Audience {
+    pub fn new(
+        hasher: &Hasher,
+        tenant: TenantId,
+        user: Option<&str>,
+        project: Option<&str>,
+        agent: Option<&str>,
+    ) -> Self {
+        let id = |purpose, name: &str| OwnerId(hasher.hash(purpose, &[&tenant.0, name.as_bytes()]));
+        let scope = |kind, id, name: &str, user| Scope {
+            kind,
+            owner: Owner { id, kind: OwnerKind::Scope, name: name.into(), user },
+        };
+        let user = user.map(|name| Owner { id: id("user", name), kind: OwnerKind::User, name: name.into(), user: None });
+        let user_id = user.as_ref().map(|owner| owner.id);
+        let within_project = user_id.zip(project).map(|(user, project)| {
+            let id = OwnerId(hasher.hash("user in project", &[&user.0, project.as_bytes()]));
+            scope(ScopeKind::User, id, project, Some(user))
+        });
+        let scopes = [
+            within_project,
+            user.map(|owner| Scope { kind: ScopeKind::User, owner }),
+            project.map(|name| scope(ScopeKind::Project, id("project", name), name, None)),
+            agent.map(|name| scope(ScopeKind::Agent, id("agent", name), name, None)),
+            Some(scope(ScopeKind::Organisation, id("organisation", ""), "", None)),
+        ];
+        Self { tenant, user: user_id, scopes: scopes.into_iter().flatten().collect() }
+    }
+
+    pub fn tenant(&self) -> TenantId {
+        self.tenant
+    }
+
+    pub fn user(&self) -> Option<OwnerId> {
+        self.user
+    }
+
+    pub(super) fn narrowest(&self) -> &Scope {
+        &self.scopes[0]
+    }
+
+    /// The scopes that belong to the user alone.
+    pub(super) fn personal(&self) -> &[Scope] {
+        &self.scopes[..self.scopes.iter().take_while(|scope| scope.kind == ScopeKind::User).count()]
+    }
+}

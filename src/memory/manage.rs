@@ -1,0 +1,150 @@
+//! What the API does with memories. An audience stands here for its narrowest scope, and a user with no project
+//! for all of that user's scopes.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::audience::{Audience, Scope};
+use super::draft::Draft;
+use super::error::{MemoryError, Result};
+use super::index::{Entry, Index};
+use super::record::{Memory, Origin};
+use super::rules::Reach;
+use super::service::Memories;
+use super::shelf::Shelf;
+use super::statement::Statement;
+use super::view::{MemoryPage, MemoryView};
+use crate::config::{MemoryKind, Rules};
+use crate::domain::{RecordId, TenantId};
+use crate::store::OwnerKind;
+
+const LONGEST_PAGE: usize = 1000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Listing {
+    pub include: Include,
+    pub offset: usize,
+    /// At most 1,000 are returned.
+    pub limit: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Include {
+    InForce,
+    Superseded,
+}
+
+/// A memory to add or import. An exported one reads as this.
+#[derive(Clone, Default, PartialEq, Deserialize, ToSchema)]
+pub struct NewMemory {
+    pub text: String,
+    /// `semantic`, the default, `episodic` or `procedural`.
+    #[schema(value_type = Option<String>)]
+    pub kind: Option<MemoryKind>,
+    /// By default it is read from the text.
+    pub reach: Option<Reach>,
+    /// The rest count only in an import.
+    #[schema(value_type = Option<String>)]
+    pub valid_from: Option<jiff::Timestamp>,
+    pub project: Option<String>,
+    pub id: Option<String>,
+    /// The `id` of another memory of the same import.
+    pub superseded_by: Option<String>,
+}
+
+impl NewMemory {
+    pub(super) fn statement(&self, by: Origin, draft: &Draft<'_>, rules: &Rules) -> Result<Statement> {
+        let kind = self.kind.unwrap_or(MemoryKind::Semantic);
+        let statement = Statement::written(&draft.resolve(&self.text), None, kind, by, rules)?;
+        Ok(Statement { reach: self.reach.unwrap_or(statement.reach), ..statement })
+    }
+}
+
+impl Memories {
+    pub async fn list(&self, audience: &Audience, listing: Listing) -> Result<MemoryPage> {
+        let (scopes, now) = (self.addressed(audience).await?, self.clock.now());
+        let shown = |entry: &Entry| entry.in_force(now) || (listing.include == Include::Superseded && entry.memory.expires > now);
+        let entries = scopes.iter().flat_map(|(scope, index)| index.entries.values().map(move |entry| (scope, entry)));
+        let mut entries: Vec<_> = entries.filter(|(_, entry)| shown(entry)).collect();
+        entries.sort_by_key(|(_, entry)| Reverse(entry.memory.valid_from));
+        let page = entries.iter().skip(listing.offset).take(listing.limit.min(LONGEST_PAGE));
+        let memories: Vec<_> = page.map(|(scope, entry)| MemoryView::new(entry.id, &entry.memory, scope)).collect();
+        let next_offset = Some(listing.offset.saturating_add(memories.len())).filter(|&next| next < entries.len());
+        Ok(MemoryPage { memories, total: entries.len(), next_offset })
+    }
+
+    /// Those in force that match `query`, best first.
+    pub async fn search(&self, audience: &Audience, query: &str, limit: usize) -> Result<Vec<MemoryView>> {
+        let scopes = self.addressed(audience).await?;
+        let indexes = scopes.iter().map(|(_, index)| index.clone()).collect();
+        let shelf = Shelf { indexes, erased_at: None, now: self.clock.now() };
+        let found = shelf.matches(query).into_iter().take(limit.min(LONGEST_PAGE)).filter_map(|(entry, _)| {
+            let (scope, _) = scopes.iter().find(|(_, index)| index.entries.contains_key(&entry.id))?;
+            Some(MemoryView::new(entry.id, &entry.memory, scope))
+        });
+        Ok(found.collect())
+    }
+
+    pub async fn get(&self, tenant: TenantId, id: RecordId) -> Result<MemoryView> {
+        let (scope, memory) = self.locate(tenant, id).await?;
+        Ok(MemoryView::new(id, &memory, &scope))
+    }
+
+    /// Adds a memory, which may confirm or supersede one that is there. Returns the one now in force.
+    pub async fn add(&self, audience: &Audience, rules: &Rules, new: &NewMemory) -> Result<MemoryView> {
+        let (scope, wider) = (audience.narrowest(), self.wider(audience).await?);
+        self.update(audience.tenant, scope, rules, self.clock.now(), |draft| {
+            let statement = new.statement(Origin::Api, draft, rules)?;
+            let id = draft.consolidate(&statement, wider.as_deref()).ok_or(MemoryError::Contended)?;
+            view(draft, id, scope)
+        })
+        .await
+    }
+
+    /// Supersedes a memory with a new text, in which its labels may stay. Returns the new memory.
+    pub async fn correct(&self, tenant: TenantId, rules: &Rules, id: RecordId, text: &str) -> Result<MemoryView> {
+        let (scope, _) = self.locate(tenant, id).await?;
+        self.update(tenant, &scope, rules, self.clock.now(), |draft| {
+            let old = draft.in_force(id).ok_or(MemoryError::Superseded)?.memory.clone();
+            let statement = Statement::written(&draft.resolve(text), None, old.kind, Origin::Api, rules)?;
+            let memory = Memory { reach: old.reach.max(statement.reach), shadows: old.shadows, ..draft.compose(&statement) };
+            let new = draft.insert(memory);
+            draft.supersede(id, new);
+            view(draft, new, &scope)
+        })
+        .await
+    }
+
+    /// Deletes a memory, those that it superseded, and the vault entries that only they used.
+    pub async fn delete(&self, tenant: TenantId, rules: &Rules, id: RecordId) -> Result<()> {
+        let (scope, _) = self.locate(tenant, id).await?;
+        self.update(tenant, &scope, rules, self.clock.now(), |draft| {
+            draft.delete(vec![id]);
+            Ok(())
+        })
+        .await
+    }
+
+    pub(super) async fn addressed(&self, audience: &Audience) -> Result<Vec<(Scope, Arc<Index>)>> {
+        let scopes = match audience.narrowest() {
+            scope if scope.owner.kind == OwnerKind::User => self.all_of_user(audience).await?,
+            scope => vec![scope.clone()],
+        };
+        let indexes = self.current(&self.store.for_tenant(audience.tenant), &scopes).await?;
+        Ok(scopes.into_iter().zip(indexes).collect())
+    }
+
+    async fn locate(&self, tenant: TenantId, id: RecordId) -> Result<(Scope, Memory)> {
+        let store = self.store.for_tenant(tenant);
+        let stored = store.get::<Memory>(&[id]).await?.pop().ok_or(MemoryError::NotFound)?;
+        let owner = store.owner(stored.owner).await?.ok_or(MemoryError::NotFound)?.owner;
+        Ok((Scope { kind: stored.value.scope, owner }, stored.value))
+    }
+}
+
+fn view(draft: &Draft<'_>, id: RecordId, scope: &Scope) -> Result<MemoryView> {
+    draft.in_force(id).map(|entry| MemoryView::new(id, &entry.memory, scope)).ok_or(MemoryError::NotFound)
+}

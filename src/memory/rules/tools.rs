@@ -1,0 +1,106 @@
+//! Episodes and procedures, from the tool traffic of a turn that has just ended. Most turns give none.
+
+use std::borrow::Cow;
+
+use super::{Candidate, Reach, Refusal, Verdict, covers, judge, screen};
+use crate::config::{MemoryKind, MemoryPolicy};
+use crate::context::only_reads;
+use crate::domain::{Answer, Ending, History, Message, Part, Role};
+use crate::text::{clip, sentences, terms};
+
+/// Longer text is left out, never clipped: half of a personal value would not be recognised.
+const LONGEST_PIECE: usize = 240;
+/// How far back a turn is read.
+const MOST_MESSAGES: usize = 400;
+const MOST_PROCEDURES: usize = 2;
+const EPISODE_CONFIDENCE: f32 = 0.65;
+const PROCEDURE_CONFIDENCE: f32 = 0.7;
+/// Errors about how a tool was called. The same call would fail next time too, unlike a missing record or a red test.
+const MISUSE: &[&str] = &[
+    "command not found",
+    "not recognized",
+    "unrecognized",
+    "unknown option",
+    "unknown flag",
+    "unexpected argument",
+    "invalid option",
+    "invalid format",
+    "invalid value",
+    "must be",
+    "is required",
+    "permission denied",
+    "no module named",
+    "not supported",
+    "deprecated",
+    "orden no encontrada",
+    "no se reconoce",
+    "permiso denegado",
+    "debe ser",
+    "es obligatorio",
+];
+
+struct Exchange<'h> {
+    name: Cow<'h, str>,
+    call: &'h Part,
+    result: &'h Part,
+}
+
+pub fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> Vec<Candidate> {
+    let after_tools = history.messages.last().is_some_and(|message| message.role == Role::Tool);
+    if !after_tools || !reply.calls.is_empty() || reply.ending != Ending::Complete {
+        return Vec::new();
+    }
+    let recent = &history.messages[history.messages.len().saturating_sub(MOST_MESSAGES)..];
+    let turn = &recent[recent.iter().rposition(|message| message.role == Role::User).unwrap_or(0)..];
+    let exchanges = exchanges(turn);
+    let episode = episode(&turn[0], &exchanges, reply, policy).map(|text| (text, MemoryKind::Episodic, EPISODE_CONFIDENCE));
+    let procedures = (0..exchanges.len()).filter_map(|at| procedure(&exchanges[at..])).take(MOST_PROCEDURES);
+    let found = episode.into_iter().chain(procedures.map(|text| (text, MemoryKind::Procedural, PROCEDURE_CONFIDENCE)));
+    found
+        .map(|(text, kind, confidence)| Candidate { text, kind, confidence, reach: Reach::Topical })
+        .filter(|new| policy.kinds.contains(&new.kind) && new.confidence >= policy.min_confidence)
+        .filter(|new| screen(&new.text, policy).is_ok())
+        .collect()
+}
+
+fn exchanges(turn: &[Message]) -> Vec<Exchange<'_>> {
+    let (mut open, mut done) = (std::collections::HashMap::new(), Vec::new());
+    for part in turn.iter().flat_map(|message| &message.parts) {
+        match part {
+            Part::Call { id, name, .. } => drop(open.insert(id.decode(), (name.decode(), part))),
+            Part::Result { id, .. } => {
+                done.extend(open.remove(&id.decode()).map(|(name, call)| Exchange { name, call, result: part }));
+            }
+            _ => {}
+        }
+    }
+    done
+}
+
+/// A task that the user named in this turn, and that changed something or tried to.
+fn episode(opening: &Message, exchanges: &[Exchange<'_>], reply: &Answer, policy: &MemoryPolicy) -> Option<String> {
+    let last_change = exchanges.iter().rfind(|exchange| !only_reads(&exchange.name)).filter(|_| exchanges.len() > 1)?;
+    let task = opening.user_texts().find_map(|(_, text)| {
+        let asks = |verdict: &Verdict| matches!(verdict, Verdict::Refuse(Refusal::Request | Refusal::Question));
+        let mut requests = judge(&text, policy).into_iter().filter(|clause| asks(&clause.verdict)).map(|clause| clause.words);
+        requests.find(|words| words.len() <= LONGEST_PIECE && terms(words).len() >= 3).map(str::to_owned)
+    })?;
+    let said = sentences(&reply.text).take(3).map(|at| &reply.text[at]).find(|sentence| terms(sentence).len() >= 3);
+    // A reply that opens with a question has not finished the task.
+    let said = said.filter(|sentence| sentence.len() <= LONGEST_PIECE && !sentence.ends_with(['?', ':']))?;
+    let outcome = if last_change.result.failed() { "failed" } else { "succeeded" };
+    Some(format!("Asked: {task} The last action, {}, {outcome}. Reported: {said}", clip(&last_change.name, 64)))
+}
+
+/// The first of `exchanges` was refused for how it was made, and a variant of it soon worked.
+fn procedure(exchanges: &[Exchange<'_>]) -> Option<String> {
+    let (failed, later) = exchanges.split_first().filter(|(first, _)| first.result.failed())?;
+    let (tried, output) = (failed.call.text(), failed.result.text());
+    let is_misuse = |line: &&str| line.len() <= LONGEST_PIECE && MISUSE.iter().any(|sign| line.to_lowercase().contains(sign));
+    let error = output.lines().take(8).find(is_misuse).filter(|_| tried.len() <= LONGEST_PIECE)?;
+    let retries = later.iter().take(3).filter(|retry| retry.name == failed.name && !retry.result.failed());
+    let worked = retries.map(|retry| retry.call.text()).find(|arguments| {
+        *arguments != tried && arguments.len() <= LONGEST_PIECE && covers(&terms(arguments), &terms(&tried))
+    })?;
+    Some(format!("With the tool {}, {tried} failed ({}) and {worked} worked.", clip(&failed.name, 64), error.trim()))
+}

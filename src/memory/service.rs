@@ -1,0 +1,155 @@
+//! Keeps the indexes in step with the store, and commits changes to them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use moka::sync::Cache;
+use tokio::sync::Mutex;
+
+use super::audience::{Audience, Scope};
+use super::draft::Draft;
+use super::error::{MemoryError, Result};
+use super::index::Index;
+use super::shelf::Shelf;
+use crate::config::{MemoryPolicy, Rules, ScopeKind};
+use crate::domain::{Clock, OwnerId, TenantId, Time};
+use crate::store::{OwnerKind, OwnerState, Page, Store, StoreError, TenantStore};
+
+const CACHE_BYTES: u64 = 64 << 20;
+/// An index holds real values, so one that nobody uses does not stay.
+const CACHE_IDLE: Duration = Duration::from_secs(3600);
+/// How stale the organisation's memories may be for a call that names no user, project or agent.
+const ANONYMOUS_LAG: Duration = Duration::from_secs(1);
+const COMMIT_TRIES: usize = 16;
+const WRITER_LOCKS: usize = 64;
+
+/// The memory service. Clones share one cache.
+#[derive(Clone)]
+pub struct Memories {
+    pub(super) store: Store,
+    pub(super) clock: Clock,
+    /// Owner ids are keyed by tenant, so they are unique across tenants.
+    indexes: Cache<OwnerId, Arc<Index>>,
+    /// When each organisation's version was last read for an anonymous call.
+    checked: Cache<OwnerId, Time>,
+    /// Writers of one scope take turns, so that only other processes can make a commit conflict.
+    writers: Arc<[Mutex<()>; WRITER_LOCKS]>,
+}
+
+impl Memories {
+    pub fn new(store: Store, clock: Clock) -> Self {
+        let weigh = |_: &OwnerId, index: &Arc<Index>| u32::try_from(index.bytes()).unwrap_or(u32::MAX);
+        let indexes = Cache::builder().max_capacity(CACHE_BYTES).weigher(weigh).time_to_idle(CACHE_IDLE).build();
+        let writers = Arc::new(std::array::from_fn(|_| Mutex::new(())));
+        Self { store, clock, indexes, checked: Cache::new(10_000), writers }
+    }
+
+    /// The audience's memories as they are stored now. With memory turned off it only tells of erasure.
+    pub async fn shelf(&self, audience: &Audience, policy: &MemoryPolicy) -> Result<Shelf> {
+        let (store, now) = (self.store.for_tenant(audience.tenant), self.clock.now());
+        if !policy.enabled {
+            let states = store.owners(audience.user.as_slice()).await?;
+            return Ok(Shelf { erased_at: states.first().and_then(|user| user.erased_at), ..Shelf::default() });
+        }
+        if let [organisation] = &audience.scopes[..] {
+            let id = organisation.owner.id;
+            let fresh = self.checked.get(&id).is_some_and(|at| now.since(at) < ANONYMOUS_LAG);
+            if fresh && let Some(index) = self.indexes.get(&id) {
+                return Ok(Shelf { indexes: vec![index], erased_at: None, now });
+            }
+            self.checked.insert(id, now);
+        }
+        Ok(self.shelve(audience, self.current(&store, &audience.scopes).await?))
+    }
+
+    /// The last known indexes, for when the store is away.
+    pub fn cached_shelf(&self, audience: &Audience) -> Shelf {
+        let indexes = audience.scopes.iter().map(|scope| self.indexes.get(&scope.owner.id).unwrap_or_default());
+        self.shelve(audience, indexes.collect())
+    }
+
+    /// Erases a user from the store, sessions included, and drops this process's copies of their memories.
+    pub async fn erase(&self, tenant: TenantId, user: OwnerId) -> Result<()> {
+        self.store.for_tenant(tenant).erase(user).await?;
+        for (id, _) in self.indexes.iter().filter(|(id, index)| **id == user || index.user == Some(user)) {
+            self.indexes.invalidate(&*id);
+        }
+        self.indexes.insert(user, Arc::new(Index { erased_at: Some(self.clock.now()), version: u64::MAX, ..Index::default() }));
+        Ok(())
+    }
+
+    fn shelve(&self, audience: &Audience, indexes: Vec<Arc<Index>>) -> Shelf {
+        let user = audience.personal().len().checked_sub(1).and_then(|last| indexes.get(last));
+        Shelf { erased_at: user.and_then(|index| index.erased_at), indexes, now: self.clock.now() }
+    }
+
+    /// The index of each scope, in order. One query tells which of the cached ones still hold.
+    pub(super) async fn current(&self, store: &TenantStore, scopes: &[Scope]) -> Result<Vec<Arc<Index>>> {
+        let states = store.owners(&scopes.iter().map(|scope| scope.owner.id).collect::<Vec<_>>()).await?;
+        let mut indexes = Vec::with_capacity(scopes.len());
+        for scope in scopes {
+            indexes.push(self.renewed(store, scope, states.iter().find(|state| state.id == scope.owner.id)).await?);
+        }
+        Ok(indexes)
+    }
+
+    async fn renewed(&self, store: &TenantStore, scope: &Scope, state: Option<&OwnerState>) -> Result<Arc<Index>> {
+        let (version, erased_at) = state.map_or((0, None), |state| (state.version, state.erased_at));
+        let cached = self.indexes.get(&scope.owner.id);
+        if let Some(index) = cached.as_ref().filter(|index| (index.version, index.erased_at) == (version, erased_at)) {
+            return Ok(index.clone());
+        }
+        let mut index = Index { version, erased_at, user: scope.owner.user, ..Index::default() };
+        if version > 0 {
+            index.load(store, scope.owner.id, cached.as_deref()).await?;
+        }
+        let index = Arc::new(index);
+        self.indexes.insert(scope.owner.id, index.clone());
+        Ok(index)
+    }
+
+    /// The user's own scope, and theirs within every project.
+    pub(super) async fn all_of_user(&self, audience: &Audience) -> Result<Vec<Scope>> {
+        let Some(user) = audience.user else { return Ok(Vec::new()) };
+        let mut scopes = audience.personal().to_vec();
+        for stored in self.store.for_tenant(audience.tenant).list_owners(OwnerKind::Scope, Some(user), Page::all()).await? {
+            if scopes.iter().all(|scope| scope.owner.id != stored.owner.id) {
+                scopes.push(Scope { kind: ScopeKind::User, owner: stored.owner });
+            }
+        }
+        Ok(scopes)
+    }
+
+    /// Runs `change` on the scope as it is stored, and commits what it did. It runs again if another process got in first.
+    pub(super) async fn update<T>(
+        &self,
+        tenant: TenantId,
+        scope: &Scope,
+        rules: &Rules,
+        began: Time,
+        change: impl Fn(&mut Draft<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (store, id) = (self.store.for_tenant(tenant), scope.owner.id);
+        let _turn = self.writers[usize::from(id.0[0]) % WRITER_LOCKS].lock().await;
+        for _ in 0..COMMIT_TRIES {
+            let index = Index::clone(&*self.renewed(&store, scope, store.owners(&[id]).await?.first()).await?);
+            let mut draft = Draft::new(scope, index, rules, store.hasher(), began, self.clock.now());
+            let outcome = change(&mut draft)?;
+            if draft.is_unchanged() {
+                return Ok(outcome);
+            }
+            draft.evict();
+            let vault = if draft.releases_labels() { store.list(id, Page::all()).await? } else { Vec::new() };
+            let (batch, index) = draft.finish(vault);
+            match store.commit(batch, index.version).await {
+                Ok(version) => {
+                    self.indexes.insert(id, Arc::new(Index { version, ..index }));
+                    return Ok(outcome);
+                }
+                Err(StoreError::Conflict { .. }) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Err(MemoryError::Contended)
+    }
+}

@@ -1,0 +1,61 @@
+//! Text on its way to becoming a memory, and the checks that all of it passes, whoever wrote it.
+
+use super::error::{MemoryError, Result};
+use super::record::Origin;
+use super::rules::{Candidate, Reach, Refusal, reach, screen};
+use crate::config::{MemoryKind, Rules, Treatment};
+use crate::privacy::{detect, labels};
+
+const LONGEST: usize = 2000;
+
+/// Its texts hold real values. It can only be made by passing the checks.
+#[derive(Clone)]
+pub(super) struct Statement {
+    pub text: String,
+    pub words: Option<String>,
+    pub kind: MemoryKind,
+    pub reach: Reach,
+    pub confidence: f32,
+    pub by: Origin,
+    pub session: Option<String>,
+}
+
+impl Statement {
+    /// One that the gate let through. It still has to be free of what the detector calls a secret.
+    pub(super) fn from_rule(candidate: Candidate, words: Option<&str>, rules: &Rules) -> Result<Self, Refusal> {
+        let Candidate { text, kind, confidence, reach } = candidate;
+        refuse_secrets(words.unwrap_or(&text), rules)?;
+        let words = words.map(str::to_owned);
+        Ok(Self { text, words, kind, reach, confidence, by: Origin::Rule, session: None })
+    }
+
+    /// One that a model, an application or an import worded.
+    pub(super) fn written(text: &str, words: Option<&str>, kind: MemoryKind, by: Origin, rules: &Rules) -> Result<Self> {
+        let text = text.trim();
+        if text.is_empty() {
+            return Err(MemoryError::Empty);
+        }
+        for text in [text].into_iter().chain(words) {
+            if text.len() > LONGEST {
+                return Err(MemoryError::TooLong { limit: LONGEST });
+            }
+            if labels(text).next().is_some() {
+                return Err(MemoryError::UnknownLabel);
+            }
+            screen(text, &rules.memory).and_then(|()| refuse_secrets(text, rules)).map_err(MemoryError::Refused)?;
+        }
+        let reach = if kind == MemoryKind::Semantic { reach(text) } else { Reach::Topical };
+        let confidence = if by == Origin::Model { 0.75 } else { 1.0 };
+        Ok(Self { text: text.to_owned(), words: words.map(str::to_owned), kind, reach, confidence, by, session: None })
+    }
+
+    pub(super) fn in_session(self, session: Option<&str>) -> Self {
+        Self { session: session.map(str::to_owned), ..self }
+    }
+}
+
+/// With its value dropped, such a statement would say nothing.
+fn refuse_secrets(text: &str, rules: &Rules) -> Result<(), Refusal> {
+    let drops = detect(text, &rules.privacy).iter().any(|span| span.treatment == Treatment::Drop);
+    if drops { Err(Refusal::Secret) } else { Ok(()) }
+}
