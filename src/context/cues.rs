@@ -197,7 +197,7 @@ pub(super) fn looks_back(turn: &str) -> bool {
 }
 
 /// Whether a tool call only looks at something, going by its name or by the command that it runs.
-pub(super) fn only_reads(name: &str, arguments: &str) -> bool {
+pub(crate) fn only_reads(name: &str, arguments: &str) -> bool {
     let is_verb = |word: &str| READING_VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word));
     let first_hump =
         |word: &str| word.char_indices().skip(1).find(|(_, c)| c.is_uppercase()).map_or(word.len(), |(at, _)| at);

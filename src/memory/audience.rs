@@ -35,7 +35,8 @@ impl Audience {
             kind,
             owner: Owner { id, kind: OwnerKind::Scope, name: name.into(), user },
         };
-        let user = user.map(|name| Owner { id: id("user", name), kind: OwnerKind::User, name: name.into(), user: None });
+        let user =
+            user.map(|name| Owner { id: id("user", name), kind: OwnerKind::User, name: name.into(), user: None });
         let user_id = user.as_ref().map(|owner| owner.id);
         let within_project = user_id.zip(project).map(|(user, project)| {
             let id = OwnerId(hasher.hash("user in project", &[&user.0, project.as_bytes()]));

@@ -11,7 +11,7 @@ use super::statement::Statement;
 use crate::config::{MemoryKind, Period, Rules};
 use crate::domain::{RecordId, Time};
 use crate::privacy::{Hasher, Redactor, VaultEntry, resolve};
-use crate::store::{Batch, Stored};
+use crate::store::{Batch, vault_id};
 use crate::text::{Term, terms};
 
 /// Longer than a conversation that still holds the forgotten words is likely to go on.
@@ -30,13 +30,20 @@ pub(super) struct Draft<'a> {
     pub index: Index,
     /// The memories and tombstones that were put or removed.
     touched: BTreeSet<RecordId>,
-    /// Labels that may now be needed for less time, or not at all.
-    released: BTreeSet<String>,
+    /// The labels in them.
+    labels: BTreeSet<String>,
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn new(scope: &'a Scope, index: Index, rules: &'a Rules, hasher: &'a Hasher, began: Time, now: Time) -> Self {
-        Self { scope, rules, hasher, began, now, index, touched: BTreeSet::new(), released: BTreeSet::new() }
+    pub(super) fn new(
+        scope: &'a Scope,
+        index: Index,
+        rules: &'a Rules,
+        hasher: &'a Hasher,
+        began: Time,
+        now: Time,
+    ) -> Self {
+        Self { scope, rules, hasher, began, now, index, touched: BTreeSet::new(), labels: BTreeSet::new() }
     }
 
     /// Confirms, supersedes or adds. Returns the memory that now says it, or none if later words overrule it.
@@ -64,7 +71,10 @@ impl<'a> Draft<'a> {
         let shadows = wider.iter().flat_map(|index| related(index, Relation::Replaces)).map(|entry| entry.id).collect();
         let id = match related(&self.index, Relation::Same).first() {
             Some(same) => self.confirm(same.id)?,
-            None => self.insert(Memory { shadows, ..self.compose(statement) }),
+            None => {
+                let memory = Memory { shadows, ..self.compose(statement) };
+                self.insert(memory)
+            }
         };
         replaced.iter().for_each(|old| self.supersede(old.id, id));
         Some(id)
@@ -72,10 +82,13 @@ impl<'a> Draft<'a> {
 
     /// A rule or the API says when its words were said. A model may have read them anywhere in the conversation.
     fn is_forgotten(&self, statement: &Statement, wider: Option<&Index>) -> bool {
-        let bars = |stone: &&Tombstone| stone.expires > self.now && (stone.at > self.began || statement.by == Origin::Model);
-        let mut stones = [&self.index].into_iter().chain(wider).flat_map(|index| index.tombstones.values()).filter(bars).peekable();
+        let bars =
+            |stone: &&Tombstone| stone.expires > self.now && (stone.at > self.began || statement.by == Origin::Model);
+        let mut stones =
+            [&self.index].into_iter().chain(wider).flat_map(|index| index.tombstones.values()).filter(bars).peekable();
         stones.peek().is_some() && {
-            let said: Vec<_> = [&statement.text].into_iter().chain(&statement.words).flat_map(|text| terms(text)).collect();
+            let said: Vec<_> =
+                [&statement.text].into_iter().chain(&statement.words).flat_map(|text| terms(text)).collect();
             let marks = self.marks(&said);
             stones.any(|stone| stone.covers(&marks))
         }
@@ -128,7 +141,6 @@ impl<'a> Draft<'a> {
 
     pub(super) fn supersede(&mut self, id: RecordId, by: RecordId) {
         let Some(mut memory) = self.in_force(id).map(|entry| entry.memory.clone()) else { return };
-        self.released.extend(memory.labels().map(str::to_owned));
         memory.superseded_by = Some(by);
         memory.expires = memory.expires.min(self.now + self.rules.memory.superseded_ttl);
         self.put(id, memory);
@@ -187,18 +199,20 @@ impl<'a> Draft<'a> {
     }
 
     fn new_id(&self) -> RecordId {
-        let parts = [self.index.version.to_le_bytes(), self.now.0.to_le_bytes(), (self.touched.len() as u64).to_le_bytes()];
+        let parts =
+            [self.index.version.to_le_bytes(), self.now.0.to_le_bytes(), (self.touched.len() as u64).to_le_bytes()];
         RecordId(self.hasher.hash("memory", &[&self.scope.owner.id.0, parts.as_flattened()]))
     }
 
     fn put(&mut self, id: RecordId, memory: Memory) {
+        self.labels.extend(memory.labels().map(str::to_owned));
         self.index.entries.insert(id, Arc::new(Entry::new(id, memory, &self.index.vault)));
         self.touched.insert(id);
     }
 
     fn remove(&mut self, id: RecordId) -> Option<Arc<Entry>> {
         let entry = self.index.entries.remove(&id)?;
-        self.released.extend(entry.memory.labels().map(str::to_owned));
+        self.labels.extend(entry.memory.labels().map(str::to_owned));
         self.touched.insert(id);
         Some(entry)
     }
@@ -228,21 +242,14 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Whether [`Self::finish`] needs the scope's stored vault entries.
-    pub(super) fn releases_labels(&self) -> bool {
-        !self.released.is_empty()
-    }
-
     /// What to write, and the index as it will then stand.
-    pub(super) fn finish(mut self, stored_vault: Vec<Stored<VaultEntry>>) -> (Batch, Index) {
+    pub(super) fn finish(mut self) -> (Batch, Index) {
         let expiries = self.index.entries.values().map(|entry| entry.memory.expires);
         let last = expiries.chain(self.index.tombstones.values().map(|stone| stone.expires)).max();
-        let mut batch = Batch::new(self.scope.owner.clone(), self.began, last.unwrap_or_default().max(self.now + SILENCE));
+        let mut batch =
+            Batch::new(self.scope.owner.clone(), self.began, last.unwrap_or_default().max(self.now + SILENCE));
         for &id in &self.touched {
             if let Some(Entry { memory, .. }) = self.index.entries.get(&id).map(Arc::as_ref) {
-                let values = memory.labels().filter_map(|label| self.index.vault.get_key_value(label));
-                let values = values.map(|(label, value)| VaultEntry { label: label.clone(), value: value.clone() });
-                batch.vault(values.collect(), Some(memory.expires));
                 batch.put(id, memory.clone(), Some(memory.expires));
             } else if let Some(stone) = self.index.tombstones.get(&id) {
                 batch.put(id, stone.clone(), Some(stone.expires));
@@ -250,18 +257,23 @@ impl<'a> Draft<'a> {
                 batch.delete(id);
             }
         }
-        let mut needed_until = BTreeMap::<&str, Time>::new();
-        for Entry { memory, .. } in self.index.entries.values().map(Arc::as_ref).filter(|_| !stored_vault.is_empty()) {
-            for label in memory.labels() {
-                needed_until.entry(label).and_modify(|until| *until = memory.expires.max(*until)).or_insert(memory.expires);
+        // A vault entry lives exactly as long as the last memory that uses it.
+        let mut needed_until: BTreeMap<&str, Option<Time>> =
+            self.labels.iter().map(|label| (label.as_str(), None)).collect();
+        for entry in self.index.entries.values().filter(|_| !self.labels.is_empty()) {
+            for label in entry.memory.labels() {
+                if let Some(until) = needed_until.get_mut(label) {
+                    *until = Some(entry.memory.expires).max(*until);
+                }
             }
         }
-        for stored in stored_vault.into_iter().filter(|stored| self.released.contains(&stored.value.label)) {
-            if let Some(&until) = needed_until.get(stored.value.label.as_str()) {
-                batch.put(stored.id, stored.value, Some(until));
+        for (label, until) in needed_until {
+            let id = vault_id(self.hasher, self.scope.owner.id, label);
+            if let Some(value) = self.index.vault.get(label).filter(|_| until.is_some()) {
+                batch.put(id, VaultEntry { label: label.to_owned(), value: value.clone() }, until);
             } else {
-                self.index.vault.remove(&stored.value.label);
-                batch.delete(stored.id);
+                self.index.vault.remove(label);
+                batch.delete(id);
             }
         }
         (batch, self.index)

@@ -55,7 +55,8 @@ impl Memories {
             unless_erased(self.take_steps(audience, rules, &steps, lesson.began).await)?;
         }
         for (scope, procedure) in procedures {
-            self.update(audience.tenant, scope, rules, lesson.began, |draft| Ok(draft.consolidate(&procedure, None))).await?;
+            self.update(audience.tenant, scope, rules, lesson.began, |draft| Ok(draft.consolidate(&procedure, None)))
+                .await?;
         }
         Ok(())
     }
@@ -108,7 +109,9 @@ fn spoken_steps(lesson: &Lesson<'_>, rules: &Rules) -> Vec<Step> {
                         let statement = Statement::from_rule(candidate, Some(judgement.words), rules);
                         steps.extend(statement.map(|statement| Step::Remember(statement.in_session(lesson.session))));
                     }
-                    Verdict::Forget(Forget::About(gist)) if steps.len() < 2 * MOST_STEPS => steps.push(Step::Forget(gist)),
+                    Verdict::Forget(Forget::About(gist)) if steps.len() < 2 * MOST_STEPS => {
+                        steps.push(Step::Forget(gist))
+                    }
                     Verdict::Forget(Forget::Everything) => steps = vec![Step::ForgetEverything],
                     Verdict::Forget(Forget::Previous) => match steps.pop() {
                         Some(Step::Remember(_)) => {}
@@ -125,7 +128,8 @@ fn spoken_steps(lesson: &Lesson<'_>, rules: &Rules) -> Vec<Step> {
 
 /// What the user's last message among `earlier` stated.
 fn last_said(earlier: &[Message], rules: &Rules) -> Vec<Box<Gist>> {
-    let texts = earlier.iter().rev().map(|message| message.user_texts().collect::<Vec<_>>()).find(|texts| !texts.is_empty());
+    let texts =
+        earlier.iter().rev().map(|message| message.user_texts().collect::<Vec<_>>()).find(|texts| !texts.is_empty());
     let judgements = texts.iter().flatten().flat_map(|(_, text)| judge(text, &rules.memory));
     let kept = judgements.filter(|judgement| matches!(judgement.verdict, Verdict::Keep(_)));
     kept.map(|judgement| Box::new(Gist::of(judgement.words))).take(MOST_STEPS).collect()

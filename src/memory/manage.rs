@@ -66,7 +66,9 @@ impl NewMemory {
 impl Memories {
     pub async fn list(&self, audience: &Audience, listing: Listing) -> Result<MemoryPage> {
         let (scopes, now) = (self.addressed(audience).await?, self.clock.now());
-        let shown = |entry: &Entry| entry.in_force(now) || (listing.include == Include::Superseded && entry.memory.expires > now);
+        let shown = |entry: &Entry| {
+            entry.in_force(now) || (listing.include == Include::Superseded && entry.memory.expires > now)
+        };
         let entries = scopes.iter().flat_map(|(scope, index)| index.entries.values().map(move |entry| (scope, entry)));
         let mut entries: Vec<_> = entries.filter(|(_, entry)| shown(entry)).collect();
         entries.sort_by_key(|(_, entry)| Reverse(entry.memory.valid_from));
@@ -110,7 +112,8 @@ impl Memories {
         self.update(tenant, &scope, rules, self.clock.now(), |draft| {
             let old = draft.in_force(id).ok_or(MemoryError::Superseded)?.memory.clone();
             let statement = Statement::written(&draft.resolve(text), None, old.kind, Origin::Api, rules)?;
-            let memory = Memory { reach: old.reach.max(statement.reach), shadows: old.shadows, ..draft.compose(&statement) };
+            let memory =
+                Memory { reach: old.reach.max(statement.reach), shadows: old.shadows, ..draft.compose(&statement) };
             let new = draft.insert(memory);
             draft.supersede(id, new);
             view(draft, new, &scope)

@@ -36,7 +36,12 @@ impl Memories {
     pub async fn related(&self, audience: &Audience, text: &str, limit: usize) -> Result<Vec<(RecordId, Redacted)>> {
         let indexes = self.current(&self.store.for_tenant(audience.tenant), audience.personal()).await?;
         let shelf = Shelf { indexes, erased_at: None, now: self.clock.now() };
-        Ok(shelf.matches(text).into_iter().take(limit).map(|(entry, _)| (entry.id, entry.memory.text.clone())).collect())
+        Ok(shelf
+            .matches(text)
+            .into_iter()
+            .take(limit)
+            .map(|(entry, _)| (entry.id, entry.memory.text.clone()))
+            .collect())
     }
 
     /// Carries out the proposals that pass the checks, in the user's own scopes, and says how many did.
@@ -55,7 +60,8 @@ impl Memories {
         for (number, scope) in audience.personal().iter().enumerate() {
             let review = Review { rules, session, began, wider: wider.as_deref().filter(|_| number == 0) };
             let here = || proposals.iter().filter(|proposal| number == 0 || !matches!(proposal, Proposal::Add(_)));
-            let change = |draft: &mut Draft<'_>| Ok(here().filter_map(|proposal| review.carry_out(proposal, draft)).count());
+            let change =
+                |draft: &mut Draft<'_>| Ok(here().filter_map(|proposal| review.carry_out(proposal, draft)).count());
             applied += unless_erased(self.update(audience.tenant, scope, rules, began, change).await)?;
         }
         Ok(applied)
@@ -72,7 +78,9 @@ struct Review<'a> {
 impl Review<'_> {
     fn carry_out(&self, proposal: &Proposal, draft: &mut Draft<'_>) -> Option<RecordId> {
         // What the user has said again since stands.
-        let older = |draft: &Draft<'_>, id| draft.in_force(id).filter(|entry| entry.memory.last_confirmed <= self.began).map(|_| id);
+        let older = |draft: &Draft<'_>, id| {
+            draft.in_force(id).filter(|entry| entry.memory.last_confirmed <= self.began).map(|_| id)
+        };
         match proposal {
             Proposal::Add(new) => {
                 let statement = self.check(new, draft).filter(|statement| !draft.is_known(statement))?;
@@ -101,7 +109,10 @@ impl Review<'_> {
             Verdict::Forget(_) => true,
             Verdict::Keep(_) => false,
         });
-        if (unsound && proposed.kind == MemoryKind::Semantic) || !policy.kinds.contains(&proposed.kind) || shows_a_drop(&text) {
+        if (unsound && proposed.kind == MemoryKind::Semantic)
+            || !policy.kinds.contains(&proposed.kind)
+            || shows_a_drop(&text)
+        {
             return None;
         }
         let statement = Statement::written(&text, Some(&words), proposed.kind, Origin::Model, self.rules).ok()?;

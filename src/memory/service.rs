@@ -74,7 +74,8 @@ impl Memories {
         for (id, _) in self.indexes.iter().filter(|(id, index)| **id == user || index.user == Some(user)) {
             self.indexes.invalidate(&*id);
         }
-        self.indexes.insert(user, Arc::new(Index { erased_at: Some(self.clock.now()), version: u64::MAX, ..Index::default() }));
+        self.indexes
+            .insert(user, Arc::new(Index { erased_at: Some(self.clock.now()), version: u64::MAX, ..Index::default() }));
         Ok(())
     }
 
@@ -112,7 +113,9 @@ impl Memories {
     pub(super) async fn all_of_user(&self, audience: &Audience) -> Result<Vec<Scope>> {
         let Some(user) = audience.user else { return Ok(Vec::new()) };
         let mut scopes = audience.personal().to_vec();
-        for stored in self.store.for_tenant(audience.tenant).list_owners(OwnerKind::Scope, Some(user), Page::all()).await? {
+        for stored in
+            self.store.for_tenant(audience.tenant).list_owners(OwnerKind::Scope, Some(user), Page::all()).await?
+        {
             if scopes.iter().all(|scope| scope.owner.id != stored.owner.id) {
                 scopes.push(Scope { kind: ScopeKind::User, owner: stored.owner });
             }
@@ -139,8 +142,7 @@ impl Memories {
                 return Ok(outcome);
             }
             draft.evict();
-            let vault = if draft.releases_labels() { store.list(id, Page::all()).await? } else { Vec::new() };
-            let (batch, index) = draft.finish(vault);
+            let (batch, index) = draft.finish();
             match store.commit(batch, index.version).await {
                 Ok(version) => {
                     self.indexes.insert(id, Arc::new(Index { version, ..index }));

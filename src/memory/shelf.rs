@@ -44,8 +44,11 @@ impl Shelf {
         let mut scored = scored(standing, text);
         let tier = |entry: &Entry| entry.memory.reach.max(Reach::Preference);
         // A taste matters only on its own subject, while what someone avoids matters when it is least expected.
-        let weight = |(entry, score): &(&Entry, f32)| score + if entry.memory.reach == Reach::Taste { 0.0 } else { 2.0 };
-        scored.sort_by(|a, b| (tier(b.0).cmp(&tier(a.0))).then(weight(b).total_cmp(&weight(a))).then(newer_first(a.0, b.0)));
+        let weight =
+            |(entry, score): &(&Entry, f32)| score + if entry.memory.reach == Reach::Taste { 0.0 } else { 2.0 };
+        scored.sort_by(|a, b| {
+            (tier(b.0).cmp(&tier(a.0))).then(weight(b).total_cmp(&weight(a))).then(newer_first(a.0, b.0))
+        });
         scored.into_iter().take(MOST_OFFERED).map(|(entry, _)| entry.id).collect()
     }
 
@@ -65,7 +68,8 @@ impl Shelf {
     }
 
     fn in_force(&self) -> Vec<&Entry> {
-        let mut entries: Vec<&Entry> = self.indexes.iter().flat_map(|index| index.in_force(self.now)).map(Arc::as_ref).collect();
+        let mut entries: Vec<&Entry> =
+            self.indexes.iter().flat_map(|index| index.in_force(self.now)).map(Arc::as_ref).collect();
         let shadowed: HashSet<_> = entries.iter().flat_map(|entry| &entry.memory.shadows).collect();
         if !shadowed.is_empty() {
             entries.retain(|entry| !shadowed.contains(&entry.id));

@@ -30,7 +30,13 @@ impl Statement {
     }
 
     /// One that a model, an application or an import worded.
-    pub(super) fn written(text: &str, words: Option<&str>, kind: MemoryKind, by: Origin, rules: &Rules) -> Result<Self> {
+    pub(super) fn written(
+        text: &str,
+        words: Option<&str>,
+        kind: MemoryKind,
+        by: Origin,
+        rules: &Rules,
+    ) -> Result<Self> {
         let text = text.trim();
         if text.is_empty() {
             return Err(MemoryError::Empty);

@@ -59,9 +59,12 @@ impl Memories {
         }
         let mut all = Imported::default();
         for (project, memories) in by_project {
-            let within = project.map(|_| Audience::new(self.store.hasher(), audience.tenant, Some(&home.owner.name), project, None));
+            let within = project
+                .map(|_| Audience::new(self.store.hasher(), audience.tenant, Some(&home.owner.name), project, None));
             let scope = within.as_ref().map_or(home, Audience::narrowest);
-            let part = self.update(audience.tenant, scope, rules, now, |draft| Ok(take_in(&memories, draft, rules, now))).await?;
+            let part = self
+                .update(audience.tenant, scope, rules, now, |draft| Ok(take_in(&memories, draft, rules, now)))
+                .await?;
             all.added += part.added;
             all.already_there += part.already_there;
             all.skipped.extend(part.skipped);
@@ -74,18 +77,23 @@ impl Memories {
 fn take_in(memories: &[(usize, &NewMemory)], draft: &mut Draft<'_>, rules: &Rules, now: Time) -> Imported {
     // A text may be there twice: as history, and in force again.
     let kept = draft.index.entries.values().filter(|entry| entry.memory.expires > now);
-    let mut known: HashMap<_, _> = kept.map(|entry| ((entry.memory.text.clone(), entry.in_force(now)), entry.id)).collect();
+    let mut known: HashMap<_, _> =
+        kept.map(|entry| ((entry.memory.text.clone(), entry.in_force(now)), entry.id)).collect();
     let (mut outcome, mut new_ids, mut replaced) = (Imported::default(), HashMap::new(), Vec::new());
     for &(index, new) in memories {
         let memory = match new.statement(Origin::Import, draft, rules) {
-            Ok(statement) => Memory { valid_from: new.valid_from.map_or(now, Time::from).clamp(Time(0), now), ..draft.compose(&statement) },
+            Ok(statement) => Memory {
+                valid_from: new.valid_from.map_or(now, Time::from).clamp(Time(0), now),
+                ..draft.compose(&statement)
+            },
             Err(error) => {
                 outcome.skipped.push(Skipped { index, reason: error.to_string() });
                 continue;
             }
         };
         let before = known.len();
-        let id = *known.entry((memory.text.clone(), new.superseded_by.is_none())).or_insert_with(|| draft.insert(memory));
+        let id =
+            *known.entry((memory.text.clone(), new.superseded_by.is_none())).or_insert_with(|| draft.insert(memory));
         *if known.len() > before { &mut outcome.added } else { &mut outcome.already_there } += 1;
         new_ids.extend(new.id.as_deref().map(|old| (old, id)));
         replaced.extend(new.superseded_by.as_deref().map(|later| (id, later)));

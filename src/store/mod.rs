@@ -32,6 +32,7 @@ pub use batch::{Batch, Record};
 pub use error::StoreError;
 pub use owners::{Owner, OwnerKind, OwnerState, StoredOwner};
 pub use queue::Stats;
+pub(crate) use records::vault_id;
 pub use records::{Order, Page, Stored};
 pub use totals::{Selection, Sums};
 

@@ -53,7 +53,7 @@ impl Page {
     }
 }
 
-pub(super) fn vault_id(hasher: &Hasher, owner: OwnerId, label: &str) -> RecordId {
+pub(crate) fn vault_id(hasher: &Hasher, owner: OwnerId, label: &str) -> RecordId {
     RecordId(hasher.hash("vault", &[&owner.0, label.as_bytes()]))
 }
 

@@ -19,7 +19,8 @@ impl Forget {
     pub(super) fn read(clause: &[Token], sentence: &str) -> Option<Self> {
         let verb = clause.iter().position(|token| token.is(FORGET | DELETE))?;
         let (before, target) = (&clause[..verb], &clause[verb + 1..]);
-        let polite = |token: &Token| token.cues == I || token.is(AUXILIARY | YOU | FILLER | WANT | PREPOSITION | WH | ADVERB);
+        let polite =
+            |token: &Token| token.cues == I || token.is(AUXILIARY | YOU | FILLER | WANT | PREPOSITION | WH | ADVERB);
         let (asking, about) = (cues_of(before), cues_of(target));
         // "I forget my keys" and "did you forget my name?" ask for nothing.
         let addressed = !asking.any(I) || asking.any(WANT);

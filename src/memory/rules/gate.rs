@@ -135,13 +135,17 @@ impl Reader<'_> {
             let is_last = number + 1 == ranges.len();
             let asks = opens_question(core)
                 || clause.first().is_some_and(|first| first.pause == Pause::Asks)
-                || (ends_asking && !asked && (is_last || core.first().is_some_and(|first| first.is(WH) && !first.is(LEAD))));
+                || (ends_asking
+                    && !asked
+                    && (is_last || core.first().is_some_and(|first| first.is(WH) && !first.is(LEAD))));
             let frame = self.frame.or_else(|| frame_opened(core, &tokens[range.end..], sentence));
             let outcome = match Forget::read(core, sentence).filter(|_| self.frame.or(mood).is_none()) {
                 Some(forget) => Outcome::Forget(forget),
                 None => {
                     let framed = frame.or(asks.then_some(Refusal::Question));
-                    framed.map_or_else(|| statement(core, opening, mood), Err).map_or_else(Outcome::Refuse, Outcome::Keep)
+                    framed
+                        .map_or_else(|| statement(core, opening, mood), Err)
+                        .map_or_else(Outcome::Refuse, Outcome::Keep)
                 }
             };
             self.frame = frame;
@@ -159,7 +163,9 @@ impl Reader<'_> {
             let words = at.start + start..at.start + start + without_separator(&sentence[start..end]).len();
             let core_end = match (core.last(), clause.last()) {
                 (Some(last), Some(very_last)) if last.at != very_last.at => at.start + last.at.end,
-                _ => at.start + start + without_separator(&sentence[start..end]).trim_end_matches(['.', '!', '?']).len(),
+                _ => {
+                    at.start + start + without_separator(&sentence[start..end]).trim_end_matches(['.', '!', '?']).len()
+                }
             };
             let core_start = core.first().map_or(core_end, |first| at.start + first.at.start).min(core_end);
             self.push(Clause { words, core: core_start..core_end, outcome }, core, opening, number);
@@ -227,7 +233,8 @@ fn frame_opened(clause: &[Token], after: &[Token], sentence: &str) -> Option<Ref
         return Some(Refusal::Hypothetical);
     }
     let colon = clause.iter().skip(1).chain(after.first()).position(|token| token.pause == Pause::Colon);
-    let before_colon = colon.map(|at| &clause[..=at]).or((after.is_empty() && sentence.ends_with(':')).then_some(clause));
+    let before_colon =
+        colon.map(|at| &clause[..=at]).or((after.is_empty() && sentence.ends_with(':')).then_some(clause));
     let hands_over = before_colon.is_some_and(|words| cues_of(words).any(TEXT_WORK | DOCUMENT | REPORTED));
     let points_ahead = first.is(TEXT_WORK) && cues.any(DOCUMENT | ANAPHOR) && !cues.any(QUOTED);
     (hands_over || points_ahead).then_some(Refusal::Quoted)

@@ -146,7 +146,11 @@ pub(super) const GRAMMAR: &[Row] = &[
 ];
 
 pub(super) const MEANING: &[Row] = &[
-    (PREFER, "prefer prefers preferred preference would_rather favourite favorite favor favour insist", "favorito favorita"),
+    (
+        PREFER,
+        "prefer prefers preferred preference would_rather favourite favorite favor favour insist",
+        "favorito favorita",
+    ),
     (PREFER.with(I), "", "prefiero preferimos"),
     (
         LIKE,
@@ -307,7 +311,11 @@ pub(super) const MEANING: &[Row] = &[
         "i_said i_told_you i_have_told_you i_mentioned you_know_about you_remember you_have_stored the_fact",
         "dije he_dicho conte he_contado sabes sepas recuerdas",
     ),
-    (JUST_TOLD, "i_just_said i_just_told_you i_said_that", "acabo_de_decir acabo_de_decirte acabo_de_contar acabo_de_contarte"),
+    (
+        JUST_TOLD,
+        "i_just_said i_just_told_you i_said_that",
+        "acabo_de_decir acabo_de_decirte acabo_de_contar acabo_de_contarte",
+    ),
     (FROM_MEMORY, "your_memory from_memory the_memory memories", "tu_memoria la_memoria el_recuerdo recuerdos"),
     (EVERYTHING, "everything all", "todo todos"),
 ];

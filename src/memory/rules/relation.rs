@@ -61,7 +61,8 @@ impl Gist {
         let verb = cues_of(&clause[..head]);
         let attitude = verb.any(ATTITUDE) || (shape.is_none() && cues_of(clause).any(COMMAND | ATTITUDE));
         let choice = chosen.iter().find_map(|token| token.facet.filter(|facet| matches!(facet, Facet::Choice(_))));
-        let without = |facet| topic(chosen.iter().filter(|token| token.facet != Some(facet) && !token.is(COMMAND)), text);
+        let without =
+            |facet| topic(chosen.iter().filter(|token| token.facet != Some(facet) && !token.is(COMMAND)), text);
         Self {
             subject: topic(owned.iter().filter(|token| !token.is(NEW)), text),
             topic: topic(chosen.iter(), text),
@@ -119,7 +120,11 @@ impl Gist {
         // Allergies and belongings add up, and what happened stays so, whatever "now" says.
         let adds_up = self.past || self.cues.any(LIMIT) || (self.cues.any(HAVE) && !self.attitude);
         let revises = changes && alike && !adds_up && shared * 2 >= self.topic.len().max(older.topic.len());
-        if same_slot || same_choice || (alike && turned_down) || revises { Relation::Replaces } else { Relation::Independent }
+        if same_slot || same_choice || (alike && turned_down) || revises {
+            Relation::Replaces
+        } else {
+            Relation::Independent
+        }
     }
 }
 
@@ -132,7 +137,9 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Sl
     if let Some(at) = clause.iter().take(head + 1).position(|token| matches!(token.facet, Some(Facet::Slot(_)))) {
         let (facet, value) = (clause[at].facet?, clause.get(at + 1)?);
         // A move with a year, or "used to live", may be long past.
-        let dated = clause[at + 2..].windows(2).any(|pair| pair[0].is(PREPOSITION) && pair[1].is(NUMBER) && pair[1].at.len() == 4);
+        let dated = clause[at + 2..]
+            .windows(2)
+            .any(|pair| pair[0].is(PREPOSITION) && pair[1].is(NUMBER) && pair[1].at.len() == 4);
         let bygone = dated || (verb.any(PAST) && !verb.any(HAVE));
         let slot = if value.is(NAME) { Slot::Named(facet) } else { Slot::Unnamed(facet) };
         let describes = value.is(DETERMINER) && facet == HOME;

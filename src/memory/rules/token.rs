@@ -233,7 +233,9 @@ fn words(sentence: &str, quote: &mut Quote) -> Vec<Token> {
                 '“' | '«' => *quote = Quote::Open,
                 '”' | '»' => *quote = Quote::Closed,
                 // After a digit, a lone mark means inches.
-                '"' if *quote == Quote::Open || before.ends_with(|c: char| c.is_ascii_digit()) => *quote = Quote::Closed,
+                '"' if *quote == Quote::Open || before.ends_with(|c: char| c.is_ascii_digit()) => {
+                    *quote = Quote::Closed
+                }
                 '"' => *quote = Quote::Open,
                 '\'' | '‘' | '`' if (at == 0 || before.ends_with(' ')) && after.starts_with(char::is_alphabetic) => {
                     single_quote = Quote::Open;

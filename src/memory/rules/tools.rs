@@ -53,7 +53,8 @@ pub fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> V
     let recent = &history.messages[history.messages.len().saturating_sub(MOST_MESSAGES)..];
     let turn = &recent[recent.iter().rposition(|message| message.role == Role::User).unwrap_or(0)..];
     let exchanges = exchanges(turn);
-    let episode = episode(&turn[0], &exchanges, reply, policy).map(|text| (text, MemoryKind::Episodic, EPISODE_CONFIDENCE));
+    let episode =
+        episode(&turn[0], &exchanges, reply, policy).map(|text| (text, MemoryKind::Episodic, EPISODE_CONFIDENCE));
     let procedures = (0..exchanges.len()).filter_map(|at| procedure(&exchanges[at..])).take(MOST_PROCEDURES);
     let found = episode.into_iter().chain(procedures.map(|text| (text, MemoryKind::Procedural, PROCEDURE_CONFIDENCE)));
     found
@@ -79,10 +80,14 @@ fn exchanges(turn: &[Message]) -> Vec<Exchange<'_>> {
 
 /// A task that the user named in this turn, and that changed something or tried to.
 fn episode(opening: &Message, exchanges: &[Exchange<'_>], reply: &Answer, policy: &MemoryPolicy) -> Option<String> {
-    let last_change = exchanges.iter().rfind(|exchange| !only_reads(&exchange.name)).filter(|_| exchanges.len() > 1)?;
+    let last_change = exchanges
+        .iter()
+        .rfind(|exchange| !only_reads(&exchange.name, &exchange.call.text()))
+        .filter(|_| exchanges.len() > 1)?;
     let task = opening.user_texts().find_map(|(_, text)| {
         let asks = |verdict: &Verdict| matches!(verdict, Verdict::Refuse(Refusal::Request | Refusal::Question));
-        let mut requests = judge(&text, policy).into_iter().filter(|clause| asks(&clause.verdict)).map(|clause| clause.words);
+        let mut requests =
+            judge(&text, policy).into_iter().filter(|clause| asks(&clause.verdict)).map(|clause| clause.words);
         requests.find(|words| words.len() <= LONGEST_PIECE && terms(words).len() >= 3).map(str::to_owned)
     })?;
     let said = sentences(&reply.text).take(3).map(|at| &reply.text[at]).find(|sentence| terms(sentence).len() >= 3);
@@ -96,7 +101,8 @@ fn episode(opening: &Message, exchanges: &[Exchange<'_>], reply: &Answer, policy
 fn procedure(exchanges: &[Exchange<'_>]) -> Option<String> {
     let (failed, later) = exchanges.split_first().filter(|(first, _)| first.result.failed())?;
     let (tried, output) = (failed.call.text(), failed.result.text());
-    let is_misuse = |line: &&str| line.len() <= LONGEST_PIECE && MISUSE.iter().any(|sign| line.to_lowercase().contains(sign));
+    let is_misuse =
+        |line: &&str| line.len() <= LONGEST_PIECE && MISUSE.iter().any(|sign| line.to_lowercase().contains(sign));
     let error = output.lines().take(8).find(is_misuse).filter(|_| tried.len() <= LONGEST_PIECE)?;
     let retries = later.iter().take(3).filter(|retry| retry.name == failed.name && !retry.result.failed());
     let worked = retries.map(|retry| retry.call.text()).find(|arguments| {

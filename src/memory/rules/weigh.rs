@@ -84,7 +84,9 @@ fn is_instruction(clause: &[Token]) -> bool {
     let after_lead = verb.is(LEAD | IF | PREPOSITION) && clause.windows(2).any(|p| p[0].is(ALWAYS) && commands(&p[1]));
     let every_output = clause.windows(2).any(|pair| pair[0].is(YOU | EVERYTHING) && pair[1].is(OUTPUT));
     let is_command = commands(verb) || commands(&clause[0]);
-    (names_user && !all.any(I | DATE)) || after_lead || (is_command && (all.any(ALWAYS) || every_output) && clause.len() > 2)
+    (names_user && !all.any(I | DATE))
+        || after_lead
+        || (is_command && (all.any(ALWAYS) || every_output) && clause.len() > 2)
 }
 
 /// Whether the limit is the subject's own, and not a word in a story about something else.
