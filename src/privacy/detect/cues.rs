@@ -50,7 +50,9 @@ fn cue_of(word: Word<'_>, next: Word<'_>) -> Option<Role> {
     if next.is("id") && word.gap_to(next) == "_" {
         return Some(if word.has(Role::IdCue) { Role::IdCue } else { Role::ReferenceCue });
     }
-    if word.is("my mi") && next.is("number numero") {
+    if word.is("home work office desk direct") && word.after().starts_with(':')
+        || word.is("my mi") && next.is("number numero")
+    {
         return Some(Role::PhoneCue);
     }
     listed(word.as_key()).or_else(|| first_hump().and_then(listed))

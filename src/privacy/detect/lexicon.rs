@@ -38,6 +38,12 @@ pub(super) enum Role {
     NameField,
     /// Never part of a name, even with a capital.
     Ordinary,
+    /// A common noun or adjective. Some are surnames too.
+    Vocabulary,
+    /// Comes before places and things, rarely before people.
+    ThingCue,
+    /// Opens the name of a body, and may follow a person's in a signature.
+    Workplace,
     /// A well-known place, people or brand.
     ProperNoun,
     /// Makes the name beside it that of a place, a body or a thing.
@@ -94,14 +100,13 @@ const LISTS: &[(Role, &str)] = &[
         "street st avenue ave av road rd boulevard blvd lane ln drive dr court ct place pl square sq terrace ter way
          highway hwy parkway pkwy circle cir crescent cres close trail trl alley row gardens grove mews walk loop plaza
          pike turnpike expressway freeway crossing heights ridge hill park parade quay wharf embankment esplanade
-         broadway str strasse straße gasse weg platz allee utca ut u ter gate vei vej terrasse",
+         broadway str strasse straße gasse weg platz allee utca ut utja u ter gate vei vej terrasse",
     ),
     (
         Role::StreetBefore,
         "calle c cl cll avenida avda avd av ave avinguda paseo pso passeig plaza pza plza pl placa praza carretera ctra
          crta carrera cra camino cami carrer ronda rambla travesia travessera glorieta pasaje callejon bulevar calzada
-         urbanizacion urb poligono colonia barrio rua rue avenue boulevard chemin quai impasse allee via viale piazza
-         corso vicolo strada largo praca travessa estrada alameda ul ulica jalan",
+         urbanizacion urb poligono colonia barrio rua rue avenue boulevard chemin quai impasse allee via viale piazza piazzale corso vicolo strada largo praca travessa estrada alameda ul ulica jalan",
     ),
     (
         Role::Unit,
@@ -115,7 +120,7 @@ const LISTS: &[(Role, &str)] = &[
     (Role::Particle, "de del la las los da das do dos di della van von der den ten ter le du bin ibn al el y i"),
     (
         Role::Title,
-        "mr mrs ms miss mx dr prof professor doctor sir dame madam rev reverend captain capt sgt sergeant senator judge
+        "mr mrs ms miss mx dr prof professor doctor sir madam rev reverend captain capt sgt sergeant senator judge
          detective sr sra srta senor senora senorita don dona dna dra doctora profesor profesora lic ing",
     ),
     (
@@ -126,12 +131,13 @@ const LISTS: &[(Role, &str)] = &[
          neighbour roommate landlord kid child baby nurse teacher lawyer therapist attn hola estimado estimada querido
          querida gracias saludos atentamente fdo firmado soy esposa esposo marido hijo hija madre padre hermano hermana
          tio tia primo prima abuelo abuela sobrino sobrina nieto nieta amigo amiga novio novia jefe jefa companero
-         companera vecino vecina",
+         companera vecino vecina llamo",
     ),
     (
         Role::PersonVerb,
         "said says told asked replied wrote writes answered explained shouted whispered thinks believes lives lived
-         married died smiled laughed who whose dijo pregunto respondio escribio vive nacio quien",
+         married died smiled laughed spent worked studied graduated wants likes loves knows feels agreed
+         mentioned who whose dijo pregunto respondio escribio vive nacio quien",
     ),
     (
         Role::NameField,
@@ -140,13 +146,23 @@ const LISTS: &[(Role, &str)] = &[
          destinatario remitente medico responsable contacto",
     ),
     (Role::Ordinary, include_str!("words/ordinary.txt")),
+    (Role::Vocabulary, include_str!("words/vocabulary.txt")),
+    (
+        Role::ThingCue,
+        "the a an this these some any my your our their its in at on of to from near into around across through visit
+         visited visiting try using use like order ordered buy bought two three quiero comprar pedir el la los las un una en de del al desde hacia",
+    ),
+    (
+        Role::Workplace,
+        "hospital clinica complejo centro instituto universidad fundacion seccion departamento unidad servicio",
+    ),
     (Role::ProperNoun, include_str!("words/proper_nouns.txt")),
     (
         Role::Institution,
         "san santa santo sao saint st fort port mount lake los las hotel hospital university college school academy
          institute museum gallery library theatre theater center centre airport station stadium arena bridge tower
          church cathedral temple palace castle garden gardens island islands beach bay river valley mountain mountains
-         falls springs county city street avenue road square market mall store shop cafe restaurant bar grill kitchen
+         falls springs national canyon county city street avenue road square market mall store shop cafe restaurant bar grill kitchen
          bistro inn resort club inc llc ltd corp corporation co gmbh plc company group holdings partners associates
          foundation trust bank insurance capital airlines airways motors systems technologies solutions labs studios
          records press times award awards prize festival cup day act law theorem syndrome disease error exception
@@ -160,6 +176,17 @@ const LISTS: &[(Role, &str)] = &[
 pub(super) struct Roles(u32);
 
 impl Roles {
+    pub(super) const fn of(roles: &[Role]) -> Self {
+        match roles {
+            [] => Self(0),
+            [first, rest @ ..] => Self(1 << *first as u32 | Self::of(rest).0),
+        }
+    }
+
+    pub(super) fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
     pub(super) fn contains(self, role: Role) -> bool {
         self.0 & (1 << role as u32) != 0
     }

@@ -16,14 +16,13 @@ mod numbers;
 mod passwords;
 mod person;
 mod plain;
+mod scan;
 mod tokens;
 mod word;
 
 use std::ops::Range;
 
-use self::lexicon::Role;
 use self::plain::Plain;
-use self::word::{Shape, Word};
 use crate::config::{DataKind, PrivacyPolicy, Treatment};
 
 /// What each kind's labels start with. Where values overlap, the earlier kind here names the whole.
@@ -58,7 +57,7 @@ type Finding = (DataKind, Range<usize>);
 /// The values in `text` that the policy does not keep, in order and without overlaps.
 pub fn detect<'p>(text: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
     let plain = Plain::new(text, &policy.patterns);
-    let built_in = recognise(plain.text()).into_iter().map(|(kind, range)| Span {
+    let built_in = scan::findings(plain.text()).into_iter().map(|(kind, range)| Span {
         range,
         kind,
         name: LABELS[rank(kind)].1,
@@ -79,57 +78,6 @@ pub fn detect<'p>(text: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
     }
     spans.retain(|span| span.treatment != Treatment::Keep && !span.range.is_empty());
     merge(spans)
-}
-
-fn recognise(text: &str) -> Vec<Finding> {
-    let mut found = Vec::new();
-    tokens::private_keys(text, &mut found);
-    for at in memchr::memchr_iter(b'@', text.as_bytes()) {
-        found.extend(tokens::url_credentials(text, at).or_else(|| email::around(text, at)));
-    }
-    // A recogniser is not shown the words of a value that it has just found.
-    let (mut numbers_from, mut secrets_from, mut births_from, mut places_from) = (0, 0, 0, 0);
-    let mut names = person::Names::default();
-    let mut run = |from: &mut usize, word: Word<'_>, recogniser: fn(Word<'_>) -> Option<Finding>| {
-        if word.start >= *from
-            && let Some(finding) = recogniser(word)
-        {
-            *from = finding.1.end;
-            found.push(finding);
-        }
-    };
-    let mut next = Word::first(text, 0);
-    while let Some(word) = next {
-        if matches!(word.shape, Shape::Digits | Shape::Code) || word.after().starts_with(':') {
-            run(&mut numbers_from, word, number);
-        }
-        if word.has(Role::TokenPrefix) || word.len() >= tokens::LONG_WORD {
-            run(&mut secrets_from, word, tokens::starting_at);
-        }
-        let key = word.as_key();
-        if key.has(Role::Password) || key.has(Role::Secret) {
-            run(&mut secrets_from, key, passwords::after);
-        }
-        if key.has(Role::BirthCue) || word.has(Role::BirthCue) {
-            run(&mut births_from, word, birth::after);
-        }
-        if key.has(Role::AddressCue) {
-            run(&mut 0, key, address::in_field);
-        }
-        if word.has(Role::StreetBefore) || matches!(word.shape, Shape::Digits | Shape::Code) {
-            run(&mut places_from, word, address::around);
-        }
-        if word.start >= places_from {
-            names.read(word, key);
-        }
-        next = word.next();
-    }
-    found.extend(names.into_findings());
-    found
-}
-
-fn number(word: Word<'_>) -> Option<Finding> {
-    ip::starting_at(word).or_else(|| identity::starting_at(word)).or_else(|| numbers::starting_at(word))
 }
 
 fn custom<'p>(text: &str, policy: &'p PrivacyPolicy) -> impl Iterator<Item = Span<'p>> {

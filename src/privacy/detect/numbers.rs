@@ -1,7 +1,7 @@
 //! Values written as groups of digits: cards, phones, and social security numbers.
 
 use super::lexicon::Role;
-use super::word::{Word, is_word_char, run_len};
+use super::word::{Shape, Word, is_word_char, run_len};
 use super::{Finding, checksums, cues};
 use crate::config::DataKind;
 
@@ -126,7 +126,8 @@ impl Number<'_> {
             Some(Role::ReferenceCue) if first.preceding().take(2).any(|word| word.has(Role::ReferenceCue)) => None,
             _ if self.is_social_security() => Some(DataKind::NationalId),
             _ if self.is_phone(first) => Some(DataKind::Phone),
-            _ => ((7..=13).contains(&len) && cues::phone_after(first.text, end)).then_some(DataKind::Phone),
+            _ if (7..=13).contains(&len) && cues::phone_after(first.text, end) => Some(DataKind::Phone),
+            _ => self.is_local_phone(first, &first.text[end..]).then_some(DataKind::Phone),
         }
     }
 
@@ -174,6 +175,20 @@ impl Number<'_> {
             }
             _ => false,
         }
+    }
+
+    /// A short number in groups that closes a clause, where an amount would be followed by its unit.
+    fn is_local_phone(self, first: Word<'_>, after: &str) -> bool {
+        let is_grouped =
+            self.sizes.len() > 1 && self.sizes.iter().all(|&size| size >= 2) && !self.written.contains(['.', '/']);
+        let closes_clause = after.is_empty() || after.starts_with(['.', '?', '!', '\n']) || after.starts_with(", ");
+        if !is_grouped || !closes_clause || !(7..=10).contains(&self.digits.len()) || self.digits.ends_with("00") {
+            return false;
+        }
+        let lead = first.previous().filter(|word| word.gap_to(first) == " " && word.shape == Shape::Lower);
+        lead.is_some_and(|word| {
+            word.is("at on al") || self.sizes == [3, 4] && !word.is("line lines rows pages from between")
+        })
     }
 
     fn is_decimal(self) -> bool {

@@ -89,8 +89,9 @@ fn is_quoted_value(cue: Word<'_>, value: &str, lead: Lead) -> bool {
             || lead == Lead::Assigned && !cue.is("token") && value.len() >= 6 && !value.contains(' ');
     }
     let is_weak_cue = cue.is("pass pin clave pwd");
-    !value.contains('\n')
-        && (!is_weak_cue || count_digits(value) > 0 || lead != Lead::Adjacent && !value.contains(['/', ' ']))
+    let is_one_word = !value.contains(['/', ' ']);
+    let is_plain = lead == Lead::Assigned || count_digits(value) > 0 && !cue.is("pass");
+    !value.contains('\n') && (!is_weak_cue || is_one_word && is_plain)
 }
 
 fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: Lead) -> bool {

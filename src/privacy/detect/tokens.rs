@@ -5,9 +5,6 @@ use super::lexicon::Role;
 use super::word::{Word, count_digits, run_len, run_len_back};
 use crate::config::DataKind;
 
-/// No key that lacks a separate prefix starts with a shorter word.
-pub(super) const LONG_WORD: usize = 4;
-
 fn is_token_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'
 }

@@ -50,12 +50,25 @@ impl<'t> Word<'t> {
     /// The first word that starts at or after `from`.
     #[inline]
     pub(super) fn first(text: &'t str, from: usize) -> Option<Self> {
-        let start = from + text.get(from..)?.find(is_word_char)?;
+        let bytes = text.as_bytes();
+        let mut start = from;
+        // Most text is ASCII, which needs no decoding.
+        loop {
+            start += bytes.get(start..)?.iter().position(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())?;
+            match text.get(start..)?.chars().next()? {
+                c if is_word_char(c) => break,
+                c => start += c.len_utf8(),
+            }
+        }
         let (mut end, mut spelling) = (start, Spelling::default());
         let (mut capitals, mut small, mut digits) = (0_usize, 0_usize, 0_usize);
-        for c in text[start..].chars() {
+        loop {
+            while let Some(&byte @ b'a'..=b'z') = bytes.get(end) {
+                spelling.push(char::from(byte));
+                (small, end) = (small + 1, end + 1);
+            }
+            let Some(c) = text[end..].chars().next() else { break };
             match c {
-                'a'..='z' => small += 1,
                 'A'..='Z' => capitals += 1,
                 '0'..='9' => digits += 1,
                 _ if c.is_ascii() || !is_word_char(c) => break,
@@ -119,10 +132,19 @@ impl<'t> Word<'t> {
         self.roles.contains(role)
     }
 
+    pub(super) fn has_any(self, roles: Roles) -> bool {
+        self.roles.overlaps(roles)
+    }
+
     /// Whether it is one of the space-separated `words`, whatever its case and accents.
     pub(super) fn is(self, words: &str) -> bool {
-        self.len() < 32 && {
-            let spelling = Spelling::of(self.as_str());
+        let written = self.as_str();
+        if self.len() > 24 {
+            false
+        } else if written.is_ascii() {
+            words.as_bytes().split(|&byte| byte <= b' ').any(|word| word.eq_ignore_ascii_case(written.as_bytes()))
+        } else {
+            let spelling = Spelling::of(written);
             words.split_ascii_whitespace().any(|word| Spelling::of(word) == spelling)
         }
     }
