@@ -66,9 +66,7 @@ pub(super) fn inserts<'a>(tenant: TenantId, lines: impl Iterator<Item = &'a Line
 impl TenantStore {
     /// A session's latest `limit` ledger lines, oldest first.
     pub async fn calls(&self, session: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
-        let query = format!(
-            "SELECT {COLUMNS} FROM calls WHERE session_id = ? AND tenant = ? ORDER BY at DESC, serial DESC LIMIT ?"
-        );
+        let query = format!("SELECT {COLUMNS} FROM calls WHERE session_id = ? AND tenant = ? ORDER BY at DESC LIMIT ?");
         self.core().database.fetch(sql!(query, session, self.tenant, limit)).await?.iter().rev().map(read).collect()
     }
 }

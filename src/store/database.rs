@@ -7,7 +7,7 @@ use std::time::Duration;
 use secrecy::{ExposeSecret, SecretString};
 use sqlx::pool::PoolOptions;
 use sqlx::postgres::PgConnectOptions;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Pool, Postgres, Sqlite};
 
 use super::error::{Result, StoreError};
@@ -36,6 +36,14 @@ pub(super) enum Database {
 pub(super) enum Transaction {
     Sqlite(sqlx::Transaction<'static, Sqlite>),
     Postgres(sqlx::Transaction<'static, Postgres>),
+}
+
+/// What a committed transaction survives, on SQLite. PostgreSQL follows its own settings.
+#[derive(Clone, Copy)]
+pub(super) enum Survives {
+    /// It is with the operating system. This spares the sync, which is much of a small transaction's cost.
+    Crash,
+    PowerLoss,
 }
 
 macro_rules! query {
@@ -79,10 +87,11 @@ impl Database {
         let writing = options
             .clone()
             .journal_mode(SqliteJournalMode::Wal)
-            .synchronous(SqliteSynchronous::Full)
             .pragma("secure_delete", "ON")
             .pragma("cache_size", "-8192")
-            .pragma("journal_size_limit", "16777216");
+            // A longer log folds more writes of the same page into one.
+            .pragma("wal_autocheckpoint", "4000")
+            .pragma("journal_size_limit", "25165824");
         let lasting = |size| pool::<Sqlite>(size).test_before_acquire(false).idle_timeout(None).max_lifetime(None);
         Ok(Self::Sqlite {
             read: lasting(READERS).connect_lazy_with(options.pragma("query_only", "ON")),
@@ -108,9 +117,15 @@ impl Database {
         }
     }
 
-    pub(super) async fn begin(&self) -> Result<Transaction> {
+    pub(super) async fn begin(&self, survives: Survives) -> Result<Transaction> {
         match self {
-            Self::Sqlite { write, .. } => Ok(Transaction::Sqlite(write.begin_with("BEGIN IMMEDIATE").await?)),
+            Self::Sqlite { write, .. } => {
+                let begin = match survives {
+                    Survives::Crash => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+                    Survives::PowerLoss => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+                };
+                Ok(Transaction::Sqlite(write.begin_with(begin).await?))
+            }
             Self::Postgres { write, .. } => {
                 let mut transaction =
                     Transaction::Postgres(write.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?);

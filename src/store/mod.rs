@@ -36,7 +36,7 @@ pub(crate) use records::vault_id;
 pub use records::{Order, Page, Stored};
 pub use totals::{Selection, Sums};
 
-use self::database::{Database, Transaction};
+use self::database::{Database, Survives, Transaction};
 use self::error::Result;
 use self::master::{KeySource, Keys};
 use self::queue::Queue;
@@ -177,8 +177,8 @@ impl Core {
     }
 
     /// Takes the write lock, unless another process has since rotated the key or moved to a newer layout.
-    async fn begin(&self) -> Result<Transaction> {
-        let mut transaction = self.database.begin().await?;
+    async fn begin(&self, survives: Survives) -> Result<Transaction> {
+        let mut transaction = self.database.begin(survives).await?;
         self.check(&Meta::read(&transaction.fetch(Meta::query()).await?)?)?;
         Ok(transaction)
     }

@@ -99,9 +99,12 @@ impl TenantStore {
 
     /// The most recently used first, whatever the page's order. With a `parent`, only that user's.
     pub async fn list_owners(&self, kind: OwnerKind, parent: Option<OwnerId>, page: Page) -> Result<Vec<StoredOwner>> {
-        let of_parent = parent.map(|user| sql!("AND user_id = ?", user)).unwrap_or_default();
-        let order = sql!("ORDER BY used_at DESC, id DESC LIMIT ? OFFSET ?", page.limit, page.offset);
-        self.select_owners(sql!("kind = ?", kind.name()).then(of_parent).then(order)).await
+        let chosen = match parent {
+            // Without `+ 0`, SQLite walks all the tenant's owners to be spared the sorting.
+            Some(user) => sql!("kind = ? AND user_id = ? ORDER BY used_at + 0 DESC, id DESC", kind.name(), user),
+            None => sql!("kind = ? ORDER BY used_at DESC, id DESC", kind.name()),
+        };
+        self.select_owners(chosen.then(sql!("LIMIT ? OFFSET ?", page.limit, page.offset))).await
     }
 
     async fn select_owners(&self, condition: Sql) -> Result<Vec<StoredOwner>> {

@@ -1,7 +1,7 @@
 //! Erasing and removing owners.
 
 use super::TenantStore;
-use super::database::Transaction;
+use super::database::{Survives, Transaction};
 use super::error::Result;
 use super::sql::{MAX_IDS, Sql, Value, sql};
 use crate::config::Period;
@@ -14,7 +14,7 @@ impl TenantStore {
     /// Deletes the keys and records of a user and of their sessions and scopes, and takes their ids off the ledger.
     /// Work that began earlier is refused from now on.
     pub async fn erase(&self, user: OwnerId) -> Result<()> {
-        let mut transaction = self.core().begin().await?;
+        let mut transaction = self.core().begin(Survives::PowerLoss).await?;
         let children = sql!("SELECT id FROM owners WHERE user_id = ? AND tenant = ?", user, self.tenant);
         let children = transaction.fetch(children).await?;
         let mut owners = children.iter().map(|row| row.id(0).map(OwnerId)).collect::<Result<Vec<_>>>()?;
@@ -30,7 +30,7 @@ impl TenantStore {
 
     /// Deletes the key and records of one session or scope. Work on it that began earlier is refused from now on.
     pub async fn remove_owner(&self, id: OwnerId) -> Result<()> {
-        self.bury(self.core().begin().await?, &[id]).await
+        self.bury(self.core().begin(Survives::PowerLoss).await?, &[id]).await
     }
 
     async fn bury(&self, mut transaction: Transaction, owners: &[OwnerId]) -> Result<()> {

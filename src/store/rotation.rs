@@ -2,6 +2,7 @@
 
 use secrecy::SecretString;
 
+use super::database::Survives;
 use super::error::Result;
 use super::master::{KeySource, Keys};
 use super::sql::sql;
@@ -24,7 +25,7 @@ impl Store {
 }
 
 async fn rotate(core: &Core, old: &KeySource, new: &KeySource) -> Result<u64> {
-    let mut transaction = core.begin().await?;
+    let mut transaction = core.begin(Survives::PowerLoss).await?;
     let keys = Keys::new(new.next_key()?, core.keys.hashing.clone())?;
     transaction.run(sql!("UPDATE meta SET hashing_key = ?", keys.wrapped_hashing.clone())).await?;
     let page = "SELECT id, tenant, wrapped_key FROM owners WHERE wrapped_key IS NOT NULL AND (id, tenant) > (?, ?) \

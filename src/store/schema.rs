@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::database::{Database, Transaction};
+use super::database::{Database, Survives, Transaction};
 use super::error::{Result, StoreError};
 use super::master::{KeySource, Keys};
 use super::sql::{Row, Sql, sql};
@@ -54,7 +54,7 @@ async fn try_prepare(database: &Database, source: &KeySource) -> Result<Keys> {
             return Ok(keys);
         }
     }
-    let mut transaction = database.begin().await?;
+    let mut transaction = database.begin(Survives::PowerLoss).await?;
     let keys = if transaction.fetch(database.is_set_up()).await?.is_empty() {
         let keys = source.first_keys()?;
         migrate(&mut transaction, 0).await?;

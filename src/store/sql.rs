@@ -11,7 +11,6 @@ use crate::domain::{OwnerId, RecordId, TenantId, Time};
 pub(super) const MAX_IDS: usize = 256;
 
 /// A bound value. PostgreSQL wants a type even for NULL.
-#[derive(Clone)]
 pub(super) enum Value {
     Integer(Option<i64>),
     Real(Option<f64>),
@@ -50,7 +49,6 @@ bindable! {
 }
 
 /// A statement with `?` for each value. Its text is only ever made of literals.
-#[derive(Default)]
 pub(super) struct Sql {
     pub(super) text: String,
     pub(super) values: Vec<Value>,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::database::Survives;
 use super::error::Result;
 use super::removal::discard;
 use super::sql::{MAX_IDS, Sql, sql};
@@ -52,7 +53,7 @@ impl Store {
     }
 
     async fn discard_owners(&self, query: Sql) -> Result<u64> {
-        let mut transaction = self.core.begin().await?;
+        let mut transaction = self.core.begin(Survives::Crash).await?;
         let (rows, mut by_tenant) = (transaction.fetch(query).await?, BTreeMap::<_, Vec<_>>::new());
         for row in &rows {
             by_tenant.entry(TenantId(row.id(0)?)).or_default().push(OwnerId(row.id(1)?));
@@ -65,7 +66,7 @@ impl Store {
     }
 
     async fn delete(&self, statement: Sql) -> Result<u64> {
-        let mut transaction = self.core.begin().await?;
+        let mut transaction = self.core.begin(Survives::Crash).await?;
         let deleted = transaction.run(statement).await?;
         transaction.commit().await?;
         Ok(deleted)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::calls::{self, Line};
-use super::database::Transaction;
+use super::database::{Survives, Transaction};
 use super::draft::{Draft, Precedence};
 use super::error::{Result, StoreError};
 use super::removal::{raise_floor, version_floor};
@@ -54,7 +54,7 @@ impl TenantStore {
         let (core, id, calls) = (self.core(), batch.owner.id, std::mem::take(&mut batch.calls));
         let ledger = Work::new(core, self.tenant, None, calls);
         let owners = ledger.owners().chain([id]).chain(batch.owner.user).collect();
-        let mut transaction = core.begin().await?;
+        let mut transaction = core.begin(Survives::PowerLoss).await?;
         let mut draft = load(core, &mut transaction, self.tenant, owners).await?;
         draft.admit(&batch, core.clock.now())?;
         let current = draft.check_version(id, expected_version)?;
@@ -74,7 +74,7 @@ pub(super) async fn write_queued(core: &Core, work: &[Work]) -> Result<u64> {
     for work in work {
         by_tenant.entry(work.tenant).or_default().push(work);
     }
-    let (mut transaction, mut refused) = (core.begin().await?, 0);
+    let (mut transaction, mut refused) = (core.begin(Survives::Crash).await?, 0);
     for (tenant, work) in by_tenant {
         let owners = work.iter().flat_map(|work| work.owners()).collect();
         let mut draft = load(core, &mut transaction, tenant, owners).await?;

@@ -105,3 +105,15 @@ async fn the_queue_is_bounded_by_bytes_too() {
     tenant.queue(batch);
     assert_eq!(store.stats(), Stats { dropped: 1, ..Stats::default() });
 }
+
+/// A full disk does the same.
+#[tokio::test]
+async fn writing_goes_on_after_sqlite_itself_rolls_a_transaction_back() {
+    let (rig, ana) = (Rig::sqlite(), user("ana"));
+    let ((_, tenant), mut direct) = (rig.open().await, rig.direct().await);
+    direct.run("CREATE TRIGGER refuse BEFORE INSERT ON records BEGIN SELECT RAISE(ROLLBACK, 'no'); END").await;
+    assert!(matches!(tenant.commit(rig.jot(&ana, 1, "refused"), 0).await, Err(StoreError::Database(_))));
+    direct.run("DROP TRIGGER refuse").await;
+    tenant.commit(rig.jot(&ana, 2, "kept"), 0).await.unwrap();
+    assert_eq!(texts(&tenant, &ana).await, ["kept"]);
+}
