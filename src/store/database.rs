@@ -191,8 +191,8 @@ impl Transaction {
 
     pub(super) async fn run_script(&mut self, script: &'static str) -> Result<()> {
         match self {
-            Self::Sqlite(connection) => drop(sqlx::raw_sql(script).execute(&mut **connection).await?),
-            Self::Postgres(connection) => drop(sqlx::raw_sql(script).execute(&mut **connection).await?),
+            Self::Sqlite(connection) => _ = sqlx::raw_sql(script).execute(&mut **connection).await?,
+            Self::Postgres(connection) => _ = sqlx::raw_sql(script).execute(&mut **connection).await?,
         }
         Ok(())
     }

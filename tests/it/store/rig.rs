@@ -36,7 +36,7 @@ pub(super) enum Direct {
 pub(super) async fn on_each(test: impl AsyncFn(&mut Rig)) {
     test(&mut Rig::sqlite()).await;
     let Some(url) = std::env::var("TERSA_TEST_POSTGRES").ok().filter(|url| !url.is_empty()) else { return };
-    println!("now on PostgreSQL");
+    eprintln!("now on PostgreSQL");
     let schema = format!("tersa_test_{:x}", getrandom::u64().unwrap());
     let mut server = Direct::Postgres(PgConnection::connect(&url).await.unwrap());
     server.run(&format!("CREATE SCHEMA {schema}")).await;
