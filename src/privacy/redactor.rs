@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hasher, Redacted, detect};
+use super::{Hasher, Redacted, Span, detect};
 use crate::config::{PrivacyPolicy, Treatment};
 
 /// How far past a clip the text is still searched, so that a value on the edge is seen whole.
@@ -45,12 +45,22 @@ impl<'a> Redactor<'a> {
     pub fn redact_start(&mut self, text: &str, max_bytes: usize) -> Redacted {
         let end = crate::text::clip(text, max_bytes).len();
         let searched = &text[..text.floor_char_boundary(end.saturating_add(CLIP_MARGIN))];
+        self.replace(text, end, &detect(searched, self.policy))
+    }
+
+    /// Redacts `text`, and tells what was replaced.
+    pub fn redact_with_spans(&mut self, text: &str) -> (Redacted, Vec<Span<'a>>) {
+        let spans = detect(text, self.policy);
+        (self.replace(text, text.len(), &spans), spans)
+    }
+
+    fn replace(&mut self, text: &str, end: usize, spans: &[Span<'_>]) -> Redacted {
         let (mut redacted, mut at) = (String::with_capacity(end), 0);
-        for span in detect(searched, self.policy).into_iter().take_while(|span| span.range.start < end) {
+        for span in spans.iter().take_while(|span| span.range.start < end) {
             redacted.push_str(&text[at..span.range.start]);
             at = span.range.end;
             if span.treatment == Treatment::Label {
-                let value = &text[span.range];
+                let value = &text[span.range.clone()];
                 let hash = self.hasher.hash("label", &[self.owner, value.as_bytes()]);
                 let label = format!("<{}_{}>", span.name, hex::encode(&hash[..4]));
                 redacted.push_str(&label);

@@ -29,33 +29,32 @@ pub(super) fn before(number: Word<'_>) -> Option<Role> {
 fn cue_of(word: Word<'_>, next: Word<'_>) -> Option<Role> {
     let listed = |word: Word<'_>| CUES.into_iter().find(|&cue| word.has(cue));
     let first_hump = || {
-        let hump = word.as_str().char_indices().skip(1).find(|(_, c)| c.is_uppercase())?.0;
-        Word::first(&word.text[..word.start + hump], word.start).filter(|_| word.shape == Shape::Camel)
+        let camel = Some(word).filter(|word| word.shape == Shape::Camel)?;
+        let hump = camel.as_str().char_indices().skip(1).find(|(_, c)| c.is_uppercase())?.0;
+        Word::first(&word.text[..word.start + hump], word.start)
     };
-    let identity = word.is("social") && next.is("security insurance")
+    // `card_id` and `call_id` hold a record's key, not the number itself.
+    let record_key =
+        || (word.gap_to(next) == "_" && next.is("id") && !word.has(Role::IdCue)).then_some(Role::ReferenceCue);
+    phrase(word, next).or_else(record_key).or_else(|| listed(word.as_key())).or_else(|| first_hump().and_then(listed))
+}
+
+/// Cues that one word alone does not make.
+fn phrase(word: Word<'_>, next: Word<'_>) -> Option<Role> {
+    if !word.has(Role::CuePhrase) {
+        return None;
+    }
+    let is_id = word.is("social") && next.is("security insurance")
         || word.is("seguridad seguro") && next.is("social")
         || word.is("national tax taxpayer patient personal government") && next.is("id identity insurance number")
-        || word.is("identity id") && next.is("card document")
+        || word.is("card document") && word.previous().is_some_and(|word| word.is("id identity"))
         || word.is("identidad sanitaria")
         || word.is("historia") && next.is("clinica")
         || word.is("medical") && next.is("record")
-        || word.is("n no num") && next.is("col");
-    if identity {
-        return Some(Role::IdCue);
-    }
-    if word.is("card") && word.previous().is_some_and(|word| word.is("id identity")) {
-        return Some(Role::IdCue);
-    }
-    // `card_id` and `call_id` hold a record's key, not the number itself.
-    if next.is("id") && word.gap_to(next) == "_" {
-        return Some(if word.has(Role::IdCue) { Role::IdCue } else { Role::ReferenceCue });
-    }
-    if word.is("home work office desk direct") && word.after().starts_with(':')
-        || word.is("my mi") && next.is("number numero")
-    {
-        return Some(Role::PhoneCue);
-    }
-    listed(word.as_key()).or_else(|| first_hump().and_then(listed))
+        || word.is("tin nino rut") && word.shape == Shape::Upper;
+    let is_phone = word.is("home work office desk direct") && word.after().starts_with(':')
+        || word.is("my mi") && next.is("number numero");
+    if is_id { Some(Role::IdCue) } else { is_phone.then_some(Role::PhoneCue) }
 }
 
 /// Whether the number that ends at `end` is tagged as a phone line, as in `555 0100 (mobile)`.

@@ -27,6 +27,7 @@ pub(super) fn around(text: &str, at: usize) -> Option<Finding> {
         && host.starts_with(is_word_char)
         && ending_len >= 2
         && !FILE_ENDINGS.contains(&ending)
-        && !after[domain.len()..].starts_with(['(', '_']);
+        // `a@b.dot(c)` multiplies matrices.
+        && (!after[domain.len()..].starts_with(['(', '_']) || ["com", "org", "net", "es"].contains(&ending));
     is_address.then(|| (DataKind::Email, at - local.len()..at + host.len() + 2 + ending_len))
 }

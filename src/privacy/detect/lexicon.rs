@@ -12,6 +12,8 @@ pub(super) enum Role {
     PhoneCue,
     /// Introduces a number that is nobody's: an order, a version, a price.
     ReferenceCue,
+    /// A cue only beside certain other words.
+    CuePhrase,
     Password,
     Secret,
     TokenPrefix,
@@ -52,11 +54,16 @@ pub(super) enum Role {
 
 const LISTS: &[(Role, &str)] = &[
     (Role::CardCue, "card cards cc ccn tarjeta visa mastercard amex maestro debit debito creditcard cardnumber"),
+    (
+        Role::CuePhrase,
+        "social seguridad seguro national tax taxpayer patient personal government card document identidad sanitaria
+         historia medical tin nino rut home work office desk direct my mi",
+    ),
     (Role::IbanCue, "iban ccc clabe"),
     (
         Role::IdCue,
-        "ssn itin tin nino dni nie nif nuss nass naf nss curp rfc rut cuil cuit cedula passport pasaporte licence
-         license licencia nhs mrn nhc cip cipa medicare colegiado ncol",
+        "ssn itin dni nie nif nuss nass naf nss curp rfc cuil cuit cedula passport pasaporte licence
+         license licencia nhs mrn nhc cip cipa medicare colegiado",
     ),
     (
         Role::PhoneCue,

@@ -33,7 +33,14 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
         let Some(separator) = separators.iter().find(|separator| rest[at..].starts_with(**separator)) else { break };
         at += separator.len();
     }
-    if total < MIN_DIGITS {
+    // Tables of figures are common, and cheaper to rule out than to look for a cue.
+    let is_fraction =
+        word.before().strip_suffix('.').is_some_and(|whole| whole.ends_with(|c: char| c.is_ascii_digit()));
+    if total < MIN_DIGITS
+        || is_fraction
+        || sizes[..3] == [1, 1, 1]
+        || word.as_str() == "0" && word.after().starts_with('.')
+    {
         return None;
     }
     let digits: String = rest[..ends[groups - 1]].chars().filter(char::is_ascii_digit).collect();
@@ -119,7 +126,7 @@ impl Number<'_> {
             Some(Role::CardCue) if self.has_card_layout() => Some(DataKind::Card),
             Some(Role::IdCue) if plain && len >= MIN_DIGITS && !self.is_card() => Some(DataKind::NationalId),
             Some(Role::IbanCue) if plain && len >= 16 => Some(DataKind::Iban),
-            Some(Role::PhoneCue) if plain && (7..=13).contains(&len) => Some(DataKind::Phone),
+            Some(Role::PhoneCue) if plain && (7..=13).contains(&len) && !self.is_quantity() => Some(DataKind::Phone),
             Some(Role::ReferenceCue) if self.sizes.len() == 1 && !(len >= 15 && self.is_card()) => None,
             _ if self.is_card() => Some(DataKind::Card),
             _ if in_a_row || !plain => None,
@@ -189,6 +196,11 @@ impl Number<'_> {
         lead.is_some_and(|word| {
             word.is("at on al") || self.sizes == [3, 4] && !word.is("line lines rows pages from between")
         })
+    }
+
+    /// A round figure or a Unix time.
+    fn is_quantity(self) -> bool {
+        self.digits.ends_with("00000") || matches!(self.sizes, [10 | 13]) && self.digits.starts_with('1')
     }
 
     fn is_decimal(self) -> bool {

@@ -10,6 +10,8 @@ use crate::config::DataKind;
 
 const MAX_VALUE: usize = 4096;
 const LINKS: &str = "is was be to es era sera sea por a";
+const ADJECTIVE_ENDINGS: [&str; 12] =
+    ["ed", "ing", "ble", "ory", "ive", "al", "ent", "ant", "own", "ken", "ada", "ida"];
 const KEY_KINDS: &str = "api access secret private auth license licence encryption signing master account app client
     subscription service openai anthropic stripe aws";
 /// What stands where a value would, in code, schemas and talk about passwords.
@@ -62,6 +64,7 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         cue.following()
             .take(7)
             .take_while(|&word| matches!(std::mem::replace(&mut last, word).gap_to(word), " " | "-" | "." | "@"))
+            .take_while(|word| !word.is("and but or so because y pero porque"))
             .find_map(|word| match fields::value_start(word) {
                 Some(start) => accept(start, Lead::Stated),
                 None if word.after().starts_with(' ') && word.is(LINKS) => accept(word.end + 1, Lead::Stated),
@@ -73,10 +76,11 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
 /// An unquoted value runs to the next space, less the punctuation of the sentence or structure around it.
 fn bare(cue: Word<'_>, start: usize) -> Range<usize> {
     let rest = &cue.text[start..];
+    let limit = if cue.is("pin cvv cvc otp") { 16 } else { MAX_VALUE };
     let in_query = cue.text[..start].ends_with('=');
     // A quote that never closes: the text was clipped inside the value.
     let open = usize::from(rest.starts_with(['"', '\'']));
-    let mut value = &rest[open..open + run_len(&rest[open..], MAX_VALUE, |c| !c.is_whitespace() && c != '"')];
+    let mut value = &rest[open..open + run_len(&rest[open..], limit, |c| !c.is_whitespace() && c != '"')];
     if in_query && let Some(next_field) = value.find(['&', ';', ',']).filter(|&at| value[at..].contains('=')) {
         value = &value[..next_field];
     }
@@ -113,8 +117,10 @@ fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: Lead) -> bool {
     if cue.is("pass passwords") || cue.is("clave") && lead == Lead::Adjacent {
         return lead != Lead::Adjacent && unlike_a_word && value.len() >= 6 || cue.is("clave") && unlike_a_word;
     }
-    let ends_clause =
-        !after.starts_with(' ') || [" and ", " y ", " but ", " pero "].iter().any(|word| after.starts_with(word));
+    let ends_clause = !after.starts_with(' ')
+        || [" and ", " but ", " so ", " if ", " for ", " y ", " pero ", " para "]
+            .iter()
+            .any(|word| after.starts_with(word));
     match lead {
         Lead::Adjacent => unlike_a_word && (value.len() >= 6 || digits == value.len()),
         _ if unlike_a_word => true,
@@ -125,8 +131,11 @@ fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: Lead) -> bool {
             !is_variable && (ends_clause || !cue.after().starts_with(':'))
         }
         Lead::Stated => {
-            let is_owned = cue.preceding().take(3).any(|word| word.is("my our mi nuestra wifi new nueva admin"));
-            ends_clause && is_owned && value.len() >= 5 && !value.ends_with("ed") && !value.ends_with("ing")
+            let is_owned = cue.preceding().take(3).any(|word| word.is("my our mi nuestra wifi admin"));
+            let is_direct =
+                !cue.is("clave") && cue.next().is_some_and(|link| link.is("is es") && link.end + 1 == range.start);
+            let describes = ADJECTIVE_ENDINGS.iter().any(|ending| value.ends_with(ending));
+            ends_clause && (is_owned || is_direct) && value.len() >= 5 && !describes
         }
     }
 }

@@ -77,7 +77,8 @@ pub(super) fn url_credentials(text: &str, at: usize) -> Option<Finding> {
         !c.is_whitespace() && c != '/' && c != '"' && signs.get() < 4
     };
     let start = at - run_len_back(before, 512, is_part);
-    if !text[..start].ends_with("://") {
+    let in_query = || before[start..].split_once('?').is_some_and(|(_, query)| query.contains('='));
+    if !text[..start].ends_with("://") || in_query() {
         return None;
     }
     let is_secret = match before[start..].split_once(':') {

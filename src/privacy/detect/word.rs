@@ -1,7 +1,5 @@
 //! A cursor over the words of a text. A word is a run of letters and digits, so `first_name` is two.
 
-use std::iter::successors;
-
 use super::lexicon::{self, Role, Roles, Spelling};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,11 +100,16 @@ impl<'t> Word<'t> {
     }
 
     pub(super) fn following(self) -> impl Iterator<Item = Self> {
-        successors(Some(self), |word| word.next()).skip(1)
+        self.walk(Self::next)
     }
 
     pub(super) fn preceding(self) -> impl Iterator<Item = Self> {
-        successors(Some(self), |word| word.previous()).skip(1)
+        self.walk(Self::previous)
+    }
+
+    /// Unlike `successors`, this reads no word before it is asked for.
+    fn walk(mut self, step: impl Fn(Self) -> Option<Self>) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || step(self).inspect(|&word| self = word))
     }
 
     /// The part that says what a key holds: `Password` in `dbPassword`, `address` in `address1`.
@@ -137,12 +140,18 @@ impl<'t> Word<'t> {
     }
 
     /// Whether it is one of the space-separated `words`, whatever its case and accents.
+    #[inline]
     pub(super) fn is(self, words: &str) -> bool {
         let written = self.as_str();
         if self.len() > 24 {
             false
         } else if written.is_ascii() {
-            words.as_bytes().split(|&byte| byte <= b' ').any(|word| word.eq_ignore_ascii_case(written.as_bytes()))
+            let initial = written.bytes().next().unwrap_or_default().to_ascii_lowercase();
+            words.as_bytes().contains(&initial)
+                && words
+                    .as_bytes()
+                    .split(|&byte| byte <= b' ')
+                    .any(|word| word.eq_ignore_ascii_case(written.as_bytes()))
         } else {
             let spelling = Spelling::of(written);
             words.split_ascii_whitespace().any(|word| Spelling::of(word) == spelling)

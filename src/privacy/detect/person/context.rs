@@ -128,7 +128,8 @@ pub(super) fn in_lower_case(cue: Word<'_>) -> Option<Range<usize>> {
     let (mut last, mut previous) = (first, first);
     for word in first.following().take(3) {
         let is_joined = previous.gap_to(word) == " " || previous.len() == 1 && previous.gap_to(word) == ". ";
-        let closes = is_certain && is_unfamiliar(word) && !word.after().starts_with(' ');
+        let closes =
+            is_certain && !word.has(Role::Ordinary) && !word.has(Role::Vocabulary) && !word.after().starts_with(' ');
         if word.shape != Shape::Lower || !is_joined {
             break;
         } else if (is_surname(word) || word.has(Role::GivenName)) && (is_certain || is_unfamiliar(word)) || closes {

@@ -39,7 +39,7 @@ impl<'t> Run<'t> {
                 initials += 1;
             } else if is_name_word(word) || in_capitals || word.start == first.start && word.shape != Shape::Lower {
                 run = Self { last: word, words: run.words + 1, initials, ..run };
-            } else if !word.has(Role::Particle) || word.is("do i") && !first.has(Role::GivenName) {
+            } else if !word.has(Role::Particle) || word.is("do dos das i") && !is_listed(first) {
                 break;
             }
             previous = word;
@@ -128,6 +128,10 @@ impl<'t> Run<'t> {
         }
         if self.all().any(|word| word.has(Role::ProperNoun) && !is_listed(word)) {
             return false;
+        }
+        // "Santiago de Compostela", "Tarta de Santiago".
+        if self.words == 2 && self.first.after().starts_with(" de") && !self.last.has(Role::Surname) {
+            return cue == Cue::Likely;
         }
         let has_middle_initial = self.initials > 0 && self.words >= 2 && !is_initial(self.first);
         let heads_a_name = is_listed(head) && !head.has(Role::Vocabulary) || is_unfamiliar(head);

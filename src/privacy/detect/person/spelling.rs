@@ -45,10 +45,12 @@ pub(super) fn is_name_word(word: Word<'_>) -> bool {
 }
 
 fn has_ending(word: Word<'_>, endings: &[&str]) -> bool {
-    let (written, last) = (word.as_str(), word.as_str().as_bytes().last());
-    endings
-        .iter()
-        .any(|ending| ending.as_bytes().last() == last && written.len() > ending.len() + 2 && written.ends_with(ending))
+    let written = word.as_str().as_bytes();
+    // Comparing the last two bytes first rules out nearly every ending without a call.
+    let Some(last_two) = written.last_chunk::<2>() else { return false };
+    let mut candidates =
+        endings.iter().map(|ending| ending.as_bytes()).filter(|ending| ending.last_chunk() == Some(last_two));
+    candidates.any(|ending| written.len() > ending.len() + 2 && written.ends_with(ending))
 }
 
 pub(super) fn is_surname(word: Word<'_>) -> bool {

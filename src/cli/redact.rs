@@ -1,0 +1,186 @@
+//! `tersa redact`: shows what would be stored of a text.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::config::{DataKind, Policy, PrivacyPolicy};
+use crate::privacy::{Hasher, Key, Redactor, Span};
+
+const MAX_LINE_MIB: usize = 128;
+/// Lines are searched together, up to about this many bytes, because an address or a key may span several.
+const BLOCK_BYTES: usize = 256 << 10;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Files to read; with none, or with `-`, standard input
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Read lines of {"text"} and write {"text", "spans"}, with offsets in code points
+    #[arg(long)]
+    json: bool,
+}
+
+pub(super) fn run(args: Args, policy: &Policy) -> anyhow::Result<()> {
+    let rules = policy.rules(None);
+    let mut output = Output { policy: &rules.privacy, hasher: Hasher::new(Key::random()?), out: BufWriter::new(io::stdout().lock()) };
+    let files = if args.files.is_empty() { vec![PathBuf::from("-")] } else { args.files };
+    let outcome = files.iter().try_for_each(|path| {
+        let mut input = Input::open(path)?;
+        if args.json { output.json(&mut input) } else { output.plain(&mut input) }
+    });
+    match outcome.and(output.out.flush().map_err(Into::into)) {
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// The lines of a file or of standard input.
+struct Input {
+    name: String,
+    reader: BufReader<Box<dyn Read>>,
+    line_number: usize,
+}
+
+impl Input {
+    fn open(path: &Path) -> anyhow::Result<Self> {
+        let (name, source): (_, Box<dyn Read>) = if path == Path::new("-") {
+            ("standard input".to_owned(), Box::new(io::stdin()))
+        } else {
+            let name = path.display().to_string();
+            let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
+            (name, Box::new(file))
+        };
+        Ok(Self { name, reader: BufReader::with_capacity(BLOCK_BYTES, source), line_number: 0 })
+    }
+
+    /// The next line, with its ending and without a byte order mark.
+    fn line(&mut self) -> anyhow::Result<Option<String>> {
+        let (mut bytes, limit) = (Vec::new(), MAX_LINE_MIB << 20);
+        let read = (&mut self.reader).take(limit as u64 + 1).read_until(b'\n', &mut bytes);
+        if read.with_context(|| format!("cannot read {}", self.name))? == 0 {
+            return Ok(None);
+        }
+        self.line_number += 1;
+        ensure!(bytes.len() <= limit, "{}: the line is longer than {MAX_LINE_MIB} MiB", self.place());
+        if self.line_number == 1 {
+            match bytes[..] {
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1.., 0, 1.., 0, ..] | [0, 1.., 0, 1.., ..] => {
+                    bail!("{} is UTF-16; convert it to UTF-8, for example with `iconv -f UTF-16 -t UTF-8`", self.name)
+                }
+                [0xef, 0xbb, 0xbf, ..] => drop(bytes.drain(..3)),
+                _ => {}
+            }
+        }
+        String::from_utf8(bytes).map(Some).map_err(|_| anyhow!("{}: not UTF-8 text", self.place()))
+    }
+
+    /// Whether the next read may wait, so that what was read should be written first.
+    fn is_drained(&self) -> bool {
+        self.reader.buffer().is_empty()
+    }
+
+    fn place(&self) -> String {
+        format!("{}, line {}", self.name, self.line_number)
+    }
+}
+
+#[derive(Deserialize)]
+struct Question {
+    text: String,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    text: &'a str,
+    spans: Vec<Found<'a>>,
+}
+
+#[derive(Serialize)]
+struct Found<'a> {
+    start: usize,
+    end: usize,
+    kind: Kind<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Kind<'a> {
+    BuiltIn(DataKind),
+    Pattern(&'a str),
+}
+
+/// Each text gets a redactor of its own, so that no vault grows with the input.
+struct Output<'a, W> {
+    policy: &'a PrivacyPolicy,
+    hasher: Hasher,
+    out: W,
+}
+
+impl<W: Write> Output<'_, W> {
+    fn plain(&mut self, input: &mut Input) -> anyhow::Result<()> {
+        let (mut block, mut in_key) = (String::new(), false);
+        loop {
+            let line = match input.line() {
+                Ok(Some(line)) => line,
+                end => return self.write_block(&mut block).and(end.map(drop)),
+            };
+            in_key = (in_key || line.contains("-----BEGIN ")) && !line.contains("-----END ");
+            block.push_str(&line);
+            let is_due = if in_key { block.len() >= 2 * BLOCK_BYTES } else { block.len() >= BLOCK_BYTES || input.is_drained() };
+            if is_due {
+                self.write_block(&mut block)?;
+            }
+        }
+    }
+
+    fn write_block(&mut self, block: &mut String) -> anyhow::Result<()> {
+        let redacted = Redactor::new(self.policy, &self.hasher, b"").redact(block);
+        block.clear();
+        self.out.write_all(redacted.as_str().as_bytes())?;
+        Ok(self.out.flush()?)
+    }
+
+    fn json(&mut self, input: &mut Input) -> anyhow::Result<()> {
+        while let Some(line) = input.line()? {
+            if !line.trim().is_empty() {
+                let text = parse(&line).with_context(|| input.place())?;
+                let (redacted, spans) = Redactor::new(self.policy, &self.hasher, b"").redact_with_spans(&text);
+                let answer = Answer { text: redacted.as_str(), spans: in_code_points(&text, &spans) };
+                writeln!(self.out, "{}", serde_json::to_string(&answer)?)?;
+            }
+            if input.is_drained() {
+                self.out.flush()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The parser's own messages are not passed on, because they may quote the text.
+fn parse(line: &str) -> anyhow::Result<String> {
+    match serde_json::from_str::<Question>(line.trim_end()) {
+        Ok(question) if line.trim_start().starts_with('{') => Ok(question.text),
+        Err(error) if !error.is_data() => bail!("not valid JSON at column {}; plain text needs no --json", error.column()),
+        _ => bail!(r#"expected an object with a string in "text""#),
+    }
+}
+
+fn in_code_points<'a>(text: &str, spans: &[Span<'a>]) -> Vec<Found<'a>> {
+    let (mut bytes, mut code_points) = (0, 0);
+    let mut advance_to = |offset: usize| {
+        code_points += text[bytes..offset].chars().count();
+        bytes = offset;
+        code_points
+    };
+    let found = |span: &Span<'a>| Found {
+        start: advance_to(span.range.start),
+        end: advance_to(span.range.end),
+        kind: if span.kind == DataKind::Custom { Kind::Pattern(span.name) } else { Kind::BuiltIn(span.kind) },
+    };
+    spans.iter().map(found).collect()
+}
