@@ -50,6 +50,7 @@ fn phrase(word: Word<'_>, next: Word<'_>) -> Option<Role> {
         || word.is("card document") && word.previous().is_some_and(|word| word.is("id identity"))
         || word.is("identidad sanitaria")
         || word.is("historia") && next.is("clinica")
+        || word.is("col") && word.previous().is_some_and(|word| word.is("n no num"))
         || word.is("medical") && next.is("record")
         || word.is("tin nino rut") && word.shape == Shape::Upper;
     let is_phone = word.is("home work office desk direct") && word.after().starts_with(':')

@@ -57,7 +57,7 @@ const LISTS: &[(Role, &str)] = &[
     (
         Role::CuePhrase,
         "social seguridad seguro national tax taxpayer patient personal government card document identidad sanitaria
-         historia medical tin nino rut home work office desk direct my mi",
+         historia medical col tin nino rut home work office desk direct my mi",
     ),
     (Role::IbanCue, "iban ccc clabe"),
     (

@@ -37,6 +37,7 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
     if cue.is("key") && !qualifier.is_some_and(|word| word.is(KEY_KINDS)) && !cue.before().ends_with(['?', '&'])
         || cue.is("token") && qualifier.is_some_and(|word| word.is("next page continuation pad eos bos unk"))
         || cue.is("clave") && qualifier.is_some_and(|word| word.is("palabra palabras punto factor"))
+        || cue.as_str() == "PASS" && !cue.before().ends_with('_') && !cue.after().starts_with('=')
         || cue.is("basic") && !cue.previous().is_some_and(|word| word.is("authorization"))
     {
         return None;

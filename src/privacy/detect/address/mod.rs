@@ -28,7 +28,9 @@ pub(super) fn around(word: Word<'_>) -> Option<Finding> {
     };
     // A building's or a flat's number may come before a street that has its own.
     let building = first.previous().filter(|&word| is_house_number(word) && word.gap_to(first) == " ");
-    Some((DataKind::Address, building.unwrap_or(first).start..with_postcode(with_units(last)).end))
+    let last = with_postcode(with_units(last));
+    let ordinal_sign = run_len(last.after(), 1, |c| c == 'º' || c == 'ª');
+    Some((DataKind::Address, building.unwrap_or(first).start..last.end + ordinal_sign))
 }
 
 /// `Apt. 4`, `Suite 200`, on a line of its own or after a street that was not recognised.

@@ -43,8 +43,8 @@ pub(super) fn with_postcode(end: Word<'_>) -> Word<'_> {
     let mut last = end;
     for word in end.following().take(8) {
         let gap = last.gap_to(word);
-        if gap.len() > 4
-            || !gap.chars().all(|c| " ,.-()\r\n".contains(c))
+        if gap.len() > 5
+            || !gap.chars().all(|c| " ,.-()ºª\r\n".contains(c))
             || gap == ". " && last.len() > 4 && is_capitalised(word)
         {
             break;

@@ -96,6 +96,11 @@ pub(super) fn acts(last: Word<'_>) -> bool {
     })
 }
 
+/// "This is …" presents things too, so it only speaks for two unfamiliar words.
+pub(super) fn is_presented(first: Word<'_>) -> bool {
+    first.before().ends_with("his is ")
+}
+
 pub(super) fn owns(last: Word<'_>) -> bool {
     last.after().starts_with("'s ") || last.after().starts_with("’s ")
 }
@@ -152,7 +157,15 @@ pub(super) fn in_field(key: Word<'_>) -> Option<Range<usize>> {
         let value = &key.text[range.clone()];
         let is_name =
             value.starts_with(char::is_alphabetic) && value.chars().all(|c| c.is_alphabetic() || " .,'’-".contains(c));
-        return (holds_only_names && is_name && value.len() <= 80).then_some(range);
+        // `"customer"` may hold an id or a role as well.
+        let is_full_name = || {
+            let is_part = |part: &str| {
+                Word::first(part, 0).is_some_and(|word| is_name_word(word) && (is_listed(word) || is_unfamiliar(word)))
+            };
+            let is_about_people = !key.is("name names nombre") || qualifier.is_some_and(|word| word.is("user display"));
+            is_about_people && value.contains(' ') && value.split(' ').all(is_part)
+        };
+        return (is_name && value.len() <= 80 && (holds_only_names || is_full_name())).then_some(range);
     }
     // A bare `name:` may be a product's or a build step's; a form's label has a capital and stands alone.
     let is_form_label = key.shape != Shape::Lower && (qualifier.is_none() || !key.is("name names nombre"));

@@ -141,11 +141,15 @@ impl<'t> Run<'t> {
                     && (is_unfamiliar(word)
                         || is_listed(head) && heads_a_name
                         || heads_a_name && cue != Cue::Thing && !self.ends_like_a_place())
-                || head.has(Role::AmbiguousName) && is_unfamiliar(word)
+                || head.has(Role::AmbiguousName) && is_unfamiliar(word) && cue != Cue::Thing
         });
         let has_initial_and_surname = is_initial(self.first) && is_surname(head);
         let is_all_unfamiliar = || self.words <= 3 && self.all().all(is_unfamiliar);
-        let looks_personal = || self.all().any(|word| is_foreign(word) || is_surname(word)) || context::owns(self.last);
+        let looks_personal = || {
+            self.all().any(|word| is_foreign(word) || is_surname(word))
+                || context::owns(self.last)
+                || context::is_presented(self.first)
+        };
         let is_eponym = cue == Cue::Thing && self.first.after().starts_with('-');
         cue == Cue::Likely && (heads_a_name || is_listed(head))
             || has_middle_initial && heads_a_name

@@ -14,7 +14,7 @@ const WORD_ENDINGS: &[&str] = &[
     "tion", "sion", "ment", "ness", "ity", "ing", "ed", "ly", "ive", "ous", "ful", "less", "able", "ible", "ance",
     "ence", "ship", "ism", "ist", "ogy", "phy", "ure", "ic", "ical", "nal", "ial", "ual", "tal", "ral", "ary", "ory",
     "ize", "ise", "ate", "tor", "ción", "sión", "dad", "gía", "ría", "fía", "miento", "mente", "ico", "ica", "ivo",
-    "iva", "ado", "ada", "ario", "aria", "ncia", "itis", "osis",
+    "iva", "ado", "ada", "ario", "aria", "arian", "ncia", "itis", "osis",
 ];
 /// Letters that English words hardly put together.
 const FOREIGN_PAIRS: &[&str] = &["aa", "ii", "uu", "yy", "ij", "sz", "cz", "zs", "kh", "zh", "dz", "rz", "kk", "sch"];
