@@ -51,7 +51,6 @@ struct Score {
 
 /// `cargo test --test it detection::recall -- --nocapture` prints the table and every miss.
 #[test]
-#[expect(clippy::print_stdout, reason = "the table is what the manual cites")]
 fn recall_and_precision_by_kind() {
     let policy = PrivacyPolicy::default();
     let within = |inner: &Range<usize>, outer: &Range<usize>| outer.start <= inner.start && inner.end <= outer.end;
@@ -166,5 +165,22 @@ fn a_value_is_found_after_a_long_run_of_anything() {
     for unit in ["a", " ", "1", "é", "a@", "1 ", "\\", "sk-", "A. ", "a:", "<A", "pin="] {
         let text = format!("{} ana@example.com", unit.repeat(50_000 / unit.len()));
         assert_eq!(detect(&text, &policy).last().map(|span| span.range.end), Some(text.len()), "{unit:?}");
+    }
+}
+
+#[test]
+fn without_a_cue_only_the_checksum_makes_a_value() {
+    let policy = PrivacyPolicy::default();
+    for (valid, invalid, label) in [
+        ("4111 1111 1111 1111", "4111 1111 1111 1112", "[CARD]"),
+        ("GB82WEST12345698765432", "GB83WEST12345698765432", "[IBAN]"),
+        ("12345678Z", "12345678A", "[NATIONAL_ID]"),
+        ("X1234567L", "X1234567M", "[NATIONAL_ID]"),
+        ("28/12345678/40", "28/12345678/41", "[NATIONAL_ID]"),
+        ("HEGG560427MVZRRL04", "HEGG560427MVZRRL05", "[NATIONAL_ID]"),
+        ("GODE561231GR8", "GODE561231GR9", "[NATIONAL_ID]"),
+    ] {
+        assert_eq!(shown(valid, &policy), label);
+        assert_eq!(shown(invalid, &policy), invalid);
     }
 }
