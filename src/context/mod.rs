@@ -36,6 +36,8 @@ pub struct Situation<'a> {
     pub history: &'a History,
     /// The checkpoint of the longest known prefix.
     pub previous: Option<&'a Checkpoint>,
+    /// Earlier calls went out under edits that are gone, so the thinking made then is void.
+    pub edits_lost: bool,
     pub policy: &'a ContextPolicy,
     pub model: &'a Model,
     pub now: Time,

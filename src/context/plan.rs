@@ -56,6 +56,7 @@ impl Situation<'_> {
         let strip_before = match self.previous.map(|previous| &previous.edit) {
             Some(edit) if edit.items().next().is_some() || edit.fold.is_some() => self.strip_all(edit),
             Some(edit) => edit.strip_before,
+            None if self.edits_lost => self.strip_all(&Edit::default()),
             None => 0,
         };
         self.conclude(Edit { strip_before, ..Edit::default() }, &Known::default(), reason)
@@ -96,7 +97,7 @@ impl Situation<'_> {
     fn edit_in_force(&self, known: &Known) -> Edit {
         let mut edit = self.previous.map(|previous| previous.edit.clone()).unwrap_or_default();
         let stays = |item: &Item| !matches!(item, Item::Memory(id) if !known.memories.contains_key(id));
-        if edit.items().all(stays) {
+        if edit.items().all(stays) && !self.edits_lost {
             return edit;
         }
         if let Some(fold) = &mut edit.fold {

@@ -1,0 +1,10 @@
+//! Who is calling: the tenant, and the user, session, project and agent that a call names.
+
+mod names;
+mod tenant;
+
+pub use names::Names;
+pub use tenant::{Tenant, UnknownTenant, credentials};
+
+/// The request headers that are meant for Tersa, and are never forwarded, start with this.
+pub const HEADER_PREFIX: &str = "x-tersa-";

@@ -1,0 +1,59 @@
+//! The names that a call gives: in Tersa's headers, in its body, or as Claude Code and Codex send them.
+
+use http::HeaderMap;
+
+use crate::config::{MemoryPolicy, Mode};
+use crate::wire;
+
+/// No `Debug`: a user's id is often an e-mail address.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Names {
+    pub user: Option<String>,
+    pub session: Option<String>,
+    pub project: Option<String>,
+    pub agent: Option<String>,
+    /// An agent that another one started. It shares the session, and its "user" messages are a model's words.
+    pub subagent: Option<String>,
+    pub mode: Option<Mode>,
+}
+
+impl Names {
+    pub fn of(headers: &HeaderMap, request: Option<&wire::Request>, memory: &MemoryPolicy) -> Self {
+        let header = |name: &str| text_of(headers, name);
+        let given = |name: Option<&String>| name.filter(|name| !name.trim().is_empty()).cloned();
+        let (codex_session, codex_thread) =
+            (header("session-id").or_else(|| header("session_id")), header("thread-id"));
+        let codex_subagent =
+            codex_thread.clone().filter(|thread| codex_session.as_ref().is_some_and(|session| session != thread));
+        Self {
+            user: header("x-tersa-user")
+                .or_else(|| given(request?.user.as_ref()))
+                .or_else(|| given(memory.default_user.as_ref())),
+            session: header("x-tersa-session")
+                .or_else(|| header("x-claude-code-session-id"))
+                .or_else(|| given(request?.session.as_ref()))
+                .or(codex_session)
+                .or(codex_thread),
+            project: header("x-tersa-project").or_else(|| given(memory.default_project.as_ref())),
+            agent: header("x-tersa-agent"),
+            subagent: header("x-claude-code-agent-id").or(codex_subagent),
+            mode: header("x-tersa-mode").and_then(|mode| mode_named(&mode)),
+        }
+    }
+}
+
+/// Clients write names in UTF-8 or in Latin-1. A lossy reading could make two users one.
+fn text_of(headers: &HeaderMap, name: &str) -> Option<String> {
+    let bytes = headers.get(name)?.as_bytes().trim_ascii();
+    let text = str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned);
+    (!text.is_empty()).then_some(text)
+}
+
+fn mode_named(name: &str) -> Option<Mode> {
+    let modes = [("auto", Mode::Auto), ("always", Mode::Always), ("shadow", Mode::Shadow), ("off", Mode::Off)];
+    let mode = modes.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
+    if mode.is_none() {
+        tracing::warn!("x-tersa-mode must be auto, always, shadow or off; the policy's mode is used");
+    }
+    mode.map(|(_, mode)| mode)
+}

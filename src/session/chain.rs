@@ -1,0 +1,46 @@
+//! Names each prefix of a history by its content and by who sent it.
+
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::domain::{History, Prefix, RecordId};
+use crate::identity::Names;
+use crate::privacy::Hasher;
+use crate::store::{Record, TenantStore};
+
+/// The links are a fast hash that never leaves the process. What is looked up or stored is a keyed hash of one.
+#[derive(Clone)]
+pub struct Chain {
+    hasher: Hasher,
+    seed: [u8; 16],
+    links: Vec<u128>,
+}
+
+impl Chain {
+    pub fn new(store: &TenantStore, names: &Names, history: &History) -> Self {
+        let named = [&names.user, &names.project, &names.agent, &names.session, &names.subagent];
+        let [user, project, agent, session, subagent] =
+            named.map(|name| name.as_deref().unwrap_or_default().as_bytes());
+        let format = [history.format as u8];
+        let seed =
+            store.hasher().hash("thread", &[&store.tenant().0, user, project, agent, session, subagent, &format]);
+        let mut links = Vec::with_capacity(history.messages.len() + 1);
+        let mut link = u128::from_le_bytes(seed);
+        links.push(link);
+        for message in &history.messages {
+            link = xxh3_128([link.to_le_bytes(), message.digest.to_le_bytes()].as_flattened());
+            links.push(link);
+        }
+        Self { hasher: store.hasher().clone(), seed, links }
+    }
+
+    /// The first `length` messages.
+    pub fn prefix(&self, length: usize) -> Prefix {
+        let link = self.links.get(length).copied().unwrap_or_default();
+        Prefix(self.hasher.hash("prefix", &[&self.seed, &link.to_le_bytes()]))
+    }
+
+    /// The id of the record of type `R` that belongs to the first `length` messages.
+    pub fn record_id<R: Record>(&self, length: usize) -> RecordId {
+        RecordId(self.hasher.hash(R::KIND, &[&self.prefix(length).0]))
+    }
+}

@@ -1,0 +1,9 @@
+//! Calls to providers: which one, at which URL, with which headers.
+
+mod clients;
+mod headers;
+mod target;
+
+pub use clients::{Clients, SetupError, UpstreamError};
+pub use headers::drop_hop_by_hop;
+pub use target::{Target, UnknownUpstream};
