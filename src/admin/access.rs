@@ -1,0 +1,62 @@
+//! Which tenants a request to the API may see.
+
+use axum::extract::{FromRequestParts, Query};
+use http::StatusCode;
+use http::request::Parts;
+use serde::Deserialize;
+
+use super::Api;
+use super::error::{ApiError, ApiResult};
+use crate::config::TenancyMode;
+use crate::identity::{self, Tenant};
+
+/// A handler that takes one is closed to callers with no valid token.
+pub(super) enum Access {
+    /// The admin token, with no `?tenant=`.
+    Everyone,
+    /// A tenant's own credential, or the admin token with `?tenant=`.
+    Only(Tenant),
+}
+
+#[derive(Deserialize)]
+struct Choice {
+    tenant: Option<String>,
+}
+
+impl FromRequestParts<Api> for Access {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, api: &Api) -> ApiResult<Self> {
+        let (policy, hasher) = (api.services.policy.current(), api.services.store.hasher());
+        let credentials = identity::credentials(&request.headers);
+        let choice = Query::<Choice>::try_from_uri(&request.uri)?.0.tenant;
+        let chosen = choice.map(|name| Tenant::called(&policy, hasher, &name));
+        if credentials.iter().any(|credential| api.token.matches(credential)) {
+            let unknown =
+                || ApiError::new(StatusCode::NOT_FOUND, "tenant must be a name under [tenants] or a tenant's id");
+            return chosen.map_or(Ok(Self::Everyone), |tenant| tenant.map(Self::Only).ok_or_else(unknown));
+        }
+        let refused = |message| ApiError::new(StatusCode::UNAUTHORIZED, message);
+        if credentials.is_empty() {
+            return Err(refused("send `Authorization: Bearer` with the admin token or a tenant's own credential"));
+        }
+        if policy.tenancy.mode == TenancyMode::Single {
+            return Err(refused("with tenancy.mode = \"single\" only the admin token opens the API"));
+        }
+        let own =
+            Tenant::of(&policy, hasher, &credentials).map_err(|_| refused("this credential belongs to no tenant"))?;
+        if chosen.is_some_and(|chosen| chosen.as_ref() != Some(&own)) {
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "only the admin token can choose a tenant"));
+        }
+        Ok(Self::Only(own))
+    }
+}
+
+impl Access {
+    pub(super) fn only(&self) -> Option<&Tenant> {
+        match self {
+            Self::Everyone => None,
+            Self::Only(tenant) => Some(tenant),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The command line.
+
+mod logging;
+mod report;
+mod serve;
+mod setup;
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use setup::Setup;
+
+/// A sidecar proxy for LLM APIs: it folds long histories, remembers, redacts and reports the saving.
+#[derive(Parser)]
+#[command(name = "tersa", version)]
+struct Cli {
+    /// The policy file; without one, every key has its default
+    #[arg(long, short, global = true, env = "TERSA_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the proxy (the default)
+    Serve,
+    /// Show what was saved
+    Report(report::Args),
+}
+
+pub fn main() -> ExitCode {
+    logging::hide_panic_messages();
+    match run(Cli::parse()) {
+        Ok(code) => code,
+        // The reader of our output has all that it wants.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("tersa: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    let setup = Setup::new(cli.config);
+    match cli.command.unwrap_or(Command::Serve) {
+        Command::Serve => setup::block_on(serve::run(&setup))?,
+        Command::Report(args) => setup::block_on(report::run(args, &setup))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,66 @@
+//! What a command needs before it can start: the policy, the secrets in the environment, a runtime, the store.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use secrecy::SecretString;
+
+use crate::config::{ConfigError, Policy};
+use crate::domain::Clock;
+use crate::identity::Tenant;
+use crate::services::Services;
+
+#[derive(Clone)]
+pub(super) struct Setup {
+    pub(super) file: Option<PathBuf>,
+    /// Laid over the environment's own `TERSA_SECTION__KEY` variables.
+    pub(super) overrides: Vec<(String, String)>,
+}
+
+impl Setup {
+    pub(super) fn new(file: Option<PathBuf>) -> Self {
+        Self { file, overrides: Vec::new() }
+    }
+
+    /// Reads the file anew each time.
+    pub(super) fn policy(&self) -> Result<Policy, ConfigError> {
+        let environment =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Policy::load(self.file.as_deref(), environment.chain(self.overrides.clone()))
+    }
+
+    /// Opens the store. Several processes may share one, so this works whether or not a proxy is running.
+    pub(super) async fn services(&self) -> anyhow::Result<Services> {
+        Ok(Services::start(self.policy()?, secret("TERSA_KEY"), Clock::default()).await?)
+    }
+}
+
+#[derive(clap::Args)]
+pub(super) struct TenantArg {
+    /// Only this tenant: its name under [tenants], or its id
+    #[arg(long, global = true, value_name = "NAME")]
+    tenant: Option<String>,
+}
+
+impl TenantArg {
+    pub(super) fn chosen(&self, services: &Services) -> anyhow::Result<Option<Tenant>> {
+        let find = |name| Tenant::called(&services.policy.current(), services.store.hasher(), name);
+        self.tenant
+            .as_deref()
+            .map(|name| find(name).context("--tenant takes a name under [tenants] or a tenant's id"))
+            .transpose()
+    }
+}
+
+pub(super) fn secret(variable: &str) -> Option<SecretString> {
+    std::env::var_os(variable).map(|value| value.to_string_lossy().trim().into())
+}
+
+pub(super) fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
+    let result = runtime.block_on(command);
+    // The command has finished its work; a lookup that hangs must not hold up the exit.
+    runtime.shutdown_timeout(Duration::from_millis(200));
+    result
+}

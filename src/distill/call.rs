@@ -1,0 +1,71 @@
+//! What the proxy hands over once a provider has answered.
+
+use std::sync::Arc;
+
+use http::HeaderMap;
+
+use crate::config::{Mode, Model, Policy, Rules};
+use crate::domain::{Action, Answer, Checkpoint, Reason, Time};
+use crate::identity::{Names, Tenant};
+use crate::ledger::Prompt;
+use crate::memory::Audience;
+use crate::privacy::Hasher;
+use crate::session::{Published, Thread};
+use crate::upstream::Target;
+use crate::wire;
+
+/// Who made a call, under which policy, and where it went. It lives in memory only.
+pub struct Origin {
+    pub policy: Arc<Policy>,
+    pub rules: Arc<Rules>,
+    pub tenant: Tenant,
+    pub names: Names,
+    pub target: Target,
+    /// As forwarded, credentials included.
+    pub headers: HeaderMap,
+    pub began: Time,
+}
+
+impl Origin {
+    /// Whose memories the call may see and add to.
+    pub fn audience(&self, hasher: &Hasher) -> Audience {
+        let names = &self.names;
+        Audience::new(hasher, self.tenant.id, names.user.as_deref(), names.project.as_deref(), names.agent.as_deref())
+    }
+}
+
+pub struct Answered {
+    pub origin: Origin,
+    pub model_name: String,
+    pub model: Model,
+    pub action: Action,
+    pub reason: Reason,
+    pub rescued: bool,
+    /// The size of the request's body.
+    pub request_bytes: usize,
+    /// None if the call had no history that Tersa could plan.
+    pub planned: Option<Planned>,
+    pub answer: Answer,
+}
+
+pub struct Planned {
+    pub request: wire::Request,
+    pub thread: Thread,
+    pub published: Published,
+    pub mode: Mode,
+    /// The checkpoint that the call left, with what its usage showed.
+    pub checkpoint: Checkpoint,
+    pub prompt: Prompt,
+    /// In shadow mode, what `auto` would have sent.
+    pub shadow: Option<Prompt>,
+    pub fold_is_near: bool,
+}
+
+impl Planned {
+    /// Whether the very same history was answered before. An opening does not count: many conversations share one.
+    pub fn is_retry(&self) -> bool {
+        let history = &self.request.history;
+        history.new_from() > 0
+            && self.thread.previous.as_ref().is_some_and(|previous| previous.length == history.messages.len())
+    }
+}

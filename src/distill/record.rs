@@ -1,0 +1,91 @@
+//! Writes down one call: its line in the ledger, its checkpoint and its session's activity.
+
+use super::{Answered, Planned};
+use crate::config::Mode;
+use crate::domain::{CallRecord, Cost, Usage};
+use crate::ledger::{self, Metrics};
+use crate::session::Activity;
+use crate::store::{Batch, Owner, OwnerKind, Store};
+use crate::text::{clip, estimate_tokens};
+
+const MODEL_NAME_BYTES: usize = 120;
+const USER_NAME_BYTES: usize = 512;
+
+pub(super) fn record(store: &Store, metrics: &Metrics, call: &Answered) {
+    let store = store.for_tenant(call.origin.tenant.id);
+    let line = ledger_line(call);
+    metrics.call(&line);
+    let Some(planned) = call.planned.as_ref().filter(|planned| planned.leaves_a_trace()) else {
+        return store.queue_call(CallRecord { user: None, session: None, ..line });
+    };
+    let mut batch = planned.published.batch(&planned.thread.chain, &call.origin.rules.sessions);
+    batch.call(line);
+    let activity = Activity { head: planned.thread.chain.prefix(planned.checkpoint.length) };
+    batch.put(Activity::id(store.hasher(), planned.published.session.id), activity, None);
+    store.queue(batch);
+    if let Some((id, name)) = planned.thread.user().zip(call.origin.names.user.as_deref()) {
+        // The report shows the user by name for as long as it shows their calls.
+        let user = Owner { id, kind: OwnerKind::User, name: clip(name, USER_NAME_BYTES).into(), user: None };
+        let began = call.origin.began;
+        store.queue(Batch::new(user, began, began + call.origin.policy.store.ledger_retention));
+    }
+}
+
+impl Planned {
+    /// With the mode off only a thread that had edits needs a checkpoint, to keep its later thinking valid.
+    fn leaves_a_trace(&self) -> bool {
+        self.mode != Mode::Off || self.thread.previous.is_some() || self.thread.edits_lost
+    }
+}
+
+fn ledger_line(call: &Answered) -> CallRecord {
+    let output = estimate_tokens(call.answer.output_bytes);
+    let (usage, direct, shadow, cost) = match &call.planned {
+        Some(planned) => {
+            let ratio = ratio(call, planned);
+            let usage = call.answer.usage.unwrap_or_else(|| planned.prompt.expected_usage(ratio, output));
+            let direct = planned.prompt.direct_usage(usage, ratio);
+            let shadow = planned
+                .shadow
+                .filter(|shadow| shadow.is_edited())
+                .map_or(usage, |shadow| shadow.expected_usage(ratio, usage.output));
+            (usage, direct, shadow, planned.prompt.cost(usage, direct, shadow))
+        }
+        None => {
+            let usage = call.answer.usage.unwrap_or(Usage {
+                input: estimate_tokens(call.request_bytes),
+                output,
+                ..Usage::default()
+            });
+            let cost =
+                ledger::price(&call.model, None, usage).map(|actual| Cost { actual, direct: actual, shadow: actual });
+            (usage, usage, usage, cost)
+        }
+    };
+    CallRecord {
+        at: call.origin.began,
+        model: clip(&call.model_name, MODEL_NAME_BYTES).replace(char::is_control, ""),
+        user: call.planned.as_ref().and_then(|planned| planned.thread.user()),
+        session: call.planned.as_ref().map(|planned| planned.published.session.id),
+        action: call.action,
+        reason: call.reason,
+        rescued: call.rescued,
+        usage,
+        estimated: call.answer.usage.is_none(),
+        original_tokens: direct.input,
+        shadow_tokens: shadow.input,
+        cost,
+    }
+}
+
+/// From the provider's usage if there was any, or else from a count of what is new, which the thread then keeps.
+fn ratio(call: &Answered, planned: &Planned) -> f32 {
+    let known = planned.checkpoint.evidence.ratio;
+    if call.answer.usage.is_some() || planned.checkpoint.evidence.billed.is_some() {
+        return known;
+    }
+    let new_from = planned.thread.previous.as_ref().map_or(0, |previous| previous.length);
+    let counted = ledger::counted_ratio(&planned.request.history, new_from, known);
+    planned.published.amend(|checkpoint| checkpoint.evidence.ratio = counted);
+    counted
+}

@@ -1,0 +1,117 @@
+//! What the proxy and the API share for the life of the process.
+
+use std::time::Duration;
+
+use secrecy::SecretString;
+use tokio_util::task::TaskTracker;
+
+use crate::config::{Live, Policy, TenancyMode};
+use crate::distill::Background;
+use crate::domain::Clock;
+use crate::identity::Tenant;
+use crate::ledger::{Fault, Metrics};
+use crate::memory::Memories;
+use crate::session::Threads;
+use crate::store::{Store, StoreError};
+use crate::upstream::{Clients, SetupError};
+
+/// How often expired records are deleted. Reads never return one in the meantime.
+pub const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Upstream(#[from] SetupError),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TenantChoiceError {
+    #[error("there is no tenant yet; make a call through Tersa first, or set tenancy.mode = \"single\"")]
+    None,
+    #[error("there are several tenants; choose one with ?tenant= or --tenant: {0}")]
+    Several(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub struct Services {
+    pub policy: Live,
+    pub clock: Clock,
+    pub store: Store,
+    pub threads: Threads,
+    pub memories: Memories,
+    pub clients: Clients,
+    pub background: Background,
+    pub metrics: Metrics,
+}
+
+impl Services {
+    /// Opens the store and starts the background workers.
+    pub async fn start(policy: Policy, master_key: Option<SecretString>, clock: Clock) -> Result<Self, StartError> {
+        let (clients, metrics) = (Clients::default(), Metrics::default());
+        clients.check(&policy)?;
+        let store = Store::open(&policy.store, master_key, clock.clone()).await?;
+        let memories = Memories::new(store.clone(), clock.clone());
+        let background = Background::start(&TaskTracker::new(), store.clone(), memories.clone(), metrics.clone());
+        Ok(Self {
+            policy: Live::new(policy),
+            clock,
+            store,
+            threads: Threads::default(),
+            memories,
+            clients,
+            background,
+            metrics,
+        })
+    }
+
+    /// Every tenant that has data or is configured, or just the `chosen` one.
+    pub async fn tenants(&self, chosen: Option<&Tenant>) -> Result<Vec<Tenant>, StoreError> {
+        let (policy, hasher) = (self.policy.current(), self.store.hasher());
+        if let Some(tenant) = chosen {
+            return Ok(vec![tenant.clone()]);
+        }
+        let mut ids = self.store.tenants().await?;
+        ids.extend(policy.tenants.keys().map(|name| Tenant::named(hasher, name).id));
+        ids.extend((policy.tenancy.mode == TenancyMode::Single).then(|| Tenant::single(hasher).id));
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids.into_iter().map(|id| Tenant::with_id(&policy, hasher, id)).collect())
+    }
+
+    /// The `chosen` tenant, or the only one that there is.
+    pub async fn one_tenant(&self, chosen: Option<&Tenant>) -> Result<Tenant, TenantChoiceError> {
+        if chosen.is_none() && self.policy.current().tenancy.mode == TenancyMode::Single {
+            return Ok(Tenant::single(self.store.hasher()));
+        }
+        match <[Tenant; 1]>::try_from(self.tenants(chosen).await?) {
+            Ok([tenant]) => Ok(tenant),
+            Err(tenants) if tenants.is_empty() => Err(TenantChoiceError::None),
+            Err(tenants) => {
+                let names =
+                    tenants.into_iter().take(10).map(|tenant| tenant.name.unwrap_or_else(|| tenant.id.to_string()));
+                Err(TenantChoiceError::Several(names.collect::<Vec<_>>().join(", ")))
+            }
+        }
+    }
+
+    /// Deletes what has expired, and the least recently used sessions past each tenant's limit.
+    pub async fn sweep(&self) {
+        let policy = self.policy.current();
+        let most_sessions =
+            |id| policy.rules(Tenant::with_id(&policy, self.store.hasher(), id).name.as_deref()).sessions.max;
+        if let Err(error) = self.store.sweep(most_sessions).await {
+            self.metrics.fault(Fault::StoreWrite, &error);
+        }
+    }
+
+    /// Finishes the queued work and closes the store.
+    pub async fn stop(&self) {
+        if let Err(error) = self.background.flush(None).await {
+            self.metrics.fault(Fault::StoreWrite, &error);
+        }
+        self.store.close().await;
+    }
+}
