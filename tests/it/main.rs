@@ -1,4 +1,9 @@
 //! The integration tests, in one binary to keep linking cheap.
+#![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail the test by panicking")]
 
+mod architecture;
 mod detection;
+mod folding;
+mod harness;
+mod relay;
 mod store;
