@@ -26,7 +26,11 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, policy: &Policy) -> anyhow::Result<()> {
     let rules = policy.rules(None);
-    let mut output = Output { policy: &rules.privacy, hasher: Hasher::new(Key::random()?), out: BufWriter::new(io::stdout().lock()) };
+    let mut output = Output {
+        policy: &rules.privacy,
+        hasher: Hasher::new(Key::random()?),
+        out: BufWriter::new(io::stdout().lock()),
+    };
     let files = if args.files.is_empty() { vec![PathBuf::from("-")] } else { args.files };
     let outcome = files.iter().try_for_each(|path| {
         let mut input = Input::open(path)?;
@@ -34,7 +38,9 @@ pub(super) fn run(args: Args, policy: &Policy) -> anyhow::Result<()> {
     });
     match outcome.and(output.out.flush().map_err(Into::into)) {
         // The reader, such as `head`, has all that it wants.
-        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => Ok(()),
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => {
+            Ok(())
+        }
         outcome => outcome,
     }
 }
@@ -69,7 +75,7 @@ impl Input {
         ensure!(bytes.len() <= limit, "{}: the line is longer than {MAX_LINE_MIB} MiB", self.place());
         if self.line_number == 1 {
             match bytes[..] {
-                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1.., 0, 1.., 0, ..] | [0, 1.., 0, 1.., ..] => {
+                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => {
                     bail!("{} is UTF-16; convert it to UTF-8, for example with `iconv -f UTF-16 -t UTF-8`", self.name)
                 }
                 [0xef, 0xbb, 0xbf, ..] => drop(bytes.drain(..3)),
@@ -131,7 +137,8 @@ impl<W: Write> Output<'_, W> {
             };
             in_key = (in_key || line.contains("-----BEGIN ")) && !line.contains("-----END ");
             block.push_str(&line);
-            let is_due = if in_key { block.len() >= 2 * BLOCK_BYTES } else { block.len() >= BLOCK_BYTES || input.is_drained() };
+            let is_due =
+                if in_key { block.len() >= 2 * BLOCK_BYTES } else { block.len() >= BLOCK_BYTES || input.is_drained() };
             if is_due {
                 self.write_block(&mut block)?;
             }
@@ -165,7 +172,9 @@ impl<W: Write> Output<'_, W> {
 fn parse(line: &str) -> anyhow::Result<String> {
     match serde_json::from_str::<Question>(line.trim_end()) {
         Ok(question) if line.trim_start().starts_with('{') => Ok(question.text),
-        Err(error) if !error.is_data() => bail!("not valid JSON at column {}; plain text needs no --json", error.column()),
+        Err(error) if !error.is_data() => {
+            bail!("not valid JSON at column {}; plain text needs no --json", error.column())
+        }
         _ => bail!(r#"expected an object with a string in "text""#),
     }
 }
