@@ -155,7 +155,7 @@ impl<W: Write> Output<'_, W> {
     fn json(&mut self, input: &mut Input) -> anyhow::Result<()> {
         while let Some(line) = input.line()? {
             if !line.trim().is_empty() {
-                let text = parse(&line).with_context(|| input.place())?;
+                let text = parse(&line).map_err(|cause| anyhow!("{}: {cause}", input.place()))?;
                 let (redacted, spans) = Redactor::new(self.policy, &self.hasher, b"").redact_with_spans(&text);
                 let answer = Answer { text: redacted.as_str(), spans: in_code_points(&text, &spans) };
                 writeln!(self.out, "{}", serde_json::to_string(&answer)?)?;
