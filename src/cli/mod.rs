@@ -1,6 +1,7 @@
 //! The command line.
 
 mod logging;
+mod redact;
 mod report;
 mod serve;
 mod setup;
@@ -30,6 +31,8 @@ enum Command {
     Serve,
     /// Show what was saved
     Report(report::Args),
+    /// Replace personal data and secrets in text, as Tersa does before storing it
+    Redact(redact::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -54,6 +57,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command.unwrap_or(Command::Serve) {
         Command::Serve => setup::block_on(serve::run(&setup))?,
         Command::Report(args) => setup::block_on(report::run(args, &setup))?,
+        Command::Redact(args) => redact::run(args, &setup.policy()?)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -36,13 +36,8 @@ pub(super) fn run(args: Args, policy: &Policy) -> anyhow::Result<()> {
         let mut input = Input::open(path)?;
         if args.json { output.json(&mut input) } else { output.plain(&mut input) }
     });
-    match outcome.and(output.out.flush().map_err(Into::into)) {
-        // The reader, such as `head`, has all that it wants.
-        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) => {
-            Ok(())
-        }
-        outcome => outcome,
-    }
+    // What came before a bad line is still written.
+    outcome.and(output.out.flush().map_err(Into::into))
 }
 
 /// The lines of a file or of standard input.

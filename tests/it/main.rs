@@ -5,5 +5,6 @@ mod architecture;
 mod detection;
 mod folding;
 mod harness;
+mod redact;
 mod relay;
 mod store;
