@@ -1,0 +1,138 @@
+"""A scripted reply in each of the three formats, whole and as a stream of events."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: Json
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`reply` as the answer to call `number`, whose prompt had `tokens`."""
+
+    reply: str | Call
+    number: int
+    model: str
+    tokens: int
+
+
+def pieces(text: str) -> list[str]:
+    return [text[start : start + 40] for start in range(0, len(text), 40)]
+
+
+def chat(answer: Answer) -> Json:
+    reply = answer.reply
+    message: Json = {"role": "assistant", "content": reply}
+    if isinstance(reply, Call):
+        function = {"name": reply.tool, "arguments": json.dumps(reply.arguments)}
+        message |= {
+            "content": None,
+            "tool_calls": [{"id": f"call_{answer.number}", "type": "function", "function": function}],
+        }
+    ending = "tool_calls" if isinstance(reply, Call) else "stop"
+    return {
+        "id": f"chatcmpl-{answer.number}",
+        "object": "chat.completion",
+        "created": 1,
+        "model": answer.model,
+        "choices": [{"index": 0, "message": message, "finish_reason": ending}],
+        "usage": {"prompt_tokens": answer.tokens, "completion_tokens": 20, "total_tokens": answer.tokens + 20},
+    }
+
+
+def chat_events(whole: Json) -> Iterator[Json]:
+    [choice] = whole["choices"]
+    chunk = whole | {"object": "chat.completion.chunk", "usage": None}
+    deltas: list[Json] = [{"role": "assistant"}]
+    deltas += [{"content": piece} for piece in pieces(choice["message"]["content"] or "")]
+    deltas += [{"tool_calls": [call | {"index": 0}]} for call in choice["message"].get("tool_calls", [])]
+    for delta in deltas:
+        yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+    yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+    yield chunk | {"choices": [], "usage": whole["usage"]}
+
+
+def responses(answer: Answer) -> Json:
+    reply, number = answer.reply, answer.number
+    reasoning = {"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": f"sealed-{number}"}
+    item: Json = {"id": f"item_{number}", "status": "completed"}
+    if isinstance(reply, Call):
+        arguments = json.dumps(reply.arguments)
+        item |= {"type": "function_call", "call_id": f"call_{number}", "name": reply.tool, "arguments": arguments}
+    else:
+        content = [{"type": "output_text", "text": reply, "annotations": []}]
+        item |= {"type": "message", "role": "assistant", "content": content}
+    return {
+        "id": f"resp_{number}",
+        "object": "response",
+        "created_at": 1,
+        "status": "completed",
+        "model": answer.model,
+        "output": [reasoning, item],
+        "parallel_tool_calls": True,
+        "tool_choice": "auto",
+        "tools": [],
+        "usage": {
+            "input_tokens": answer.tokens,
+            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "output_tokens": 20,
+            "output_tokens_details": {"reasoning_tokens": 0},
+            "total_tokens": answer.tokens + 20,
+        },
+    }
+
+
+def responses_events(whole: Json) -> Iterator[Json]:
+    yield {"type": "response.created", "response": whole | {"status": "in_progress", "output": [], "usage": None}}
+    for index, item in enumerate(whole["output"]):
+        yield {"type": "response.output_item.added", "output_index": index, "item": item}
+        place = {"item_id": item["id"], "output_index": index, "content_index": 0, "logprobs": []}
+        for part in item.get("content", []):
+            for piece in pieces(part["text"]):
+                yield {"type": "response.output_text.delta", "delta": piece, **place}
+        yield {"type": "response.output_item.done", "output_index": index, "item": item}
+    yield {"type": "response.completed", "response": whole}
+
+
+def messages(answer: Answer, signature: str) -> Json:
+    reply = answer.reply
+    thinking = {"type": "thinking", "thinking": f"Thought {answer.number}.", "signature": signature}
+    block: Json = {"type": "text", "text": reply}
+    if isinstance(reply, Call):
+        block = {"type": "tool_use", "id": f"toolu_{answer.number}", "name": reply.tool, "input": reply.arguments}
+    return {
+        "id": f"msg_{answer.number}",
+        "type": "message",
+        "role": "assistant",
+        "model": answer.model,
+        "content": [thinking, block],
+        "stop_reason": "tool_use" if isinstance(reply, Call) else "end_turn",
+        "stop_sequence": None,
+        "usage": {"input_tokens": answer.tokens, "output_tokens": 20},
+    }
+
+
+def messages_events(whole: Json) -> Iterator[Json]:
+    yield {"type": "message_start", "message": whole | {"content": [], "stop_reason": None}}
+    for index, block in enumerate(whole["content"]):
+        empty: Json
+        if block["type"] == "thinking":
+            empty = {"thinking": "", "signature": ""}
+            deltas = [{"type": f"{field}_delta", field: block[field]} for field in empty]
+        elif block["type"] == "tool_use":
+            empty, deltas = {"input": {}}, [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
+        else:
+            empty, deltas = {"text": ""}, [{"type": "text_delta", "text": piece} for piece in pieces(block["text"])]
+        yield {"type": "content_block_start", "index": index, "content_block": block | empty}
+        yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+        yield {"type": "content_block_stop", "index": index}
+    yield {"type": "message_delta", "delta": {"stop_reason": whole["stop_reason"]}, "usage": whole["usage"]}
+    yield {"type": "message_stop"}

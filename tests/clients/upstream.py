@@ -1,0 +1,81 @@
+"""A provider on loopback that gives scripted replies and keeps what it was sent."""
+
+import hashlib
+import json
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import answers
+from answers import Answer, Call, Json
+
+
+@dataclass(frozen=True)
+class Received:
+    path: str
+    headers: dict[str, str]
+    body: Json
+
+    @property
+    def history(self) -> list[Json]:
+        history: list[Json] = self.body.get("messages") or self.body["input"]
+        return history
+
+    @property
+    def prompt(self) -> str:
+        return json.dumps(self.history, ensure_ascii=False)
+
+
+def signature(history: list[Json]) -> str:
+    """Binds a thinking block to the messages before it, as Claude does."""
+    return hashlib.sha256(json.dumps(history, sort_keys=True).encode()).hexdigest()
+
+
+class Upstream(ThreadingHTTPServer):
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.replies: deque[str | Call] = deque()
+        self.received: list[Received] = []
+
+    def script(self, replies: Iterable[str | Call]) -> None:
+        """Sets the next replies. Once they are used up, every reply is "Noted."."""
+        self.replies = deque(replies)
+
+    def answer(self, request: Received) -> tuple[Json, Iterable[Json]]:
+        """The next reply, whole and as events."""
+        self.received.append(request)
+        reply = self.replies.popleft() if self.replies else "Noted."
+        answer = Answer(reply, len(self.received), request.body["model"], len(json.dumps(request.body)) // 4)
+        if request.path.endswith("/chat/completions"):
+            whole = answers.chat(answer)
+            return whole, answers.chat_events(whole)
+        if request.path.endswith("/responses"):
+            whole = answers.responses(answer)
+            return whole, (event | {"sequence_number": n} for n, event in enumerate(answers.responses_events(whole)))
+        whole = answers.messages(answer, signature(request.history))
+        return whole, answers.messages_events(whole)
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: Upstream
+
+    def do_POST(self) -> None:
+        body = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        whole, events = self.server.answer(Received(self.path.partition("?")[0], headers, body))
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream" if body.get("stream") else "application/json")
+        self.end_headers()
+        if not body.get("stream"):
+            self.wfile.write(json.dumps(whole).encode())
+            return
+        for event in events:
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+        if "choices" in whole:
+            self.wfile.write(b"data: [DONE]\n\n")
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
