@@ -9,6 +9,7 @@ use super::Api;
 use super::error::{ApiError, ApiResult};
 use crate::config::TenancyMode;
 use crate::identity::{self, Tenant};
+use crate::services::Actor;
 
 /// A handler that takes one is closed to callers with no valid token.
 pub(super) enum Access {
@@ -31,7 +32,7 @@ impl FromRequestParts<Api> for Access {
         let credentials = identity::credentials(&request.headers);
         let choice = Query::<Choice>::try_from_uri(&request.uri)?.0.tenant;
         let chosen = choice.map(|name| Tenant::called(&policy, hasher, &name));
-        if credentials.iter().any(|credential| api.token.matches(credential)) {
+        if is_admin(request, api) {
             let unknown =
                 || ApiError::new(StatusCode::NOT_FOUND, "tenant must be a name under [tenants] or a tenant's id");
             return chosen.map_or(Ok(Self::Everyone), |tenant| tenant.map(Self::Only).ok_or_else(unknown));
@@ -50,6 +51,19 @@ impl FromRequestParts<Api> for Access {
         }
         Ok(Self::Only(own))
     }
+}
+
+/// For the audit log. It grants nothing, so a handler takes it beside an [`Access`].
+impl FromRequestParts<Api> for Actor {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, api: &Api) -> ApiResult<Self> {
+        Ok(if is_admin(request, api) { Self::Admin } else { Self::Tenant })
+    }
+}
+
+fn is_admin(request: &Parts, api: &Api) -> bool {
+    identity::credentials(&request.headers).iter().any(|credential| api.token.matches(credential))
 }
 
 impl Access {

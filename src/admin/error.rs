@@ -7,7 +7,8 @@ use http::StatusCode;
 use http::header::WWW_AUTHENTICATE;
 use serde_json::json;
 
-use crate::services::TenantChoiceError;
+use crate::memory::MemoryError;
+use crate::services::{DisclosureError, ImportError, NoSingleScope, TenantChoiceError};
 use crate::store::StoreError;
 
 #[derive(Debug)]
@@ -46,6 +47,44 @@ impl From<TenantChoiceError> for ApiError {
     }
 }
 
+impl From<MemoryError> for ApiError {
+    fn from(error: MemoryError) -> Self {
+        let status = match error {
+            MemoryError::Store(error) => return error.into(),
+            MemoryError::NotFound => StatusCode::NOT_FOUND,
+            MemoryError::Superseded | MemoryError::Contended => StatusCode::CONFLICT,
+            MemoryError::Empty | MemoryError::TooLong { .. } | MemoryError::UnknownLabel | MemoryError::Refused(_) => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
+        };
+        Self::new(status, error.to_string())
+    }
+}
+
+impl From<DisclosureError> for ApiError {
+    fn from(error: DisclosureError) -> Self {
+        let status = match error {
+            DisclosureError::Store(error) => return error.into(),
+            DisclosureError::Memory(error) => return error.into(),
+            DisclosureError::NoSuchUser => StatusCode::NOT_FOUND,
+            DisclosureError::NoSingleSubject | DisclosureError::TooManyLabels => StatusCode::BAD_REQUEST,
+        };
+        Self::new(status, error.to_string())
+    }
+}
+
+impl From<NoSingleScope> for ApiError {
+    fn from(error: NoSingleScope) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, format!("{error}, as in ?user=ana or ?organisation=true"))
+    }
+}
+
+impl From<ImportError> for ApiError {
+    fn from(error: ImportError) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, error.to_string())
+    }
+}
+
 macro_rules! from_rejection {
     ($($rejection:ty),*) => {$(
         impl From<$rejection> for ApiError {
@@ -60,4 +99,8 @@ from_rejection!(JsonRejection, PathRejection, QueryRejection);
 
 pub(super) async fn no_such_route() -> ApiError {
     ApiError::new(StatusCode::NOT_FOUND, "there is no such route")
+}
+
+pub(super) async fn no_such_method() -> ApiError {
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, "this route does not take that method")
 }

@@ -1,10 +1,14 @@
 //! The command line.
 
+mod key;
 mod logging;
+mod memories;
+mod output;
 mod redact;
 mod report;
 mod serve;
 mod setup;
+mod users;
 
 use std::io;
 use std::path::PathBuf;
@@ -31,6 +35,13 @@ enum Command {
     Serve,
     /// Show what was saved
     Report(report::Args),
+    /// List, search, add, correct, delete, export and import memories
+    Memories(memories::Args),
+    /// Export or erase a user, and reveal labels
+    Users(users::Args),
+    /// Manage the master key
+    #[command(subcommand)]
+    Key(key::Command),
     /// Replace personal data and secrets in text, as Tersa does before storing it
     Redact(redact::Args),
 }
@@ -57,6 +68,9 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     match cli.command.unwrap_or(Command::Serve) {
         Command::Serve => setup::block_on(serve::run(&setup))?,
         Command::Report(args) => setup::block_on(report::run(args, &setup))?,
+        Command::Memories(args) => setup::block_on(memories::run(args, &setup))?,
+        Command::Users(args) => setup::block_on(users::run(args, &setup))?,
+        Command::Key(command) => setup::block_on(key::run(command, &setup))?,
         Command::Redact(args) => redact::run(args, &setup.policy()?)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -24,7 +24,7 @@ pub use memory::{MemoryKind, MemoryPolicy, ScopeKind, Topic};
 pub use models::{Model, Prices};
 pub use period::Period;
 pub use privacy::{DataKind, Pattern, PrivacyPolicy, Treatment};
-pub use read::ConfigError;
+pub use read::{ConfigError, decode_text};
 pub use server::{Format, LogFormat, ServerPolicy, UpstreamPolicy};
 pub use sessions::SessionsPolicy;
 pub use store::StorePolicy;

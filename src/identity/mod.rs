@@ -1,9 +1,11 @@
 //! Who is calling: the tenant, and the user, session, project and agent that a call names.
 
 mod names;
+mod site;
 mod tenant;
 
-pub use names::Names;
+pub use names::{Names, user_id};
+pub use site::{ForeignSite, check_api_site, check_proxy_site};
 pub use tenant::{Tenant, UnknownTenant, credentials};
 
 /// The request headers that are meant for Tersa, and are never forwarded, start with this.

@@ -3,6 +3,8 @@
 use http::HeaderMap;
 
 use crate::config::{MemoryPolicy, Mode};
+use crate::domain::{OwnerId, TenantId};
+use crate::privacy::Hasher;
 use crate::wire;
 
 /// No `Debug`: a user's id is often an e-mail address.
@@ -40,6 +42,11 @@ impl Names {
             mode: header("x-tersa-mode").and_then(|mode| mode_named(&mode)),
         }
     }
+}
+
+/// What a user is looked up by.
+pub fn user_id(hasher: &Hasher, tenant: TenantId, name: &str) -> OwnerId {
+    OwnerId(hasher.hash("user", &[&tenant.0, name.as_bytes()]))
 }
 
 /// Clients write names in UTF-8 or in Latin-1. A lossy reading could make two users one.

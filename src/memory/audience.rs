@@ -60,6 +60,11 @@ impl Audience {
         self.user
     }
 
+    /// The id of the scope that the API writes to.
+    pub fn subject(&self) -> OwnerId {
+        self.narrowest().owner.id
+    }
+
     pub(super) fn narrowest(&self) -> &Scope {
         &self.scopes[0]
     }

@@ -64,6 +64,7 @@ impl Proxy {
             return Err(ProxyError::Upgrade);
         }
         let (mut permit, body) = self.intake.read(&policy.server, body).await?;
+        identity::check_proxy_site(&head.headers, &policy.server.allowed_hosts)?;
         let tenant = Tenant::of(&policy, services.store.hasher(), &identity::credentials(&head.headers))?;
         let target = Target::of(&policy, &head.uri, &head.headers, format_of(route))?;
         let plain = if route == Route::Other { None } else { permit.unpack(&policy.server, &head.headers, &body)? };

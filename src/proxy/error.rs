@@ -5,7 +5,7 @@ use http::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
 use http::{Response, StatusCode};
 
 use crate::config::Format;
-use crate::identity::UnknownTenant;
+use crate::identity::{ForeignSite, UnknownTenant};
 use crate::ledger::Fault;
 use crate::upstream::{UnknownUpstream, UpstreamError};
 use crate::wire;
@@ -23,6 +23,8 @@ pub(super) enum ProxyError {
     #[error("Tersa does not relay WebSockets or tunnels; use plain HTTP")]
     Upgrade,
     #[error(transparent)]
+    Site(#[from] ForeignSite),
+    #[error(transparent)]
     Tenant(#[from] UnknownTenant),
     #[error(transparent)]
     Route(#[from] UnknownUpstream),
@@ -38,6 +40,7 @@ impl ProxyError {
             Self::BrokenBody => StatusCode::BAD_REQUEST,
             Self::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Upgrade => StatusCode::UPGRADE_REQUIRED,
+            Self::Site(_) => StatusCode::FORBIDDEN,
             Self::Tenant(_) => StatusCode::UNAUTHORIZED,
             Self::Route(_) => StatusCode::NOT_FOUND,
             Self::Upstream(UpstreamError::Silent { .. }) => StatusCode::GATEWAY_TIMEOUT,
@@ -48,7 +51,9 @@ impl ProxyError {
     /// What it counts as, if the operator should know of it.
     pub(super) fn fault(&self) -> Option<Fault> {
         match self {
-            Self::BodyTooLarge(_) | Self::SlowSender | Self::Busy(_) | Self::Tenant(_) => Some(Fault::Limit),
+            Self::BodyTooLarge(_) | Self::SlowSender | Self::Busy(_) | Self::Site(_) | Self::Tenant(_) => {
+                Some(Fault::Limit)
+            }
             Self::Upstream(_) => Some(Fault::Unreachable),
             Self::BrokenBody | Self::Upgrade | Self::Route(_) => None,
         }

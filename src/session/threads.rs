@@ -11,7 +11,7 @@ use super::{Activity, Chain};
 use crate::config::SessionsPolicy;
 use crate::context::Readings;
 use crate::domain::{Checkpoint, History, Item, OwnerId, Prefix, Summary, Time};
-use crate::identity::Names;
+use crate::identity::{Names, user_id};
 use crate::store::{Batch, Owner, Record, StoreError, TenantStore};
 
 const CHECKPOINT_CACHE_BYTES: u64 = 24 << 20;
@@ -42,6 +42,7 @@ struct Entry {
     saved: Mutex<Saved>,
     /// A later call has taken the session on from here.
     continued: AtomicBool,
+    user: Option<OwnerId>,
 }
 
 impl Entry {
@@ -53,8 +54,8 @@ impl Entry {
 #[derive(Clone)]
 pub struct Threads {
     checkpoints: Cache<Prefix, Arc<Entry>>,
-    /// By the prefix that a fold replaces, with their weight.
-    readings: Cache<Prefix, (Readings, u32)>,
+    /// By the prefix that a fold replaces, with their weight and their user.
+    readings: Cache<Prefix, (Readings, u32, Option<OwnerId>)>,
 }
 
 /// One call's place in its conversation.
@@ -87,7 +88,7 @@ impl Default for Threads {
         let readings = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(READINGS_CACHE_BYTES);
         Self {
             checkpoints: checkpoints.weigher(|_, entry: &Arc<Entry>| entry.saved().weight()).build(),
-            readings: readings.weigher(|_, entry: &(Readings, u32)| entry.1).build(),
+            readings: readings.weigher(|_, entry: &(_, u32, _)| entry.1).build(),
         }
     }
 }
@@ -99,7 +100,7 @@ impl Threads {
         let found =
             history.call_lengths().take(MOST_LOOKUPS).find_map(|length| self.checkpoints.get(&chain.prefix(length)));
         let (hasher, tenant) = (store.hasher(), store.tenant());
-        let user = names.user.as_ref().map(|name| OwnerId(hasher.hash("user", &[&tenant.0, name.as_bytes()])));
+        let user = names.user.as_ref().map(|name| user_id(hasher, tenant, name));
         let named = names.session.as_ref().map(|name| super::owner(hasher, tenant, name, user));
         let mut thread = Thread {
             threads: self.clone(),
@@ -117,10 +118,14 @@ impl Threads {
         thread
     }
 
-    /// Empties the caches. The store still has every checkpoint that was not erased.
-    pub fn forget_all(&self) {
-        self.checkpoints.invalidate_all();
-        self.readings.invalidate_all();
+    /// Drops what this process holds of a user's threads.
+    pub fn forget_user(&self, user: OwnerId) {
+        for (prefix, _) in self.checkpoints.iter().filter(|(_, entry)| entry.user == Some(user)) {
+            self.checkpoints.invalidate(&*prefix);
+        }
+        for (prefix, _) in self.readings.iter().filter(|(_, entry)| entry.2 == Some(user)) {
+            self.readings.invalidate(&*prefix);
+        }
     }
 }
 
@@ -188,7 +193,7 @@ impl Thread {
         let (old, new) = (self.readings_key(), self.chain.prefix(fold.cut));
         if old != Some(new) || !self.threads.readings.contains_key(&new) {
             // A reading takes about as much memory as the text that it describes.
-            self.threads.readings.insert(new, (readings, history.tokens().saturating_mul(5)));
+            self.threads.readings.insert(new, (readings, history.tokens().saturating_mul(5), self.user));
             old.filter(|&old| old != new).inspect(|old| self.threads.readings.invalidate(old));
         }
     }
@@ -200,7 +205,7 @@ impl Thread {
             super::owner(self.store.hasher(), self.store.tenant(), &name, self.user)
         });
         let saved = Saved { real, shadow, session: self.named.is_none().then(|| session.name.to_string()) };
-        let entry = Arc::new(Entry { saved: Mutex::new(saved), continued: AtomicBool::new(false) });
+        let entry = Arc::new(Entry { saved: Mutex::new(saved), continued: AtomicBool::new(false), user: self.user });
         self.threads.checkpoints.insert(self.chain.prefix(history.messages.len()), entry.clone());
         Published { entry, session }
     }
@@ -248,7 +253,8 @@ impl Thread {
                 let activity = self.store.get::<Activity>(&[Activity::id(self.store.hasher(), stored.owner)]).await?;
                 continued = activity.first().is_some_and(|activity| activity.value.head != prefix);
             }
-            let entry = Entry { saved: Mutex::new(stored.value), continued: AtomicBool::new(continued) };
+            let entry =
+                Entry { saved: Mutex::new(stored.value), continued: AtomicBool::new(continued), user: self.user };
             self.adopt(Some(self.threads.checkpoints.get_with(prefix, || Arc::new(entry))));
             break;
         }

@@ -66,8 +66,17 @@ pub(super) fn inserts<'a>(tenant: TenantId, lines: impl Iterator<Item = &'a Line
 impl TenantStore {
     /// A session's latest `limit` ledger lines, oldest first.
     pub async fn calls(&self, session: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
-        let query = format!("SELECT {COLUMNS} FROM calls WHERE session_id = ? AND tenant = ? ORDER BY at DESC LIMIT ?");
-        self.core().database.fetch(sql!(query, session, self.tenant, limit)).await?.iter().rev().map(read).collect()
+        self.latest_calls("session_id", session, limit).await
+    }
+
+    /// The same for a user.
+    pub async fn calls_of_user(&self, user: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
+        self.latest_calls("user_id", user, limit).await
+    }
+
+    async fn latest_calls(&self, column: &'static str, id: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
+        let query = format!("SELECT {COLUMNS} FROM calls WHERE {column} = ? AND tenant = ? ORDER BY at DESC LIMIT ?");
+        self.core().database.fetch(sql!(query, id, self.tenant, limit)).await?.iter().rev().map(read).collect()
     }
 }
 

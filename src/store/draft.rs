@@ -104,10 +104,10 @@ impl<'a> Draft<'a> {
     }
 
     /// The owner's version, if it is the one expected.
-    pub(super) fn check_version(&self, id: OwnerId, expected: u64) -> Result<u64> {
+    pub(super) fn check_version(&self, id: OwnerId, expected: Option<u64>) -> Result<u64> {
         let (current, exists) = self.owners.get(&id).map_or((0, false), |row| (row.version, row.sealed.is_some()));
         // To most reads a tombstone looks like no owner at all, so zero is right for it too.
-        if expected == current || (expected == 0 && !exists) {
+        if expected.is_none_or(|expected| expected == current || (expected == 0 && !exists)) {
             Ok(current)
         } else {
             Err(StoreError::Conflict { current })

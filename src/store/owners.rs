@@ -83,6 +83,13 @@ impl TenantStore {
         Ok(states)
     }
 
+    /// Whether anything of the user is stored: their own scope, one within a project, or a session.
+    pub async fn knows_user(&self, user: OwnerId) -> Result<bool> {
+        let query = "SELECT 1 FROM owners WHERE id = ? AND tenant = ? AND wrapped_key IS NOT NULL \
+                     UNION ALL SELECT 1 FROM owners WHERE user_id = ? AND tenant = ? LIMIT 1";
+        Ok(!self.core().database.fetch(sql!(query, user, self.tenant, user, self.tenant)).await?.is_empty())
+    }
+
     /// None if it is unknown, expired or erased.
     pub async fn owner(&self, id: OwnerId) -> Result<Option<StoredOwner>> {
         Ok(self.named_owners(&[id]).await?.pop())

@@ -1,7 +1,9 @@
 //! Reading records and the vault.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+
+use serde::de::DeserializeOwned;
 
 use super::error::Result;
 use super::master::place;
@@ -93,13 +95,29 @@ impl TenantStore {
         Ok(by_label(self.list(owner, Page::all()).await?))
     }
 
+    /// All of an owner's records, by kind. It knows no kind, so that an export cannot miss one that is added later.
+    pub async fn dump(&self, owner: OwnerId) -> Result<BTreeMap<String, Vec<serde_json::Value>>> {
+        let kinds = "SELECT DISTINCT kind FROM records WHERE owner = ? AND tenant = ? AND sealed IS NOT NULL";
+        let mut records = BTreeMap::new();
+        for row in self.core().database.fetch(sql!(kinds, owner, self.tenant)).await? {
+            let kind: String = row.get(0)?;
+            let stored = self.select_kind(&kind, sql!("r.owner = ? ORDER BY r.at, r.id", owner)).await?;
+            records.insert(kind, stored.into_iter().map(|stored| stored.value).collect());
+        }
+        Ok(records)
+    }
+
     async fn select_records<R: Record>(&self, condition: Sql) -> Result<Vec<Stored<R>>> {
+        self.select_kind(R::KIND, condition).await
+    }
+
+    async fn select_kind<R: DeserializeOwned>(&self, kind: &str, condition: Sql) -> Result<Vec<Stored<R>>> {
         // The key comes with the row, so no replica holds one that was erased. CROSS JOIN fixes SQLite's join order.
         let query = "SELECT r.id, r.owner, r.at, r.expires_at, r.sealed, o.wrapped_key FROM records r CROSS JOIN owners o \
                      WHERE o.id = r.owner AND o.tenant = r.tenant AND o.expires_at > ? \
                      AND r.tenant = ? AND r.kind = ? AND (r.expires_at IS NULL OR r.expires_at > ?) AND";
         let now = self.core().clock.now();
-        let rows = self.core().database.fetch(sql!(query, now, self.tenant, R::KIND, now).then(condition)).await?;
+        let rows = self.core().database.fetch(sql!(query, now, self.tenant, kind, now).then(condition)).await?;
         let (mut keys, mut records) = (HashMap::new(), Vec::with_capacity(rows.len()));
         for row in rows {
             let (id, owner) = (RecordId(row.id(0)?), OwnerId(row.id(1)?));

@@ -50,7 +50,16 @@ impl TenantStore {
 
     /// Writes the batch durably if its owner is still at `expected_version`, and returns the new version.
     /// That is one more, except that the first is above every version of an owner that is gone.
-    pub async fn commit(&self, mut batch: Batch, expected_version: u64) -> Result<u64> {
+    pub async fn commit(&self, batch: Batch, expected_version: u64) -> Result<u64> {
+        self.write_now(batch, Some(expected_version)).await
+    }
+
+    /// Writes the batch durably whatever its owner's version, for records that depend on no other.
+    pub async fn append(&self, batch: Batch) -> Result<()> {
+        self.write_now(batch, None).await.map(drop)
+    }
+
+    async fn write_now(&self, mut batch: Batch, expected_version: Option<u64>) -> Result<u64> {
         let (core, id, calls) = (self.core(), batch.owner.id, std::mem::take(&mut batch.calls));
         let ledger = Work::new(core, self.tenant, None, calls);
         let owners = ledger.owners().chain([id]).chain(batch.owner.user).collect();

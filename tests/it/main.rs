@@ -5,6 +5,7 @@ mod architecture;
 mod detection;
 mod folding;
 mod harness;
+mod memories;
 mod redact;
 mod relay;
 mod store;

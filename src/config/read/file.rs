@@ -22,14 +22,14 @@ pub(in crate::config) fn read_file(path: &Path) -> Result<Node, ConfigError> {
     if length as u64 > limit {
         return Err(origin.error(format!("a policy is at most {MAX_FILE_MIB} MiB; is this the right file?")));
     }
-    let text = decode(&bytes).map_err(|line| {
+    let text = decode_text(&bytes).map_err(|line| {
         Origin::File { path: Some(path.into()), line }.error("the text is in an unknown encoding; save it as UTF-8")
     })?;
     parse(&text, Some(path))
 }
 
 /// UTF-8, or the UTF-16 that PowerShell writes. The error is the first bad line, where that is known.
-fn decode(bytes: &[u8]) -> Result<String, Option<usize>> {
+pub fn decode_text(bytes: &[u8]) -> Result<String, Option<usize>> {
     let unit = match bytes {
         [0xFF, 0xFE, ..] | [_, 0, ..] => u16::from_le_bytes,
         [0xFE, 0xFF, ..] | [0, _, ..] => u16::from_be_bytes,

@@ -9,6 +9,7 @@ pub(super) mod value;
 
 pub(super) use environment::Environment;
 pub use error::ConfigError;
+pub use file::decode_text;
 pub(super) use file::{parse, read_file};
 pub(super) use section::Section;
 pub(super) use tree::Node;

@@ -265,3 +265,24 @@ impl Client {
         self.get("/_tersa/v1/report").await.json()
     }
 }
+
+/// Memories, as the API shows them.
+impl Client {
+    pub(crate) async fn delete(&self, path: &str) -> Answered {
+        self.send(Method::DELETE, path, "").await
+    }
+
+    /// Adds one to the scope that a query such as `user=ana` names, and returns it.
+    pub(crate) async fn remember(&self, scope: &str, text: &str) -> Value {
+        let added = self.post(&format!("/_tersa/v1/memories?{scope}"), &serde_json::json!({"text": text})).await;
+        assert_eq!(added.status, 201, "{added:?}");
+        added.json()
+    }
+
+    /// The texts that a query lists.
+    pub(crate) async fn memories(&self, query: &str) -> Vec<String> {
+        let page = self.get(&format!("/_tersa/v1/memories?{query}")).await.json();
+        let memories = page["memories"].as_array().unwrap_or_else(|| panic!("{page}"));
+        memories.iter().map(|memory| memory["text"].as_str().unwrap().to_owned()).collect()
+    }
+}

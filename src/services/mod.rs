@@ -1,9 +1,21 @@
 //! What the proxy and the API share for the life of the process.
 
+mod audit;
+mod disclosure;
+mod erasure;
+mod import;
+mod whose;
+
 use std::time::Duration;
 
 use secrecy::SecretString;
 use tokio_util::task::TaskTracker;
+
+pub use audit::{Actor, AuditPage};
+pub use disclosure::{DisclosureError, MemoryExport, Reveal, Revealed, UserExport};
+pub use erasure::Erased;
+pub use import::{ImportError, MAX_IMPORT_BYTES, read_memories};
+pub use whose::{NoSingleScope, Whose};
 
 use crate::config::{Live, Policy, TenancyMode};
 use crate::distill::Background;
