@@ -6,6 +6,8 @@ mod error;
 mod guard;
 mod memories;
 mod operations;
+mod session_steps;
+mod sessions;
 mod token;
 mod users;
 
@@ -33,6 +35,7 @@ pub fn router(services: Arc<Services>, token: AdminToken) -> Router {
         .route("/_tersa/v1/report", get(operations::report))
         .route("/_tersa/metrics", get(operations::metrics))
         .merge(memories::routes())
+        .merge(sessions::routes())
         .merge(users::routes())
         .fallback(error::no_such_route)
         .method_not_allowed_fallback(error::no_such_method)

@@ -7,6 +7,7 @@ mod output;
 mod redact;
 mod report;
 mod serve;
+mod sessions;
 mod setup;
 mod users;
 
@@ -37,6 +38,8 @@ enum Command {
     Report(report::Args),
     /// List, search, add, correct, delete, export and import memories
     Memories(memories::Args),
+    /// List sessions, or show one
+    Sessions(sessions::Args),
     /// Export or erase a user, and reveal labels
     Users(users::Args),
     /// Manage the master key
@@ -69,6 +72,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Serve => setup::block_on(serve::run(&setup))?,
         Command::Report(args) => setup::block_on(report::run(args, &setup))?,
         Command::Memories(args) => setup::block_on(memories::run(args, &setup))?,
+        Command::Sessions(args) => setup::block_on(sessions::run(args, &setup))?,
         Command::Users(args) => setup::block_on(users::run(args, &setup))?,
         Command::Key(command) => setup::block_on(key::run(command, &setup))?,
         Command::Redact(args) => redact::run(args, &setup.policy()?)?,

@@ -160,12 +160,12 @@ impl Words {
     }
 }
 
-pub(super) fn is_question(sentence: &str) -> bool {
+pub(crate) fn is_question(sentence: &str) -> bool {
     sentence.ends_with(['?', '？', '؟']) || sentence.starts_with('¿')
 }
 
 /// How likely a user's sentence is to matter later: it lays down a rule, makes a choice or gives a value.
-pub(super) fn weight(sentence: &str) -> f32 {
+pub(crate) fn weight(sentence: &str) -> f32 {
     let words = Words::of(sentence);
     let has_name = sentence
         .split(' ')

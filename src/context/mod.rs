@@ -20,7 +20,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 pub use calibrate::{Calibration, calibrate};
-pub(crate) use cues::only_reads;
+pub(crate) use cues::{is_question, only_reads, weight};
 pub use decide::Decision;
 pub use economics::Cache;
 pub use plan::Plan;

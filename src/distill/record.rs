@@ -1,15 +1,14 @@
-//! Writes down one call: its line in the ledger, its checkpoint and its session's activity.
+//! Writes down one call: its line in the ledger, its checkpoint and what it shows of its session.
 
 use super::{Answered, Planned};
 use crate::config::Mode;
 use crate::domain::{CallRecord, Cost, Usage};
 use crate::ledger::{self, Metrics};
-use crate::session::Activity;
-use crate::store::{Batch, Owner, OwnerKind, Store};
+use crate::session::{self, Traffic};
+use crate::store::{Batch, Store};
 use crate::text::{clip, estimate_tokens};
 
 const MODEL_NAME_BYTES: usize = 120;
-const USER_NAME_BYTES: usize = 512;
 
 pub(super) fn record(store: &Store, metrics: &Metrics, call: &Answered) {
     let store = store.for_tenant(call.origin.tenant.id);
@@ -20,13 +19,27 @@ pub(super) fn record(store: &Store, metrics: &Metrics, call: &Answered) {
     };
     let mut batch = planned.published.batch(&planned.thread.chain, &call.origin.rules.sessions);
     batch.call(line);
-    let activity = Activity { head: planned.thread.chain.prefix(planned.checkpoint.length) };
-    batch.put(Activity::id(store.hasher(), planned.published.session.id), activity, None);
+    let (session, began) = (&planned.published.session, call.origin.began);
+    let traffic = Traffic {
+        thread: &planned.thread,
+        session: session.id,
+        history: &planned.request.history,
+        answer: &call.answer,
+        began,
+        by_subagent: call.origin.names.subagent.is_some(),
+        is_retry: planned.is_retry(),
+    };
+    match planned.mode {
+        Mode::Off => traffic.mark_place(&mut batch),
+        _ => traffic.derive(&call.origin.rules, &mut batch),
+    }
     store.queue(batch);
-    if let Some((id, name)) = planned.thread.user().zip(call.origin.names.user.as_deref()) {
+    if planned.thread.state_version.is_some_and(|version| version > 0) {
+        store.queue(Batch::new(session.clone(), began, began + call.origin.rules.sessions.state_idle));
+    }
+    if let Some(name) = &call.origin.names.user {
         // The report shows the user by name for as long as it shows their calls.
-        let user = Owner { id, kind: OwnerKind::User, name: clip(name, USER_NAME_BYTES).into(), user: None };
-        let began = call.origin.began;
+        let user = session::user(store.hasher(), store.tenant(), name);
         store.queue(Batch::new(user, began, began + call.origin.policy.store.ledger_retention));
     }
 }

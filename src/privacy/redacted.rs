@@ -15,6 +15,11 @@ impl Redacted {
         &self.0
     }
 
+    /// A stretch of it, or nothing if the range does not fall on characters.
+    pub fn part(&self, range: Range<usize>) -> Self {
+        Self(self.0.get(range).unwrap_or_default().to_owned())
+    }
+
     /// Its start. Clip after redacting, never before: half a value would not be recognised.
     pub fn clipped(&self, max_bytes: usize) -> Self {
         if self.0.len() <= max_bytes {

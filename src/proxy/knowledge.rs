@@ -11,6 +11,7 @@ use crate::domain::{Checkpoint, Item};
 use crate::ledger::Fault;
 use crate::memory::Shelf;
 use crate::services::Services;
+use crate::session::{FactsForModel, Thread};
 
 /// A call waits this long for each read at most.
 const PATIENCE: Duration = Duration::from_millis(750);
@@ -43,6 +44,14 @@ impl StoreReads {
         }
         self.paused_until.store((services.clock.now() + PAUSE).0, Ordering::Relaxed);
         None
+    }
+
+    pub(super) async fn facts(&self, services: &Services, thread: &Thread) -> FactsForModel {
+        if let Some(facts) = services.facts.at_hand(thread) {
+            return facts;
+        }
+        let loaded = self.attempt(services, services.facts.load(thread)).await;
+        loaded.unwrap_or_else(|| services.facts.without_store(thread))
     }
 
     pub(super) async fn shelf(&self, services: &Services, origin: &Origin) -> Shelf {

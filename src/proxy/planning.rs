@@ -12,7 +12,7 @@ use crate::distill::{Origin, Planned};
 use crate::domain::{Action, Answer, Checkpoint, Ending, Reason, Refusal, Time};
 use crate::ledger::{Fault, Metrics, Prompt};
 use crate::services::Services;
-use crate::session::{Published, Thread};
+use crate::session::{FactsForModel, Published, Thread};
 use crate::wire;
 
 /// Reading this many tokens for the first time takes about a millisecond.
@@ -91,6 +91,7 @@ impl Planning {
             return Self { plan: case.real().bypass(Reason::Off), shadow: None, case, known };
         }
 
+        FactsForModel { facts: known.facts, values: known.values } = reads.facts(services, &case.thread).await;
         let shelf = reads.shelf(services, origin).await;
         let situation = case.planned();
         let decision = catch_unwind(AssertUnwindSafe(|| situation.decide()));

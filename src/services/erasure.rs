@@ -23,6 +23,7 @@ impl Services {
             let was_known = self.store.for_tenant(tenant.id).knows_user(user).await?;
             self.memories.erase(tenant.id, user).await?;
             self.threads.forget_user(user);
+            self.facts.forget_user(user);
             if was_known {
                 self.audit(tenant.id, AuditEntry::new(Audited::Erase, by, user)).await?;
                 tenants += 1;

@@ -23,7 +23,7 @@ use crate::domain::Clock;
 use crate::identity::Tenant;
 use crate::ledger::{Fault, Metrics};
 use crate::memory::Memories;
-use crate::session::Threads;
+use crate::session::{FactCache, Sessions, Threads};
 use crate::store::{Store, StoreError};
 use crate::upstream::{Clients, SetupError};
 
@@ -53,6 +53,7 @@ pub struct Services {
     pub clock: Clock,
     pub store: Store,
     pub threads: Threads,
+    pub facts: FactCache,
     pub memories: Memories,
     pub clients: Clients,
     pub background: Background,
@@ -72,6 +73,7 @@ impl Services {
             clock,
             store,
             threads: Threads::default(),
+            facts: FactCache::default(),
             memories,
             clients,
             background,
@@ -107,6 +109,12 @@ impl Services {
                 Err(TenantChoiceError::Several(names.collect::<Vec<_>>().join(", ")))
             }
         }
+    }
+
+    /// The sessions of the `chosen` tenant, or of all.
+    pub async fn sessions(&self, chosen: Option<&Tenant>) -> Result<Sessions, StoreError> {
+        let (store, policy, clock) = (self.store.clone(), self.policy.current(), self.clock.clone());
+        Ok(Sessions { store, policy, clock, tenants: self.tenants(chosen).await? })
     }
 
     /// Deletes what has expired, and the least recently used sessions past each tenant's limit.

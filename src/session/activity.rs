@@ -1,16 +1,25 @@
-//! Where a session's traffic last stood.
+//! What a call shows of its session: the status, the user's facts and the tool calls.
+//!
+//! Every write is blind, under an id that follows from the request. So replicas never race, and the views
+//! reconcile what a writer could not know.
 
 use serde::{Deserialize, Serialize};
 
-use crate::domain::{OwnerId, Prefix, RecordId};
-use crate::privacy::Hasher;
-use crate::store::Record;
+use super::said::Said;
+use super::tools::Round;
+use super::{Status, Thread};
+use crate::config::Rules;
+use crate::domain::{Answer, History, OwnerId, Prefix, RecordId, Time};
+use crate::privacy::{Hasher, Redactor};
+use crate::store::{Batch, Record};
 
 /// Overwritten by each call, so no replica has to read it first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Activity {
     /// The history of the latest call.
     pub head: Prefix,
+    #[serde(default)]
+    pub status: Status,
 }
 
 impl Record for Activity {
@@ -20,5 +29,61 @@ impl Record for Activity {
 impl Activity {
     pub fn id(hasher: &Hasher, session: OwnerId) -> RecordId {
         super::record_id(hasher, Self::KIND, session)
+    }
+}
+
+/// One answered call.
+pub struct Traffic<'a> {
+    pub thread: &'a Thread,
+    pub session: OwnerId,
+    pub history: &'a History,
+    pub answer: &'a Answer,
+    pub began: Time,
+    /// It shares its parent's session, and its "user" is a model.
+    pub by_subagent: bool,
+    /// The same history was answered before, so only the answer is new.
+    pub is_retry: bool,
+}
+
+impl Traffic<'_> {
+    pub fn derive(&self, rules: &Rules, batch: &mut Batch) {
+        let hasher = self.thread.store().hasher();
+        let mut redactor = Redactor::new(&rules.privacy, hasher, &self.session.0);
+        // A session that never goes idle must not grow for ever.
+        let expires = Some((self.began + rules.sessions.state_idle).max(self.began + rules.sessions.idle));
+        if !self.by_subagent || self.thread.named_session().is_none() {
+            self.put_activity(Status::after(self.answer), batch);
+        }
+        let mut rounds = if self.is_retry { Vec::new() } else { Round::answered(self, &mut redactor) };
+        rounds.extend(Round::asked(self, &mut redactor));
+        for round in rounds {
+            batch.put(round.id(hasher, self.session), round, expires);
+        }
+        if !self.is_retry
+            && !self.by_subagent
+            && let Some(said) = Said::read(self.history, &mut redactor)
+        {
+            batch.put(RecordId(hasher.hash(Said::KIND, &[&self.session.0, &self.head().0])), said, expires);
+        }
+        batch.vault(redactor.into_vault(), expires);
+    }
+
+    /// With the mode off, all that is kept is where a session that Tersa named may continue.
+    pub fn mark_place(&self, batch: &mut Batch) {
+        if self.thread.named_session().is_none() {
+            self.put_activity(Status::default(), batch);
+        }
+    }
+
+    pub(super) fn head(&self) -> Prefix {
+        self.thread.chain.prefix(self.history.messages.len())
+    }
+
+    fn put_activity(&self, status: Status, batch: &mut Batch) {
+        batch.put(
+            Activity::id(self.thread.store().hasher(), self.session),
+            Activity { head: self.head(), status },
+            None,
+        );
     }
 }

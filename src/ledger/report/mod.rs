@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 pub use build::build;
 pub use numbers::{count, money, percent};
+pub(crate) use table::aligned;
 
 use crate::domain::{Action, Reason};
 

@@ -67,7 +67,7 @@ fn clipped(name: &str) -> String {
 }
 
 /// Text goes to the left of its column and numbers to the right. All rows have the same length.
-fn aligned(rows: &[Vec<String>], is_text: impl Fn(usize) -> bool) -> Vec<String> {
+pub(crate) fn aligned(rows: &[Vec<String>], is_text: impl Fn(usize) -> bool) -> Vec<String> {
     let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
     let pad = |(column, cell): (usize, &String)| {
