@@ -28,17 +28,21 @@ impl Situation<'_> {
         let learned = self.previous.and_then(|previous| previous.ceiling);
         [by_window, learned].into_iter().flatten().fold(self.estimated(self.policy.max_tokens), u32::min)
     }
-}
 
-/// The room for recalled excerpts on a user's turn, when `folded` tokens are out of sight.
-pub(super) fn note(folded: u32, ceiling: u32, cache: Option<Cache>) -> u32 {
-    let plain = share(folded, 0.15).min(2000);
-    match cache {
-        None => plain.min(share(ceiling, 0.45)),
-        // Each note is written to the cache and carried until the next fold, which a large one brings nearer.
-        Some(cache) => {
-            let affordable = share(folded, NOTE_SHARE_OF_SAVING * cache.read / cache.write);
-            plain.min(affordable.max(300)).min(share(ceiling, 0.2))
+    /// The room for recalled excerpts on a user's turn, when `folded` tokens are out of sight.
+    pub(super) fn note_room(&self, folded: u32, ceiling: u32) -> u32 {
+        let plain = share(folded, 0.15).min(2000);
+        match self.cache() {
+            // Where tools are at work the brief holds the state of a task, and needs the room more.
+            None if self.history.messages.iter().any(|message| message.role == Role::Tool) => {
+                plain.min(share(ceiling, 0.25))
+            }
+            None => plain.min(share(ceiling, 0.45)),
+            // Each note is written to the cache and carried until the next fold, which a large one brings nearer.
+            Some(cache) => {
+                let affordable = share(folded, NOTE_SHARE_OF_SAVING * cache.read / cache.write);
+                plain.min(affordable.max(300)).min(share(ceiling, 0.2))
+            }
         }
     }
 }
@@ -56,7 +60,7 @@ pub(super) struct Sections {
 
 impl Sections {
     /// What these folded messages deserve, if the ceiling does not press.
-    pub(super) fn wanted(history: &History, folded: &[usize], ceiling: u32) -> Self {
+    pub(super) fn wanted(history: &History, folded: &[usize], ceiling: u32, cache: Option<Cache>) -> Self {
         let (mut all, mut user, mut tools, mut opening) = (0_u32, 0_u32, 0_u32, 0_u32);
         let first_answer = history.messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
         for &number in folded {
@@ -73,10 +77,11 @@ impl Sections {
         }
         Self {
             opening: opening.min(share(all, 0.3)).min(share(ceiling, 0.25)),
-            settled: user.saturating_mul(2).min(share(all, 0.15)).min(600),
+            settled: user.saturating_mul(2).min(share(all, 0.15)).min(700),
             actions: tools.min(share(all, 0.1)).min(500),
             values: (share(tools, 0.12).min(700) + share(all, 0.03).min(100)),
-            views: share(tools, 0.15).min(2000),
+            // With a cache, every token of a brief is written again at each fold.
+            views: if cache.is_some() { share(tools, 0.12).min(1500) } else { share(tools, 0.18).min(2500) },
             key_sentences: share(all, 0.05).min(200),
         }
     }
@@ -85,15 +90,19 @@ impl Sections {
         self.opening + self.settled + self.actions + self.values + self.views + self.key_sentences
     }
 
-    /// Shrunk to `room`. What can be fetched again gives way first.
+    /// Shrunk to `room`. What can be fetched again gives way first; then the largest sections do.
     pub(super) fn within(mut self, room: u32) -> Self {
-        self.opening = self.opening.min(room / 3);
-        self.views = self.views.saturating_sub(self.total().saturating_sub(room));
-        let scale = (room as f32 / self.total().max(1) as f32).min(1.0);
-        for section in
-            [&mut self.opening, &mut self.settled, &mut self.actions, &mut self.values, &mut self.key_sentences]
-        {
-            *section = share(*section, scale);
+        let excess = self.total().saturating_sub(room);
+        self.views = self.views.saturating_sub(excess);
+        self.key_sentences = self.key_sentences.min(room / 10);
+        let mut left = room.saturating_sub(self.views);
+        let mut sections =
+            [&mut self.opening, &mut self.settled, &mut self.actions, &mut self.values, &mut self.key_sentences];
+        sections.sort_unstable();
+        let count = sections.len();
+        for (done, section) in sections.into_iter().enumerate() {
+            *section = (*section).min(left / (count - done) as u32);
+            left -= *section;
         }
         self
     }

@@ -66,50 +66,7 @@ const CHOICES: &[&str] = &[
 ];
 const FIRST_PERSON: &[&str] =
     &["i", "my", "we", "our", "yo", "mi", "mis", "nuestro", "nuestra", "soy", "tengo", "estoy"];
-const LOOKING_BACK: &[&str] = &[
-    "did",
-    "was",
-    "were",
-    "had",
-    "have i",
-    "have we",
-    "do i",
-    "am i",
-    "ago",
-    "earlier",
-    "before",
-    "last",
-    "previous",
-    "remind",
-    "remember",
-    "recall",
-    "again",
-    "said",
-    "told",
-    "mentioned",
-    "so far",
-    "back to",
-    "is my",
-    "are my",
-    "antes",
-    "hace",
-    "dije",
-    "dijiste",
-    "dijo",
-    "era",
-    "fue",
-    "recuerdas",
-    "recuerdame",
-    "acuerdas",
-    "otra vez",
-    "mencione",
-    "mencionaste",
-    "hablamos",
-    "quedamos",
-    "anterior",
-    "es mi",
-    "son mis",
-];
+const SECOND_PERSON: &[&str] = &["you", "your", "tu", "tus", "usted", "dijiste", "recomendaste", "sugeriste"];
 const READING_VERBS: &[&str] = &[
     "get",
     "list",
@@ -131,6 +88,8 @@ const READING_VERBS: &[&str] = &[
     "head",
     "tail",
     "rg",
+    "nl",
+    "sed",
     "pwd",
     "buscar",
     "consultar",
@@ -183,17 +142,10 @@ pub(crate) fn weight(sentence: &str) -> f32 {
     if is_question(sentence) { weight * 0.4 } else { weight }
 }
 
-/// Whether a turn asks about what came before. One in a language without cues here gets the benefit of the doubt.
-pub(super) fn looks_back(turn: &str) -> bool {
-    let asks = crate::text::sentences(turn).map(|range| &turn[range]).filter(|sentence| is_question(sentence));
-    let mut asks = asks.peekable();
-    let foreign = turn.chars().filter(|&c| c > '\u{2ff}' && c.is_alphabetic()).count() * 2 > turn.chars().count();
-    foreign
-        || if asks.peek().is_some() {
-            asks.any(|sentence| Words::of(sentence).has(LOOKING_BACK))
-        } else {
-            turn.len() < 200 && Words::of(turn).has(LOOKING_BACK)
-        }
+/// Whether a turn speaks of the user, and not of something that the model said.
+pub(super) fn is_about_the_user(turn: &str) -> bool {
+    let words = Words::of(turn);
+    words.has(FIRST_PERSON) && !words.has(SECOND_PERSON)
 }
 
 /// Whether a tool call only looks at something, going by its name or by the command that it runs.
@@ -201,7 +153,7 @@ pub(crate) fn only_reads(name: &str, arguments: &str) -> bool {
     let is_verb = |word: &str| READING_VERBS.iter().any(|verb| verb.eq_ignore_ascii_case(word));
     let first_hump =
         |word: &str| word.char_indices().skip(1).find(|(_, c)| c.is_uppercase()).map_or(word.len(), |(at, _)| at);
-    let command = arguments.split('"').nth(3).and_then(|value| value.split(' ').next());
+    let command = arguments.split('"').nth(3).and_then(|line| line.rsplit("&& ").next()?.split(' ').next());
     name.split(['_', '-', '.']).any(|word| is_verb(&word[..first_hump(word)]))
-        || (command.is_some_and(is_verb) && !arguments.contains('>'))
+        || (command.is_some_and(is_verb) && !arguments.contains('>') && !arguments.contains(" -i "))
 }

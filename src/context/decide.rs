@@ -1,6 +1,6 @@
 //! Whether to fold now, and why or why not. It weighs sizes only and reads no text.
 
-use super::budget::{self, Sections, share};
+use super::budget::{Sections, share};
 use super::layout::{self, Layout};
 use super::render::FRAME_TOKENS;
 use super::{Cache, Situation};
@@ -11,7 +11,7 @@ use crate::domain::{Format, Message, Reason, Role};
 const FILL_CACHED: f32 = 0.7;
 const FILL_UNCACHED: f32 = 0.95;
 /// The share of that which the tail may not take from the brief.
-const BRIEF_RESERVE: f32 = 0.42;
+const BRIEF_RESERVE: f32 = 0.55;
 /// A fold must remove this share of the forwarded history: local servers cache too, and a fold takes time.
 const WORTHWHILE: f32 = 0.1;
 /// A fold inside a tool round strips the thinking that the model is in the middle of, so it has to gain more.
@@ -106,7 +106,7 @@ impl Situation<'_> {
     fn propose(&self, ceiling: u32) -> Option<Proposal> {
         let (history, cache) = (self.history, self.cache());
         let fill = share(ceiling, if cache.is_some() { FILL_CACHED } else { FILL_UNCACHED });
-        let note_for = |folded| if self.user_turn().is_some() { budget::note(folded, ceiling, cache) } else { 0 };
+        let note_for = |folded| if self.user_turn().is_some() { self.note_room(folded, ceiling) } else { 0 };
         let strips = self.binds_thinking();
         let size = |message: &Message| message.tokens.saturating_sub(if strips { message.thinking_tokens } else { 0 });
         let earliest = self.previous.and_then(|previous| previous.edit.fold.as_ref()).map_or(0, |fold| fold.cut);
@@ -117,7 +117,7 @@ impl Situation<'_> {
         let tail = layout.shown(history).fold(0_u32, |sum, at| sum.saturating_add(size(&history.messages[at])));
         let note = note_for(history.tokens().saturating_sub(tail));
         let brief_room = fill.saturating_sub(note.saturating_add(tail)).max(reserve);
-        let sections = Sections::wanted(history, &layout.folded(history), ceiling);
+        let sections = Sections::wanted(history, &layout.folded(history), ceiling, cache);
         let size = tail.saturating_add(sections.total().min(brief_room) + FRAME_TOKENS);
         Some(Proposal { layout, sections, brief_room, size, note })
     }
@@ -141,7 +141,7 @@ impl Situation<'_> {
     pub(super) fn note_in_force(&self, ceiling: u32) -> u32 {
         let fold = self.previous.and_then(|previous| previous.edit.fold.as_ref());
         match fold.filter(|_| self.user_turn().is_some() && !self.is_repeat()) {
-            Some(fold) => budget::note(self.tokens_of(0..fold.cut), ceiling, self.cache()),
+            Some(fold) => self.note_room(self.tokens_of(0..fold.cut), ceiling),
             None => 0,
         }
     }

@@ -24,6 +24,7 @@ struct Reading {
     digest: u128,
     pieces: OnceLock<Pieces>,
     values: OnceLock<Vec<Value>>,
+    lines: OnceLock<Vec<Value>>,
 }
 
 #[derive(Default)]
@@ -43,7 +44,7 @@ pub(super) struct Piece {
     pub(super) statement: Option<(f32, u64)>,
 }
 
-/// The first place in a part where an identifier stands.
+/// An identifier or a line: where it stands, and a digest that is equal for equal text.
 pub(super) struct Value {
     pub(super) quote: Quote,
     pub(super) digest: u64,
@@ -63,8 +64,14 @@ impl Readings {
         self.0[number].pieces.get_or_init(|| read_pieces(&history.messages[number], number))
     }
 
+    /// The first place in each part of each identifier.
     pub(super) fn values(&self, history: &History, number: usize) -> &[Value] {
         self.0[number].values.get_or_init(|| read_values(&history.messages[number], number))
+    }
+
+    /// The lines of its tool results, with their indentation. Line numbers and indentation are not in the digest.
+    pub(super) fn lines(&self, history: &History, number: usize) -> &[Value] {
+        self.0[number].lines.get_or_init(|| read_lines(&history.messages[number], number))
     }
 
     pub fn is_empty(&self) -> bool {
@@ -143,4 +150,30 @@ fn read_values(message: &Message, number: usize) -> Vec<Value> {
         }
     }
     values
+}
+
+fn read_lines(message: &Message, number: usize) -> Vec<Value> {
+    let mut lines = Vec::new();
+    for (part_number, part) in message.parts.iter().enumerate().filter(|(_, part)| matches!(part, Part::Result { .. }))
+    {
+        let (text, mut at) = (part.text(), 0);
+        while at < text.len() {
+            let window = text::clip(&text[at..], OUTPUT_PIECE);
+            let length = memchr::memchr(b'\n', window.as_bytes()).map_or(window.len(), |end| end + 1);
+            let line = window[..length].trim_end();
+            let content = line
+                .trim_start()
+                .trim_start_matches(|c: char| c.is_ascii_digit())
+                .trim_start_matches([':', '→', '|'])
+                .trim_start();
+            if !line.is_empty() {
+                lines.push(Value {
+                    quote: Quote::new(number, part_number, at..at + line.len()),
+                    digest: xxh3_64(content.as_bytes()),
+                });
+            }
+            at += length;
+        }
+    }
+    lines
 }

@@ -11,12 +11,15 @@ use crate::text::{Query, bm25, terms};
 const VAGUE: usize = 3;
 const CONTEXT_WEIGHT: f32 = 0.35;
 /// A piece gains these shares of the best score in its own message, the next ones, and those after.
-const SHARED: [f32; 3] = [0.35, 0.25, 0.12];
+const SHARED: [f32; 3] = [0.35, 0.35, 0.2];
+/// The user's own words weigh more than the model's, and much more when the user asks about themselves.
 const USER_WEIGHT: f32 = 1.3;
-/// A turn that does not ask about the past gets this share of the room.
+const SELF_WEIGHT: f32 = 2.5;
+/// A short request depends on what came before. A long one brings its own context, and "thanks" needs none.
+const SHORT_TURN_BYTES: usize = 240;
 const ROOM_IN_PASSING: f32 = 0.4;
 /// Pieces that score below this share of the best are noise.
-const NOISE: f32 = 0.12;
+const NOISE: f32 = 0.08;
 
 pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Readings, room: u32) -> Vec<Item> {
     let Some(fold) = &edit.fold else { return Vec::new() };
@@ -29,6 +32,7 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Re
     let by_message: Vec<&[f32]> =
         messages.iter().map(|pieces| rest.split_off(..pieces.list.len()).unwrap_or_default()).collect();
     let best: Vec<f32> = by_message.iter().map(|scores| scores.iter().copied().fold(0.0, f32::max)).collect();
+    let user_weight = if cues::is_about_the_user(turn) { SELF_WEIGHT } else { USER_WEIGHT };
     let mut ranked: Vec<(f32, &Piece)> = Vec::new();
     for (at, (pieces, scores)) in messages.iter().zip(by_message).enumerate() {
         let near = |distance: usize| {
@@ -38,7 +42,7 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Re
         // In a long message, any one piece is less likely to be the point.
         let dilution = 1.0 / (1.0 + 0.25 * (scores.len() as f32).ln());
         for (piece, score) in pieces.list.iter().zip(scores).filter(|_| shared > 0.0) {
-            let voice = if piece.statement.is_some() { USER_WEIGHT } else { 1.0 };
+            let voice = if piece.statement.is_some() { user_weight } else { 1.0 };
             let telling = if piece.is_question { 0.6 } else { 1.0 };
             ranked.push(((score + shared) * dilution * voice * telling, piece));
         }
@@ -50,7 +54,12 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Re
     let mut shown: Vec<Quote> =
         edit.items().filter(|item| !matches!(item, Item::Values(_))).flat_map(Item::quotes).collect();
     shown.sort_unstable();
-    let mut purse = Purse::new(if cues::looks_back(turn) { room } else { super::budget::share(room, ROOM_IN_PASSING) });
+    let asks = cues::is_question(turn.trim()) || terms(turn).len() >= VAGUE;
+    let mut purse = Purse::new(if asks && turn.len() <= SHORT_TURN_BYTES {
+        room
+    } else {
+        super::budget::share(room, ROOM_IN_PASSING)
+    });
     let mut texts = foldhash::HashSet::default();
     let fresh =
         ranked.iter().map(|entry| entry.1).filter(|piece| texts.insert(piece.digest) && !covers(&shown, piece.quote));

@@ -96,6 +96,7 @@ impl<'a> Page<'a> {
                 self.call(*call);
                 self.text.push_str(if *failed { " FAILED" } else { "" });
                 match result {
+                    Some(result) if result.range().is_empty() => {}
                     Some(result) => {
                         self.text.push_str(" => ");
                         self.clipped(*result);
@@ -105,8 +106,8 @@ impl<'a> Page<'a> {
             }
             Item::View(call, lines) => {
                 self.call(*call);
-                self.text.push_str("\n ");
-                self.list(lines, "\n …\n ");
+                self.text.push_str("\n|");
+                self.list(lines, "\n…\n|");
             }
             Item::Summary(summary) => self.summary(summary),
             Item::Excerpt(quote) => {
@@ -183,7 +184,7 @@ fn quote_into(page: &mut String, text: &str) {
         let after = &text[found + 1..];
         let replacement = match text.as_bytes()[found] {
             b'\r' if after.starts_with('\n') => "",
-            b'\n' | b'\r' => "\n ",
+            b'\n' | b'\r' => "\n|",
             _ if opens_delimiter(after) => "‹",
             _ => continue,
         };

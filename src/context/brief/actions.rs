@@ -8,9 +8,8 @@ use crate::domain::{Item, Part, Place, Quote};
 use crate::text::clip;
 
 const ARGUMENT_BYTES: usize = 260;
-const READ_ARGUMENT_BYTES: usize = 180;
-const OUTCOME_BYTES: usize = 60;
-const FAILURE_BYTES: usize = 140;
+/// Enough for an error, a confirmation or a record. The start of a long text that was read says nothing, and is left out.
+const OUTCOME_BYTES: usize = 140;
 /// Older calls could not win a place anyway.
 const MOST_CONSIDERED: usize = 400;
 
@@ -28,9 +27,17 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
         let (name, arguments) = (name.start(64), arguments.start(ARGUMENT_BYTES));
         let failed = exchange.result.and_then(|place| history.part(place)).is_some_and(Part::failed);
         let reads = cues::only_reads(&name, &arguments);
-        let call = start(exchange.call, if reads { READ_ARGUMENT_BYTES } else { ARGUMENT_BYTES });
-        let result = exchange.result.map(|place| start(place, if failed { FAILURE_BYTES } else { OUTCOME_BYTES }));
-        let bytes = name.len() + call.range().len() + result.map_or(0, |quote| quote.range().len()) + 6;
+        let call = start(exchange.call, ARGUMENT_BYTES);
+        let is_listing = |place: Place| {
+            let start = history.part(place).map(|part| part.start(OUTCOME_BYTES + 1)).unwrap_or_default();
+            start.len() > OUTCOME_BYTES && !start.starts_with(['{', '['])
+        };
+        let result = exchange
+            .result
+            .map(|place| start(place, if reads && !failed && is_listing(place) { 0 } else { OUTCOME_BYTES }));
+        // What was looked up says more than the start of what came back, so a read's outcome waits for spare room.
+        let spare = result.filter(|_| reads && !failed).map_or(0, |quote| quote.range().len());
+        let bytes = name.len() + call.range().len() + result.map_or(0, |quote| quote.range().len()) - spare;
         // A read that was repeated needs only its last outcome; a change that was repeated happened twice.
         if seen.insert((name, arguments, failed)) || !(reads || failed) {
             let weight = match (failed, reads) {
@@ -38,10 +45,15 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
                 (true, true) => 2.0,
                 (_, false) => 4.0,
             };
-            candidates.push((weight * material.recency(call.message(), 30.0), (call, result, failed, bytes)));
+            candidates.push((weight * material.recency(call.message(), 30.0), (call, result, failed, bytes, spare)));
         }
     }
-    let mut chosen: Vec<_> = ranked(candidates).filter(|&(.., bytes)| purse.buy_line(bytes)).collect();
+    let mut chosen: Vec<_> = ranked(candidates).filter(|&(.., bytes, _)| purse.buy_line(bytes)).collect();
+    for (_, result, _, _, spare) in &mut chosen {
+        if !purse.buy(*spare) {
+            *result = result.map(|quote| Quote(quote.0, quote.1, 0, 0));
+        }
+    }
     chosen.sort_unstable();
-    chosen.into_iter().map(|(call, result, failed, _)| Item::Action(call, result, failed)).collect()
+    chosen.into_iter().map(|(call, result, failed, ..)| Item::Action(call, result, failed)).collect()
 }

@@ -30,7 +30,7 @@ pub(super) fn choose<'a>(
         let crowding = 1.0 / (1.0 + values.len() as f32 / 60.0);
         for value in values.iter().filter(|value| !visible.contains(&value.digest)) {
             let weight = match (&message.parts[value.quote.part()], message.role) {
-                (Part::Call { .. }, _) => 3.0,
+                (Part::Call { .. }, _) => 3.0 * crowding,
                 (Part::Result { .. }, _) => crowding,
                 (_, Role::Assistant) => 1.5 * crowding,
                 _ => 3.0 * crowding,

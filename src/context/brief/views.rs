@@ -3,11 +3,16 @@
 use foldhash::{HashMap, HashSet};
 
 use super::{Material, Purse, joined_quotes, ranked};
+use crate::context::cues;
 use crate::context::reading::Value;
 use crate::domain::{Item, Part, Place, Quote, Role};
 use crate::text::clip;
 
 const CALL_BYTES: usize = 100;
+/// Output is taken or left in blocks, since a lone line says little.
+const BLOCK_LINES: usize = 6;
+/// What a run or an edit printed is less often needed again than what the agent went to look at.
+const SIDE_OUTPUT: f32 = 0.3;
 /// Output from further back is too likely to be stale.
 const MOST_CONSIDERED: usize = 80;
 
@@ -26,36 +31,41 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
     let mut candidates = Vec::new();
     let answered = material.exchanges.iter().rev().filter_map(|exchange| Some((exchange.call, exchange.result?)));
     for (call, result) in answered.take(MOST_CONSIDERED) {
-        let (Some(arguments), Some(output)) = (history.part(call), history.part(result)) else { continue };
-        let is_latest = seen.insert(arguments.start(4 * CALL_BYTES));
-        if !is_latest || !material.is_folded(result.message) || output.failed() {
+        let (Some(Part::Call { name, arguments, .. }), Some(output)) = (history.part(call), history.part(result))
+        else {
+            continue;
+        };
+        let (name, arguments) = (name.start(64), arguments.start(4 * CALL_BYTES));
+        let looks = if cues::only_reads(&name, &arguments) { 1.0 } else { SIDE_OUTPUT };
+        if !seen.insert((name, arguments)) || !material.is_folded(result.message) || output.failed() {
             continue;
         }
-        let subject = values_in(call).map(warmth).fold(0.0, f32::max);
-        // A call that carries much text writes or runs something; a short one looks.
-        let looks = if arguments.start(4 * CALL_BYTES).len() < 3 * CALL_BYTES { 1.0 } else { 0.3 };
+        let weight =
+            values_in(call).map(warmth).fold(0.0, f32::max).powf(0.3) * looks * material.recency(result.message, 20.0);
         let mut values = values_in(result).peekable();
-        let pieces = material.readings.pieces(history, result.message).list.iter();
-        for piece in pieces.filter(|piece| piece.quote.part() == result.part) {
-            let mentioned: f32 =
-                std::iter::from_fn(|| values.next_if(|value| value.quote.2 < piece.quote.3)).map(warmth).sum();
-            let score = subject.sqrt() * (1.0 + mentioned.sqrt()) * looks * material.recency(result.message, 20.0);
-            if score > 0.0 {
-                candidates.push((score, (call, piece)));
-            }
+        let parts = material.readings.lines(history, result.message).chunk_by(|a, b| a.quote.1 == b.quote.1);
+        for block in parts
+            .filter(|lines| weight > 0.0 && lines[0].quote.part() == result.part)
+            .flat_map(|lines| lines.chunks(BLOCK_LINES))
+        {
+            let end = block[block.len() - 1].quote.3;
+            let mentioned: f32 = std::iter::from_fn(|| values.next_if(|value| value.quote.2 < end)).map(warmth).sum();
+            candidates.push((weight * (1.0 + mentioned.sqrt()), (call, block)));
         }
     }
 
-    let shown = material.shown.iter().filter(|&&number| history.messages[number].role == Role::Tool);
-    let mut texts: HashSet<u64> =
-        shown.flat_map(|&number| &material.readings.pieces(history, number).list).map(|piece| piece.digest).collect();
+    let in_tail = material.shown.iter().filter(|&&number| history.messages[number].role == Role::Tool);
+    let mut shown: HashSet<u64> =
+        in_tail.flat_map(|&number| material.readings.lines(history, number)).map(|line| line.digest).collect();
     let mut views: Vec<(Place, Vec<Quote>)> = Vec::new();
-    for (call, piece) in ranked(candidates).filter(|(_, piece)| texts.insert(piece.digest)) {
+    for (call, block) in ranked(candidates) {
+        let Some(quote) = unseen_part(block, &shown) else { continue };
         let view = views.iter_mut().find(|view| view.0 == call);
-        if purse.buy_line(piece.quote.range().len() + if view.is_some() { 0 } else { CALL_BYTES }) {
+        if purse.buy_line(quote.range().len() + if view.is_some() { 0 } else { CALL_BYTES }) {
+            shown.extend(block.iter().map(|line| line.digest));
             match view {
-                Some(view) => view.1.push(piece.quote),
-                None => views.push((call, vec![piece.quote])),
+                Some(view) => view.1.push(quote),
+                None => views.push((call, vec![quote])),
             }
         }
     }
@@ -65,6 +75,13 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
         Item::View(Quote::new(call.message, call.part, 0..clip(&arguments, CALL_BYTES).len()), joined_quotes(quotes))
     };
     views.into_iter().map(view).collect()
+}
+
+/// The block from its first line that the prompt does not show yet to its last.
+fn unseen_part(block: &[Value], shown: &HashSet<u64>) -> Option<Quote> {
+    let mut unseen = block.iter().filter(|line| !shown.contains(&line.digest)).map(|line| line.quote);
+    let first = unseen.next()?;
+    Some(Quote(first.0, first.1, first.2, unseen.next_back().unwrap_or(first).3))
 }
 
 /// How much the model has lately been naming each identifier, in its calls above all.
