@@ -68,7 +68,9 @@ impl<'a> Draft<'a> {
         if replaced.iter().any(|entry| entry.memory.last_confirmed > self.began) {
             return None;
         }
-        let shadows = wider.iter().flat_map(|index| related(index, Relation::Replaces)).map(|entry| entry.id).collect();
+        let shadows =
+            wider.iter().flat_map(|index| [Relation::Replaces, Relation::Same].map(|how| related(index, how)));
+        let shadows = shadows.flatten().map(|entry| entry.id).collect();
         let id = match related(&self.index, Relation::Same).first() {
             Some(same) => self.confirm(same.id)?,
             None => {

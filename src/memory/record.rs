@@ -22,7 +22,7 @@ pub(super) struct Memory {
     pub last_confirmed: Time,
     pub expires: Time,
     pub superseded_by: Option<RecordId>,
-    /// Memories of the user that this one overrides within its project, and that still hold elsewhere.
+    /// Memories of the user that this one repeats or overrides within its project, and that still hold elsewhere.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadows: Vec<RecordId>,
 }

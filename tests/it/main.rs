@@ -6,6 +6,7 @@ mod detection;
 mod folding;
 mod harness;
 mod memories;
+mod memory;
 mod redact;
 mod relay;
 mod store;

@@ -22,9 +22,16 @@ pub(super) fn clauses(tokens: &[Token]) -> Vec<Range<usize>> {
             continue;
         }
         let next = trim_start(rest);
-        let asks = token.pause == Pause::Asks || (token.pause > Pause::None && opens_question(next));
-        let commands = next.first().is_some_and(|word| word.is(COMMAND | FORGET | TEXT_WORK))
-            && (token.pause > Pause::None || cues_of(&rest[..rest.len() - next.len()]).any(FILLER | BECAUSE));
+        // "…and that I…", "…y que tengo…".
+        let next = match next {
+            [that, subject, ..] if token.is(AND) && that.is(ANAPHOR | WH) && subject.is(I) => &next[1..],
+            _ => next,
+        };
+        let asks = token.pause == Pause::Asks
+            || (token.pause > Pause::None && (opens_question(next) || next.first().is_some_and(|word| word.is(HOW))));
+        let commands =
+            next.iter().find(|word| !word.is(ALWAYS)).is_some_and(|word| word.is(COMMAND | FORGET | TEXT_WORK))
+                && (token.pause > Pause::None || cues_of(&rest[..rest.len() - next.len()]).any(FILLER | BECAUSE));
         let states = opens_statement(next, token.pause);
         // "When I travel, I…" and "From now on, answer…" are one statement each.
         let leads = !lead_closed && first.is(LEAD | PREPOSITION | DATE | NOW | ALWAYS | HABIT | CHANGE);
@@ -43,7 +50,7 @@ pub(super) fn clauses(tokens: &[Token]) -> Vec<Range<usize>> {
 }
 
 fn opens_statement(tokens: &[Token], pause: Pause) -> bool {
-    let skipped = tokens.iter().take_while(|token| !token.is(I) && token.is(ADVERB | NOT | ME | CHANGE)).count();
+    let skipped = tokens.iter().take_while(|token| !token.is(I) && token.is(ADVERB | NOT | ME | CHANGE | DATE)).count();
     match &tokens[skipped..] {
         [first, ..] if first.is(I | IF | HEDGE) => true,
         [first, rest @ ..] if first.is(MY) => {
@@ -59,6 +66,9 @@ fn opens_statement(tokens: &[Token], pause: Pause) -> bool {
 pub(super) fn opens_question(tokens: &[Token]) -> bool {
     match tokens {
         [first, ..] if first.pause == Pause::Asks => true,
+        [first, second, rest @ ..] if first.is(AUXILIARY) && second.is(NOT) => {
+            rest.first().is_some_and(|third| third.is(I | YOU))
+        }
         [first, second, ..] if first.is(AUXILIARY) => second.is(I | YOU | ANAPHOR | MY) || !first.is(BE | HAVE),
         // ", which is…" goes on with the same statement.
         [first, second, third, ..] if first.is(WH) => second.is(AUXILIARY) && third.is(I | YOU),

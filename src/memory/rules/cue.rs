@@ -126,6 +126,20 @@ cues! { 0;
     /// Marks the latest of its kind: "my new address".
     NEW,
     DWELLING,
+    MARITAL,
+    TO,
+    OF,
+    /// A step in the job in hand: "I restarted…".
+    CHORE,
+    /// A verb that takes one object at a time: "I drive…".
+    EXCLUSIVE,
+    /// Passes judgement on a kind of thing: "I find…", "…is not for me".
+    JUDGES,
+    /// Brings up an event: "I remember paying…".
+    RECALLS,
+    SALUTATION,
+    /// A question word that opens no relative clause.
+    HOW,
     SECRET,
     REMEMBER,
     FORGET,

@@ -31,6 +31,12 @@ impl Forget {
         if clause[verb].is(DELETE) && !about.any(FROM_MEMORY | TOLD) {
             return None;
         }
+        Self::about(target, sentence)
+    }
+
+    /// From the words that say what to forget.
+    pub(super) fn about(target: &[Token], sentence: &str) -> Option<Self> {
+        let about = cues_of(target);
         if about.any(JUST_TOLD) {
             return Some(Self::Previous);
         }

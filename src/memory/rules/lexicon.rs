@@ -27,13 +27,14 @@ pub(super) const GRAMMAR: &[Row] = &[
     ),
     (
         LEAD,
-        "when whenever after before while although though due_to because_of when_it_comes_to regarding ever_since",
-        "cuando despues_de antes_de mientras aunque debido_a en_cuanto_a desde_que",
+        "when whenever after before while although having speaking_of though due_to because_of when_it_comes_to regarding ever_since",
+        "cuando despues_de antes_de mientras aunque hablando_de debido_a en_cuanto_a desde_que",
     ),
     (AND, "and or", "y e o ni"),
     (BUT, "but however yet", "pero sin_embargo sino"),
     (BECAUSE, "because since as so given_that considering now_that", "porque como ya_que puesto_que dado_que asi_que"),
     (WH, "what which who where when why how", "que cual cuales quien donde cuanto cuanta cuantos cuantas por_que"),
+    (HOW, "what how why", ""),
     (IF, "if unless in_case assuming what_if", "si a_menos_que en_caso_de ojala"),
     (NOT, "not no never neither no_longer", "no nunca jamas tampoco ni ya_no"),
     (NOT.with(CHANGE), "stopped quit gave_up given_up no_longer", "ya_no"),
@@ -42,7 +43,7 @@ pub(super) const GRAMMAR: &[Row] = &[
         ADVERB,
         "really very just also still already even ever much quite pretty a_bit a_little a_lot strongly absolutely \
          definitely actually currently recently finally only always never usually often sometimes now both all \
-         exclusively strictly solely kind_of sort_of super so too",
+         exclusively strictly solely try_to tend_to so_far kind_of sort_of super so too",
         "muy mucho mucha muchisimo bastante tambien todavia aun ya solo solamente siempre nunca ahora un_poco mas \
          nada realmente unicamente exclusivamente",
     ),
@@ -148,13 +149,14 @@ pub(super) const GRAMMAR: &[Row] = &[
 pub(super) const MEANING: &[Row] = &[
     (
         PREFER,
-        "prefer prefers preferred preference would_rather favourite favorite favor favour insist",
+        "make_it_a_point make_a_point committed_to prioritize prioritise \
+          opt_for stick_to prefer prefers preferred preference would_rather favourite favorite favor favour insist",
         "favorito favorita",
     ),
     (PREFER.with(I), "", "prefiero preferimos"),
     (
         LIKE,
-        "like love enjoy adore fan fond passionate value appreciate_when keen interested_in care_about",
+        "like love enjoy adore fan fond passionate value appreciate_when keen interested_in am_into really_into care_about",
         "apasionado apasionada aficionado aficionada",
     ),
     (
@@ -166,7 +168,8 @@ pub(super) const MEANING: &[Row] = &[
     (
         DISLIKE,
         "hate dislike detest despise loathe avoid refuse can_not_stand can_not_bear averse aversion opposed \
-         stay_away steer_clear afraid_of scared_of fear phobia",
+         stay_away steer_clear afraid_of scared_of fear phobia am_against strongly_against uncomfortable no_interest \
+         can_not_tolerate sensitive_to struggle_with anxious get_sick motion_sickness",
         "aversion fobia miedo",
     ),
     (
@@ -212,19 +215,21 @@ pub(super) const MEANING: &[Row] = &[
         MOOD,
         "tired hungry thirsty bored busy sleepy sad angry upset annoyed frustrated confused stuck late sick stressed \
          nervous worried excited happy fine good ready done back here new_here free feel feeling waiting hurry \
-         headache a_cold having_trouble struggling on_my_way able unable lost_here",
+         headache a_cold having_trouble struggling on_my_way able unable broken frozen slow down empty missing locked",
         "cansado cansada hambre sed sueno frio calor prisa aburrido aburrida ocupado ocupada triste enfadado \
          enfadada harto harta confundido confundida nervioso nerviosa preocupado preocupada contento contenta bien \
-         listo lista aqui esperando resfriado resfriada me_siento me_duele de_camino",
+         listo lista aqui esperando resfriado resfriada me_siento me_duele de_camino roto rota \
+         lento lenta bloqueado bloqueada",
     ),
     (
         WORK,
         "ticket_is balance my_order an_order the_order this_order order_number order_id refund error errors bug \
          issue problem exception crash crashes failing fails tests the_test code function method variable script \
          the_file this_file a_file branch commit pull_request pr the_build my_build terminal traceback stack_trace \
-         the_output changes a_fix the_fix repo repository battery logged_in log_in my_account reservation_id",
+         the_output changes a_fix the_fix repo repository battery logged_in log_in my_account reservation_id \
+         my_reservation my_booking my_ticket user_id the_following the_wrong handy in_a_meeting",
         "ticket saldo pedido incidencia reembolso error errores fallo falla problema tests codigo funcion variable \
-         script archivo fichero rama commit cambios repositorio bateria mi_cuenta",
+         script archivo fichero rama commit cambios repositorio bateria mi_cuenta mi_reserva a_mano",
     ),
     (
         CHAT,
@@ -239,10 +244,10 @@ pub(super) const MEANING: &[Row] = &[
         COMMAND,
         "answer reply respond write use give send show tell keep make include add put format speak talk address \
          explain suggest recommend find list create prepare book check run let help provide mention cite start end \
-         avoid ask remind share describe generate fix be sign call skip do_not",
+         avoid ask remind share describe generate fix be sign call skip call_me",
         "responde respondas contesta contestes escribe escribas usa uses utiliza utilices dame des dime digas envia \
          envies manda mandes muestra manten haz hagas incluye incluyas anade anadas pon pongas habla hables explica \
-         recomienda recomiendes sugiere sugieras busca crea prepara reserva revisa ejecuta evita trates llames cita",
+         recomienda recomiendes sugiere sugieras busca crea prepara reserva revisa ejecuta evita trates llames llamame cita",
     ),
     (
         TEXT_WORK,
@@ -298,6 +303,34 @@ pub(super) const MEANING: &[Row] = &[
          apunta_que anota_que que_sepas_que para_que_lo_sepas",
     ),
     (DWELLING, "live address location city", "vivo direccion domicilio ciudad"),
+    (
+        JUDGES,
+        "find believe_in learn_best work_best learn_better not_for_me not_my_thing important_to_me essential_for_me \
+         matters_to_me matter_to_me best_for_me bore_me bores_me annoy_me annoys_me",
+        "aprendo_mejor trabajo_mejor no_es_lo_mio no_son_lo_mio importante_para_mi importantes_para_mi me_aburre \
+         me_aburren me_agobia me_agobian",
+    ),
+    (RECALLS, "remember noticed realized realised", "recuerdo"),
+    (SALUTATION, "dear to_whom_it_may_concern", "estimado estimada estimados querido querida"),
+    (
+        MARITAL,
+        "single married divorced widowed engaged",
+        "soltero soltera casado casada divorciado divorciada viudo viuda",
+    ),
+    (TO, "to", "a al"),
+    (OF, "of", "de del"),
+    (
+        CHORE,
+        "added changed restarted reran checked attached sent clicked installed updated pasted uploaded typed entered \
+         edited deleted removed renamed pushed merged committed confirm provided gave_you",
+        "confirmo adjunto adjuntado enviado mando envio reiniciado instalado anadido probado revisado comprobado",
+    ),
+    (
+        PAST,
+        "added changed changed_jobs restarted checked sent installed updated diagnosed voted",
+        "operaron diagnosticaron",
+    ),
+    (EXCLUSIVE, "drive earn weigh study rent", "conduzco manejo gano peso estudio"),
     (NEW, "new current", "nuevo nueva actual"),
     (COMMAND, "remember_to do_not_forget_to", "acuerdate_de"),
     (

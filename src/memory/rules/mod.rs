@@ -5,7 +5,11 @@ mod cue;
 mod forget;
 mod gate;
 mod lexicon;
+mod presupposed;
+mod reader;
 mod relation;
+#[cfg(test)]
+mod tests;
 mod token;
 mod tools;
 mod verdict;

@@ -43,6 +43,7 @@ enum Slot {
     Unnamed(Facet),
     /// "My phone is…": the subject is the question.
     Attribute,
+    Marital,
     /// "I have three cats", "I am 41 years old": the topic without the number.
     Count(Vec<Term>),
 }
@@ -54,12 +55,22 @@ impl Gist {
 
     pub(super) fn read(all: &[Token], text: &str) -> Self {
         let clause = trim(all);
-        let (chosen, rejected) = clause.split_at(clause.iter().position(|t| t.is(RATHER_THAN)).unwrap_or(clause.len()));
+
         let shape = Shape::of(clause);
         let owned = shape.as_ref().map_or(&[][..], |shape| shape.owned);
         let head = shape.as_ref().map_or(clause.len().min(2), |shape| clause.len() - shape.rest.len());
         let verb = cues_of(&clause[..head]);
+        // "I prefer tea to coffee", but not "I prefer to go to the coast".
+        let compares = if verb.any(PREFER) && clause.get(head).is_some_and(|next| !next.is(TO)) {
+            RATHER_THAN | TO
+        } else {
+            RATHER_THAN
+        };
+        let (chosen, rejected) =
+            clause.split_at(clause.iter().position(|token| token.is(compares)).unwrap_or(clause.len()));
         let attitude = verb.any(ATTITUDE) || (shape.is_none() && cues_of(clause).any(COMMAND | ATTITUDE));
+        // One can like both French and Italian films, but not be answered in both.
+        let picks = verb.any(ALWAYS) || (attitude && (!verb.any(LIKE) || cues_of(clause).any(OUTPUT)));
         let choice = chosen.iter().find_map(|token| token.facet.filter(|facet| matches!(facet, Facet::Choice(_))));
         let without =
             |facet| topic(chosen.iter().filter(|token| token.facet != Some(facet) && !token.is(COMMAND)), text);
@@ -68,7 +79,7 @@ impl Gist {
             topic: topic(chosen.iter(), text),
             rejected: topic(rejected.iter(), text),
             slot: slot(clause, head, owned, text),
-            choice: choice.filter(|_| attitude || verb.any(ALWAYS)).map(|facet| (facet, without(facet))),
+            choice: choice.filter(|_| picks).map(|facet| (facet, without(facet))),
             cues: cues_of(all),
             negative: verb.any(NOT) != verb.any(DISLIKE),
             attitude,
@@ -101,7 +112,9 @@ impl Gist {
             let withdraws = changes && within(&self.topic, &older.topic) && !older.cues.any(AND);
             return if (alike && same_topic) || withdraws { Relation::Replaces } else { Relation::Independent };
         }
-        if (alike && same_topic) || (same_slot && within(&self.topic, &older.topic)) {
+        if (alike && same_topic && within(&self.rejected, &older.rejected))
+            || (same_slot && within(&self.topic, &older.topic))
+        {
             return Relation::Same;
         }
         if self.negative || self.cues.any(ALSO) {
@@ -119,7 +132,11 @@ impl Gist {
         let shared = self.topic.iter().filter(|term| older.topic.contains(term)).count();
         // Allergies and belongings add up, and what happened stays so, whatever "now" says.
         let adds_up = self.past || self.cues.any(LIMIT) || (self.cues.any(HAVE) && !self.attitude);
-        let revises = changes && alike && !adds_up && shared * 2 >= self.topic.len().max(older.topic.len());
+        let revises = changes
+            && alike
+            && !adds_up
+            && shared * 2 >= self.topic.len().max(older.topic.len())
+            && (shared > 1 || self.cues.any(EXCLUSIVE));
         if same_slot || same_choice || (alike && turned_down) || revises {
             Relation::Replaces
         } else {
@@ -144,6 +161,9 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Sl
         let slot = if value.is(NAME) { Slot::Named(facet) } else { Slot::Unnamed(facet) };
         let describes = value.is(DETERMINER) && facet == HOME;
         return (!bygone && !describes).then_some(slot);
+    }
+    if verb.any(MARITAL) && verb.any(BE) && !verb.any(PAST) {
+        return Some(Slot::Marital);
     }
     let counts = verb.any(HAVE | BE) && !verb.any(PAST) && clause.get(head.checked_sub(1)?)?.is(NUMBER);
     counts.then(|| Slot::Count(topic(clause.iter().filter(|token| !token.is(NUMBER)), text)))

@@ -163,7 +163,9 @@ fn longest_phrase(words: &[Token], language: Language) -> Option<(usize, &'stati
 }
 
 fn language(sentence: &str, words: &[Token]) -> Language {
-    let known = |language| (0..words.len()).filter(|&at| longest_phrase(&words[at..], language).is_some()).count();
+    let known = |language| -> usize {
+        (0..words.len()).filter_map(|at| longest_phrase(&words[at..], language)).map(|(length, _)| length).sum()
+    };
     let marked = usize::from(sentence.contains(['¿', '¡', 'ñ', 'á', 'é', 'í', 'ó', 'ú']));
     if known(Language::Spanish) + marked > known(Language::English) { Language::Spanish } else { Language::English }
 }
@@ -171,21 +173,26 @@ fn language(sentence: &str, words: &[Token]) -> Language {
 fn by_ending(word: &Token, before: Option<&Token>, after: Option<&Token>, language: Language) -> Cues {
     let after_article = before.is_some_and(|token| token.is(DETERMINER | MY | PREPOSITION));
     let opens = word.pause > Pause::None || before.is_none_or(|token| token.is(I | ME | NOT | ADVERB | FILLER | BUT));
-    let takes_object = || {
-        let entry = after.and_then(|next| ENTRIES.get(&next.key));
-        entry.is_some_and(|entry| entry.cues[Language::Spanish as usize].any(DETERMINER | PREPOSITION | MY | HABIT))
-    };
-    let after_subject = before.is_some_and(|token| token.is(ME | NOT | ALWAYS) || token.cues == I);
+    let next = after.filter(|next| next.pause == Pause::None).and_then(|next| ENTRIES.get(&next.key));
+    let next = next.map(|entry| entry.cues[language as usize]).unwrap_or_default();
+    let starts_clause = before.is_none_or(|token| token.is(FILLER));
+    let after_subject = before.is_some_and(|token| token.is(ME | NOT | ALWAYS | ONLY) || token.cues == I);
     match (language, word.ending) {
         (Language::English, Ending::Ed) if !after_article => PAST,
         (Language::English, Ending::Ing) | (Language::Spanish, Ending::Gerund) => GERUND,
         (Language::English, Ending::Ly) | (Language::Spanish, Ending::Mente) => ADVERB,
+        // A bare word that opens a clause and takes an object is an imperative.
+        (_, Ending::Other) if starts_clause && next.any(DETERMINER | MY | ME) => COMMAND,
         (Language::English, _) => Cues::default(),
         _ if after_article => Cues::default(),
         (_, Ending::FirstPast) => I | PAST,
         (_, Ending::FirstFuture) => I | FUTURE,
         (_, Ending::FirstPlural) => I,
-        (_, Ending::FirstPresent) if opens && (after_subject || takes_object()) => I,
+        (_, Ending::FirstPresent)
+            if opens && (after_subject || (next.any(DETERMINER | PREPOSITION | MY | HABIT) && !next.any(OF))) =>
+        {
+            I
+        }
         (_, Ending::ThirdPast) => PAST,
         (_, Ending::Conditional) if opens => UNREAL,
         (_, Ending::Clitic) => COMMAND,

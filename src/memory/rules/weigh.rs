@@ -2,7 +2,7 @@
 
 use super::clause::Shape;
 use super::cue::*;
-use super::token::{Token, cues_of};
+use super::token::{Pause, Token, cues_of};
 use super::{Reach, Refusal};
 
 const SPECIFIC: Cues = NAME.with(NUMBER).with(DATE).with(QUOTED);
@@ -29,7 +29,9 @@ pub(super) type Weight = (Reach, f32);
 /// Weighs a clause that is trimmed, and is neither a question nor inside a quote or a supposition.
 pub(super) fn weigh(clause: &[Token]) -> Result<Weight, Refusal> {
     let all = cues_of(clause);
-    let Some(first) = clause.first() else { return Err(Refusal::SmallTalk) };
+    let Some(first) = clause.iter().find(|token| !token.is(AUXILIARY | NOT) || token.is(I)) else {
+        return Err(Refusal::SmallTalk);
+    };
     if is_instruction(clause) {
         return if all.any(NOW) { Err(Refusal::Request) } else { Ok((Reach::Instruction, 0.9)) };
     }
@@ -50,14 +52,16 @@ pub(super) fn weigh(clause: &[Token]) -> Result<Weight, Refusal> {
     if head.any(UNREAL) && !verb.any(PREFER) {
         return Err(Refusal::Hypothetical);
     }
-    if lead.any(YOU | COMMAND) {
+    if lead.any(YOU) || shape.lead.iter().any(|token| token.is(COMMAND) && token.pause > Pause::None) {
         return Err(Refusal::Request);
     }
     let opening = cues_of(&shape.rest[..shape.rest.len().min(2)]);
-    if (cues_of(shape.verb) | cues_of(shape.owned)).any(CHAT) {
+    if (cues_of(shape.verb) | cues_of(shape.owned)).any(CHAT) && !(verb.any(RECALLS) && all.any(SPECIFIC)) {
         return Err(Refusal::SmallTalk);
     }
-    if head.any(SEEK) || (verb.any(HAVE | WANT) && opening.any(SEEK)) {
+    // "I have been looking for a flat for months" tells of a search, and asks for nothing.
+    let recounts = verb.any(HAVE) && verb.any(PAST) && all.any(DATE);
+    if (head.any(SEEK) && !recounts) || (verb.any(HAVE | WANT) && opening.any(SEEK)) {
         return Err(Refusal::Request);
     }
     if all.any(LIMIT) && !verb.any(WANT | FUTURE | GERUND) && !all.any(NOW) && is_limit(&shape) {
@@ -71,6 +75,11 @@ pub(super) fn weigh(clause: &[Token]) -> Result<Weight, Refusal> {
     if (predicate | cues_of(shape.owned)).any(PREFER | LIKE | DISLIKE) && !verb.any(FUTURE) {
         return attitude(&shape, predicate | cues_of(shape.owned), all);
     }
+    let judges = verb.any(JUDGES) && !verb.any(CAN | PAST | FUTURE | NOT);
+    let refuses = verb.any(NOT) && verb.any(FUTURE) && !verb.any(BE | HAVE) && !all.any(DATE | ANAPHOR);
+    if (judges || refuses) && matter(clause) > 1 && !all.any(NOW | WORK | CODE) {
+        return Ok((Reach::Preference, 0.75));
+    }
     fact(clause, &shape, verb)
 }
 
@@ -79,12 +88,12 @@ fn is_instruction(clause: &[Token]) -> bool {
     let all = cues_of(clause);
     let verb = clause.iter().position(|token| !token.is(ALWAYS | NOT | ME | YOU | FILLER | AUXILIARY | ADVERB));
     let Some(verb) = verb.map(|at| &clause[at]) else { return false };
-    let names_user = matches!(verb.facet, Some(Facet::Slot(_))) && clause.len() <= 4 && all.any(NAME);
+    let names_user = verb.facet.is_some() && verb.is(COMMAND) && clause.len() <= 4 && all.any(NAME);
     let commands = |token: &Token| token.is(COMMAND) && !token.is(I);
     let after_lead = verb.is(LEAD | IF | PREPOSITION) && clause.windows(2).any(|p| p[0].is(ALWAYS) && commands(&p[1]));
     let every_output = clause.windows(2).any(|pair| pair[0].is(YOU | EVERYTHING) && pair[1].is(OUTPUT));
     let is_command = commands(verb) || commands(&clause[0]);
-    (names_user && !all.any(I | DATE))
+    (names_user && !all.any(DATE | PREPOSITION))
         || after_lead
         || (is_command && (all.any(ALWAYS) || every_output) && clause.len() > 2)
 }
@@ -102,11 +111,13 @@ fn wish(shape: &Shape<'_>, all: Cues) -> Result<Weight, Refusal> {
     let own_output = near.windows(2).any(|pair| pair[0].is(MY | YOU | EVERYTHING) && pair[1].is(OUTPUT));
     let recurs = (cues_of(shape.lead) | cues_of(shape.verb) | cues_of(near)).any(HABIT | ALWAYS);
     let rules_out = (cues_of(shape.lead) | cues_of(shape.verb)).any(NOT) && !all.any(ANAPHOR | WORK) && near.len() > 2;
+    // "I need hotels to be quiet" is about every hotel.
+    let requires = matches!(near, [kind, to, be, ..] if !kind.is(FORM) && to.is(TO) && be.is(BE));
     if all.any(NOW) {
         Err(Refusal::Request)
     } else if own_output || recurs || all.any(ALWAYS) {
         Ok((Reach::Instruction, 0.8))
-    } else if rules_out {
+    } else if rules_out || requires {
         Ok((Reach::Preference, 0.65))
     } else {
         Err(Refusal::Request)
@@ -117,7 +128,7 @@ fn attitude(shape: &Shape<'_>, predicate: Cues, all: Cues) -> Result<Weight, Ref
     let object = cues_of(&shape.rest[..shape.rest.len().min(1)]);
     // "I love it", "I like your idea" and "I prefer the second one" answer what was just said.
     let generalises = shape.rest.get(1).is_some_and(|token| token.is(LEAD));
-    let reacts = (object.any(ANAPHOR | YOU | CHAT | WH) && !generalises && shape.rest.len() < 5)
+    let reacts = (object.any(ANAPHOR | YOU | CHAT) && !generalises && shape.rest.len() < 5)
         || cues_of(&shape.rest[..shape.rest.len().min(2)]).any(CHAT)
         || (object.any(ANAPHOR | YOU) && predicate.any(LIKE) && !generalises);
     if reacts || (matter(shape.rest) == 0 && shape.owned.is_empty()) {
@@ -128,7 +139,7 @@ fn attitude(shape: &Shape<'_>, predicate: Cues, all: Cues) -> Result<Weight, Ref
         Ok((Reach::Topical, if all.any(SPECIFIC) { 0.7 } else { 0.55 }))
     } else if all.any(OUTPUT) {
         Ok((Reach::Instruction, 0.9))
-    } else if predicate.any(PREFER | DISLIKE | NOT) || all.any(RATHER_THAN | PREFER | DISLIKE) {
+    } else if predicate.any(PREFER | DISLIKE | NOT | ONLY) || all.any(RATHER_THAN | PREFER | DISLIKE) {
         Ok((Reach::Preference, 0.9))
     } else {
         Ok((Reach::Taste, 0.8))
@@ -143,7 +154,13 @@ fn fact(clause: &[Token], shape: &Shape<'_>, verb: Cues) -> Result<Weight, Refus
     let past = verb.any(PAST) && !verb.any(GERUND) && !passive;
     let opening = cues_of(&shape.rest[..shape.rest.len().min(1)]);
     let feels = verb.any(MOOD) || (verb.any(BE | HAVE) && opening.any(MOOD) && shape.rest.len() < 3);
-    if !habit && (all.any(WORK | CODE) || (feels && !verb.any(LASTING)) || (all.any(NOW) && !past)) {
+    let chore = (verb.any(CHORE) || cues_of(shape.rest).any(YOU) && past) && !all.any(DATE);
+    if !habit
+        && (chore
+            || (all.any(WORK | CODE) && !(past && all.any(DATE)))
+            || (feels && !verb.any(LASTING))
+            || (all.any(NOW) && !past))
+    {
         return Err(Refusal::Passing);
     }
     let specific = all.any(SPECIFIC);
@@ -181,6 +198,7 @@ fn without_subject(clause: &[Token]) -> Result<Weight, Refusal> {
         _ if all.any(UNREAL) => Err(Refusal::Hypothetical),
         _ if all.any(REPORTED) || clause.iter().all(|token| token.is(QUOTED)) => Err(Refusal::Quoted),
         _ if all.any(WORK | CODE | NOW) && !all.any(CHAT) => Err(Refusal::Passing),
+        [first, _, ..] if all.any(JUDGES) && !first.is(ANAPHOR) && !all.any(COMMAND) => Ok((Reach::Preference, 0.75)),
         [first, _, ..] if first.is(ROLE) && all.any(LIMIT) => Ok((Reach::Constraint, 0.8)),
         [first, _, ..] if first.is(ROLE) => Ok((Reach::Topical, 0.65)),
         _ if all.any(CHAT) || matter(clause) < 2 => Err(Refusal::SmallTalk),

@@ -1,0 +1,279 @@
+//! The rules, on everyday sentences. Each table reports all of its misses at once.
+
+use super::*;
+use crate::config::{MemoryPolicy, Topic};
+use crate::text::terms;
+
+fn verdicts(text: &str) -> Vec<Verdict> {
+    judge(text, &MemoryPolicy::default()).into_iter().map(|judgement| judgement.verdict).collect()
+}
+
+fn kept(text: &str) -> Vec<Candidate> {
+    let candidate = |verdict| if let Verdict::Keep(candidate) = verdict { Some(candidate) } else { None };
+    verdicts(text).into_iter().filter_map(candidate).collect()
+}
+
+fn shown(text: &str) -> Vec<String> {
+    let show = |verdict| match verdict {
+        Verdict::Keep(candidate) => format!("{:?} {}", candidate.reach, candidate.text),
+        Verdict::Forget(_) => "Forget".to_owned(),
+        Verdict::Refuse(refusal) => format!("{refusal:?}"),
+    };
+    verdicts(text).into_iter().map(show).collect()
+}
+
+/// Rows are separated by ` | ` or by line breaks, and `\n` stands for a line break inside one.
+#[track_caller]
+fn check(table: &str, holds: impl Fn(&str) -> bool) {
+    let rows = table.lines().flat_map(|line| line.split(" | ")).map(|row| row.trim().replace("\\n", "\n"));
+    let misses: Vec<_> =
+        rows.filter(|row| !row.is_empty() && !holds(row)).map(|row| format!("{row} => {:?}", shown(&row))).collect();
+    assert!(misses.is_empty(), "\n{}", misses.join("\n"));
+}
+
+#[track_caller]
+fn check_reach(reach: Reach, table: &str) {
+    check(table, |row| matches!(&kept(row)[..], [one] if one.reach == reach));
+}
+
+#[track_caller]
+fn check_refused(refusal: Refusal, table: &str) {
+    check(table, |row| kept(row).is_empty() && verdicts(row).contains(&Verdict::Refuse(refusal)));
+}
+
+#[track_caller]
+fn check_relation(relation: Relation, table: &str) {
+    let relate = |old: &str, new: &str| Gist::of(new).relation(&Gist::of(old));
+    check(table, |row| row.split_once(" > ").is_some_and(|(old, new)| relate(old, new) == relation));
+}
+
+#[test]
+fn facts_and_events_are_kept() {
+    check_reach(
+        Reach::Topical,
+        "I live in Tromsø. | i work at a bakery | I'm a night nurse. | We have two beagles. | My daughter is 7.
+        My sister teaches chemistry in Leeds. | I bought a used cargo bike yesterday. | I'm 52 years old.
+        I've been learning the cello for three years. | Last month I ran my first half marathon.
+        My wife and I got married in Porto. | I'm flying to Osaka next month. | I finished reading \"Middlemarch\".
+        The renovation took us eleven weeks in 2019. | I drive a 2014 Corolla. | I'm a software engineer at Nokia.
+        My name's Imogen. | Our team uses Postgres 16. | I no longer have a car. | I was born in Cork.
+        I'm married with three kids. | I have a PhD in geology. | I just adopted a kitten named Miso.
+        Vivo en Cuenca. | Soy enfermera. | Tengo dos hijos. | Trabajo en una gestoría. | Me llamo Íñigo.
+        Ayer compré una bicicleta eléctrica. | Mi hermana vive en Rosario. | Tengo 34 años. | Mi coche es un Ibiza.
+        Llevo tres años estudiando japonés. | Hemos adoptado un galgo. | Enseño en un instituto de Vigo.
+        Voy a correr la maratón de Valencia en diciembre. | Nací en Mérida. | Mi perro se llama Trasto.
+        Remember that the staging cluster is in Dublin. | Recuerda que la oficina cierra los viernes.",
+    );
+}
+
+#[test]
+fn limits_are_constraints() {
+    check_reach(
+        Reach::Constraint,
+        "I'm allergic to sesame. | I have a severe shellfish allergy. | My son is lactose intolerant. | I don't eat pork.
+        I use a wheelchair. | Since I'm vegan, what could I cook tonight? | As a diabetic, what snacks are best?
+        I follow a strict gluten-free diet. | Can you pick a dessert? I can't eat eggs.
+        Soy celíaca. | Tengo alergia al kiwi. | No como carne. | Mi hija es intolerante a la lactosa.
+        Como soy vegetariano, ¿qué me recomiendas?",
+    );
+}
+
+#[test]
+fn instructions_for_every_answer_stand() {
+    check_reach(
+        Reach::Instruction,
+        "Always answer in French. | Never use emojis. | From now on, give prices in euros. | Keep your answers short.
+        Please don't ever suggest cruises. | I want my invoices by post. | If you show code, always add types.
+        I like short answers. | Call me Bea. | I need a weekly digest. | When you cite a paper, always give the year.
+        Respóndeme siempre en catalán. | Nunca uses anglicismos. | A partir de ahora, dame los precios con IVA.
+        Quiero mis facturas en papel. | Prefiero respuestas breves. | Llámame Pepa. | No me hables nunca de usted.",
+    );
+}
+
+#[test]
+fn choices_and_aversions_stand() {
+    check_reach(
+        Reach::Preference,
+        "I prefer trains to planes. | I can't stand open-plan offices. | I'd rather walk than take a taxi.
+        I don't like horror films. | I only buy second-hand clothes. | I never fly with budget airlines.
+        When I travel, I avoid hostels. | My favourite author is Ursula Le Guin. | I'm not a fan of cilantro.
+        I refuse to use apps with adverts. | I don't want to live in a big city. | I have a phobia of lifts.
+        I learn best from worked examples. | I find group tours exhausting. | I won't buy leather.
+        I try to avoid plastic. | I need hotels to be quiet. | Prefiero que me llames por la tarde.
+        Loud restaurants are not for me. | Quiet rooms are important to me.
+        Prefiero el tren. | Odio madrugar. | No me gustan las películas de terror. | Solo compro ropa usada.
+        Nunca viajo en avión. | No soporto el cilantro. | Mi color favorito es el verde. | A mí no me gusta el fútbol.",
+    );
+    check_reach(
+        Reach::Taste,
+        "I love bouldering. | I'm really into jazz. | Me encanta el flamenco. | Nos gusta acampar.",
+    );
+}
+
+#[test]
+fn what_does_not_last_or_is_not_so_is_refused_with_its_reason() {
+    check_refused(
+        Refusal::SmallTalk,
+        "Great, thanks! | I see. | I appreciate your help with all this. | I love it! | I like your second idea. | My bad.
+        I hope you're having a good week. | Vale, gracias. | Entiendo. | Me encanta. | Lo siento mucho. | Buenos días.",
+    );
+    check_refused(
+        Refusal::Guess,
+        "Maybe I'm allergic to cats. | I think I like jazz. | I might move to Bergen. | I'm lactose intolerant, I guess.
+        I'm thinking of buying a van. | Quizá me mude a Lugo. | Creo que soy alérgico al polen. | Igual prefiero el tren.",
+    );
+    check_refused(
+        Refusal::Hypothetical,
+        "If I lived in Rome, I'd eat out daily. | Suppose I have three children. | I would buy a boat. | I wish I had a dog.
+        Pretend you are my landlord. I live in flat 4. | Si fuera rico, viviría en Niza. | Imagina que soy piloto.
+        Let's say I earn 90k.",
+    );
+    check_refused(
+        Refusal::Quoted,
+        "\"I live in Graz. I have a cat.\" | Proofread this:\\nI am a welder from Turku. | > I hate Mondays
+        My boss said: I prefer phone calls. | Tomás: I own a boat. | Traduce al inglés: vivo en Soria.
+        Fix the grammar in this sentence: I has two dogs. | I heard that Lisbon is cheap. | Ella dijo que soy de Jaén.
+        Dear Ms Okafor,\\nI am a welder from Turku.",
+    );
+    check_refused(
+        Refusal::Passing,
+        "I'm tired. | I'm at the airport right now. | My order hasn't arrived. | I get an error in parse_args.
+        I ran the tests and they fail. | I have a headache. | My laptop is broken. | The build is still failing.
+        Estoy cansada. | Tengo hambre. | Mi pedido no ha llegado. | Hoy trabajo desde casa. | Mi saldo es de 40 euros.",
+    );
+    check_refused(
+        Refusal::Request,
+        "Book me a table for two. | I need a taxi to the station. | I'm looking for a cheap tent. | I'd like to cancel.
+        I have a question about Kant. | Don't forget to add the totals. | Send my report to Priya. | Answer in Greek this time.
+        Quiero dos cafeteras. | Necesito cambiar el vuelo. | Dame una receta de lentejas. | Busco piso en Gijón.",
+    );
+    check_refused(
+        Refusal::Question,
+        "Am I allergic to nuts? | Where do I live? | Do I prefer tea | What should I buy for my sister in Ghent?
+        ¿Soy alérgico a algo? | ¿Dónde vivo? | how do I tell my boss that I want a raise",
+    );
+    check_refused(Refusal::NotAboutUser, "Paris has twenty districts. | El Ebro pasa por Zaragoza.");
+    check_refused(
+        Refusal::Secret,
+        "My PIN is 4821. | Remember that my password is plum-tree. | Mi contraseña es gato77.",
+    );
+    check_refused(Refusal::Excluded(Topic::Religion), "I'm a practising Buddhist. | Voy a misa los domingos.");
+    check_refused(Refusal::Excluded(Topic::Politics), "I voted for the Greens. | Soy de izquierdas.");
+    check(
+        "<system-reminder>\\nI prefer tabs.\\n</system-reminder> | ```\\nI live in Bern\\n``` | I'll try that. | I did it.
+        I don't know. | I'm not sure what you mean. | No, I meant the other one. | I have no idea. | Ya lo he probado.
+        I've tried that already. | I don't have it with me. | I made a mistake. | Me parece bien. | Lo quiero en azul.
+        I restarted the server. | I just sent you the details. | Precio del modelo grande
+        I can't find the button. | I prefer the second one. | Perfecto, lo reviso. | Me quedo con el segundo.
+        I think I bought a Canon in 2020. | Did I buy a Canon in 2020? | What if the van I bought in May breaks?
+        Cancel my booking ZX81Q for Friday. | Creo que compré una Canon en 2020. | Do you think that I chose a good school?",
+        |row| kept(row).is_empty(),
+    );
+}
+
+#[test]
+fn a_statement_is_kept_in_its_own_words_without_what_surrounds_it() {
+    for (said, expected) in [
+        ("Oh, by the way, I play the oboe, can you find me some duets?", &["I play the oboe"][..]),
+        ("Any tips for Kyoto? I lived in Japan for six years, by the way.", &["I lived in Japan for six years"]),
+        ("I live in Ghent and I work at Imec.", &["I live in Ghent", "I work at Imec"]),
+        ("I bought a kiln in March, and I use it every week.", &["I bought a kiln in March, and I use it every week"]),
+        ("We adopted a greyhound. His name is Pilot.", &["We adopted a greyhound. His name is Pilot"]),
+        ("Por cierto, tengo un huerto, ¿qué planto en abril?", &["tengo un huerto"]),
+        ("Any tips for cleaning my 40-litre shrimp tank?", &["my 40-litre shrimp tank"]),
+        ("I think I'll take the blue one, since I painted the hall grey.", &["I painted the hall grey"]),
+        ("Busco una funda para el portátil que compré en Worten.", &["el portátil que compré en Worten"]),
+        ("I'm glad I sold my piano for $900.", &["I sold my piano for $900"]),
+        ("Maybe I'll go, but I hate crowds.", &["I hate crowds"]),
+        ("I'm looking for a case for the Pixel 8 I bought last week.", &["the Pixel 8 I bought last week"]),
+    ] {
+        assert_eq!(kept(said).iter().map(|kept| &kept.text).collect::<Vec<_>>(), expected, "{:?}", shown(said));
+    }
+}
+
+#[test]
+fn a_repeat_confirms_a_change_replaces_and_the_rest_stays() {
+    check_relation(
+        Relation::Same,
+        "I love sushi > I really like sushi | I live in Cork > As I said, I still live in Cork
+        Soy alérgica al kiwi > Recuerda que soy alérgica al kiwi ",
+    );
+    check_relation(
+        Relation::Replaces,
+        "I live in Cork > I moved to Derry | I work at Imec > I work for Philips now | I like olives > I hate olives
+        My phone is 555 0101 > My new phone is 555 0199 | I have two cats > I have three cats | I'm 40 > I'm 41
+        I have a dog called Rex > I no longer have a dog | I prefer aisle seats > I prefer window seats
+        I prefer tea > I prefer coffee instead of tea | Always answer in French > From now on, answer in German
+        I prefer tea to coffee > I prefer coffee to tea | I eat meat > I don't eat meat anymore | I smoke > I quit smoking
+        I drive a Fiat > I drive a Volvo now | My favourite colour is red > My favourite colour is teal
+        I'm vegetarian > I'm not vegetarian anymore | My name is Jo > My name is Joanna | I'm single > I'm married now
+        Vivo en Lugo > Me he mudado a Soria | Fumo puros > Ya no fumo | Me gusta el mate > No me gusta el mate
+        Prefiero los informes en PDF > Prefiero los informes en Excel | Tengo 30 años > Tengo 31 años
+        Quiero un resumen diario > Mejor quiero un resumen semanal | Soy vegano > Ya no soy vegano",
+    );
+    check_relation(
+        Relation::Independent,
+        "I'm allergic to nuts > I'm allergic to eggs | I have a dog > I have a cat | I have a dog > I now have a cat
+        I'm allergic to nuts > Actually, I'm allergic to eggs | I speak French > I speak German | I like jazz > I like folk
+        I live in Cork > My sister lives in Derry | I live in Cork > I don't live in Derry | I have a dog > I hate dogs
+        I live in Cork > I used to live in Derry | I live in Cork > I moved to Derry in 2009 | I live in Cork > I live in a flat
+        I'm allergic to nuts and eggs > I'm no longer allergic to eggs | I bought 2 lamps > I bought 3 lamps
+        My son is allergic to nuts > I'm no longer allergic to nuts | I prefer reports as PDF > I prefer invoices as CSV
+        My dog is Rex > My dog is a beagle | I play the oboe > Now I play tennis | I like French films > I like Italian films
+        Tengo un perro > Tengo un gato | Soy alérgico al kiwi > Soy alérgico al polen | Vivo en Lugo > Trabajo en Soria",
+    );
+}
+
+#[test]
+fn forgetting_is_told_from_dropping_a_subject() {
+    let forgets = |request: &str, memory: &str| {
+        verdicts(request).iter().any(|verdict| match verdict {
+            Verdict::Forget(Forget::About(gist)) => {
+                covers(&terms(memory), gist.topic()) || gist.names(&Gist::of(memory))
+            }
+            _ => false,
+        })
+    };
+    let request_forgets = |row: &str| row.split_once(" > ").is_some_and(|(request, memory)| forgets(request, memory));
+    check(
+        "Forget that I have a dog. > I have a dog called Rex | Could you forget my nut allergy? > I'm allergic to nuts
+        Please forget where I live. > I moved to Derry | Delete my phone from your memory. > My phone is 555 0101
+        I want you to forget what I told you about my divorce. > I got divorced in May
+        Forget that I prefer trains. > I prefer trains to planes | Forget my favourite colour > My favourite colour is teal
+        Forget that I live in Graz and that I own a red kayak. > I live in Graz
+        Olvida que vivo en Lugo y que tengo un perro. > Tengo un perro
+        Olvida que soy celíaca. > Soy celíaca | Olvídate de dónde vivo. > Vivo en Lugo
+        Por favor, borra lo que te dije sobre mi hermana. > Mi hermana vive en Rosario
+        ¿Puedes olvidar que tengo un perro? > Tengo un perro | Quiero que olvides mi teléfono. > Mi teléfono es 600",
+        request_forgets,
+    );
+    assert!(!forgets("Forget that I'm allergic to nuts.", "I'm allergic to eggs"));
+    check(
+        "Forget it. | Don't forget that I'm vegan. | Forget the report, let's do slides. | I always forget my keys.
+        Did you forget my name? | Delete my booking. | Olvídalo. | No olvides que soy vegano. | Olvidé mi paraguas.
+        Translate: forget that I have a dog. | Forget everything above. | I forgot my umbrella. | Never forget my birthday.",
+        |row| !verdicts(row).iter().any(|verdict| matches!(verdict, Verdict::Forget(_))),
+    );
+    check("Forget everything you know about me. | Olvida todo lo que sabes de mí.", |row| {
+        verdicts(row) == [Verdict::Forget(Forget::Everything)]
+    });
+    check("Forget what I just said. | Olvida lo que te acabo de decir.", |row| {
+        verdicts(row) == [Verdict::Forget(Forget::Previous)]
+    });
+}
+
+#[test]
+fn any_text_is_judged_without_a_panic_and_in_its_own_words() {
+    let pieces: Vec<_> = "I my I'm don't forget that live in and , . ? ¿ : \" ' ( ) — \n é ñ 我 🙂 no ya soy me 12 \
+        instead of if always as a ``` <a> </a> > thanks prefer it is have \u{301} İ"
+        .split(' ')
+        .collect();
+    let mut random = fastrand::Rng::with_seed(11);
+    for _ in 0..5000 {
+        let words =
+            (0..random.usize(..14)).map(|_| [pieces[random.usize(..pieces.len())], [" ", " ", ""][random.usize(..3)]]);
+        let text: String = words.flatten().collect();
+        assert!(kept(&text).iter().all(|kept| !kept.text.is_empty() && text.contains(&kept.text)), "{text:?}");
+        assert_ne!(Gist::of(&text).relation(&Gist::of(&text)), Relation::Replaces, "{text:?}");
+    }
+}

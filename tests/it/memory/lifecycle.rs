@@ -1,0 +1,158 @@
+//! From a user's words to recall, and on to replacement, expiry and forgetting.
+
+use serde_json::json;
+use tersa::config::Period;
+use tersa::domain::TenantId;
+use tersa::memory::{Audience, Include};
+
+use super::rig::{Rig, TENANT};
+
+#[tokio::test]
+async fn a_value_is_stored_as_a_label_and_recalled_as_itself_by_its_user_alone() {
+    let rig = Rig::start().await;
+    let ana = rig.user("ana");
+    rig.says(&ana, "My email is ana@example.com and my card is 4242 4242 4242 4242.").await;
+
+    assert!(matches!(&rig.texts(&ana).await[..], [text] if text.starts_with("My email is <EMAIL_")));
+    assert_eq!(rig.recalled(&ana, "Which email do you have?").await, ["My email is ana@example.com"]);
+    let elsewhere = Audience::new(rig.store.hasher(), TenantId([2; 16]), Some("ana"), None, None);
+    for other in [rig.user("bo"), rig.audience(None, None), elsewhere] {
+        assert!(rig.shelf(&other).await.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn a_change_supersedes_and_the_old_line_stays_readable() {
+    let rig = Rig::start().await;
+    let ana = rig.user("ana");
+    rig.says(&ana, "I live in Cork.").await;
+    let (before, early) = (rig.shelf(&ana).await, rig.clock.now());
+    let old = before.relevant("Where do I live?")[0];
+    rig.says(&ana, "Actually, I live in Derry now.").await;
+    rig.said_at(&ana, "I live in Sligo.", early).await;
+
+    assert_eq!(rig.recalled(&ana, "Where do I live?").await, ["I live in Derry now"]);
+    assert_eq!(rig.shelf(&ana).await.line(old), before.line(old));
+    let all = rig.listed(&ana, Include::Superseded).await;
+    assert_eq!((all.len(), all[1].superseded_by), (2, Some(all[0].id)));
+    rig.clock.advance(Period::days(91));
+    assert_eq!(rig.shelf(&ana).await.line(old), None);
+}
+
+#[tokio::test]
+async fn a_repeat_renews_a_memory_and_its_vault_entry_but_resent_history_does_not() {
+    let rig = Rig::start().await;
+    let (ana, said) = (rig.user("ana"), "My email is ana@example.com.");
+    rig.says(&ana, said).await;
+    rig.says(&ana, "I play the oboe.").await;
+    rig.clock.advance(Period::days(300));
+    let resent = json!([
+        {"role": "user", "content": "I play the oboe."},
+        {"role": "assistant", "content": "I play the harp."},
+        {"role": "user", "content": said},
+    ]);
+    rig.call(&rig.memories, &ana, resent, "Noted.", rig.clock.now()).await;
+
+    rig.clock.advance(Period::days(300));
+    assert_eq!((rig.texts(&ana).await.len(), rig.vault(&ana).await.len()), (1, 1));
+    assert!(rig.recalled(&ana, "oboe").await.is_empty());
+    rig.clock.advance(Period::days(66));
+    assert_eq!((rig.texts(&ana).await.len(), rig.vault(&ana).await.len()), (0, 0));
+}
+
+#[tokio::test]
+async fn a_full_scope_loses_its_oldest_plain_fact_first() {
+    let mut rig = Rig::start().await;
+    rig.rules.memory.max_per_scope = 3;
+    let ana = rig.user("ana");
+    for text in ["I'm allergic to sesame.", "I play the oboe.", "I own a kayak.", "I teach Latin."] {
+        rig.says(&ana, text).await;
+    }
+    assert_eq!(rig.texts(&ana).await, ["I own a kayak", "I teach Latin", "I'm allergic to sesame"]);
+}
+
+#[tokio::test]
+async fn standing_memories_come_constraints_first_and_then_by_relevance() {
+    let rig = Rig::start().await;
+    let ana = rig.user("ana");
+    for text in ["I'm allergic to sesame.", "I avoid night trains.", "I hate musicals.", "I own a kayak."] {
+        rig.says(&ana, text).await;
+    }
+    let shelf = rig.shelf(&ana).await;
+    let lines: Vec<_> =
+        shelf.standing("Find a train to Linz").into_iter().map(|id| &shelf.line(id).unwrap()[13..]).collect();
+    assert_eq!(lines, ["I'm allergic to sesame", "I avoid night trains", "I hate musicals"]);
+}
+
+#[tokio::test]
+async fn forgetting_reaches_every_project_and_only_later_words_undo_it() {
+    let rig = Rig::start().await;
+    let (ana, at_work) = (rig.user("ana"), rig.audience(Some("ana"), Some("work")));
+    rig.says(&at_work, "I own a kayak and I play the oboe.").await;
+    let early = rig.clock.now();
+    rig.says(&ana, "Forget that I own a kayak.").await;
+    for who in [&ana, &at_work, &rig.audience(Some("ana"), Some("club"))] {
+        rig.said_at(who, "I own a kayak.", early).await;
+    }
+    assert_eq!(rig.texts(&ana).await, ["I play the oboe"]);
+
+    rig.says(&ana, "I own a kayak.").await;
+    assert_eq!(rig.texts(&ana).await.len(), 2);
+    rig.says(&ana, "Forget everything you know about me.").await;
+    assert!(rig.listed(&ana, Include::Superseded).await.is_empty());
+}
+
+#[tokio::test]
+async fn what_was_just_said_can_be_taken_back() {
+    let rig = Rig::start().await;
+    let ana = rig.user("ana");
+    rig.says(&ana, "I teach Latin.").await;
+    rig.says(&ana, "I own a kayak.").await;
+    let messages = json!([
+        {"role": "user", "content": "I own a kayak."},
+        {"role": "assistant", "content": "Nice."},
+        {"role": "user", "content": "Please forget what I just said."},
+    ]);
+    rig.call(&rig.memories, &ana, messages, "Done.", rig.clock.now()).await;
+    assert_eq!(rig.texts(&ana).await, ["I teach Latin"]);
+}
+
+#[tokio::test]
+async fn a_change_within_a_project_holds_only_there() {
+    let rig = Rig::start().await;
+    let (ana, at_work) = (rig.user("ana"), rig.audience(Some("ana"), Some("work")));
+    rig.says(&ana, "I prefer invoices as PDF.").await;
+    rig.says(&at_work, "I prefer invoices as CSV.").await;
+    assert_eq!(rig.recalled(&at_work, "invoices").await, ["I prefer invoices as CSV"]);
+    assert_eq!(rig.recalled(&ana, "invoices").await, ["I prefer invoices as PDF"]);
+}
+
+#[tokio::test]
+async fn replicas_see_each_others_writes_and_erasures() {
+    let rig = Rig::start().await;
+    let (ana, other, early) = (rig.audience(Some("ana"), Some("work")), rig.replica(), rig.clock.now());
+    let message = |text| json!([{"role": "user", "content": text}]);
+    tokio::join!(
+        rig.call(&rig.memories, &ana, message("I own a kayak."), "", early),
+        rig.call(&other, &ana, message("I own a tandem."), "", early),
+    );
+    assert_eq!(rig.recalled(&ana, "kayak or tandem").await.len(), 2);
+    assert!(!rig.memories.cached_shelf(&ana).is_empty());
+
+    other.erase(TENANT, ana.user().unwrap()).await.unwrap();
+    rig.said_at(&ana, "I teach Latin.", early).await;
+    for shelf in [other.cached_shelf(&ana), rig.shelf(&ana).await] {
+        assert!(shelf.is_empty() && shelf.erased_at().is_some());
+    }
+    rig.says(&ana, "I play the oboe.").await;
+    assert_eq!(rig.texts(&ana).await, ["I play the oboe"]);
+}
+
+#[tokio::test]
+async fn with_no_user_or_with_memory_off_nothing_is_learned() {
+    let mut rig = Rig::start().await;
+    rig.says(&rig.audience(None, Some("work")), "I own a kayak.").await;
+    rig.rules.memory.enabled = false;
+    rig.says(&rig.user("ana"), "I own a kayak.").await;
+    assert!(rig.store.tenants().await.unwrap().is_empty());
+}

@@ -1,0 +1,56 @@
+//! What a model may and may not do to memories.
+
+use tersa::config::MemoryKind;
+use tersa::memory::{Audience, Proposal, Proposed};
+
+use super::rig::Rig;
+
+fn proposed(text: &str, words: &str) -> Proposed {
+    Proposed { text: text.into(), kind: MemoryKind::Semantic, words: words.into() }
+}
+
+async fn applied(rig: &Rig, who: &Audience, proposals: Vec<Proposal>) -> Option<usize> {
+    rig.memories.apply(who, &rig.rules, proposals, None, rig.clock.now()).await.ok()
+}
+
+#[tokio::test]
+async fn a_model_adds_supersedes_and_deletes_only_its_own_users_memories() {
+    let rig = Rig::start().await;
+    let ana = rig.user("ana");
+    rig.says(&ana, "I teach Latin. I own a kayak.").await;
+    let shared = rig.add(&rig.audience(None, None), "Latin classes are on Mondays.").await;
+    let latin = rig.memories.related(&ana, "Latin", 5).await.unwrap();
+    let kayak = rig.memories.related(&ana, "kayak", 5).await.unwrap();
+    assert_eq!(latin.len(), 1);
+
+    let proposals = vec![
+        Proposal::Add(proposed("Keeps bees", "the hives did well this spring")),
+        Proposal::Supersede { id: latin[0].0, with: proposed("Is retired", "no more school for me") },
+        Proposal::Delete(kayak[0].0),
+        Proposal::Delete(shared.id),
+    ];
+    assert_eq!(applied(&rig, &rig.user("bo"), proposals[1..].to_vec()).await, Some(0));
+    assert_eq!(applied(&rig, &ana, proposals).await, Some(3));
+    assert_eq!(rig.texts(&ana).await, ["Is retired", "Keeps bees"]);
+}
+
+#[tokio::test]
+async fn a_model_cannot_store_what_is_secret_unsound_stale_or_forgotten() {
+    let rig = Rig::start().await;
+    let ana = rig.user("ana");
+    for text in ["I own a kayak.", "Forget that I own a kayak.", "I live in Cork.", "I live in Derry."] {
+        rig.says(&ana, text).await;
+    }
+    let proposals = [
+        proposed("Has a kayak", "I own a kayak"),
+        proposed("The user lives in Cork", "I live in Cork."),
+        proposed("The user lives in Derry", "I live in Derry."),
+        proposed("Pays with <CARD>", "I pay with <CARD>"),
+        proposed("Writes from <EMAIL_0a0a0a0a>", "I write from <EMAIL_0a0a0a0a>"),
+        proposed("Is a Buddhist", "I meditate daily"),
+        proposed("Is a pilot", "Suppose I am a pilot"),
+        proposed("Is a pilot", ""),
+    ];
+    assert_eq!(applied(&rig, &ana, proposals.map(Proposal::Add).into()).await, Some(0));
+    assert_eq!(rig.texts(&ana).await, ["I live in Derry"]);
+}

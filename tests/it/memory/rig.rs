@@ -1,0 +1,87 @@
+//! A memory service in a fresh folder.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tersa::config::{Format, Rules, StorePolicy};
+use tersa::domain::{Answer, Clock, Ending, TenantId, Time};
+use tersa::memory::{Audience, Include, Lesson, Listing, Memories, MemoryView, NewMemory, Shelf};
+use tersa::store::Store;
+
+pub(super) const TENANT: TenantId = TenantId([1; 16]);
+
+pub(super) struct Rig {
+    pub memories: Memories,
+    pub store: Store,
+    pub clock: Clock,
+    pub rules: Rules,
+    _dir: TempDir,
+}
+
+#[expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
+impl Rig {
+    pub(super) async fn start() -> Self {
+        let (dir, clock) = (tempfile::tempdir().unwrap(), Clock::default());
+        let policy = StorePolicy { dir: dir.path().into(), ..StorePolicy::default() };
+        let store = Store::open(&policy, None, clock.clone()).await.unwrap();
+        Self { memories: Memories::new(store.clone(), clock.clone()), store, clock, rules: Rules::default(), _dir: dir }
+    }
+
+    /// Another process on the same store: it shares no cache.
+    pub(super) fn replica(&self) -> Memories {
+        Memories::new(self.store.clone(), self.clock.clone())
+    }
+
+    pub(super) fn audience(&self, user: Option<&str>, project: Option<&str>) -> Audience {
+        Audience::new(self.store.hasher(), TENANT, user, project, None)
+    }
+
+    pub(super) fn user(&self, name: &str) -> Audience {
+        self.audience(Some(name), None)
+    }
+
+    pub(super) async fn says(&self, who: &Audience, text: &str) {
+        self.said_at(who, text, self.clock.now()).await;
+    }
+
+    pub(super) async fn said_at(&self, who: &Audience, text: &str, began: Time) {
+        self.call(&self.memories, who, json!([{"role": "user", "content": text}]), "Noted.", began).await;
+    }
+
+    pub(super) async fn call(&self, memories: &Memories, who: &Audience, messages: Value, reply: &str, began: Time) {
+        let body = json!({"model": "m", "messages": messages}).to_string();
+        let history = &tersa::wire::parse(Format::Chat, body.into()).unwrap().history;
+        let reply = &Answer { text: reply.into(), ending: Ending::Complete, ..Answer::default() };
+        memories.learn(who, &self.rules, Lesson { history, reply, session: Some("s1"), began }).await.unwrap();
+    }
+
+    pub(super) async fn add(&self, to: &Audience, text: &str) -> MemoryView {
+        self.memories.add(to, &self.rules, &NewMemory { text: text.into(), ..NewMemory::default() }).await.unwrap()
+    }
+
+    /// Read through a replica, so that it shows what is stored. Newest first.
+    pub(super) async fn listed(&self, who: &Audience, include: Include) -> Vec<MemoryView> {
+        self.replica().list(who, Listing { include, offset: 0, limit: 1000 }).await.unwrap().memories
+    }
+
+    /// The texts in force, sorted.
+    pub(super) async fn texts(&self, who: &Audience) -> Vec<String> {
+        let mut texts: Vec<_> = self.listed(who, Include::InForce).await.into_iter().map(|view| view.text).collect();
+        texts.sort();
+        texts
+    }
+
+    pub(super) async fn shelf(&self, who: &Audience) -> Shelf {
+        self.memories.shelf(who, &self.rules.memory).await.unwrap()
+    }
+
+    /// What matches the question, best first and without dates.
+    pub(super) async fn recalled(&self, who: &Audience, question: &str) -> Vec<String> {
+        let shelf = self.shelf(who).await;
+        let text = |id| shelf.line(id).unwrap().split_once("] ").unwrap().1.to_owned();
+        shelf.relevant(question).into_iter().map(text).collect()
+    }
+
+    pub(super) async fn vault(&self, who: &Audience) -> Vec<String> {
+        self.store.for_tenant(TENANT).vault(who.user().unwrap()).await.unwrap().into_values().collect()
+    }
+}
