@@ -15,8 +15,10 @@ pub(super) const GRAMMAR: &[Row] = &[
     (YOU, "you your yours", "tu tus te usted ti contigo"),
     (
         ANAPHOR,
-        "it its they them their he she him his her that this these those there",
-        "eso esto ello ella ellos ellas ese esa esos esas este estos alli ahi su sus lo le se",
+        "it its they them their he she him his her that this these those there the_first_one the_second_one \
+         the_other_one the_last_one the_former the_latter the_first_option the_second_option",
+        "eso esto ello ella ellos ellas ese esa esos esas este estos alli ahi su sus lo le se el_primero el_otro la_otra \
+         la_primera_opcion la_segunda_opcion",
     ),
     (ROLE.with(LEAD), "as_a as_an as_someone being_a being_an", "como_buen como_buena siendo"),
     (DETERMINER, "a an the some any another something anything", "el la los las un una unos unas algo algun alguna"),
@@ -115,7 +117,8 @@ pub(super) const GRAMMAR: &[Row] = &[
          rarely seldom tend_to in_general by_default whenever mondays tuesdays wednesdays thursdays fridays \
          saturdays sundays weekends weekdays",
         "cada diario diaria semanal semanales mensual mensuales trimestral anual normalmente generalmente a_menudo \
-         todos_los todas_las suelo solemos por_defecto en_general sabados domingos fines_de_semana",
+         todos_los todas_las suelo solemos por_defecto en_general sabados domingos fines_de_semana \
+         los_lunes los_martes los_miercoles los_jueves los_viernes",
     ),
     (
         ALWAYS,
@@ -227,7 +230,7 @@ pub(super) const MEANING: &[Row] = &[
          issue problem exception crash crashes failing fails tests the_test code function method variable script \
          the_file this_file a_file branch commit pull_request pr the_build my_build terminal traceback stack_trace \
          the_output changes a_fix the_fix repo repository battery logged_in log_in my_account reservation_id \
-         my_reservation my_booking my_ticket user_id the_following the_wrong handy in_a_meeting",
+         my_reservation my_booking my_ticket user_id the_following the_wrong handy in_a_meeting a_mistake a_typo",
         "ticket saldo pedido incidencia reembolso error errores fallo falla problema tests codigo funcion variable \
          script archivo fichero rama commit cambios repositorio bateria mi_cuenta mi_reserva a_mano",
     ),

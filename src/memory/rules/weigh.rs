@@ -164,7 +164,9 @@ fn fact(clause: &[Token], shape: &Shape<'_>, verb: Cues) -> Result<Weight, Refus
         return Err(Refusal::Passing);
     }
     let specific = all.any(SPECIFIC);
-    if verb.any(FUTURE | PLAN) {
+    // "Voy a yoga los lunes" is a habit, though it opens like "voy a ir".
+    let goes = shape.verb.iter().any(|token| token.is(I) && token.is(FUTURE)) && all.any(HABIT);
+    if verb.any(FUTURE | PLAN) && !goes {
         let settled = all.any(DATE) || (verb.any(PLAN) && specific);
         return if settled { Ok((Reach::Topical, 0.65)) } else { Err(Refusal::Intention) };
     }

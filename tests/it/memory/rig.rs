@@ -17,7 +17,6 @@ pub(super) struct Rig {
     _dir: TempDir,
 }
 
-#[expect(clippy::unwrap_used, reason = "a failure here is a failed test")]
 impl Rig {
     pub(super) async fn start() -> Self {
         let (dir, clock) = (tempfile::tempdir().unwrap(), Clock::default());
