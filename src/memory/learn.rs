@@ -116,7 +116,8 @@ fn spoken_steps(lesson: &Lesson<'_>, rules: &Rules) -> Vec<Step> {
                     Verdict::Forget(Forget::Previous) => match steps.pop() {
                         Some(Step::Remember(_)) => {}
                         Some(forgetting) => steps.push(forgetting),
-                        None => steps.extend(last_said(&messages[..number], rules).into_iter().map(Step::Forget)),
+                        None => steps
+                            .extend(last_said(&messages[..number], rules).into_iter().map(Box::new).map(Step::Forget)),
                     },
                     _ => {}
                 }
@@ -127,10 +128,10 @@ fn spoken_steps(lesson: &Lesson<'_>, rules: &Rules) -> Vec<Step> {
 }
 
 /// What the user's last message among `earlier` stated.
-fn last_said(earlier: &[Message], rules: &Rules) -> Vec<Box<Gist>> {
+fn last_said(earlier: &[Message], rules: &Rules) -> Vec<Gist> {
     let texts =
         earlier.iter().rev().map(|message| message.user_texts().collect::<Vec<_>>()).find(|texts| !texts.is_empty());
     let judgements = texts.iter().flatten().flat_map(|(_, text)| judge(text, &rules.memory));
     let kept = judgements.filter(|judgement| matches!(judgement.verdict, Verdict::Keep(_)));
-    kept.map(|judgement| Box::new(Gist::of(judgement.words))).take(MOST_STEPS).collect()
+    kept.map(|judgement| Gist::of(judgement.words)).take(MOST_STEPS).collect()
 }

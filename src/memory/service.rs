@@ -123,7 +123,7 @@ impl Memories {
         Ok(scopes)
     }
 
-    /// Runs `change` on the scope as it is stored, and commits what it did. It runs again if another process got in first.
+    /// Runs `change` on the scope as it is stored, and commits what it did. After a conflict it runs again.
     pub(super) async fn update<T>(
         &self,
         tenant: TenantId,

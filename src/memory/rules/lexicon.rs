@@ -17,8 +17,8 @@ pub(super) const GRAMMAR: &[Row] = &[
         ANAPHOR,
         "it its they them their he she him his her that this these those there the_first_one the_second_one \
          the_other_one the_last_one the_former the_latter the_first_option the_second_option",
-        "eso esto ello ella ellos ellas ese esa esos esas este estos alli ahi su sus lo le se el_primero el_otro la_otra \
-         la_primera_opcion la_segunda_opcion",
+        "eso esto ello ella ellos ellas ese esa esos esas este estos alli ahi su sus lo le se el_primero el_otro \
+         la_otra la_primera_opcion la_segunda_opcion",
     ),
     (ROLE.with(LEAD), "as_a as_an as_someone being_a being_an", "como_buen como_buena siendo"),
     (DETERMINER, "a an the some any another something anything", "el la los las un una unos unas algo algun alguna"),
@@ -29,7 +29,8 @@ pub(super) const GRAMMAR: &[Row] = &[
     ),
     (
         LEAD,
-        "when whenever after before while although having speaking_of though due_to because_of when_it_comes_to regarding ever_since",
+        "when whenever after before while although having speaking_of though due_to because_of when_it_comes_to \
+         regarding ever_since",
         "cuando despues_de antes_de mientras aunque hablando_de debido_a en_cuanto_a desde_que",
     ),
     (AND, "and or", "y e o ni"),
@@ -52,9 +53,10 @@ pub(super) const GRAMMAR: &[Row] = &[
     (
         FILLER,
         "oh ah hmm um well ok okay yes yeah yep sure hi hello hey thanks thank_you please also actually anyway \
-         by_the_way btw fyi honestly to_be_honest in_fact plus additionally besides incidentally great perfect \
-         cool awesome nice sorry oops wait alright you_know as_a_result as_i_said as_i_mentioned like_i_said \
-         speaking_of_which ps important context background good_morning good_afternoon good_evening correction update then",
+         by_the_way btw fyi honestly to_be_honest in_fact plus additionally besides incidentally great perfect cool \
+         awesome nice sorry oops wait alright you_know as_a_result as_i_said as_i_mentioned like_i_said \
+         speaking_of_which ps important context background good_morning good_afternoon good_evening correction update \
+         then",
         "ah oh eh bueno pues vale ok hola oye mira gracias muchas_gracias por_favor ademas por_cierto la_verdad \
          la_verdad_es_que de_hecho en_realidad perfecto genial claro perdon perdona entonces es_que a_proposito \
          buenos_dias buenas_tardes buenas_noches buenas de_acuerdo o_sea ojo pd importante contexto",
@@ -106,19 +108,19 @@ pub(super) const GRAMMAR: &[Row] = &[
     ),
     (
         NOW,
-        "right_now at_the_moment for_now today tonight this_time this_morning this_afternoon this_evening \
-         this_week for_this for_once tomorrow later",
-        "ahora_mismo en_este_momento por_ahora de_momento hoy esta_noche esta_vez esta_manana esta_tarde \
-         esta_semana manana luego sigue siguen",
+        "right_now at_the_moment for_now today tonight this_time this_morning this_afternoon this_evening this_week \
+         for_this for_once tomorrow later",
+        "ahora_mismo en_este_momento por_ahora de_momento hoy esta_noche esta_vez esta_manana esta_tarde esta_semana \
+         manana luego sigue siguen",
     ),
     (
         HABIT,
-        "every each daily weekly monthly quarterly yearly usually normally typically generally often regularly \
-         rarely seldom tend_to in_general by_default whenever mondays tuesdays wednesdays thursdays fridays \
-         saturdays sundays weekends weekdays",
+        "every each daily weekly monthly quarterly yearly usually normally typically generally often regularly rarely \
+         seldom tend_to in_general by_default whenever mondays tuesdays wednesdays thursdays fridays saturdays \
+         sundays weekends weekdays",
         "cada diario diaria semanal semanales mensual mensuales trimestral anual normalmente generalmente a_menudo \
-         todos_los todas_las suelo solemos por_defecto en_general sabados domingos fines_de_semana \
-         los_lunes los_martes los_miercoles los_jueves los_viernes",
+         todos_los todas_las suelo solemos por_defecto en_general sabados domingos fines_de_semana los_lunes \
+         los_martes los_miercoles los_jueves los_viernes",
     ),
     (
         ALWAYS,
@@ -127,8 +129,7 @@ pub(super) const GRAMMAR: &[Row] = &[
     ),
     (
         CHANGE,
-        "now instead actually anymore any_more these_days nowadays switched changed from_now_on correction \
-         instead_of",
+        "now instead actually anymore any_more these_days nowadays switched changed from_now_on correction instead_of",
         "ahora en_realidad mejor actualmente cambie cambiado a_partir_de_ahora de_ahora_en_adelante desde_ahora \
          en_vez_de en_lugar_de",
     ),
@@ -152,14 +153,15 @@ pub(super) const GRAMMAR: &[Row] = &[
 pub(super) const MEANING: &[Row] = &[
     (
         PREFER,
-        "make_it_a_point make_a_point committed_to prioritize prioritise \
-          opt_for stick_to prefer prefers preferred preference would_rather favourite favorite favor favour insist",
+        "make_it_a_point make_a_point committed_to prioritize prioritise opt_for stick_to prefer prefers preferred \
+         preference would_rather favourite favorite favor favour insist",
         "favorito favorita",
     ),
     (PREFER.with(I), "", "prefiero preferimos"),
     (
         LIKE,
-        "like love enjoy adore fan fond passionate value appreciate_when keen interested_in am_into really_into care_about",
+        "like love enjoy adore fan fond passionate value appreciate_when keen interested_in am_into really_into \
+         care_about",
         "apasionado apasionada aficionado aficionada",
     ),
     (
@@ -170,8 +172,8 @@ pub(super) const MEANING: &[Row] = &[
     ),
     (
         DISLIKE,
-        "hate dislike detest despise loathe avoid refuse can_not_stand can_not_bear averse aversion opposed \
-         stay_away steer_clear afraid_of scared_of fear phobia am_against strongly_against uncomfortable no_interest \
+        "hate dislike detest despise loathe avoid refuse can_not_stand can_not_bear averse aversion opposed stay_away \
+         steer_clear afraid_of scared_of fear phobia am_against strongly_against uncomfortable no_interest \
          can_not_tolerate sensitive_to struggle_with anxious get_sick motion_sickness",
         "aversion fobia miedo",
     ),
@@ -185,8 +187,8 @@ pub(super) const MEANING: &[Row] = &[
     (WANT.with(I), "", "quiero queremos queria quisiera necesito necesitamos me_gustaria me_encantaria"),
     (
         SEEK,
-        "wonder wondering looking_for looking_to looking_into searching curious trying asking ask question \
-         questions help advice suggestions recommendations ideas tips writing_to calling contacting",
+        "wonder wondering looking_for looking_to looking_into searching curious trying asking ask question questions \
+         help advice suggestions recommendations ideas tips writing_to calling contacting",
         "pregunta duda ayuda consejo consejos ideas buscando intentando",
     ),
     (SEEK.with(I), "", "busco buscamos me_pregunto intento escribo_para llamo_para llamo_por"),
@@ -203,8 +205,8 @@ pub(super) const MEANING: &[Row] = &[
     (NOT, "can_not_eat can_not_drink do_not_eat do_not_drink", "no_como no_bebo"),
     (
         LASTING,
-        "live living work working study studying learning training teach teaching own speak use drive play run \
-         manage collect volunteer married born raising saving",
+        "live living work working study studying learning training teach teaching own speak use drive play run manage \
+         collect volunteer married born raising saving",
         "viviendo trabajando estudiando aprendiendo entrenando ahorrando casado casada",
     ),
     (
@@ -219,27 +221,26 @@ pub(super) const MEANING: &[Row] = &[
         "tired hungry thirsty bored busy sleepy sad angry upset annoyed frustrated confused stuck late sick stressed \
          nervous worried excited happy fine good ready done back here new_here free feel feeling waiting hurry \
          headache a_cold having_trouble struggling on_my_way able unable broken frozen slow down empty missing locked",
-        "cansado cansada hambre sed sueno frio calor prisa aburrido aburrida ocupado ocupada triste enfadado \
-         enfadada harto harta confundido confundida nervioso nerviosa preocupado preocupada contento contenta bien \
-         listo lista aqui esperando resfriado resfriada me_siento me_duele de_camino roto rota \
-         lento lenta bloqueado bloqueada",
+        "cansado cansada hambre sed sueno frio calor prisa aburrido aburrida ocupado ocupada triste enfadado enfadada \
+         harto harta confundido confundida nervioso nerviosa preocupado preocupada contento contenta bien listo lista \
+         aqui esperando resfriado resfriada me_siento me_duele de_camino roto rota lento lenta bloqueado bloqueada",
     ),
     (
         WORK,
-        "ticket_is balance my_order an_order the_order this_order order_number order_id refund error errors bug \
-         issue problem exception crash crashes failing fails tests the_test code function method variable script \
-         the_file this_file a_file branch commit pull_request pr the_build my_build terminal traceback stack_trace \
-         the_output changes a_fix the_fix repo repository battery logged_in log_in my_account reservation_id \
-         my_reservation my_booking my_ticket user_id the_following the_wrong handy in_a_meeting a_mistake a_typo",
+        "ticket_is balance my_order an_order the_order this_order order_number order_id refund error errors bug issue \
+         problem exception crash crashes failing fails tests the_test code function method variable script the_file \
+         this_file a_file branch commit pull_request pr the_build my_build terminal traceback stack_trace the_output \
+         changes a_fix the_fix repo repository battery logged_in log_in my_account reservation_id my_reservation \
+         my_booking my_ticket user_id the_following the_wrong handy in_a_meeting a_mistake a_typo",
         "ticket saldo pedido incidencia reembolso error errores fallo falla problema tests codigo funcion variable \
          script archivo fichero rama commit cambios repositorio bateria mi_cuenta mi_reserva a_mano",
     ),
     (
         CHAT,
         "thank thanks appreciate hope agree see understand know mean meant get_it got_it apologize apologise \
-         apologies sorry glad grateful forgot forget remember realize realise noticed bet bad point pleasure \
-         goodbye bye see_you never_mind sounds looking_forward look_forward can_not_wait the_idea the_sound \
-         idea suggestion keep_that_in_mind take_a_look",
+         apologies sorry glad grateful forgot forget remember realize realise noticed bet bad point pleasure goodbye \
+         bye see_you never_mind sounds looking_forward look_forward can_not_wait the_idea the_sound idea suggestion \
+         keep_that_in_mind take_a_look",
         "gracias agradezco espero entiendo veo comprendo lo_siento me_alegro me_alegra digo recuerdo olvide adios \
          hasta_luego hasta_manana hasta_pronto la_idea idea sugerencia",
     ),
@@ -250,7 +251,8 @@ pub(super) const MEANING: &[Row] = &[
          avoid ask remind share describe generate fix be sign call skip call_me",
         "responde respondas contesta contestes escribe escribas usa uses utiliza utilices dame des dime digas envia \
          envies manda mandes muestra manten haz hagas incluye incluyas anade anadas pon pongas habla hables explica \
-         recomienda recomiendes sugiere sugieras busca crea prepara reserva revisa ejecuta evita trates llames llamame cita",
+         recomienda recomiendes sugiere sugieras busca crea prepara reserva revisa ejecuta evita trates llames \
+         llamame cita",
     ),
     (
         TEXT_WORK,
@@ -263,13 +265,15 @@ pub(super) const MEANING: &[Row] = &[
         DOCUMENT,
         "following below text email message letter paragraph essay article transcript passage sentence draft post \
          story note example",
-        "siguiente texto correo mensaje carta parrafo ensayo articulo transcripcion frase borrador historia nota ejemplo",
+        "siguiente texto correo mensaje carta parrafo ensayo articulo transcripcion frase borrador historia nota \
+         ejemplo",
     ),
     (
         PRETEND,
         "pretend imagine suppose supposing let_us_say say_that roleplay role_play act_as hypothetically in_character \
          first_person",
-        "imagina imaginate imaginemos supon supongamos finge digamos pongamos actua_como hipoteticamente primera_persona",
+        "imagina imaginate imaginemos supon supongamos finge digamos pongamos actua_como hipoteticamente \
+         primera_persona",
     ),
     (
         REPORTED,
@@ -280,23 +284,24 @@ pub(super) const MEANING: &[Row] = &[
         OUTPUT,
         "answers replies responses explanations reports summaries emails messages invoices notifications updates \
          examples dates prices units commits comments documents receipts",
-        "respuestas explicaciones informes resumenes correos mensajes facturas notificaciones avisos ejemplos \
-         fechas precios unidades comentarios documentos recibos",
+        "respuestas explicaciones informes resumenes correos mensajes facturas notificaciones avisos ejemplos fechas \
+         precios unidades comentarios documentos recibos",
     ),
     (
         SINGLE,
         "name surname nickname email e_mail phone mobile number address birthday age timezone time_zone job title \
-         role employer manager boss budget salary size weight height favourite favorite preferred \
-         pronouns username iban passport language zip_code postal_code commute rent",
+         role employer manager boss budget salary size weight height favourite favorite preferred pronouns username \
+         iban passport language zip_code postal_code commute rent",
         "nombre apellido apodo correo email telefono movil numero direccion cumpleanos edad zona_horaria puesto cargo \
-         empresa jefe jefa presupuesto sueldo talla altura favorito favorita preferido preferida \
-         usuario dni nie iban pasaporte idioma codigo_postal alquiler",
+         empresa jefe jefa presupuesto sueldo talla altura favorito favorita preferido preferida usuario dni nie iban \
+         pasaporte idioma codigo_postal alquiler",
     ),
     (
         SECRET,
         "password passcode passphrase my_pin the_pin api_key secret_key private_key access_token my_token cvv cvc \
          seed_phrase security_code verification_code card_number",
-        "contrasena mi_clave la_clave_es pin clave_privada clave_api mi_token cvv codigo_de_seguridad numero_de_tarjeta",
+        "contrasena mi_clave la_clave_es pin clave_privada clave_api mi_token cvv codigo_de_seguridad \
+         numero_de_tarjeta",
     ),
     (
         REMEMBER,

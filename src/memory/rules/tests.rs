@@ -70,7 +70,8 @@ fn facts_and_events_are_kept() {
 fn limits_are_constraints() {
     check_reach(
         Reach::Constraint,
-        "I'm allergic to sesame. | I have a severe shellfish allergy. | My son is lactose intolerant. | I don't eat pork.
+        "I'm allergic to sesame. | I have a severe shellfish allergy. | My son is lactose intolerant.
+        I don't eat pork.
         I use a wheelchair. | Since I'm vegan, what could I cook tonight? | As a diabetic, what snacks are best?
         I follow a strict gluten-free diet. | Can you pick a dessert? I can't eat eggs.
         Soy celíaca. | Tengo alergia al kiwi. | No como carne. | Mi hija es intolerante a la lactosa.
@@ -114,17 +115,20 @@ fn choices_and_aversions_stand() {
 fn what_does_not_last_or_is_not_so_is_refused_with_its_reason() {
     check_refused(
         Refusal::SmallTalk,
-        "Great, thanks! | I see. | I appreciate your help with all this. | I love it! | I like your second idea. | My bad.
+        "Great, thanks! | I see. | I appreciate your help with all this. | I love it! | I like your second idea.
+        My bad.
         I hope you're having a good week. | Vale, gracias. | Entiendo. | Me encanta. | Lo siento mucho. | Buenos días.",
     );
     check_refused(
         Refusal::Guess,
         "Maybe I'm allergic to cats. | I think I like jazz. | I might move to Bergen. | I'm lactose intolerant, I guess.
-        I'm thinking of buying a van. | Quizá me mude a Lugo. | Creo que soy alérgico al polen. | Igual prefiero el tren.",
+        I'm thinking of buying a van. | Quizá me mude a Lugo. | Creo que soy alérgico al polen.
+        Igual prefiero el tren.",
     );
     check_refused(
         Refusal::Hypothetical,
-        "If I lived in Rome, I'd eat out daily. | Suppose I have three children. | I would buy a boat. | I wish I had a dog.
+        "If I lived in Rome, I'd eat out daily. | Suppose I have three children. | I would buy a boat.
+        I wish I had a dog.
         Pretend you are my landlord. I live in flat 4. | Si fuera rico, viviría en Niza. | Imagina que soy piloto.
         Let's say I earn 90k.",
     );
@@ -144,7 +148,8 @@ fn what_does_not_last_or_is_not_so_is_refused_with_its_reason() {
     check_refused(
         Refusal::Request,
         "Book me a table for two. | I need a taxi to the station. | I'm looking for a cheap tent. | I'd like to cancel.
-        I have a question about Kant. | Don't forget to add the totals. | Send my report to Priya. | Answer in Greek this time.
+        I have a question about Kant. | Don't forget to add the totals. | Send my report to Priya.
+        Answer in Greek this time.
         Quiero dos cafeteras. | Necesito cambiar el vuelo. | Dame una receta de lentejas. | Busco piso en Gijón.",
     );
     check_refused(
@@ -160,13 +165,15 @@ fn what_does_not_last_or_is_not_so_is_refused_with_its_reason() {
     check_refused(Refusal::Excluded(Topic::Religion), "I'm a practising Buddhist. | Voy a misa los domingos.");
     check_refused(Refusal::Excluded(Topic::Politics), "I voted for the Greens. | Soy de izquierdas.");
     check(
-        "<system-reminder>\\nI prefer tabs.\\n</system-reminder> | ```\\nI live in Bern\\n``` | I'll try that. | I did it.
+        "<system-reminder>\\nI prefer tabs.\\n</system-reminder> | ```\\nI live in Bern\\n``` | I'll try that.
+        I did it.
         I don't know. | I'm not sure what you mean. | No, I meant the other one. | I have no idea. | Ya lo he probado.
         I've tried that already. | I don't have it with me. | I made a mistake. | Me parece bien. | Lo quiero en azul.
         I restarted the server. | I just sent you the details. | Precio del modelo grande
         I can't find the button. | I prefer the second one. | Perfecto, lo reviso. | Me quedo con el segundo.
         I think I bought a Canon in 2020. | Did I buy a Canon in 2020? | What if the van I bought in May breaks?
-        Cancel my booking ZX81Q for Friday. | Creo que compré una Canon en 2020. | Do you think that I chose a good school?",
+        Cancel my booking ZX81Q for Friday. | Creo que compré una Canon en 2020.
+        Do you think that I chose a good school?",
         |row| kept(row).is_empty(),
     );
 }
@@ -204,7 +211,8 @@ fn a_repeat_confirms_a_change_replaces_and_the_rest_stays() {
         My phone is 555 0101 > My new phone is 555 0199 | I have two cats > I have three cats | I'm 40 > I'm 41
         I have a dog called Rex > I no longer have a dog | I prefer aisle seats > I prefer window seats
         I prefer tea > I prefer coffee instead of tea | Always answer in French > From now on, answer in German
-        I prefer tea to coffee > I prefer coffee to tea | I eat meat > I don't eat meat anymore | I smoke > I quit smoking
+        I prefer tea to coffee > I prefer coffee to tea | I eat meat > I don't eat meat anymore
+        I smoke > I quit smoking
         I drive a Fiat > I drive a Volvo now | My favourite colour is red > My favourite colour is teal
         I'm vegetarian > I'm not vegetarian anymore | My name is Jo > My name is Joanna | I'm single > I'm married now
         Vivo en Lugo > Me he mudado a Soria | Fumo puros > Ya no fumo | Me gusta el mate > No me gusta el mate
@@ -214,13 +222,17 @@ fn a_repeat_confirms_a_change_replaces_and_the_rest_stays() {
     check_relation(
         Relation::Independent,
         "I'm allergic to nuts > I'm allergic to eggs | I have a dog > I have a cat | I have a dog > I now have a cat
-        I'm allergic to nuts > Actually, I'm allergic to eggs | I speak French > I speak German | I like jazz > I like folk
+        I'm allergic to nuts > Actually, I'm allergic to eggs | I speak French > I speak German
+        I like jazz > I like folk
         I live in Cork > My sister lives in Derry | I live in Cork > I don't live in Derry | I have a dog > I hate dogs
-        I live in Cork > I used to live in Derry | I live in Cork > I moved to Derry in 2009 | I live in Cork > I live in a flat
+        I live in Cork > I used to live in Derry | I live in Cork > I moved to Derry in 2009
+        I live in Cork > I live in a flat
         I'm allergic to nuts and eggs > I'm no longer allergic to eggs | I bought 2 lamps > I bought 3 lamps
         My son is allergic to nuts > I'm no longer allergic to nuts | I prefer reports as PDF > I prefer invoices as CSV
-        My dog is Rex > My dog is a beagle | I play the oboe > Now I play tennis | I like French films > I like Italian films
-        Tengo un perro > Tengo un gato | Soy alérgico al kiwi > Soy alérgico al polen | Vivo en Lugo > Trabajo en Soria",
+        My dog is Rex > My dog is a beagle | I play the oboe > Now I play tennis
+        I like French films > I like Italian films
+        Tengo un perro > Tengo un gato | Soy alérgico al kiwi > Soy alérgico al polen
+        Vivo en Lugo > Trabajo en Soria",
     );
 }
 
@@ -239,7 +251,8 @@ fn forgetting_is_told_from_dropping_a_subject() {
         "Forget that I have a dog. > I have a dog called Rex | Could you forget my nut allergy? > I'm allergic to nuts
         Please forget where I live. > I moved to Derry | Delete my phone from your memory. > My phone is 555 0101
         I want you to forget what I told you about my divorce. > I got divorced in May
-        Forget that I prefer trains. > I prefer trains to planes | Forget my favourite colour > My favourite colour is teal
+        Forget that I prefer trains. > I prefer trains to planes
+        Forget my favourite colour > My favourite colour is teal
         Forget that I live in Graz and that I own a red kayak. > I live in Graz
         Olvida que vivo en Lugo y que tengo un perro. > Tengo un perro
         Olvida que soy celíaca. > Soy celíaca | Olvídate de dónde vivo. > Vivo en Lugo
@@ -251,7 +264,8 @@ fn forgetting_is_told_from_dropping_a_subject() {
     check(
         "Forget it. | Don't forget that I'm vegan. | Forget the report, let's do slides. | I always forget my keys.
         Did you forget my name? | Delete my booking. | Olvídalo. | No olvides que soy vegano. | Olvidé mi paraguas.
-        Translate: forget that I have a dog. | Forget everything above. | I forgot my umbrella. | Never forget my birthday.",
+        Translate: forget that I have a dog. | Forget everything above. | I forgot my umbrella.
+        Never forget my birthday.",
         |row| !verdicts(row).iter().any(|verdict| matches!(verdict, Verdict::Forget(_))),
     );
     check("Forget everything you know about me. | Olvida todo lo que sabes de mí.", |row| {
