@@ -48,6 +48,16 @@ pub struct Answered {
     pub answer: Answer,
 }
 
+impl Answered {
+    /// Whether its new messages may add to a user's memories. A subagent's "user" is a model.
+    pub(super) fn teaches(&self) -> bool {
+        let origin = &self.origin;
+        let learns = origin.rules.memory.enabled && origin.names.user.is_some() && origin.names.subagent.is_none();
+        let is_read = |planned: &Planned| matches!(planned.mode, Mode::Auto | Mode::Always) && !planned.is_retry();
+        learns && self.planned.as_ref().is_some_and(is_read)
+    }
+}
+
 pub struct Planned {
     pub request: wire::Request,
     pub thread: Thread,

@@ -3,6 +3,8 @@
 mod call;
 mod queue;
 mod record;
+mod summariser;
 
 pub use call::{Answered, Origin, Planned};
 pub use queue::Background;
+pub use summariser::Summariser;

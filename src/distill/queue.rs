@@ -6,10 +6,9 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio_util::task::TaskTracker;
 
-use super::Answered;
 use super::record::record;
-use crate::config::Mode;
-use crate::domain::TenantId;
+use super::{Answered, Summariser};
+use crate::domain::{OwnerId, TenantId};
 use crate::ledger::{Fault, Metrics};
 use crate::memory::{Lesson, Memories};
 use crate::store::{Store, StoreError};
@@ -30,18 +29,25 @@ pub struct Background {
     room: Arc<Semaphore>,
     store: Store,
     metrics: Metrics,
+    summariser: Summariser,
 }
 
 impl Background {
     /// The workers end when the last clone is dropped.
-    pub fn start(tasks: &TaskTracker, store: Store, memories: Memories, metrics: Metrics) -> Self {
+    pub fn start(
+        tasks: &TaskTracker,
+        store: Store,
+        memories: Memories,
+        metrics: Metrics,
+        summariser: Summariser,
+    ) -> Self {
         let (calls, to_record) = mpsc::channel(QUEUE_LENGTH);
         let (lessons, to_learn) = mpsc::channel(QUEUE_LENGTH);
         let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), lessons };
         // Redaction and counting are plain computation, so they get a thread and hold up no stream.
         tasks.spawn_blocking(move || recorder.run(to_record));
-        tasks.spawn(learn(store.clone(), memories, metrics.clone(), to_learn));
-        Self { calls, room: Arc::new(Semaphore::new(QUEUE_KIB)), store, metrics }
+        tasks.spawn(learn(store.clone(), memories, metrics.clone(), summariser.clone(), to_learn));
+        Self { calls, room: Arc::new(Semaphore::new(QUEUE_KIB)), store, metrics, summariser }
     }
 
     pub fn submit(&self, call: Answered) {
@@ -52,13 +58,31 @@ impl Background {
         }
     }
 
-    /// Returns once the work of all answered calls is done and stored. With no tenant, that of every tenant.
-    pub async fn flush(&self, _tenant: Option<TenantId>) -> Result<(), StoreError> {
+    /// Returns once the work of all answered calls is done and stored, deferred work included.
+    /// With no tenant, that of every tenant.
+    pub async fn flush(&self, tenant: Option<TenantId>) -> Result<(), StoreError> {
+        self.catch_up().await;
+        self.summariser.flush(tenant).await;
+        self.store.flush().await
+    }
+
+    /// Records every answered call, but starts no call to a model and waits for none.
+    pub async fn stop(&self) -> Result<(), StoreError> {
+        self.summariser.stop().await;
+        self.catch_up().await;
+        self.store.flush().await
+    }
+
+    /// Drops the deferred work of a user who was erased.
+    pub fn forget_user(&self, user: OwnerId) {
+        self.summariser.forget_user(user);
+    }
+
+    async fn catch_up(&self) {
         let (reached, barrier) = oneshot::channel();
         if self.calls.send(Job::Barrier(reached)).await.is_ok() {
             let _ = barrier.await;
         }
-        self.store.flush().await
     }
 }
 
@@ -78,28 +102,26 @@ impl Recorder {
             if catch_unwind(AssertUnwindSafe(|| record(&self.store, &self.metrics, call))).is_err() {
                 self.metrics.fault(Fault::StoreWrite, &"recording a call failed");
             }
-            if teaches(call) && self.lessons.try_send(job).is_err() {
+            if (call.teaches() || Summariser::follows(call)) && self.lessons.try_send(job).is_err() {
                 self.metrics.fault(Fault::QueueFull, &"the memory queue is full, so a call was not read for memories");
             }
         }
     }
 }
 
-fn teaches(call: &Answered) -> bool {
-    let origin = &call.origin;
-    let learns = origin.rules.memory.enabled && origin.names.user.is_some() && origin.names.subagent.is_none();
-    learns
-        && call
-            .planned
-            .as_ref()
-            .is_some_and(|planned| matches!(planned.mode, Mode::Auto | Mode::Always) && !planned.is_retry())
-}
-
 /// Memories are committed one call at a time and in order, so that a correction follows what it corrects.
-async fn learn(store: Store, memories: Memories, metrics: Metrics, mut jobs: mpsc::Receiver<Job>) {
+/// The summariser hears of a call after that, so that it sees what the rules made of it.
+async fn learn(
+    store: Store,
+    memories: Memories,
+    metrics: Metrics,
+    summariser: Summariser,
+    mut jobs: mpsc::Receiver<Job>,
+) {
     while let Some(job) = jobs.recv().await {
         match job {
             Job::Barrier(reached) => drop(reached.send(())),
+            Job::Call(call, _room) if !call.teaches() => summariser.consider(*call),
             Job::Call(call, _room) => {
                 let (origin, Some(planned)) = (&call.origin, &call.planned) else { continue };
                 let audience = origin.audience(store.hasher());
@@ -112,6 +134,7 @@ async fn learn(store: Store, memories: Memories, metrics: Metrics, mut jobs: mps
                 if let Err(error) = memories.learn(&audience, &origin.rules, lesson).await {
                     metrics.fault(Fault::Memory, &error);
                 }
+                summariser.consider(*call);
             }
         }
     }

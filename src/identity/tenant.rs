@@ -8,7 +8,7 @@ use crate::config::{Policy, TenancyMode};
 use crate::domain::TenantId;
 use crate::privacy::Hasher;
 
-const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
+pub const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tenant {

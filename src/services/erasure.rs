@@ -24,6 +24,7 @@ impl Services {
             self.memories.erase(tenant.id, user).await?;
             self.threads.forget_user(user);
             self.facts.forget_user(user);
+            self.background.forget_user(user);
             if was_known {
                 self.audit(tenant.id, AuditEntry::new(Audited::Erase, by, user)).await?;
                 tenants += 1;

@@ -18,7 +18,7 @@ pub use import::{ImportError, MAX_IMPORT_BYTES, read_memories};
 pub use whose::{NoSingleScope, Whose};
 
 use crate::config::{Live, Policy, TenancyMode};
-use crate::distill::Background;
+use crate::distill::{Background, Summariser};
 use crate::domain::Clock;
 use crate::identity::Tenant;
 use crate::ledger::{Fault, Metrics};
@@ -67,7 +67,10 @@ impl Services {
         clients.check(&policy)?;
         let store = Store::open(&policy.store, master_key, clock.clone()).await?;
         let memories = Memories::new(store.clone(), clock.clone());
-        let background = Background::start(&TaskTracker::new(), store.clone(), memories.clone(), metrics.clone());
+        let summariser =
+            Summariser::start(store.clone(), memories.clone(), clients.clone(), metrics.clone(), clock.clone());
+        let background =
+            Background::start(&TaskTracker::new(), store.clone(), memories.clone(), metrics.clone(), summariser);
         Ok(Self {
             policy: Live::new(policy),
             clock,
@@ -129,7 +132,7 @@ impl Services {
 
     /// Finishes the queued work and closes the store.
     pub async fn stop(&self) {
-        if let Err(error) = self.background.flush(None).await {
+        if let Err(error) = self.background.stop().await {
             self.metrics.fault(Fault::StoreWrite, &error);
         }
         self.store.close().await;

@@ -3,6 +3,8 @@
 
 mod architecture;
 mod detection;
+mod distill;
+mod distill_memory;
 mod folding;
 mod harness;
 mod memories;

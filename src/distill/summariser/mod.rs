@@ -1,0 +1,215 @@
+//! The model that writes the live summary and proposes memories: when it is called, and how many calls run at once.
+
+mod account;
+mod answer;
+mod ask;
+mod job;
+mod pace;
+mod prompt;
+mod review;
+mod route;
+mod view;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::account::{Accounts, Tariff};
+use self::ask::Caller;
+use self::job::{Job, Occasion};
+use self::pace::Pace;
+use super::Answered;
+use crate::config::{DistillModel, Mode};
+use crate::domain::{Clock, OwnerId, Prefix, TenantId, Time};
+use crate::ledger::{Fault, Metrics};
+use crate::memory::Memories;
+use crate::store::Store;
+use crate::upstream::Clients;
+
+const CALLS_AT_ONCE: usize = 8;
+/// A waiting job holds its request. Jobs for a fold and jobs for a quiet session each have this much room.
+const ROOM_KIB: usize = 32 * 1024;
+/// The least that a job counts for, which bounds their number too.
+const LEAST_KIB: usize = 8;
+const MOST_THREADS: u64 = 20_000;
+const TICK: Duration = Duration::from_secs(1);
+
+/// A session and the opening of one of its threads. Branches of that thread share it.
+type ThreadKey = (OwnerId, Prefix);
+
+#[derive(Clone)]
+pub struct Summariser(Arc<Shared>);
+
+struct Shared {
+    store: Store,
+    memories: Memories,
+    metrics: Metrics,
+    clock: Clock,
+    caller: Caller,
+    accounts: Accounts,
+    paces: Cache<ThreadKey, Arc<Mutex<Pace>>>,
+    agenda: Mutex<Agenda>,
+    fold_room: Arc<Semaphore>,
+    quiet_room: Arc<Semaphore>,
+    slots: Semaphore,
+    tasks: TaskTracker,
+    stopping: CancellationToken,
+}
+
+#[derive(Default)]
+struct Agenda {
+    /// The latest call of each thread, until it has been quiet for long enough.
+    deferred: HashMap<ThreadKey, (Time, Held)>,
+    /// Each token is cancelled when its job has ended.
+    started: HashMap<ThreadKey, (TenantId, CancellationToken)>,
+}
+
+struct Held {
+    job: Job,
+    _room: OwnedSemaphorePermit,
+}
+
+/// Frees a thread for its next job, however this one ends.
+struct Turn(Arc<Shared>, ThreadKey);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        lock(&self.0.agenda).started.remove(&self.1).inspect(|(_, ended)| ended.cancel());
+    }
+}
+
+impl Summariser {
+    pub fn start(store: Store, memories: Memories, clients: Clients, metrics: Metrics, clock: Clock) -> Self {
+        let shared = Arc::new(Shared {
+            store,
+            memories,
+            metrics,
+            clock,
+            caller: Caller::new(clients),
+            accounts: Accounts::default(),
+            paces: Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(MOST_THREADS).build(),
+            agenda: Mutex::default(),
+            fold_room: Arc::new(Semaphore::new(ROOM_KIB)),
+            quiet_room: Arc::new(Semaphore::new(ROOM_KIB)),
+            slots: Semaphore::new(CALLS_AT_ONCE),
+            tasks: TaskTracker::new(),
+            stopping: CancellationToken::new(),
+        });
+        let watched = Arc::downgrade(&shared);
+        shared.tasks.spawn(shared.stopping.clone().run_until_cancelled_owned(async move {
+            loop {
+                tokio::time::sleep(TICK).await;
+                let Some(shared) = watched.upgrade() else { return };
+                let now = shared.clock.now();
+                Self(shared).start_deferred(|due, _| due <= now);
+            }
+        }));
+        Self(shared)
+    }
+
+    /// Whether the call is one that earns budget and may lead to a job.
+    pub(super) fn follows(call: &Answered) -> bool {
+        let policy = &call.origin.rules.distill;
+        policy.model != DistillModel::None
+            && policy.budget > 0.0
+            && call.planned.as_ref().is_some_and(|planned| matches!(planned.mode, Mode::Auto | Mode::Always))
+    }
+
+    /// Takes note of a call, and starts or defers a job if one is called for. It never waits.
+    pub(super) fn consider(&self, call: Answered) {
+        let shared = &self.0;
+        let Some(planned) = call.planned.as_ref().filter(|_| Self::follows(&call) && route::exists(&call.origin))
+        else {
+            return;
+        };
+        let (now, tariff) = (shared.clock.now(), Tariff::of(&call));
+        let account = shared.accounts.of(call.origin.tenant.id, call.origin.began);
+        let earned = account.earn(&call, planned, tariff);
+        let key = (planned.published.session.id, planned.thread.chain.prefix(1));
+        let pace = shared.paces.get_with(key, Arc::default);
+        let (for_fold, has_unread) = {
+            let mut pace = lock(&pace);
+            pace.follow(&call, planned, earned);
+            (pace.input_for_fold(&call, planned, tariff), pace.has_unread())
+        };
+
+        let mut agenda = lock(&shared.agenda);
+        agenda.deferred.remove(&key);
+        let is_free = !agenda.started.contains_key(&key) && !account.is_paused(route::upstream(&call.origin), now);
+        let (occasion, room) = match for_fold.filter(|_| is_free) {
+            Some(input) => (Occasion::Fold { input }, &shared.fold_room),
+            None if has_unread => (Occasion::Quiet, &shared.quiet_room),
+            None => return,
+        };
+        let kib = (call.request_bytes / 1024).clamp(LEAST_KIB, ROOM_KIB / 2) as u32;
+        let Ok(room) = room.clone().try_acquire_many_owned(kib) else {
+            return shared.metrics.fault(Fault::QueueFull, &"the summariser's queue is full, so a job was left out");
+        };
+        let due = now + call.origin.rules.distill.quiet_after;
+        let held = Held { job: Job { call, occasion, tariff, account, pace }, _room: room };
+        match occasion {
+            Occasion::Fold { .. } => self.launch(&mut agenda, key, held),
+            Occasion::Quiet => drop(agenda.deferred.insert(key, (due, held))),
+        }
+    }
+
+    /// Runs the deferred jobs now, and returns when they and those under way have ended.
+    pub(super) async fn flush(&self, tenant: Option<TenantId>) {
+        let is_chosen = |id| tenant.is_none_or(|chosen| chosen == id);
+        // A deferred job cannot start while its thread has one under way, hence two rounds.
+        for _ in 0..2 {
+            self.start_deferred(|_, job| is_chosen(job.call.origin.tenant.id));
+            let started: Vec<_> = lock(&self.0.agenda).started.values().cloned().collect();
+            for (_, ended) in started.iter().filter(|(id, _)| is_chosen(*id)) {
+                ended.cancelled().await;
+            }
+        }
+    }
+
+    /// Drops the requests of an erased user that wait here. A job under way finds the erasure in the store.
+    pub(super) fn forget_user(&self, user: OwnerId) {
+        let is_theirs =
+            |job: &Job| job.call.planned.as_ref().is_some_and(|planned| planned.thread.user() == Some(user));
+        lock(&self.0.agenda).deferred.retain(|_, (_, held)| !is_theirs(&held.job));
+    }
+
+    /// Abandons all jobs. A call that was already sent still gets its line in the ledger.
+    pub(super) async fn stop(&self) {
+        self.0.stopping.cancel();
+        self.0.tasks.close();
+        self.0.tasks.wait().await;
+    }
+
+    fn start_deferred(&self, is_due: impl Fn(Time, &Job) -> bool) {
+        let agenda = &mut *lock(&self.0.agenda);
+        let started = &agenda.started;
+        let due = agenda.deferred.extract_if(|key, (due, held)| is_due(*due, &held.job) && !started.contains_key(key));
+        for (key, (_, held)) in due.collect::<Vec<_>>() {
+            self.launch(agenda, key, held);
+        }
+    }
+
+    fn launch(&self, agenda: &mut Agenda, key: ThreadKey, held: Held) {
+        if self.0.stopping.is_cancelled() {
+            return;
+        }
+        agenda.started.insert(key, (held.job.call.origin.tenant.id, CancellationToken::new()));
+        let shared = self.0.clone();
+        self.0.tasks.spawn(async move {
+            let (_turn, held) = (Turn(shared.clone(), key), held);
+            if let Some(Err(failure)) = shared.stopping.run_until_cancelled(held.job.run(&shared)).await {
+                shared.metrics.fault(Fault::Summariser, &format_args!("no summary was written: {failure}"));
+            }
+        });
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
