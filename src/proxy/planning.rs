@@ -12,7 +12,7 @@ use crate::distill::{Origin, Planned};
 use crate::domain::{Action, Answer, Checkpoint, Ending, Reason, Refusal, Time};
 use crate::ledger::{Fault, Metrics, Prompt};
 use crate::services::Services;
-use crate::session::{FactsForModel, Published, Thread};
+use crate::session::{Published, Thread};
 use crate::wire;
 
 /// Reading this many tokens for the first time takes about a millisecond.
@@ -85,13 +85,17 @@ impl Planning {
         if thread.needs_store(&request.history) {
             reads.attempt(services, thread.catch_up(&request.history)).await;
         }
-        let case = Case { request, thread, policy, model, now: origin.began };
         let mut known = Known { memory_tokens: origin.rules.memory.max_tokens, ..Known::default() };
+        if policy.mode != Mode::Off {
+            let state = reads.facts(services, &thread).await;
+            state.drop_orphaned_edits(&mut thread);
+            (known.facts, known.values) = (state.facts, state.values);
+        }
+        let case = Case { request, thread, policy, model, now: origin.began };
         if policy.mode == Mode::Off {
             return Self { plan: case.real().bypass(Reason::Off), shadow: None, case, known };
         }
 
-        FactsForModel { facts: known.facts, values: known.values } = reads.facts(services, &case.thread).await;
         let shelf = reads.shelf(services, origin).await;
         let situation = case.planned();
         let decision = catch_unwind(AssertUnwindSafe(|| situation.decide()));

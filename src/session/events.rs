@@ -180,7 +180,7 @@ impl Session {
                 return if is_repeat { Ok(event.view()) } else { Err(SessionError::KeyReused) };
             }
             if !event.is_open() {
-                return Err(SessionError::transition("an event is resolved once, and", event.state, outcome));
+                return Err(SessionError::transition("an event", event.state, outcome));
             }
             (event.state, event.data, event.key, event.resolved_at) = (outcome, data.clone(), Some(key), Some(now));
             let view = event.view();

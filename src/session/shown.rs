@@ -42,12 +42,25 @@ pub struct FactsForModel {
     pub facts: Option<BTreeMap<Redacted, Redacted>>,
     /// The values behind the labels in `facts`, and in those that the thread's edits show.
     pub values: HashMap<String, String>,
+    /// The session has never had a fact.
+    is_blank: bool,
+}
+
+impl FactsForModel {
+    /// Edits that show facts of a blank session are left from one that was deleted or evicted, and go with it.
+    pub fn drop_orphaned_edits(&self, thread: &mut Thread) {
+        if self.is_blank && items(thread).any(|item| matches!(item, Item::Fact { .. })) {
+            thread.edits_lost = thread.previous.take().is_some_and(|previous| !previous.edit.is_empty());
+            thread.previous_shadow = None;
+        }
+    }
 }
 
 struct Loaded {
     user: Option<OwnerId>,
     version: u64,
     shown: Shown,
+    is_blank: bool,
     /// None for a label that the vault does not have.
     values: HashMap<String, Option<String>>,
 }
@@ -66,7 +79,7 @@ impl FactCache {
     /// None if the session's version has moved, or an edit shows a label that is not cached.
     pub fn at_hand(&self, thread: &Thread) -> Option<FactsForModel> {
         let Some(session) = thread.named_session().filter(|_| thread.state_version != Some(0)) else {
-            return Some(FactsForModel { facts: Some(BTreeMap::new()), values: HashMap::new() });
+            return Some(FactsForModel { facts: Some(BTreeMap::new()), values: HashMap::new(), is_blank: true });
         };
         let Some(version) = thread.state_version else { return Some(self.without_store(thread)) };
         let cached = self.0.get(&session.id).filter(|cached| cached.version == version)?;
@@ -81,13 +94,14 @@ impl FactCache {
         let cached = self.0.get(&session);
         let store = thread.store();
         let shown = store.get::<Shown>(&[super::record_id(store.hasher(), Shown::KIND, session)]).await?.pop();
+        let is_blank = shown.is_none();
         let shown = shown.map(|stored| stored.value).unwrap_or_default();
         // Old values are looked up again and not copied, since the session may have been deleted and made anew.
         let carried = cached.iter().flat_map(|cached| cached.values.keys()).take(MOST_CARRIED).map(String::as_str);
         let wanted: BTreeSet<_> = shown.labels().chain(in_edits(thread)).chain(carried).map(str::to_owned).collect();
         let mut found = store.resolve(session, &wanted).await?;
         let values = wanted.into_iter().map(|label| (label.clone(), found.remove(&label))).collect();
-        let loaded = Arc::new(Loaded { user: thread.user(), version, shown, values });
+        let loaded = Arc::new(Loaded { user: thread.user(), version, shown, is_blank, values });
         self.0.insert(session, loaded.clone());
         Ok(loaded.for_model(thread))
     }
@@ -98,6 +112,7 @@ impl FactCache {
         FactsForModel {
             facts: None,
             values: cached.map(|cached| cached.values_of(in_edits(thread))).unwrap_or_default(),
+            is_blank: false,
         }
     }
 
@@ -111,7 +126,7 @@ impl FactCache {
 impl Loaded {
     fn for_model(&self, thread: &Thread) -> FactsForModel {
         let values = self.values_of(self.shown.labels().chain(in_edits(thread)));
-        FactsForModel { facts: Some(self.shown.0.clone()), values }
+        FactsForModel { facts: Some(self.shown.0.clone()), values, is_blank: self.is_blank }
     }
 
     fn values_of<'a>(&self, labels: impl Iterator<Item = &'a str>) -> HashMap<String, String> {
@@ -131,10 +146,13 @@ fn labels_in(text: &Redacted) -> impl Iterator<Item = &str> {
     labels(text.as_str()).map(|range| &text.as_str()[range])
 }
 
+fn items(thread: &Thread) -> impl Iterator<Item = &Item> {
+    thread.previous.iter().chain(&thread.previous_shadow).flat_map(|previous| previous.edit.items())
+}
+
 /// The labels in the facts that the thread's brief and notes show.
 fn in_edits(thread: &Thread) -> impl Iterator<Item = &str> {
-    let items = thread.previous.iter().chain(&thread.previous_shadow).flat_map(|previous| previous.edit.items());
-    let texts = items.flat_map(|item| match item {
+    let texts = items(thread).flat_map(|item| match item {
         Item::Fact { name, value } => [Some(name), value.as_ref()],
         _ => [None, None],
     });
