@@ -11,4 +11,5 @@ mod memories;
 mod memory;
 mod redact;
 mod relay;
+mod state;
 mod store;
