@@ -1,10 +1,12 @@
 //! The command line.
 
+mod input;
 mod key;
 mod logging;
 mod memories;
 mod output;
 mod redact;
+mod replay;
 mod report;
 mod serve;
 mod sessions;
@@ -23,9 +25,9 @@ use setup::Setup;
 #[derive(Parser)]
 #[command(name = "tersa", version)]
 struct Cli {
-    /// The policy file; without one, every key has its default
+    /// The policy file; without one, every key has its default. `replay` takes several, and compares them
     #[arg(long, short, global = true, env = "TERSA_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
+    config: Vec<PathBuf>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -45,6 +47,8 @@ enum Command {
     /// Manage the master key
     #[command(subcommand)]
     Key(key::Command),
+    /// Run recorded conversations through the planner, and show what would be saved
+    Replay(replay::Args),
     /// Replace personal data and secrets in text, as Tersa does before storing it
     Redact(redact::Args),
 }
@@ -67,7 +71,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
-    let setup = Setup::new(cli.config);
+    let compares = matches!(cli.command, Some(Command::Replay(_)));
+    anyhow::ensure!(compares || cli.config.len() <= 1, "only `tersa replay` takes more than one --config");
+    let setup = Setup::new(cli.config.first().cloned());
     match cli.command.unwrap_or(Command::Serve) {
         Command::Serve => setup::block_on(serve::run(&setup))?,
         Command::Report(args) => setup::block_on(report::run(args, &setup))?,
@@ -75,6 +81,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Sessions(args) => setup::block_on(sessions::run(args, &setup))?,
         Command::Users(args) => setup::block_on(users::run(args, &setup))?,
         Command::Key(command) => setup::block_on(key::run(command, &setup))?,
+        Command::Replay(args) => replay::run(&args, cli.config)?,
         Command::Redact(args) => redact::run(args, &setup.policy()?)?,
     }
     Ok(ExitCode::SUCCESS)

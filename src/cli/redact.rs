@@ -1,16 +1,15 @@
 //! `tersa redact`: shows what would be stored of a text.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
 
-use anyhow::{Context, anyhow, bail, ensure};
+use anyhow::{anyhow, bail};
 use serde::{Deserialize, Serialize};
 
+use super::input::Input;
 use crate::config::{DataKind, Policy, PrivacyPolicy};
 use crate::privacy::{Hasher, Key, Redactor, Span};
 
-const MAX_LINE_MIB: usize = 128;
 /// Lines are searched together, up to about this many bytes, because an address or a key may span several.
 const BLOCK_BYTES: usize = 256 << 10;
 
@@ -38,56 +37,6 @@ pub(super) fn run(args: Args, policy: &Policy) -> anyhow::Result<()> {
     });
     // What came before a bad line is still written.
     outcome.and(output.out.flush().map_err(Into::into))
-}
-
-/// The lines of a file or of standard input.
-struct Input {
-    name: String,
-    reader: BufReader<Box<dyn Read>>,
-    line_number: usize,
-}
-
-impl Input {
-    fn open(path: &Path) -> anyhow::Result<Self> {
-        let (name, source): (_, Box<dyn Read>) = if path == Path::new("-") {
-            ("standard input".to_owned(), Box::new(io::stdin()))
-        } else {
-            let name = path.display().to_string();
-            let file = File::open(path).with_context(|| format!("cannot open {name}"))?;
-            (name, Box::new(file))
-        };
-        Ok(Self { name, reader: BufReader::with_capacity(BLOCK_BYTES, source), line_number: 0 })
-    }
-
-    /// The next line, with its ending and without a byte order mark.
-    fn line(&mut self) -> anyhow::Result<Option<String>> {
-        let (mut bytes, limit) = (Vec::new(), MAX_LINE_MIB << 20);
-        let read = (&mut self.reader).take(limit as u64 + 1).read_until(b'\n', &mut bytes);
-        if read.with_context(|| format!("cannot read {}", self.name))? == 0 {
-            return Ok(None);
-        }
-        self.line_number += 1;
-        ensure!(bytes.len() <= limit, "{}: the line is longer than {MAX_LINE_MIB} MiB", self.place());
-        if self.line_number == 1 {
-            match bytes[..] {
-                [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=255, 0, 1..=255, 0, ..] | [0, 1..=255, 0, 1..=255, ..] => {
-                    bail!("{} is UTF-16; convert it to UTF-8, for example with `iconv -f UTF-16 -t UTF-8`", self.name)
-                }
-                [0xef, 0xbb, 0xbf, ..] => drop(bytes.drain(..3)),
-                _ => {}
-            }
-        }
-        String::from_utf8(bytes).map(Some).map_err(|_| anyhow!("{}: not UTF-8 text", self.place()))
-    }
-
-    /// Whether the next read may wait, so that what was read should be written first.
-    fn is_drained(&self) -> bool {
-        self.reader.buffer().is_empty()
-    }
-
-    fn place(&self) -> String {
-        format!("{}, line {}", self.name, self.line_number)
-    }
 }
 
 #[derive(Deserialize)]

@@ -11,5 +11,6 @@ mod memories;
 mod memory;
 mod redact;
 mod relay;
+mod replay;
 mod state;
 mod store;

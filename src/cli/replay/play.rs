@@ -1,0 +1,75 @@
+//! Plays a conversation call by call through the planner, as the proxy would with no memories and no summariser.
+
+use super::terms::Terms;
+use crate::config::Mode;
+use crate::context::{Known, Plan, Readings, Situation};
+use crate::domain::{Checkpoint, Cost, Reason, Role, Time};
+use crate::ledger::{Prompt, counted_ratio};
+use crate::wire::Request;
+
+/// One call of a recording.
+pub(super) struct Call {
+    pub(super) request: Request,
+    /// Real tokens for each estimated one, with this call's messages counted.
+    ratio: f32,
+    reply_tokens: u32,
+}
+
+/// The calls that made a conversation: one before each reply, and one at the end if it is unanswered.
+pub(super) fn calls(recording: &Request) -> impl ExactSizeIterator<Item = Call> {
+    let messages = &recording.history.messages;
+    let is_reply = |at: usize| messages[at].role == Role::Assistant;
+    let mut lengths: Vec<_> = recording.history.call_lengths().filter(|&length| !is_reply(length - 1)).collect();
+    lengths.reverse();
+    let (mut ratio, mut counted) = (1.0, 0);
+    lengths.into_iter().map(move |length| {
+        let request = recording.truncated(length);
+        ratio = counted_ratio(&request.history, std::mem::replace(&mut counted, length), ratio);
+        let reply = (length..messages.len()).take_while(|&at| is_reply(at));
+        let reply_tokens = reply.map(|at| messages[at].tokens as f32).sum::<f32>() * ratio;
+        Call { request, ratio, reply_tokens: reply_tokens as u32 }
+    })
+}
+
+/// One conversation on one set of terms.
+pub(super) struct Playback {
+    terms: Terms,
+    previous: Option<Checkpoint>,
+}
+
+pub(super) struct Played {
+    pub(super) plan: Plan,
+    pub(super) original_tokens: u32,
+    pub(super) forwarded_tokens: u32,
+    pub(super) cost: Cost,
+}
+
+impl Playback {
+    pub(super) fn new(terms: Terms) -> Self {
+        Self { terms, previous: None }
+    }
+
+    /// `readings` belongs to the conversation, and can be shared by all its playbacks.
+    pub(super) fn play(&mut self, call: &mut Call, readings: &mut Readings) -> Played {
+        let Terms { policy, model, caching } = &self.terms;
+        call.request.history.caching = *caching;
+        // A recording has no times. With all calls at one instant, the cache never goes cold.
+        let (history, previous, now) = (&call.request.history, self.previous.as_ref(), Time::default());
+        let situation = Situation { history, previous, edits_lost: false, policy, model, now };
+        let mut plan = match policy.mode {
+            Mode::Off => situation.bypass(Reason::Off),
+            _ => situation.plan(&situation.decide(), &Known::default(), readings),
+        };
+        let prompt = Prompt::of(&situation, &plan);
+        let actual = prompt.expected_usage(call.ratio, call.reply_tokens);
+        let direct = prompt.direct_usage(actual, call.ratio);
+        // Not `direct.input` alone, whose rounding would differ from policy to policy.
+        let whole = (prompt.original as f32 * call.ratio) as u32;
+        let original_tokens = if direct.input.abs_diff(whole) <= 1 { whole } else { direct.input };
+
+        plan.checkpoint.evidence.ratio = call.ratio;
+        self.previous = Some(plan.checkpoint.clone());
+        let cost = prompt.cost(actual, direct, actual).unwrap_or_default();
+        Played { plan, original_tokens, forwarded_tokens: actual.input, cost }
+    }
+}

@@ -1,0 +1,57 @@
+//! The totals for a terminal, with the policies side by side.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::terms::Billing;
+use super::totals::{Figures, Totals};
+use crate::cli::output::printable;
+use crate::domain::Reason;
+use crate::ledger::report::{aligned, count, money, percent};
+
+impl Totals {
+    pub(super) fn table(&self) -> String {
+        let counted = |number: i64, noun| format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" });
+        let mut lines =
+            vec![format!("{}, {}", counted(self.conversations, "conversation"), counted(self.calls, "call"))];
+        lines.push(String::new());
+        lines.extend(aligned(&self.rows(), |column| column == 0));
+        lines.push(String::new());
+        let reasons: BTreeSet<_> =
+            self.results.iter().flat_map(|figures| figures.folded.keys().chain(figures.not_folded.keys())).collect();
+        lines.extend(reasons.into_iter().map(|reason| format!("{}: {}", reason.name(), reason.explanation())));
+        lines.push(String::new());
+        lines.extend(self.assumptions.iter().cloned());
+        lines.iter().map(|line| printable(line) + "\n").collect()
+    }
+
+    fn rows(&self) -> Vec<Vec<String>> {
+        let saved = |before: f64, after: f64| percent(before - after, before);
+        let mut rows = vec![
+            self.row("policy", |of| if of.billing == Billing::Uncached { of.policy.clone() } else { String::new() }),
+            self.row("billing", |of| if of.billing == Billing::Cached { "cached" } else { "uncached" }.to_owned()),
+            self.row("", |_| String::new()),
+            self.row("input tokens", |of| count(of.original_input_tokens)),
+            self.row("  with Tersa", |of| count(of.forwarded_input_tokens)),
+            self.row("  saved", |of| saved(of.original_input_tokens as f64, of.forwarded_input_tokens as f64)),
+            self.row("cost", |of| money(of.direct_cost_usd)),
+            self.row("  with Tersa", |of| money(of.actual_cost_usd)),
+            self.row("  saved", |of| saved(of.direct_cost_usd, of.actual_cost_usd)),
+        ];
+        rows.extend(self.reason_rows("calls folded", |of| &of.folded));
+        rows.extend(self.reason_rows("calls not folded", |of| &of.not_folded));
+        rows
+    }
+
+    fn reason_rows(&self, title: &str, calls: impl Fn(&Figures) -> &BTreeMap<Reason, i64>) -> Vec<Vec<String>> {
+        let reasons: BTreeSet<_> = self.results.iter().flat_map(|figures| calls(figures).keys()).collect();
+        let of_reason = |reason: &Reason| {
+            self.row(&format!("  {}", reason.name()), |of| count(calls(of).get(reason).copied().unwrap_or(0)))
+        };
+        let all = self.row(title, |of| count(calls(of).values().sum()));
+        [all].into_iter().chain(reasons.into_iter().map(of_reason)).collect()
+    }
+
+    fn row(&self, title: &str, cell: impl Fn(&Figures) -> String) -> Vec<String> {
+        [title.to_owned()].into_iter().chain(self.results.iter().map(cell)).collect()
+    }
+}
