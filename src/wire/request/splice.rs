@@ -25,7 +25,9 @@ impl Request {
         let (Some(first), Some(last), false) = (entries.first(), entries.last(), body.links.is_empty()) else {
             return body.source.as_bytes().clone();
         };
-        let cut = splice.cut.min(messages.len().saturating_sub(1));
+        // Where the newest message is among those kept, it holds its place there: a system message may follow it.
+        let newest = messages.len().saturating_sub(1);
+        let cut = splice.cut.min(if splice.kept.contains(&newest) { messages.len() } else { newest });
         let sent = splice.kept.iter().copied().filter(|&number| number < cut).chain(cut..messages.len());
         let additions = self.additions(splice);
         let mut pieces = Pieces::new(source, 0..first.span().start);

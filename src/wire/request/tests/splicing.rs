@@ -106,3 +106,11 @@ fn any_splice_of_any_history_gives_json() {
         assert!(spliced(&request, &splice).is_array());
     }
 }
+
+#[test]
+fn a_carried_system_message_stays_after_the_newest_message() {
+    let system = json!({"role": "system", "content": "rule"});
+    let history = json!([user("old"), system, {"role": "assistant", "content": "done"}, user("new")]);
+    let fold = Splice { kept: vec![3, 1], cut: 4, ..Splice::default() };
+    assert_eq!(spliced(&request(Messages, history), &fold), json!([user("new"), system]));
+}
