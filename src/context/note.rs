@@ -28,9 +28,10 @@ pub(super) fn add(
     };
     // On a repeat the excerpts stay, and only memories and facts are brought up to date.
     let earlier = edit.notes.pop_if(|note| note.message == message);
-    let mut items = changed_facts(edit, known);
+    let shown = since_compaction(history, edit);
+    let mut items = changed_facts(&shown, known);
     if let Some(turn) = situation.turn_text() {
-        items.extend(memories(history, edit, known));
+        items.extend(memories(history, &shown, known));
         if recall_room > 0 {
             readings.follow(history);
             items.extend(recall::excerpts(history, edit, &turn, readings, recall_room));
@@ -40,6 +41,14 @@ pub(super) fn add(
     if !items.is_empty() {
         edit.notes.push(Arc::new(Note { version: render::VERSION, message, items }));
     }
+}
+
+/// The provider's own compaction replaces what came before it, briefs and notes included.
+fn since_compaction(history: &History, edit: &Edit) -> Edit {
+    let mut edit = edit.clone();
+    edit.fold.take_if(|fold| fold.host < history.floor);
+    edit.notes.retain(|note| note.message >= history.floor);
+    edit
 }
 
 impl Situation<'_> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::budget::share;
 use super::layout::Layout;
 use super::{Decision, Known, Readings, Situation, brief, note, render};
-use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Item, Note, Reason, Refusal, Splice};
+use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Format, Item, Note, Reason, Refusal, Splice};
 use crate::text::estimate_tokens;
 
 /// After an overflow, the history is cut to this share of what was refused.
@@ -144,7 +144,10 @@ impl Situation<'_> {
             let message = messages.get(at)?;
             Some(message.tokens.saturating_sub(if at < splice.strip_before { message.thinking_tokens } else { 0 }))
         });
-        let added = splice.brief.iter().chain(&splice.notes).map(|(_, text)| estimate_tokens(text.len() + 2));
+        // Claude reads nothing before its last compaction, and so nothing that was added there.
+        let first_read = if self.history.format == Format::Messages { self.history.floor } else { 0 };
+        let read = splice.brief.iter().chain(&splice.notes).filter(|(at, _)| *at >= first_read);
+        let added = read.map(|(_, text)| estimate_tokens(text.len() + 2));
         kept.chain(added).fold(0, u32::saturating_add)
     }
 }
