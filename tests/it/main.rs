@@ -9,6 +9,7 @@ mod folding;
 mod harness;
 mod memories;
 mod memory;
+mod properties;
 mod redact;
 mod relay;
 mod replay;
