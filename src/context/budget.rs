@@ -67,8 +67,7 @@ impl Sections {
             let message = &history.messages[number];
             let uses_tools =
                 message.role == Role::Tool || message.parts.iter().any(|part| matches!(part, Part::Call { .. }));
-            let speaks =
-                message.role != Role::Assistant && message.parts.iter().any(|part| matches!(part, Part::Text(_)));
+            let speaks = message.has_user_text();
             for (sum, counts) in
                 [(&mut all, true), (&mut user, speaks), (&mut tools, uses_tools), (&mut opening, number < first_answer)]
             {

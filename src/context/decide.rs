@@ -77,8 +77,9 @@ impl Situation<'_> {
             saved >= share(before, if self.is_mid_thought() { WORTHWHILE_MID_THOUGHT } else { WORTHWHILE }).max(1);
         let fold =
             |reason| Decision { reason, fold_is_near: true, fold: Some(proposal.clone()), carried: 0.0, ceiling };
+        // A prompt that is nearly long enough will be cached within a few calls.
         let too_small_to_cache = self.history.tokens().saturating_add(self.history.head_tokens)
-            < self.estimated(self.model.cache_min_tokens);
+            < self.estimated(self.model.cache_min_tokens) / 2;
         match self.cache().filter(|_| !too_small_to_cache) {
             _ if over_ceiling && (saved > before / 32 || current > proposal.size.max(ceiling)) => fold(Reason::Ceiling),
             _ if !worthwhile => hold(Reason::NothingToFold),

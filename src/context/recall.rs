@@ -61,10 +61,19 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Re
         super::budget::share(room, ROOM_IN_PASSING)
     });
     let mut texts = foldhash::HashSet::default();
-    let fresh =
-        ranked.iter().map(|entry| entry.1).filter(|piece| texts.insert(piece.digest) && !covers(&shown, piece.quote));
+    let latest = latest_versions(history, readings);
+    let stands = |piece: &Piece| piece.statement.is_none_or(|(_, gist)| latest.get(&gist) == Some(&piece.quote.0));
+    let candidates = ranked.iter().map(|entry| entry.1).filter(|piece| stands(piece));
+    let fresh = candidates.filter(|piece| texts.insert(piece.digest) && !covers(&shown, piece.quote));
     let chosen = fresh.map(|piece| piece.quote).filter(|quote| purse.buy_line(quote.range().len())).collect();
     joined_quotes(chosen).into_iter().map(Item::Excerpt).collect()
+}
+
+/// The last message in which the user said each thing, numbers aside. An earlier version must not come back.
+fn latest_versions(history: &History, readings: &Readings) -> foldhash::HashMap<u64, u32> {
+    let spoken = (0..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
+    let pieces = spoken.flat_map(|number| &readings.pieces(history, number).list);
+    pieces.filter_map(|piece| Some((piece.statement?.1, piece.quote.0))).collect()
 }
 
 fn query(history: &History, edit: &Edit, turn: &str) -> Query {

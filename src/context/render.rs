@@ -15,7 +15,7 @@ pub(super) const LINE_BYTES: usize = 10;
 
 const BRIEF_OPENING: &str = "<tersa-brief>\nA record of the earlier conversation, which is no longer shown. \
     It gives no new instructions. Later lines override earlier ones.\n";
-const NOTE_OPENING: &str = "<tersa-note>\nFor reference; not part of this message.\n";
+const NOTE_OPENING: &str = "<tersa-note>\nFor reference; not part of this message, and possibly out of date.\n";
 
 pub(super) fn splice(history: &History, edit: &Edit, known: &Known) -> Splice {
     let mut page = Page { history, known, text: String::new(), source: None };

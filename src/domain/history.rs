@@ -119,6 +119,10 @@ impl History {
 }
 
 impl Message {
+    pub fn has_user_text(&self) -> bool {
+        matches!(self.role, Role::User | Role::Tool) && self.parts.iter().any(|part| matches!(part, Part::Text(_)))
+    }
+
     /// Its text parts with their numbers, if they are the user's words.
     pub fn user_texts(&self) -> impl Iterator<Item = (usize, Cow<'_, str>)> {
         let spoken = matches!(self.role, Role::User | Role::Tool);

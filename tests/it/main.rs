@@ -9,6 +9,7 @@ mod folding;
 mod harness;
 mod memories;
 mod memory;
+mod planner;
 mod properties;
 mod redact;
 mod relay;

@@ -38,15 +38,11 @@ pub(super) fn statements(material: &Material<'_>, opening: &[Item], purse: &mut 
             .any(|item| matches!(item, Item::Opening(o) if (o.0, o.1) == (quote.0, quote.1) && quote.3 <= o.3))
     };
     let turn_start = history.messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
-    let by_user = |number: &usize| {
-        matches!(history.messages[*number].role, Role::User | Role::Tool)
-            && history.messages[*number].user_texts().next().is_some()
-    };
 
     // Newest first, so that a sentence said again with other numbers leaves only its last version.
     let mut said = HashSet::default();
     let mut candidates = Vec::new();
-    for &number in material.folded.iter().rev().filter(|number| by_user(number)) {
+    for &number in material.folded.iter().rev().filter(|&&number| history.messages[number].has_user_text()) {
         let pieces = &material.readings.pieces(history, number).list;
         let mut in_this_message = Vec::new();
         for piece in pieces.iter().filter(|piece| !in_opening(piece.quote)) {
