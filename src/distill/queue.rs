@@ -1,5 +1,6 @@
 //! The bounded queues behind the request path. When one is full, work is dropped and counted; no call waits.
 
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use tokio_util::task::TaskTracker;
 
 use super::record::record;
 use super::{Answered, Summariser};
-use crate::domain::{OwnerId, TenantId};
+use crate::domain::{OwnerId, TenantId, Time};
 use crate::ledger::{Fault, Metrics};
 use crate::memory::{Lesson, Memories};
 use crate::store::{Store, StoreError};
@@ -73,9 +74,9 @@ impl Background {
         self.store.flush().await
     }
 
-    /// Drops the deferred work of a user who was erased.
-    pub fn forget_user(&self, user: OwnerId) {
-        self.summariser.forget_user(user);
+    /// Drops the deferred work of users who were erased, each at the time given.
+    pub fn forget_users(&self, erased: &HashMap<OwnerId, Time>) {
+        self.summariser.forget_users(erased);
     }
 
     async fn catch_up(&self) {

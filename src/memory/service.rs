@@ -71,12 +71,17 @@ impl Memories {
     /// Erases a user from the store, sessions included, and drops this process's copies of their memories.
     pub async fn erase(&self, tenant: TenantId, user: OwnerId) -> Result<()> {
         self.store.for_tenant(tenant).erase(user).await?;
-        for (id, _) in self.indexes.iter().filter(|(id, index)| **id == user || index.user == Some(user)) {
-            self.indexes.invalidate(&*id);
-        }
+        self.drop_cached(|erased| erased == user);
         self.indexes
             .insert(user, Arc::new(Index { erased_at: Some(self.clock.now()), version: u64::MAX, ..Index::default() }));
         Ok(())
+    }
+
+    /// Drops this process's copies of the memories of the users that `is_erased` picks.
+    pub fn drop_cached(&self, is_erased: impl Fn(OwnerId) -> bool) {
+        for (id, _) in self.indexes.iter().filter(|(id, index)| is_erased(index.user.unwrap_or(**id))) {
+            self.indexes.invalidate(&*id);
+        }
     }
 
     fn shelve(&self, audience: &Audience, indexes: Vec<Arc<Index>>) -> Shelf {

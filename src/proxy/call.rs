@@ -7,7 +7,6 @@ use bytes::Bytes;
 use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, EXPECT, HOST, UPGRADE};
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use hyper::body::Incoming;
-use moka::sync::Cache;
 
 use super::error::ProxyError;
 use super::intake::{Intake, Permit};
@@ -16,7 +15,7 @@ use super::planning::{Planning, aside};
 use super::relay::{Relay, Tap};
 use crate::config::Format;
 use crate::distill::{Answered, Origin};
-use crate::domain::{Action, Reason, TenantId};
+use crate::domain::{Action, Reason};
 use crate::identity::{self, Names, Tenant};
 use crate::services::Services;
 use crate::upstream::{Target, drop_hop_by_hop};
@@ -24,13 +23,11 @@ use crate::wire::{self, AnswerReader, Framing, Route};
 
 /// Parsing a larger body takes over a millisecond.
 const HEAVY_BODY_BYTES: usize = 2 << 20;
-const TENANTS_REMEMBERED: u64 = 10_000;
 
 pub struct Proxy {
     services: Arc<Services>,
     intake: Intake,
     reads: StoreReads,
-    tenants_seen: Cache<TenantId, ()>,
 }
 
 /// A request on its way out.
@@ -44,7 +41,7 @@ struct Outgoing {
 impl Proxy {
     pub fn new(services: Arc<Services>) -> Self {
         let intake = Intake::new(&services.policy.current().server, services.metrics.open_calls().clone());
-        Self { services, intake, reads: StoreReads::default(), tenants_seen: Cache::new(TENANTS_REMEMBERED) }
+        Self { services, intake, reads: StoreReads::default() }
     }
 
     pub(super) async fn handle(&self, request: Request<Incoming>) -> Response<Body> {
@@ -126,7 +123,7 @@ impl Proxy {
         if !response.status().is_success() {
             return Ok(response.map(|relay| relay.holding(permit, None)));
         }
-        self.welcome(&origin.tenant);
+        services.welcome(&origin.tenant);
         let planned = planning.map(|planning| (planning.publish(&origin), planning));
         if let Some(name) =
             planned.as_ref().and_then(|(published, _)| HeaderValue::from_bytes(published.session.name.as_bytes()).ok())
@@ -165,14 +162,6 @@ impl Proxy {
         drop_hop_by_hop(response.headers_mut());
         *response.version_mut() = http::Version::HTTP_11;
         Ok(response.map(|body| Relay::new(body, self.services.metrics.clone())))
-    }
-
-    /// A rotated key makes a new tenant, with no memories; the log is where an operator would notice.
-    fn welcome(&self, tenant: &Tenant) {
-        if !self.tenants_seen.contains_key(&tenant.id) {
-            self.tenants_seen.insert(tenant.id, ());
-            tracing::info!(tenant = %tenant.id, name = tenant.name, "first call of a tenant since start-up");
-        }
     }
 }
 

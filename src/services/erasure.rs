@@ -1,12 +1,21 @@
-//! Erasing a user: from the store, and from the caches of this process.
+//! Erasing a user: from the store, and from the caches of every process.
+
+use std::collections::HashMap;
+use std::sync::atomic::Ordering;
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::Services;
 use super::audit::{Actor, AuditEntry, Audited};
+use crate::config::Period;
+use crate::domain::{OwnerId, Time};
 use crate::identity::{Tenant, user_id};
 use crate::memory::MemoryError;
+use crate::store::StoreError;
+
+/// An erasure is dated before it commits, and by another machine's clock.
+const OVERLAP: Period = Period::minutes(1);
 
 #[derive(Serialize, ToSchema)]
 pub struct Erased {
@@ -22,14 +31,31 @@ impl Services {
             let user = user_id(self.store.hasher(), tenant.id, name);
             let was_known = self.store.for_tenant(tenant.id).knows_user(user).await?;
             self.memories.erase(tenant.id, user).await?;
-            self.threads.forget_user(user);
-            self.facts.forget_user(user);
-            self.background.forget_user(user);
+            self.drop_copies(&[(user, self.clock.now())].into());
             if was_known {
                 self.audit(tenant.id, AuditEntry::new(Audited::Erase, by, user)).await?;
                 tenants += 1;
             }
         }
         Ok(Erased { tenants })
+    }
+
+    /// A call checks for its user's erasure itself. This clears the copies of users who call no more, which would
+    /// otherwise stay in this process's memory, and be served if the store went away.
+    pub(super) async fn follow_erasures(&self) -> Result<(), StoreError> {
+        let (now, since) = (self.clock.now(), Time(self.erasures_followed.load(Ordering::Relaxed)));
+        let erased = self.store.erased_since(since - OVERLAP).await?;
+        if !erased.is_empty() {
+            self.memories.drop_cached(|user| erased.contains_key(&user));
+            self.drop_copies(&erased);
+        }
+        self.erasures_followed.store(now.0, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn drop_copies(&self, erased: &HashMap<OwnerId, Time>) {
+        self.threads.forget_users(erased);
+        self.facts.forget_users(erased);
+        self.background.forget_users(erased);
     }
 }

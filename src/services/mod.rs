@@ -6,8 +6,10 @@ mod erasure;
 mod import;
 mod whose;
 
+use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
+use moka::sync::Cache;
 use secrecy::SecretString;
 use tokio_util::task::TaskTracker;
 
@@ -19,7 +21,7 @@ pub use whose::{NoSingleScope, Whose};
 
 use crate::config::{Live, Policy, TenancyMode};
 use crate::distill::{Background, Summariser};
-use crate::domain::Clock;
+use crate::domain::{Clock, TenantId};
 use crate::identity::Tenant;
 use crate::ledger::{Fault, Metrics};
 use crate::memory::Memories;
@@ -29,6 +31,7 @@ use crate::upstream::{Clients, SetupError};
 
 /// How often expired records are deleted. Reads never return one in the meantime.
 pub const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+const TENANTS_REMEMBERED: u64 = 10_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -58,6 +61,10 @@ pub struct Services {
     pub clients: Clients,
     pub background: Background,
     pub metrics: Metrics,
+    /// A tenant's first writes may still be queued when someone erases one of its users.
+    tenants_seen: Cache<TenantId, ()>,
+    /// The time up to which other processes' erasures have been applied to the caches.
+    erasures_followed: AtomicI64,
 }
 
 impl Services {
@@ -72,6 +79,8 @@ impl Services {
         let background =
             Background::start(&TaskTracker::new(), store.clone(), memories.clone(), metrics.clone(), summariser);
         Ok(Self {
+            tenants_seen: Cache::new(TENANTS_REMEMBERED),
+            erasures_followed: clock.now().0.into(),
             policy: Live::new(policy),
             clock,
             store,
@@ -84,13 +93,22 @@ impl Services {
         })
     }
 
-    /// Every tenant that has data or is configured, or just the `chosen` one.
+    /// A rotated key makes a new tenant, with no memories; the log is where an operator would notice.
+    pub fn welcome(&self, tenant: &Tenant) {
+        if !self.tenants_seen.contains_key(&tenant.id) {
+            self.tenants_seen.insert(tenant.id, ());
+            tracing::info!(tenant = %tenant.id, name = tenant.name, "first call of a tenant since start-up");
+        }
+    }
+
+    /// Every tenant that has data, has called or is configured, or just the `chosen` one.
     pub async fn tenants(&self, chosen: Option<&Tenant>) -> Result<Vec<Tenant>, StoreError> {
         let (policy, hasher) = (self.policy.current(), self.store.hasher());
         if let Some(tenant) = chosen {
             return Ok(vec![tenant.clone()]);
         }
         let mut ids = self.store.tenants().await?;
+        ids.extend(self.tenants_seen.iter().map(|(id, ())| *id));
         ids.extend(policy.tenants.keys().map(|name| Tenant::named(hasher, name).id));
         ids.extend((policy.tenancy.mode == TenancyMode::Single).then(|| Tenant::single(hasher).id));
         ids.sort_unstable();
@@ -122,6 +140,9 @@ impl Services {
 
     /// Deletes what has expired, and the least recently used sessions past each tenant's limit.
     pub async fn sweep(&self) {
+        if let Err(error) = self.follow_erasures().await {
+            self.metrics.fault(Fault::StoreRead, &error);
+        }
         let policy = self.policy.current();
         let most_sessions =
             |id| policy.rules(Tenant::with_id(&policy, self.store.hasher(), id).name.as_deref()).sessions.max;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Thread;
 use super::json::{Fields, Scrubber};
-use crate::domain::{Item, OwnerId};
+use crate::domain::{Item, OwnerId, Time};
 use crate::privacy::{Redacted, labels};
 use crate::store::{Record, StoreError};
 
@@ -116,8 +116,10 @@ impl FactCache {
         }
     }
 
-    pub fn forget_user(&self, user: OwnerId) {
-        for (session, _) in self.0.iter().filter(|(_, loaded)| loaded.user == Some(user)) {
+    pub fn forget_users(&self, erased: &HashMap<OwnerId, Time>) {
+        for (session, _) in
+            self.0.iter().filter(|(_, loaded)| loaded.user.is_some_and(|user| erased.contains_key(&user)))
+        {
             self.0.invalidate(&*session);
         }
     }

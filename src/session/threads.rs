@@ -1,5 +1,6 @@
 //! Finds a call's thread by the longest prefix with a checkpoint, and publishes the next one.
 
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -118,12 +119,15 @@ impl Threads {
         thread
     }
 
-    /// Drops what this process holds of a user's threads.
-    pub fn forget_user(&self, user: OwnerId) {
-        for (prefix, _) in self.checkpoints.iter().filter(|(_, entry)| entry.user == Some(user)) {
+    /// Drops what this process holds of erased users' threads, from before the time that each was erased.
+    pub fn forget_users(&self, erased: &HashMap<OwnerId, Time>) {
+        let erased_at = |user: Option<OwnerId>| erased.get(&user?).copied();
+        for (prefix, _) in
+            self.checkpoints.iter().filter(|(_, entry)| Some(entry.saved().real.at) <= erased_at(entry.user))
+        {
             self.checkpoints.invalidate(&*prefix);
         }
-        for (prefix, _) in self.readings.iter().filter(|(_, entry)| entry.2 == Some(user)) {
+        for (prefix, _) in self.readings.iter().filter(|(_, entry)| erased_at(entry.2).is_some()) {
             self.readings.invalidate(&*prefix);
         }
     }

@@ -1,14 +1,25 @@
 //! Erasing and removing owners.
 
-use super::TenantStore;
+use std::collections::HashMap;
+
 use super::database::{Survives, Transaction};
 use super::error::Result;
 use super::sql::{MAX_IDS, Sql, Value, sql};
+use super::{Store, TenantStore};
 use crate::config::Period;
 use crate::domain::{OwnerId, TenantId, Time};
 
 /// A tombstone has to outlive every queued write and cached copy, on every replica.
 const TOMBSTONE_LIFE: Period = Period::days(90);
+
+impl Store {
+    /// The owners of all tenants that were erased after `since`, each with the time.
+    pub async fn erased_since(&self, since: Time) -> Result<HashMap<OwnerId, Time>> {
+        let rows =
+            self.core.database.fetch(sql!("SELECT id, erased_at FROM owners WHERE erased_at > ?", since)).await?;
+        rows.iter().map(|row| Ok((OwnerId(row.id(0)?), row.time(1)?))).collect()
+    }
+}
 
 impl TenantStore {
     /// Deletes the keys and records of a user and of their sessions and scopes, and takes their ids off the ledger.

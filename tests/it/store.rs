@@ -6,4 +6,4 @@ mod faults;
 mod keys;
 mod records;
 mod report;
-mod rig;
+pub(crate) mod rig;

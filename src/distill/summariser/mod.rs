@@ -172,10 +172,10 @@ impl Summariser {
         }
     }
 
-    /// Drops the requests of an erased user that wait here. A job under way finds the erasure in the store.
-    pub(super) fn forget_user(&self, user: OwnerId) {
-        let is_theirs =
-            |job: &Job| job.call.planned.as_ref().is_some_and(|planned| planned.thread.user() == Some(user));
+    /// Drops the requests of erased users that wait here. A job under way finds the erasure in the store.
+    pub(super) fn forget_users(&self, erased: &HashMap<OwnerId, Time>) {
+        let erased_at = |job: &Job| erased.get(&job.call.planned.as_ref()?.thread.user()?).copied();
+        let is_theirs = |job: &Job| Some(job.call.origin.began) <= erased_at(job);
         lock(&self.0.agenda).deferred.retain(|_, (_, held)| !is_theirs(&held.job));
     }
 

@@ -25,6 +25,7 @@ CREATE TABLE owners (
 CREATE INDEX owners_by_use ON owners (kind, tenant, used_at);
 CREATE INDEX owners_by_user ON owners (user_id, tenant, kind) WHERE user_id IS NOT NULL;
 CREATE INDEX owners_by_expiry ON owners (expires_at);
+CREATE INDEX owners_by_erasure ON owners (erased_at) WHERE erased_at IS NOT NULL;
 
 -- A deleted record stays a while with nothing sealed, so that an older write cannot bring it back.
 CREATE TABLE records (

@@ -58,7 +58,11 @@ impl Home {
     }
 
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tersa"));
+        self.program(env!("CARGO_BIN_EXE_tersa"), arguments)
+    }
+
+    pub(crate) fn program(&self, program: &str, arguments: &[&str]) -> Command {
+        let mut command = Command::new(program);
         command
             .args(arguments)
             .current_dir(self.path())
@@ -75,8 +79,12 @@ impl Home {
 
     /// Starts a proxy here. Several can share one home, as replicas share a store.
     pub(crate) async fn serve(&self) -> Tersa {
+        self.serve_by(self.command(&["serve"])).await
+    }
+
+    pub(crate) async fn serve_by(&self, mut command: Command) -> Tersa {
         let log = fs::File::options().create(true).append(true).open(self.path().join("log")).unwrap();
-        let mut process = self.command(&["serve"]).stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let mut process = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let greeting = BufReader::new(process.stdout.take().unwrap()).lines().next_line().await.unwrap();
         let greeting = greeting.unwrap_or_else(|| panic!("it did not start: {}", self.log()));
         Tersa { home: self.clone(), process, client: Client::new(greeting.rsplit(' ').next().unwrap()) }
@@ -123,9 +131,13 @@ impl Tersa {
         Home::new(&upstream.url, policy).serve().await
     }
 
+    pub(crate) fn pid(&self) -> u32 {
+        self.process.id().unwrap()
+    }
+
     /// Sends a signal by name, such as `TERM`.
     pub(crate) async fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.process.id().unwrap());
+        let kill = format!("kill -{name} {}", self.pid());
         assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
     }
 
@@ -192,9 +204,11 @@ impl Client {
     pub(crate) fn with(&self, name: &'static str, value: &str) -> Self {
         let mut client = self.clone();
         client.headers.remove(name);
-        client
-            .headers
-            .extend((!value.is_empty()).then(|| (http::HeaderName::from_static(name), value.parse().unwrap())));
+        client.headers.extend(
+            (!value.is_empty()).then(|| {
+                (http::HeaderName::from_static(name), http::HeaderValue::from_bytes(value.as_bytes()).unwrap())
+            }),
+        );
         client
     }
 
@@ -258,6 +272,13 @@ impl Client {
 
     pub(crate) async fn flush(&self) {
         assert_eq!(self.send(Method::POST, "/_tersa/v1/flush", "").await.status, 204);
+    }
+
+    /// The value of one series, such as `faults_total{kind="limit"}`. One that is not there yet is zero.
+    pub(crate) async fn metric(&self, series: &str) -> u64 {
+        let (metrics, name) = (self.admin().get("/_tersa/metrics").await, format!("tersa_{series} "));
+        assert_eq!(metrics.status, 200);
+        metrics.text().lines().find_map(|line| line.strip_prefix(&name)).map_or(0, |value| value.parse().unwrap())
     }
 
     pub(crate) async fn report(&self) -> Value {

@@ -10,30 +10,32 @@ use tersa::domain::{Action, CallRecord, Clock, Cost, OwnerId, Reason, RecordId, 
 use tersa::privacy::VaultEntry;
 use tersa::store::{Batch, Owner, OwnerKind, Page, Record, Store, StoreError, TenantStore};
 
-pub(super) const TENANT: TenantId = TenantId([1; 16]);
-pub(super) const OTHER_TENANT: TenantId = TenantId([2; 16]);
+use crate::harness::{Home, Upstream};
+
+pub(crate) const TENANT: TenantId = TenantId([1; 16]);
+pub(crate) const OTHER_TENANT: TenantId = TenantId([2; 16]);
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Jotting(pub(super) String);
+pub(crate) struct Jotting(pub(super) String);
 
 impl Record for Jotting {
     const KIND: &'static str = "jotting";
 }
 
-pub(super) struct Rig {
-    pub(super) policy: StorePolicy,
-    pub(super) clock: Clock,
+pub(crate) struct Rig {
+    pub(crate) policy: StorePolicy,
+    pub(crate) clock: Clock,
     _dir: tempfile::TempDir,
 }
 
 /// A connection behind the store's back.
-pub(super) enum Direct {
+pub(crate) enum Direct {
     Sqlite(SqliteConnection),
     Postgres(PgConnection),
 }
 
 /// Runs the test on each database.
-pub(super) async fn on_each(test: impl AsyncFn(&mut Rig)) {
+pub(crate) async fn on_each(test: impl AsyncFn(&mut Rig)) {
     test(&mut Rig::sqlite()).await;
     let Some(url) = std::env::var("TERSA_TEST_POSTGRES").ok().filter(|url| !url.is_empty()) else { return };
     eprintln!("now on PostgreSQL");
@@ -46,27 +48,46 @@ pub(super) async fn on_each(test: impl AsyncFn(&mut Rig)) {
     server.run(&format!("DROP SCHEMA {schema} CASCADE")).await;
 }
 
-pub(super) fn secret(letter: char) -> Option<SecretString> {
+pub(crate) fn secret(letter: char) -> Option<SecretString> {
     Some(letter.to_string().repeat(32).into())
 }
 
 impl Rig {
-    pub(super) fn sqlite() -> Self {
+    pub(crate) fn sqlite() -> Self {
         let dir = tempfile::tempdir().unwrap();
         let policy = StorePolicy { dir: dir.path().join("data"), ..StorePolicy::default() };
         Self { policy, clock: Clock::default(), _dir: dir }
     }
 
-    pub(super) async fn open_with(&self, secret: Option<SecretString>) -> Result<Store, StoreError> {
+    pub(crate) async fn open_with(&self, secret: Option<SecretString>) -> Result<Store, StoreError> {
         Store::open(&self.policy, secret, self.clock.clone()).await
     }
 
-    pub(super) async fn open(&self) -> (Store, TenantStore) {
+    pub(crate) async fn open(&self) -> (Store, TenantStore) {
         let store = self.open_with(secret('a')).await.unwrap();
         (store.clone(), store.for_tenant(TENANT))
     }
 
-    pub(super) async fn direct(&self) -> Direct {
+    /// A home for the binary, with this database as its store.
+    pub(crate) fn home(&self, upstream: &Upstream, policy: &str) -> Home {
+        let url = self.policy.url.as_ref().map(|url| format!("store.url = '{}'\n", url.expose_secret()));
+        let policy = format!("store.dir = '{}'\n{}{policy}", self.policy.dir.display(), url.unwrap_or_default());
+        Home::new(&upstream.url, &policy).with_env("TERSA_KEY", secret('a').unwrap().expose_secret())
+    }
+
+    /// All that a thief would get: SQLite's files, or every row of PostgreSQL's tables.
+    pub(crate) async fn contents(&self) -> Vec<u8> {
+        if self.policy.url.is_none() {
+            return self.files();
+        }
+        let rows = "SELECT convert_to(t::text, 'UTF8') FROM meta t \
+            UNION ALL SELECT convert_to(t::text, 'UTF8') FROM calls t \
+            UNION ALL SELECT id || COALESCE(wrapped_key || sealed_name, '') FROM owners \
+            UNION ALL SELECT id || COALESCE(sealed, '') FROM records ORDER BY 1";
+        self.direct().await.blobs(rows).await.concat()
+    }
+
+    pub(crate) async fn direct(&self) -> Direct {
         match &self.policy.url {
             Some(url) => Direct::Postgres(PgConnection::connect(url.expose_secret()).await.unwrap()),
             None => {
@@ -77,32 +98,32 @@ impl Rig {
     }
 
     /// The bytes of all the store's files.
-    pub(super) fn files(&self) -> Vec<u8> {
+    pub(crate) fn files(&self) -> Vec<u8> {
         let mut paths: Vec<_> = self.policy.dir.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
         paths.sort();
         paths.iter().flat_map(|path| std::fs::read(path).unwrap()).collect()
     }
 
     /// A time later than any asked for before.
-    pub(super) fn tick(&self) -> Time {
+    pub(crate) fn tick(&self) -> Time {
         self.clock.advance(Period::seconds(1));
         self.clock.now()
     }
 
     /// An empty batch that keeps its owner for a day.
-    pub(super) fn batch(&self, owner: &Owner) -> Batch {
+    pub(crate) fn batch(&self, owner: &Owner) -> Batch {
         let now = self.tick();
         Batch::new(owner.clone(), now, now + Period::days(1))
     }
 
-    pub(super) fn jot(&self, owner: &Owner, number: u32, text: &str) -> Batch {
+    pub(crate) fn jot(&self, owner: &Owner, number: u32, text: &str) -> Batch {
         let mut batch = self.batch(owner);
         batch.put(id(number), Jotting(text.into()), None);
         batch
     }
 
     /// A folded call that sent 400 tokens in place of 1,000.
-    pub(super) fn call(&self, session: &Owner) -> CallRecord {
+    pub(crate) fn call(&self, session: &Owner) -> CallRecord {
         CallRecord {
             at: self.tick(),
             model: "small".into(),
@@ -121,7 +142,7 @@ impl Rig {
 }
 
 impl Direct {
-    pub(super) async fn run(&mut self, script: &str) {
+    pub(crate) async fn run(&mut self, script: &str) {
         let script = sqlx::raw_sql(AssertSqlSafe(script));
         match self {
             Self::Sqlite(connection) => drop(script.execute(connection).await.unwrap()),
@@ -129,7 +150,7 @@ impl Direct {
         }
     }
 
-    pub(super) async fn count(&mut self, rows: &str) -> i64 {
+    pub(crate) async fn count(&mut self, rows: &str) -> i64 {
         let query = AssertSqlSafe(format!("SELECT COUNT(*) FROM {rows}"));
         match self {
             Self::Sqlite(connection) => sqlx::query_scalar(query).fetch_one(connection).await.unwrap(),
@@ -137,15 +158,23 @@ impl Direct {
         }
     }
 
-    pub(super) async fn blobs(&mut self, query: &'static str) -> Vec<Vec<u8>> {
+    pub(crate) async fn blobs(&mut self, query: &'static str) -> Vec<Vec<u8>> {
         match self {
             Self::Sqlite(connection) => sqlx::query_scalar(query).fetch_all(connection).await.unwrap(),
             Self::Postgres(connection) => sqlx::query_scalar(query).fetch_all(connection).await.unwrap(),
         }
     }
 
+    /// On SQLite, the last connection to close changes the files.
+    pub(crate) async fn close(self) {
+        match self {
+            Self::Sqlite(connection) => connection.close().await.unwrap(),
+            Self::Postgres(connection) => connection.close().await.unwrap(),
+        }
+    }
+
     /// Stops writers until `ROLLBACK`.
-    pub(super) async fn lock(&mut self) {
+    pub(crate) async fn lock(&mut self) {
         match self {
             Self::Sqlite(_) => self.run("BEGIN IMMEDIATE").await,
             Self::Postgres(_) => self.run("BEGIN; LOCK owners, records, calls IN EXCLUSIVE MODE").await,
@@ -153,7 +182,7 @@ impl Direct {
     }
 }
 
-pub(super) fn id(number: u32) -> RecordId {
+pub(crate) fn id(number: u32) -> RecordId {
     RecordId(u128::from(number).to_be_bytes())
 }
 
@@ -162,22 +191,22 @@ fn owner(kind: OwnerKind, name: &str, user: Option<OwnerId>) -> Owner {
     Owner { id, kind, name: name.into(), user }
 }
 
-pub(super) fn user(name: &str) -> Owner {
+pub(crate) fn user(name: &str) -> Owner {
     owner(OwnerKind::User, name, None)
 }
 
-pub(super) fn session(name: &str, user: Option<&Owner>) -> Owner {
+pub(crate) fn session(name: &str, user: Option<&Owner>) -> Owner {
     owner(OwnerKind::Session, name, user.map(|user| user.id))
 }
 
-pub(super) fn entry(label: &str, value: &str) -> Vec<VaultEntry> {
+pub(crate) fn entry(label: &str, value: &str) -> Vec<VaultEntry> {
     vec![VaultEntry { label: label.into(), value: value.into() }]
 }
 
-pub(super) async fn texts(tenant: &TenantStore, owner: &Owner) -> Vec<String> {
+pub(crate) async fn texts(tenant: &TenantStore, owner: &Owner) -> Vec<String> {
     tenant.list::<Jotting>(owner.id, Page::all()).await.unwrap().into_iter().map(|stored| stored.value.0).collect()
 }
 
-pub(super) fn holds(bytes: &[u8], part: &[u8]) -> bool {
+pub(crate) fn holds(bytes: &[u8], part: &[u8]) -> bool {
     memchr::memmem::find(bytes, part).is_some()
 }

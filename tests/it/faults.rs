@@ -1,0 +1,5 @@
+//! Faults, through the binary: calls keep flowing, nothing acknowledged is lost, and what is dropped is counted.
+
+mod cable;
+mod database;
+mod network;
