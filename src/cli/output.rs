@@ -14,5 +14,5 @@ pub(super) fn json(value: &impl Serialize) -> anyhow::Result<()> {
 
 /// Users' text must not steer the terminal.
 pub(super) fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'), " ")
 }

@@ -2,6 +2,7 @@
 
 use crate::config::ScopeKind;
 use crate::domain::{OwnerId, TenantId};
+use crate::identity::user_id;
 use crate::privacy::Hasher;
 use crate::store::{Owner, OwnerKind};
 
@@ -35,10 +36,14 @@ impl Audience {
             kind,
             owner: Owner { id, kind: OwnerKind::Scope, name: name.into(), user },
         };
-        let user =
-            user.map(|name| Owner { id: id("user", name), kind: OwnerKind::User, name: name.into(), user: None });
-        let user_id = user.as_ref().map(|owner| owner.id);
-        let within_project = user_id.zip(project).map(|(user, project)| {
+        let user = user.map(|name| Owner {
+            id: user_id(hasher, tenant, name),
+            kind: OwnerKind::User,
+            name: name.into(),
+            user: None,
+        });
+        let parent = user.as_ref().map(|owner| owner.id);
+        let within_project = parent.zip(project).map(|(user, project)| {
             let id = OwnerId(hasher.hash("user in project", &[&user.0, project.as_bytes()]));
             scope(ScopeKind::User, id, project, Some(user))
         });
@@ -49,7 +54,7 @@ impl Audience {
             agent.map(|name| scope(ScopeKind::Agent, id("agent", name), name, None)),
             Some(scope(ScopeKind::Organisation, id("organisation", ""), "", None)),
         ];
-        Self { tenant, user: user_id, scopes: scopes.into_iter().flatten().collect() }
+        Self { tenant, user: parent, scopes: scopes.into_iter().flatten().collect() }
     }
 
     pub fn tenant(&self) -> TenantId {

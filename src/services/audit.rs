@@ -32,6 +32,7 @@ pub enum Audited {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = Disclosure)]
 pub struct AuditEntry {
     pub action: Audited,
     pub by: Actor,
@@ -47,6 +48,7 @@ impl Record for AuditEntry {
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = DisclosureLine)]
 pub struct AuditLine {
     pub at: String,
     #[serde(flatten)]
@@ -56,6 +58,7 @@ pub struct AuditLine {
 }
 
 #[derive(Serialize, ToSchema)]
+#[schema(as = DisclosurePage)]
 pub struct AuditPage {
     /// Newest first.
     pub entries: Vec<AuditLine>,

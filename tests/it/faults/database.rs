@@ -28,12 +28,12 @@ async fn calls_flow(tersa: &Tersa, upstream: &Upstream) {
     assert!(tersa.metric("store_queued").await >= CALLS_IN_TROUBLE);
 }
 
-async fn nothing_was_lost(tersa: &Tersa) {
+async fn ledger_catches_up(tersa: &Tersa, calls: u64) {
     // A flush may give up while a broken connection is still being found out.
     for _ in 0..3 {
         tersa.send(Method::POST, "/_tersa/v1/flush", "").await;
     }
-    assert_eq!(tersa.report().await["calls"], CALLS_IN_TROUBLE);
+    assert_eq!(tersa.report().await["calls"], calls);
     assert_eq!(tersa.metric("store_dropped_total").await, 0);
     tersa.remember("user=ana", "I live in Bilbao.").await;
     assert_eq!(tersa.memories("user=ana").await.len(), 2);
@@ -80,7 +80,7 @@ async fn a_locked_database_stops_no_call_and_gets_the_writes_later() {
         direct.lock().await;
         calls_flow(&tersa, &upstream).await;
         direct.run("ROLLBACK").await;
-        nothing_was_lost(&tersa).await;
+        ledger_catches_up(&tersa, CALLS_IN_TROUBLE).await;
     })
     .await;
 }
@@ -109,7 +109,7 @@ async fn full_sqlite(rig: &Rig) {
     calls_flow(&tersa, &upstream).await;
     while tersa.metric("store_failures_total").await == 0 {}
     limit("unlimited");
-    nothing_was_lost(&tersa).await;
+    ledger_catches_up(&tersa, CALLS_IN_TROUBLE).await;
 }
 
 async fn full_postgres(rig: &Rig) {
@@ -121,7 +121,7 @@ async fn full_postgres(rig: &Rig) {
     calls_flow(&tersa, &upstream).await;
     while tersa.metric("store_failures_total").await == 0 {}
     direct.run("DROP TRIGGER no_room ON owners").await;
-    nothing_was_lost(&tersa).await;
+    ledger_catches_up(&tersa, CALLS_IN_TROUBLE).await;
 }
 
 /// SQLite has no server to stop, so its tables go instead.
@@ -139,8 +139,10 @@ async fn outage(rig: &mut Rig, line: Line) {
     switch(line, "ALTER TABLE owners RENAME TO away").await;
     calls_flow(&tersa, &upstream).await;
     assert!(tersa.metric("faults_total{kind=\"store_read\"}").await > 0);
+    tersa.user("luis").says("I prefer my reports as PDF.").await;
+    while tersa.metric("faults_total{kind=\"memory\"}").await == 0 {}
     switch(Line::Up, "ALTER TABLE away RENAME TO owners").await;
-    nothing_was_lost(&tersa).await;
+    ledger_catches_up(&tersa, CALLS_IN_TROUBLE + 1).await;
 }
 
 #[tokio::test]
