@@ -11,7 +11,7 @@ use super::error::ApiError;
 use crate::identity::check_api_site;
 
 /// They tell nothing, and orchestrators call them under names of their own.
-const PROBES: [&str; 2] = ["/_tersa/ready", "/_tersa/health"];
+pub(super) const PROBES: [&str; 2] = ["/_tersa/ready", "/_tersa/health"];
 
 pub(super) async fn guard(State(api): State<Api>, request: Request, next: Next) -> Response {
     let site = check_api_site(request.headers(), &api.services.policy.current().server.allowed_hosts);

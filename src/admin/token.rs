@@ -1,14 +1,18 @@
-//! The admin token, which opens every tenant.
+//! The admin token, which opens every tenant, and the one-time link that stands for it at the dashboard.
 
 use std::fs;
 use std::io::{self, Write};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
 const FILE: &str = "admin-token";
 const SHORTEST: usize = 16;
+const LINK_LIFE: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, thiserror::Error)]
 pub enum TokenError {
@@ -22,6 +26,8 @@ pub enum TokenError {
 pub struct AdminToken {
     secret: SecretString,
     file: Option<PathBuf>,
+    /// The hash of the code in the latest link, and when it was made, until it is used.
+    link: Arc<Mutex<Option<(blake3::Hash, Instant)>>>,
 }
 
 impl AdminToken {
@@ -39,7 +45,7 @@ impl AdminToken {
                 file.map_or("TERSA_ADMIN_TOKEN".into(), |path| path.display().to_string()),
             ));
         }
-        Ok(Self { secret, file })
+        Ok(Self { secret, file, link: Arc::default() })
     }
 
     /// Where it is kept, unless it came from the environment.
@@ -47,20 +53,52 @@ impl AdminToken {
         self.file.as_deref()
     }
 
+    /// A link that signs one browser in to the dashboard of this process, which listens on `address`. It works once,
+    /// within an hour, and ends any earlier link. Print it only to a terminal.
+    pub fn sign_in_link(&self, address: SocketAddr) -> io::Result<String> {
+        let code = random_hex()?;
+        *self.link.lock().unwrap_or_else(PoisonError::into_inner) =
+            Some((blake3::hash(code.as_bytes()), Instant::now()));
+        Ok(format!("http://{}/_tersa/sign-in?code={code}", reachable(address)))
+    }
+
+    /// Whether `code` is that of the link, which is then spent.
+    pub(super) fn redeem(&self, code: &str) -> bool {
+        let mut link = self.link.lock().unwrap_or_else(PoisonError::into_inner);
+        link.take_if(|(hash, _)| *hash == blake3::hash(code.as_bytes()))
+            .is_some_and(|(_, made)| made.elapsed() < LINK_LIFE)
+    }
+
+    pub(super) fn digest(&self) -> blake3::Hash {
+        blake3::hash(self.secret.expose_secret().as_bytes())
+    }
+
     /// Hashes are compared, so that the time does not tell the length either.
     pub(super) fn matches(&self, given: &[u8]) -> bool {
-        blake3::hash(given).as_bytes().ct_eq(blake3::hash(self.secret.expose_secret().as_bytes()).as_bytes()).into()
+        blake3::hash(given).as_bytes().ct_eq(self.digest().as_bytes()).into()
     }
+}
+
+/// Where a client on this machine finds a listener, which may be bound to every interface.
+pub fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+    }
+    address
+}
+
+fn random_hex() -> io::Result<String> {
+    let mut random = [0; 24];
+    getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(hex::encode(random))
 }
 
 fn read_or_make(dir: &Path, path: &Path) -> io::Result<SecretString> {
     if !path.exists() {
-        let mut random = [0; 24];
-        getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
         fs::create_dir_all(dir)?;
         // Private from the start, and whole before it has its name: two processes may start at once.
         let mut file = tempfile::NamedTempFile::new_in(dir)?;
-        writeln!(file, "{}", hex::encode(random))?;
+        writeln!(file, "{}", random_hex()?)?;
         file.as_file().sync_all()?;
         if let Err(error) = file.persist_noclobber(path)
             && error.error.kind() != io::ErrorKind::AlreadyExists

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod health;
 mod input;
 mod key;
 mod logging;
@@ -44,6 +45,8 @@ enum Command {
     Sessions(sessions::Args),
     /// Export or erase a user, and reveal labels
     Users(users::Args),
+    /// Exit with 0 if the proxy serves at the address in the policy, and with 1 if not
+    Health,
     /// Manage the master key
     #[command(subcommand)]
     Key(key::Command),
@@ -80,6 +83,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Memories(args) => setup::block_on(memories::run(args, &setup))?,
         Command::Sessions(args) => setup::block_on(sessions::run(args, &setup))?,
         Command::Users(args) => setup::block_on(users::run(args, &setup))?,
+        Command::Health => setup::block_on(health::run(&setup))?,
         Command::Key(command) => setup::block_on(key::run(command, &setup))?,
         Command::Replay(args) => replay::run(&args, cli.config)?,
         Command::Redact(args) => redact::run(args, &setup.policy()?)?,

@@ -1,12 +1,13 @@
 //! `tersa serve`: start-up, the running proxy, reloading and shutdown.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::Context;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 
 use super::logging;
@@ -24,6 +25,7 @@ pub(super) struct Server {
     pub(super) address: SocketAddr,
     pub(super) token: AdminToken,
     listener: TcpListener,
+    probe_listener: Option<TcpListener>,
 }
 
 pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
@@ -52,16 +54,30 @@ impl Server {
     pub(super) async fn start(setup: &Setup) -> anyhow::Result<Self> {
         let policy = setup.policy()?;
         let listener = listen(policy.server.listen, "server.listen")?;
+        let probe_listener =
+            policy.server.probe_listen.map(|address| listen(address, "server.probe_listen")).transpose()?;
         let services = Arc::new(setup.services().await?);
         let token = AdminToken::load(secret("TERSA_ADMIN_TOKEN"), &policy.store.dir)?;
-        Ok(Self { services, address: listener.local_addr()?, token, listener })
+        Ok(Self { services, address: listener.local_addr()?, token, listener, probe_listener })
     }
 
     /// Serves until `stop`, then finishes open calls and queued work.
     pub(super) async fn serve(self, stop: impl Future<Output = ()>) {
-        let Self { services, token, listener, .. } = self;
+        let Self { services, token, listener, probe_listener, .. } = self;
         let policy = services.policy.current();
-        let (proxy, api) = (Proxy::new(services.clone()), admin::router(services.clone(), token));
+        let (proxy, api) = (Proxy::new(services.clone()), admin::router(services.clone(), token.clone()));
+        let stopping = CancellationToken::new();
+        let stop = async {
+            stop.await;
+            stopping.cancel();
+        };
+        let probing = async {
+            if let Some(listener) = probe_listener {
+                let probes = admin::probe_router(services.clone(), token);
+                proxy::serve(listener, None, probes, &policy.server, stopping.cancelled()).await;
+            }
+        };
+        let serving = async { tokio::join!(proxy::serve(listener, Some(proxy), api, &policy.server, stop), probing) };
         let sweeping = async {
             loop {
                 tokio::time::sleep(SWEEP_INTERVAL).await;
@@ -69,13 +85,13 @@ impl Server {
             }
         };
         tokio::select! {
-            () = proxy::serve(listener, Some(proxy), api, &policy.server, stop) => {}
+            _ = serving => {}
             () = sweeping => {}
         }
         services.stop().await;
     }
 
-    fn greet(&self, out: &mut impl Write) -> io::Result<()> {
+    fn greet(&self, out: &mut (impl Write + IsTerminal)) -> io::Result<()> {
         let (policy, root) = (self.services.policy.current(), format!("http://{}", self.address));
         let mut text = format!("Tersa {} is listening on {root}\n", env!("CARGO_PKG_VERSION"));
         text += &format!(
@@ -84,6 +100,17 @@ impl Server {
         for name in policy.upstreams.keys().filter(|name| !matches!(name.as_str(), "openai" | "anthropic")) {
             text += &format!("  {name:<17}  {root}/u/{name}\n");
         }
+        if let Some(listener) = &self.probe_listener {
+            text += &format!("  Probes, metrics    http://{}/_tersa/health\n", listener.local_addr()?);
+        }
+        // Anything but a terminal may be a log, where no way in belongs.
+        if out.is_terminal() {
+            text += &format!("  Dashboard          {} (works once)\n", self.token.sign_in_link(self.address)?);
+        } else {
+            text += &format!("  Dashboard          http://{}/_tersa/\n", admin::reachable(self.address));
+        }
+        let place = self.token.file().map_or("TERSA_ADMIN_TOKEN".to_owned(), |file| file.display().to_string());
+        text += &format!("  Admin token        in {place}\n");
         out.write_all(text.as_bytes())?;
         if !self.address.ip().is_loopback() {
             tracing::warn!(

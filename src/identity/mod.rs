@@ -1,9 +1,11 @@
 //! Who is calling: the tenant, and the user, session, project and agent that a call names.
 
+mod cookie;
 mod names;
 mod site;
 mod tenant;
 
+pub use cookie::{COOKIE_PREFIX, cookies, drop_dashboard_cookie};
 pub use names::{Names, user_id};
 pub use site::{ForeignSite, check_api_site, check_proxy_site};
 pub use tenant::{CREDENTIAL_HEADERS, Tenant, UnknownTenant, credentials};

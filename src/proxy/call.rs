@@ -181,6 +181,7 @@ fn parse(format: Format, body: Bytes) -> Option<wire::Request> {
 
 fn keep_for_provider(headers: &mut HeaderMap, route: Route) {
     drop_hop_by_hop(headers);
+    identity::drop_dashboard_cookie(headers);
     let own = headers.keys().filter(|name| name.as_str().starts_with(identity::HEADER_PREFIX)).cloned();
     for name in own.chain([HOST, CONTENT_LENGTH, EXPECT]).collect::<Vec<_>>() {
         headers.remove(name);

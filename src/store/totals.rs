@@ -8,7 +8,7 @@ use super::sql::{Row, sql};
 use crate::domain::{Action, OwnerId, Reason, TenantId, Time};
 use crate::privacy::KeyError;
 
-const MICROSECONDS_IN_A_DAY: i64 = 86_400_000_000;
+const MICROSECONDS_IN_AN_HOUR: i64 = 3_600_000_000;
 
 /// In the order of the fields of [`Sums`].
 const COUNTS: [&str; 11] = [
@@ -74,7 +74,15 @@ impl Store {
 
     /// By the start of the day, in UTC.
     pub async fn sum_by_day(&self, selection: &Selection) -> Groups<Time> {
-        let start = format!("at - at % {MICROSECONDS_IN_A_DAY}");
+        self.sum_by_start(selection, 24 * MICROSECONDS_IN_AN_HOUR).await
+    }
+
+    pub async fn sum_by_hour(&self, selection: &Selection) -> Groups<Time> {
+        self.sum_by_start(selection, MICROSECONDS_IN_AN_HOUR).await
+    }
+
+    async fn sum_by_start(&self, selection: &Selection, microseconds: i64) -> Groups<Time> {
+        let start = format!("at - at % {microseconds}");
         self.sum_by(selection, &[&start], "", u64::MAX, |row| row.time(FIRST_KEY)).await
     }
 

@@ -16,9 +16,7 @@ const SHORT_ID_LENGTH: usize = 8;
 
 /// The report of one tenant or, with None, of all.
 pub async fn build(store: &Store, tenant: Option<TenantId>, range: &Range) -> Result<Report, StoreError> {
-    let from = range.from.map_or(Time(i64::MIN), start_of);
-    let until = range.to.map_or(Time(i64::MAX), |day| start_of(day) + Period::days(1));
-    let selection = &Selection { tenant, times: from..until };
+    let selection = &Selection { tenant, times: range.times() };
 
     let mut days = store.sum_by_day(selection).await?;
     days.sort_by_key(|&(start, _)| start);
@@ -52,6 +50,13 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &Range) -> Re
         by_user: with_rest(users, total),
         by_session: with_rest(sessions, total),
     })
+}
+
+impl Range {
+    pub fn times(&self) -> std::ops::Range<Time> {
+        let until = self.to.map_or(Time(i64::MAX), |day| start_of(day) + Period::days(1));
+        self.from.map_or(Time(i64::MIN), start_of)..until
+    }
 }
 
 fn start_of(day: Date) -> Time {

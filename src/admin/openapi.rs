@@ -1,0 +1,76 @@
+//! The OpenAPI document, assembled from the handlers' annotations.
+
+use axum::Json;
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+
+use super::guard::PROBES;
+use super::{memories, operations, session_steps, sessions, users};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(title = "Tersa", description = "The report, memories, sessions and users of a running Tersa."),
+    paths(
+        document,
+        operations::ready,
+        operations::health,
+        operations::metrics,
+        operations::flush,
+        operations::report,
+        memories::list,
+        memories::add,
+        memories::show,
+        memories::correct,
+        memories::delete,
+        memories::export,
+        memories::import,
+        memories::explain,
+        sessions::list_sessions,
+        sessions::show_session,
+        sessions::patch_session,
+        sessions::delete_session,
+        sessions::list_versions,
+        sessions::show_version,
+        session_steps::expect_event,
+        session_steps::deliver_event,
+        session_steps::claim_action,
+        session_steps::show_action,
+        session_steps::report_action,
+        users::export,
+        users::erase,
+        users::reveal,
+        users::audit,
+    )
+)]
+struct Annotated;
+
+/// This document.
+#[utoipa::path(get, path = "/_tersa/openapi.json", tag = "operations", operation_id = "openapi",
+    responses((status = 200, body = Object)))]
+pub(super) async fn document() -> Json<Value> {
+    let mut document = json!(Annotated::openapi());
+    document["components"]["securitySchemes"] = json!({"bearer": {"type": "http", "scheme": "bearer",
+        "description": "The admin token, or a tenant's own provider credential"}});
+    document["components"]["schemas"]["Error"] = json!({"type": "object", "required": ["error"], "properties": {
+        "error": {"type": "object", "required": ["message"], "properties": {"message": {"type": "string"}}}}});
+    for (path, methods) in document["paths"].as_object_mut().into_iter().flatten() {
+        for operation in methods.as_object_mut().into_iter().flat_map(|methods| methods.values_mut()) {
+            add_what_routes_share(path, operation);
+        }
+    }
+    Json(document)
+}
+
+fn add_what_routes_share(path: &str, operation: &mut Value) {
+    operation["responses"]["default"] = json!({"description": "An error, with its cause",
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}});
+    if !PROBES.contains(&path) && path != "/_tersa/openapi.json" {
+        operation["security"] = json!([{"bearer": []}]);
+    }
+    if path.starts_with("/_tersa/v1/") {
+        let tenant = json!({"name": "tenant", "in": "query", "schema": {"type": "string"},
+            "description": "With the admin token: only this tenant, by name or id"});
+        let own = operation["parameters"].as_array().into_iter().flatten().cloned();
+        operation["parameters"] = own.chain([tenant]).collect();
+    }
+}

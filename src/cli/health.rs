@@ -1,0 +1,30 @@
+//! `tersa health`: a container's health check, for an image that has no HTTP client.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+
+use super::output;
+use super::setup::Setup;
+use crate::admin::{Health, reachable};
+
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
+    let policy = setup.policy()?;
+    let address = reachable(policy.server.probe_listen.unwrap_or(policy.server.listen));
+    ensure!(address.port() != 0, "the policy names port 0, so the proxy's address is not known");
+    match ask(address).await.with_context(|| format!("no Tersa is serving on {address}"))?.store_answers {
+        true => output::text("ok\n"),
+        false => output::text("degraded: calls flow, but the store does not answer\n"),
+    }
+}
+
+async fn ask(address: SocketAddr) -> anyhow::Result<Health> {
+    // An error only means that it is installed already.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
+    let answer = client.timeout(PATIENCE).build()?.get(format!("http://{address}/_tersa/health")).send().await?;
+    serde_json::from_slice(&answer.error_for_status()?.bytes().await?).context("something else answered")
+}
