@@ -95,7 +95,7 @@ pub(super) async fn patch_session(
     responses((status = 204, description = "Deleted"), (status = 404, description = "No such session")))]
 pub(super) async fn delete_session(State(api): State<Api>, access: Access, name: Named) -> ApiResult<StatusCode> {
     // The session may be no more than a queued write as yet.
-    api.services.background.flush(access.only().map(|tenant| tenant.id)).await?;
+    api.services.store.flush().await?;
     existing(&api, &access, &name?).await?.delete().await?;
     Ok(StatusCode::NO_CONTENT)
 }

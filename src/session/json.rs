@@ -11,6 +11,8 @@ use crate::domain::OwnerId;
 use crate::privacy::{Hasher, Redacted, Redactor, VaultEntry, detect};
 
 const MOST_DEPTH: usize = 8;
+/// Each is searched once for every key above it, so this bounds the time that a write takes.
+const MOST_VALUES: usize = 2000;
 pub(super) const NAME_BYTES: usize = 200;
 /// Stand-ins that are harmless alone. If one is found under a key, it is the key that gave it away.
 const ANY_WORDS: &str = "plain words";
@@ -62,11 +64,12 @@ pub(super) fn check_size(what: &'static str, value: &impl Serialize, most: usize
 pub(super) struct Scrubber<'a> {
     policy: &'a PrivacyPolicy,
     redactor: Redactor<'a>,
+    values: usize,
 }
 
 impl<'a> Scrubber<'a> {
     pub(super) fn new(policy: &'a PrivacyPolicy, hasher: &'a Hasher, session: &'a OwnerId) -> Self {
-        Self { policy, redactor: Redactor::new(policy, hasher, &session.0) }
+        Self { policy, redactor: Redactor::new(policy, hasher, &session.0), values: 0 }
     }
 
     pub(super) fn into_vault(self) -> Vec<VaultEntry> {
@@ -111,6 +114,10 @@ impl<'a> Scrubber<'a> {
     fn nested(&mut self, value: &Value, keys: &mut Vec<Redacted>, depth: usize) -> Result<Json> {
         if depth > MOST_DEPTH {
             return Err(SessionError::TooLarge { what: "nesting", most: MOST_DEPTH, unit: "levels" });
+        }
+        self.values += 1;
+        if self.values > MOST_VALUES {
+            return Err(SessionError::TooLarge { what: "one write", most: MOST_VALUES, unit: "JSON values" });
         }
         Ok(match value {
             Value::Null => Json::Null,

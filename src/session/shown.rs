@@ -44,12 +44,15 @@ pub struct FactsForModel {
     pub values: HashMap<String, String>,
     /// The session has never had a fact.
     is_blank: bool,
+    /// When an earlier session of this name was deleted.
+    deleted_at: Option<Time>,
 }
 
 impl FactsForModel {
-    /// Edits that show facts of a blank session are left from one that was deleted or evicted, and go with it.
+    /// A checkpoint can outlive a session that was deleted or evicted, but the facts in its edits must not.
     pub fn drop_orphaned_edits(&self, thread: &mut Thread) {
-        if self.is_blank && items(thread).any(|item| matches!(item, Item::Fact { .. })) {
+        let predates = thread.previous.as_ref().is_some_and(|previous| Some(previous.at) <= self.deleted_at);
+        if (self.is_blank || predates) && items(thread).any(|item| matches!(item, Item::Fact { .. })) {
             thread.edits_lost = thread.previous.take().is_some_and(|previous| !previous.edit.is_empty());
             thread.previous_shadow = None;
         }
@@ -61,6 +64,7 @@ struct Loaded {
     version: u64,
     shown: Shown,
     is_blank: bool,
+    deleted_at: Option<Time>,
     /// None for a label that the vault does not have.
     values: HashMap<String, Option<String>>,
 }
@@ -79,7 +83,7 @@ impl FactCache {
     /// None if the session's version has moved, or an edit shows a label that is not cached.
     pub fn at_hand(&self, thread: &Thread) -> Option<FactsForModel> {
         let Some(session) = thread.named_session().filter(|_| thread.state_version != Some(0)) else {
-            return Some(FactsForModel { facts: Some(BTreeMap::new()), values: HashMap::new(), is_blank: true });
+            return Some(FactsForModel { facts: Some(BTreeMap::new()), is_blank: true, ..FactsForModel::default() });
         };
         let Some(version) = thread.state_version else { return Some(self.without_store(thread)) };
         let cached = self.0.get(&session.id).filter(|cached| cached.version == version)?;
@@ -95,13 +99,14 @@ impl FactCache {
         let store = thread.store();
         let shown = store.get::<Shown>(&[super::record_id(store.hasher(), Shown::KIND, session)]).await?.pop();
         let is_blank = shown.is_none();
+        let deleted_at = store.owners(&[session]).await?.pop().and_then(|state| state.erased_at);
         let shown = shown.map(|stored| stored.value).unwrap_or_default();
         // Old values are looked up again and not copied, since the session may have been deleted and made anew.
         let carried = cached.iter().flat_map(|cached| cached.values.keys()).take(MOST_CARRIED).map(String::as_str);
         let wanted: BTreeSet<_> = shown.labels().chain(in_edits(thread)).chain(carried).map(str::to_owned).collect();
         let mut found = store.resolve(session, &wanted).await?;
         let values = wanted.into_iter().map(|label| (label.clone(), found.remove(&label))).collect();
-        let loaded = Arc::new(Loaded { user: thread.user(), version, shown, is_blank, values });
+        let loaded = Arc::new(Loaded { user: thread.user(), version, shown, is_blank, deleted_at, values });
         self.0.insert(session, loaded.clone());
         Ok(loaded.for_model(thread))
     }
@@ -110,9 +115,8 @@ impl FactCache {
     pub fn without_store(&self, thread: &Thread) -> FactsForModel {
         let cached = thread.named_session().and_then(|session| self.0.get(&session.id));
         FactsForModel {
-            facts: None,
             values: cached.map(|cached| cached.values_of(in_edits(thread))).unwrap_or_default(),
-            is_blank: false,
+            ..FactsForModel::default()
         }
     }
 
@@ -128,7 +132,12 @@ impl FactCache {
 impl Loaded {
     fn for_model(&self, thread: &Thread) -> FactsForModel {
         let values = self.values_of(self.shown.labels().chain(in_edits(thread)));
-        FactsForModel { facts: Some(self.shown.0.clone()), values, is_blank: self.is_blank }
+        FactsForModel {
+            facts: Some(self.shown.0.clone()),
+            values,
+            is_blank: self.is_blank,
+            deleted_at: self.deleted_at,
+        }
     }
 
     fn values_of<'a>(&self, labels: impl Iterator<Item = &'a str>) -> HashMap<String, String> {

@@ -116,6 +116,7 @@ async fn bad_input_is_named_and_changes_nothing() {
         (json!({"facts": many}), 413, "100 facts"),
         (json!({"facts": {"b": "word ".repeat(2000)}}), 413, "`facts` may have at most 16384 bytes"),
         (json!({"private": deep}), 413, "8 levels"),
+        (json!({"private": {"all": vec![true; 2000]}}), 413, "2000 JSON values"),
         (json!({"task": "x".repeat(2001)}), 413, "`task`"),
     ] {
         task.patch(patch).await.refuses(status, words);

@@ -75,10 +75,15 @@ async fn facts_reach_no_other_user_tenant_or_session() {
 async fn a_deleted_sessions_facts_leave_the_prompt() {
     let upstream = Upstream::start().await;
     let tersa = Tersa::before(&upstream, "").await;
-    let task = Task::new(&tersa, "s");
-    task.patch(json!({"facts": {"plan": "gold"}})).await.expect(200);
-    task.says("Hello.").await;
-    tersa.delete(&task.path).await;
-    task.ask(Format::Chat, &[user("Hello."), assistant("Noted."), user("Go on.")]).await;
-    assert!(!upstream.last().prompt().contains("plan"), "{}", upstream.last().prompt());
+    for (name, new_facts) in [("left", None), ("made-anew", Some(json!({"seat": 2})))] {
+        let task = Task::new(&tersa, name);
+        task.patch(json!({"facts": {"plan": "gold"}})).await.expect(200);
+        task.says("Hello.").await;
+        tersa.delete(&task.path).await;
+        if let Some(facts) = new_facts {
+            task.patch(json!({"facts": facts})).await.expect(200);
+        }
+        task.ask(Format::Chat, &[user("Hello."), assistant("Noted."), user("Go on.")]).await;
+        assert!(!upstream.last().prompt().contains("plan"), "{}", upstream.last().prompt());
+    }
 }
