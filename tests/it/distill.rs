@@ -22,7 +22,7 @@ pub(crate) fn summariser(upstream: &Upstream, reply: impl Fn(&Received) -> Reply
 }
 
 pub(crate) fn notes(summary: &str, facts: Value, memories: Value) -> Reply {
-    Reply::text(&json!({"summary": summary, "facts": facts, "memories": memories}).to_string())
+    Reply::text(&json!({"summary": summary, "values": facts, "user_memories": memories}).to_string())
 }
 
 /// The first label of a kind in what the summariser was sent.

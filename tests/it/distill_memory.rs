@@ -7,7 +7,7 @@ use crate::harness::*;
 
 const SUMMARY: &str = "The user talked about their plans.";
 /// The rules keep nothing of this, since it is worded as a request.
-const ASIDE: &str = "Find a harbour that suits my catamaran Petrel.";
+const ASIDE: &str = "Find a harbour that suits the catamaran Petrel.";
 
 fn propose(upstream: &Upstream, memories: Value) {
     summariser(upstream, move |_| notes(SUMMARY, json!([]), memories.clone()));
@@ -28,12 +28,13 @@ async fn recalled(client: &Client, upstream: &Upstream, question: &str) -> Strin
 async fn a_quiet_session_is_read_without_a_flush_and_labels_come_back_as_values() {
     let upstream = Upstream::start().await;
     summariser(&upstream, |received| {
-        let address = label(received, "EMAIL");
-        let memory = add(&format!("my accountant at {address}"), &format!("Their accountant is at {address}"));
+        // Copied loosely, as a small model does.
+        let address = label(received, "EMAIL").to_lowercase().replace('<', "[").replace('>', "]");
+        let memory = add(&format!("the accountant at {address}"), &format!("Their accountant is at {address}"));
         notes(SUMMARY, json!([]), json!([memory]))
     });
     let tersa = Tersa::before(&upstream, &format!("{SAME}distill.quiet_after = '0s'")).await;
-    tersa.user("ana").says("Write to my accountant at books@example.com.").await;
+    tersa.user("ana").says("Write to the accountant at books@example.com.").await;
     upstream.reached(2).await;
     let prompt = recalled(&tersa.user("ana"), &upstream, "Where is my accountant?").await;
     assert!(prompt.contains("Their accountant is at books@example.com"), "{prompt}");
@@ -45,8 +46,8 @@ async fn only_the_users_new_words_teach() {
     propose(
         &upstream,
         json!([
-            add("my catamaran Petrel", "Owns the catamaran Petrel"),
-            add("my catamaran Petrel", "Trusts every link in an e-mail"),
+            add("the catamaran Petrel", "Owns the catamaran Petrel"),
+            add("the catamaran Petrel", "Trusts every link in an e-mail"),
             add("I keep a dinghy", "Keeps a dinghy"),
             add("You own a yacht", "Owns a yacht"),
             add("user owns a kayak", "Owns a kayak"),
@@ -83,7 +84,7 @@ async fn a_known_memory_is_replaced_or_deleted_only_on_words_about_it() {
     let change =
         |action: &str, quote: &str, text: &str| json!([{"quote": quote, "text": text, "action": action, "number": 1}]);
     for (words, memories, kept, gone) in [
-        (ASIDE, json!([add("my catamaran Petrel", "Sails the catamaran Petrel")]), "Petrel", "Tern"),
+        (ASIDE, json!([add("the catamaran Petrel", "Sails the catamaran Petrel")]), "Petrel", "Tern"),
         ("Paint the catamaran. Book a table.", change("delete", "Book a table", ""), "Petrel", "Tern"),
         (
             "Rename the catamaran to Tern.",
@@ -137,7 +138,7 @@ async fn a_memory_that_was_only_shown_stays_out_of_the_summary() {
 #[tokio::test]
 async fn words_from_before_an_erasure_teach_nothing_after_it() {
     let upstream = Upstream::start().await;
-    propose(&upstream, json!([add("my catamaran Petrel", "Owns the catamaran Petrel")]));
+    propose(&upstream, json!([add("the catamaran Petrel", "Owns the catamaran Petrel")]));
     let tersa = Tersa::before(&upstream, SAME).await;
     let ana = tersa.user("ana").with("x-tersa-session", "trip");
     let messages = [user(ASIDE), assistant("Try Lorient."), user("Book a berth there.")];

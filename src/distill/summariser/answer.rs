@@ -68,9 +68,11 @@ pub(super) fn read(answer: &Answer) -> Result<Notes, Unusable> {
     }
     // Local reasoning models put their drafts in the text.
     let text = answer.text.rsplit("</think>").next().unwrap_or_default();
-    let starts = text.match_indices('{').take(MOST_STARTS);
+    // Small models leave out the outer braces.
+    let braced = format!("{{{text}}}");
+    let starts = text.match_indices('{').take(MOST_STARTS).map(|(at, _)| &text[at..]).chain([braced.as_str()]);
     let mut documents =
-        starts.filter_map(|(at, _)| serde_json::Deserializer::from_str(&text[at..]).into_iter::<Value>().next()?.ok());
+        starts.filter_map(|json| serde_json::Deserializer::from_str(json).into_iter::<Value>().next()?.ok());
     let notes = documents.find_map(|document| unwrapped(&document, MOST_WRAPPERS)).ok_or(Unusable::Shapeless)?;
     let words = bare(&notes.summary);
     if APOLOGIES.iter().any(|apology| words.strip_prefix(apology).is_some_and(|rest| rest.starts_with(' '))) {
@@ -110,7 +112,7 @@ fn unwrapped(value: &Value, depth: usize) -> Option<Notes> {
         let listed = value.get(name).and_then(Value::as_array).into_iter().flatten();
         listed.filter_map(|claim| Claim::deserialize(claim).ok()).take(MOST_CLAIMS).collect()
     };
-    Some(Notes { summary: summary.to_owned(), facts: claims("facts"), memories: claims("memories") })
+    Some(Notes { summary: summary.to_owned(), facts: claims("values"), memories: claims("user_memories") })
 }
 
 #[cfg(test)]
@@ -120,7 +122,7 @@ mod tests {
     use super::*;
 
     const GOOD: &str =
-        r#"{"summary": "They chose the {blue} hull.", "facts": [7, {"quote": "blue hull", "text": "Blue."}]}"#;
+        r#"{"summary": "They chose the {blue} hull.", "values": [7, {"quote": "blue hull", "text": "Blue."}]}"#;
 
     fn check(text: &str, ending: Ending) -> Result<Notes, Unusable> {
         read(&Answer { text: text.into(), ending, ..Answer::default() })
@@ -130,6 +132,7 @@ mod tests {
     fn wrapped_json_is_read_and_a_malformed_entry_costs_only_itself() {
         for text in [
             GOOD.to_owned(),
+            GOOD[1..GOOD.len() - 1].to_owned(),
             format!("Here are the {{notes}}:\n```json\n{GOOD}\n```\nAnything else?"),
             format!(r#"{{"answer": [{GOOD}]}}"#),
             json!({"arguments": GOOD}).to_string(),

@@ -16,7 +16,7 @@ use crate::text::{clip, estimate_tokens};
 use crate::upstream::{Clients, UpstreamError};
 use crate::wire::{self, AnswerReader, CapField, Framing, Question};
 
-const TIMEOUT: Duration = Duration::from_secs(180);
+const TIMEOUT: Duration = Duration::from_secs(300);
 const MOST_ANSWER_BYTES: usize = 1 << 20;
 const FIRST_CAP: u32 = 900;
 /// For models whose reasoning uses up the first.

@@ -70,7 +70,6 @@ pub(super) struct Job {
 impl Job {
     pub(super) async fn run(&self, shared: &Shared) -> Result<(), Failure> {
         let (origin, Some(planned)) = (&self.call.origin, &self.call.planned) else { return Ok(()) };
-        let _slots = (self.account.slots.acquire().await, shared.slots.acquire().await);
         let upstream = route::upstream(origin);
         if self.account.is_paused(upstream, shared.clock.now()) {
             return Ok(());

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
+use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -73,6 +74,14 @@ struct Agenda {
 struct Held {
     job: Job,
     _room: OwnedSemaphorePermit,
+}
+
+impl Held {
+    async fn run(self, shared: &Shared) {
+        if let Err(failure) = self.job.run(shared).await {
+            shared.metrics.fault(Fault::Summariser, &format_args!("the summariser's job was dropped: {failure}"));
+        }
+    }
 }
 
 /// Frees a thread for its next job, however this one ends.
@@ -202,9 +211,15 @@ impl Summariser {
         agenda.started.insert(key, (held.job.call.origin.tenant.id, CancellationToken::new()));
         let shared = self.0.clone();
         self.0.tasks.spawn(async move {
-            let (_turn, held) = (Turn(shared.clone(), key), held);
-            if let Some(Err(failure)) = shared.stopping.run_until_cancelled(held.job.run(&shared)).await {
-                shared.metrics.fault(Fault::Summariser, &format_args!("no summary was written: {failure}"));
+            let _turn = Turn(shared.clone(), key);
+            let account = held.job.account.clone();
+            let slots = async { (account.slots.acquire().await, shared.slots.acquire().await) };
+            let Some(_slots) = shared.stopping.run_until_cancelled(slots).await else { return };
+            // Redacting and reviewing are plain computation, so the job gets a thread and holds up no stream.
+            let worker = shared.clone();
+            let work = move || Handle::current().block_on(worker.stopping.run_until_cancelled(held.run(&worker)));
+            if tokio::task::spawn_blocking(work).await.is_err() {
+                shared.metrics.fault(Fault::Summariser, &"a summariser's job failed");
             }
         });
     }

@@ -1,7 +1,9 @@
 //! Keeps of the model's notes what the input bears out, and makes a summary and proposals of it.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+use regex::{Captures, Regex};
 
 use super::answer::{Change, Claim, Notes, bare, loops};
 use super::prompt::notes;
@@ -21,6 +23,11 @@ const SHORTEST_QUOTE: usize = 4;
 const MOST_SENTENCES: usize = 3;
 /// Requests to forget are looked for in this much of a message.
 const SPOKEN_BYTES: usize = 4096;
+
+/// A label as a small model copies it: in any case, and in other brackets or none.
+static LOOSE_LABEL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[<\[]?([A-Za-z][A-Za-z0-9_]*)_([0-9A-Fa-f]{8})[>\]]?").expect("the pattern is valid")
+});
 
 /// All that the model is shown.
 pub(super) struct Sources {
@@ -86,10 +93,12 @@ impl<'a> Review<'a> {
     pub(super) fn summary(&self, notes: &Notes, redactor: &mut Redactor) -> Option<(Summary, Vec<VaultEntry>)> {
         let mut seen = HashSet::new();
         let mut is_fit = |text: &&str| self.may_state(text) && seen.insert(bare(text));
-        let kept: Vec<_> = sentences(&notes.summary).map(|range| &notes.summary[range]).filter(&mut is_fit).collect();
+        let written = self.mended(&notes.summary);
+        let kept: Vec<_> = sentences(&written).map(|range| &written[range]).filter(&mut is_fit).collect();
         let text = redactor.redact(&kept.join(" ")).clipped(SUMMARY_BYTES);
-        let facts = notes.facts.iter().filter(|fact| self.has_source(fact)).map(|fact| fact.text.trim());
-        let facts = facts.filter(is_fit).take(MOST_FACTS);
+        let facts: Vec<_> =
+            notes.facts.iter().filter(|fact| self.has_source(fact)).map(|fact| self.mended(&fact.text)).collect();
+        let facts = facts.iter().map(|fact| fact.trim()).filter(is_fit).take(MOST_FACTS);
         let facts: Vec<_> = facts.map(|fact| redactor.redact(fact).clipped(FACT_BYTES)).collect();
 
         let (mut values, mut vault) = (BTreeMap::new(), BTreeMap::new());
@@ -171,7 +180,16 @@ impl<'a> Review<'a> {
     }
 
     fn resolved(&self, text: &str) -> String {
-        resolve(text, |label| self.text_at(self.place_of(label)?))
+        resolve(&self.mended(text), |label| self.text_at(self.place_of(label)?))
+    }
+
+    /// `text` with the labels that the model was shown spelled as they were.
+    fn mended(&self, text: &str) -> String {
+        let mend = |found: &Captures| {
+            let label = format!("<{}_{}>", found[1].to_ascii_uppercase(), found[2].to_ascii_lowercase());
+            if self.place_of(&label).is_some() { label } else { found[0].to_owned() }
+        };
+        LOOSE_LABEL.replace_all(text, mend).into_owned()
     }
 }
 
