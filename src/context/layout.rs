@@ -44,7 +44,9 @@ pub(super) fn choose(
     size: impl Fn(&Message) -> u32,
 ) -> Option<Layout> {
     let messages = &history.messages;
-    let floor = end_of_exchange(messages, history.floor);
+    // System messages that end the compaction's exchange are carried like any other, since a user's may come next.
+    let compacted = &messages[history.floor..end_of_exchange(messages, history.floor)];
+    let floor = history.floor + compacted.iter().rposition(|m| m.role != Role::System).map_or(0, |last| last + 1);
     let can_cut = |&at: &usize| !messages[at].joined && matches!(messages[at].role, Role::User | Role::Assistant);
     let last = (floor + 1..messages.len()).rev().find(can_cut)?;
     let wanted = wanted_cut(messages, policy).max(earliest).clamp(floor, last);
@@ -120,8 +122,9 @@ fn arrange(history: &History, floor: usize, mut cut: usize) -> Option<Layout> {
     kept.dedup();
     if !instructions.is_empty() {
         // Claude takes a system message only between a user's message and its own.
-        let opener = first_opener?;
-        let after = kept.partition_point(|&at| at < opener.end);
+        let after_results = messages[..floor].last().filter(|last| last.role == Role::Tool).map(|_| floor);
+        let end = first_opener.map(|opener| opener.end).or(after_results)?;
+        let after = kept.partition_point(|&at| at < end);
         kept.splice(after..after, instructions);
     }
     let host = kept.iter().copied().chain(cut..messages.len()).find(|&at| at >= floor && messages[at].takes_text)?;
@@ -140,4 +143,39 @@ fn end_of_exchange(messages: &[Message], from: usize) -> usize {
         return 0;
     }
     (from..messages.len()).find(|&at| !messages[at].joined).unwrap_or(messages.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The deepest fold of a history whose compaction ends in a tool's result and a system message.
+    fn shown_after_compaction(then: &[Value]) -> Vec<usize> {
+        let compaction = json!({"type": "compaction", "content": "so far"});
+        let opening = [say("user"), call(&[compaction]), result(), say("system")];
+        let body = json!({"messages": opening.iter().chain(then).collect::<Vec<_>>()});
+        let history = crate::wire::parse(Format::Messages, body.to_string().into()).unwrap().history;
+        choose(&history, &ContextPolicy::default(), 0, 0, |message| message.tokens).unwrap().shown(&history).collect()
+    }
+
+    fn say(role: &str) -> Value {
+        json!({"role": role, "content": "words"})
+    }
+
+    fn call(before: &[Value]) -> Value {
+        let call = json!({"type": "tool_use", "id": "a", "name": "look", "input": {}});
+        json!({"role": "assistant", "content": before.iter().chain([&call]).collect::<Vec<_>>()})
+    }
+
+    fn result() -> Value {
+        json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": "seen"}]})
+    }
+
+    #[test]
+    fn a_system_message_after_a_compaction_never_comes_before_the_user() {
+        assert_eq!(shown_after_compaction(&[say("assistant"), say("user")]), [0, 1, 2, 5, 3]);
+        assert_eq!(shown_after_compaction(&[call(&[]), result(), call(&[]), result()]), [0, 1, 2, 3, 6, 7]);
+    }
 }
