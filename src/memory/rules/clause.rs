@@ -38,15 +38,27 @@ pub(super) fn clauses(tokens: &[Token]) -> Vec<Range<usize>> {
         let only_leads = !cues_of(so_far).any(I | ROLE);
         // "My wife and I" is one subject.
         let shares_subject = token.is(AND) && first.is(MY) && so_far.len() <= 3 && !cues_of(so_far).any(BE | PAST);
+        // The doubt in ", which I think is fair" is not about what came before.
+        let comments = opens_relative(rest) && cues_of(&rest[..rest.len().min(4)]).any(HEDGE | UNREAL);
         if leads && !joined && !asks && (states || (commands && only_leads)) {
             lead_closed = true;
-        } else if asks || commands || token.pause == Pause::Break || (states && !shares_subject) {
+        } else if asks || commands || comments || token.pause == Pause::Break || (states && !shares_subject) {
             found.push(start..at);
             (start, lead_closed) = (at, false);
         }
     }
     found.push(start..tokens.len());
     found
+}
+
+/// Whether `tokens` open a relative clause that a comma sets off.
+pub(super) fn opens_relative(tokens: &[Token]) -> bool {
+    match tokens {
+        [first, ..] if first.pause != Pause::Comma => false,
+        [first, ..] if first.is(WH) => !first.is(HOW | LEAD),
+        [first, second, ..] => first.is(ANAPHOR | PREPOSITION) && second.is(WH) && !second.is(HOW | LEAD),
+        _ => false,
+    }
 }
 
 fn opens_statement(tokens: &[Token], pause: Pause) -> bool {
@@ -82,7 +94,27 @@ pub(super) fn trim_start(tokens: &[Token]) -> &[Token] {
         let interjects = token.is(NOT | CHANGE) && tokens.get(at + 1).is_some_and(|next| next.pause > Pause::None);
         token.is(FILLER | CONJUNCTION | REMEMBER) || (interjects && !token.is(ALWAYS))
     };
-    &tokens[tokens.iter().enumerate().take_while(idle).count()..]
+    let rest = &tokens[tokens.iter().enumerate().take_while(idle).count()..];
+    announced(rest).unwrap_or(rest)
+}
+
+/// What follows "I would like to add that", if `tokens` open in some such way.
+fn announced(tokens: &[Token]) -> Option<&[Token]> {
+    let verb = tokens.iter().take(LONGEST_SUBJECT + 1).position(|token| token.is(SAYS))?;
+    let leads_up = |token: &Token| {
+        token.is(I | ME | WANT | TO | AUXILIARY | ADVERB | FUTURE | CHAT | COMMAND) && !token.is(NOT | CAN)
+    };
+    let (opening, speech) = tokens.split_at(verb);
+    let own = cues_of(&tokens[..=verb]).any(I) || opening.last().is_some_and(|token| token.is(ME));
+    let said = &speech[1 + speech[1..].iter().take_while(|token| token.is(YOU)).count()..];
+    match said {
+        _ if !own || !opening.iter().all(leads_up) || opens_question(tokens) => None,
+        [that, next, ..] if that.is(ANAPHOR | WH) && !that.is(HOW | LEAD) => {
+            next.is(I | MY | ME | NOT | DATE | ADVERB).then(|| &said[1..])
+        }
+        [subject, _, ..] if subject.is(I) => Some(said),
+        _ => None,
+    }
 }
 
 /// `tokens` without the filler at either end.

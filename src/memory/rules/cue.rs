@@ -15,6 +15,10 @@ impl Cues {
         self.0 == 0
     }
 
+    pub(super) fn without(self, other: Cues) -> Cues {
+        Cues(self.0 & !other.0)
+    }
+
     pub(super) const fn with(self, other: Cues) -> Cues {
         Cues(self.0 | other.0)
     }
@@ -137,6 +141,25 @@ cues! { 0;
     JUDGES,
     /// Brings up an event: "I remember paying…".
     RECALLS,
+    /// Announces a statement: "I should mention that…".
+    SAYS,
+    /// "Trying".
+    EFFORT,
+    /// What one tries to get done in one sitting.
+    TASK,
+    /// A date that can only be past.
+    BYGONE,
+    /// An amount of money, or a word for paying it.
+    MONEY,
+    /// The unit of a rate: "a month".
+    PERIOD,
+    DEFINITE,
+    FROM,
+    AGAIN,
+    /// Gives up a thing: "I sold…".
+    PARTS,
+    /// Gives up a place: "I left…".
+    LEAVES,
     SALUTATION,
     /// A question word that opens no relative clause.
     HOW,

@@ -36,6 +36,15 @@ pub(super) const GRAMMAR: &[Row] = &[
     (AND, "and or", "y e o ni"),
     (BUT, "but however yet", "pero sin_embargo sino"),
     (BECAUSE, "because since as so given_that considering now_that", "porque como ya_que puesto_que dado_que asi_que"),
+    (BECAUSE.with(ADVERB), "which_is_why that_is_why this_is_why", "por_eso por_lo_que por_lo_cual asi_que"),
+    (DEFINITE, "the", "el la los las"),
+    (
+        DATE.with(BYGONE),
+        "",
+        "ayer anoche anteayer semana_pasada mes_pasado ano_pasado verano_pasado hace_poco hace_unos hace_unas hace_dos \
+         hace_tres hace_un_mes hace_un_ano hace_una_semana",
+    ),
+    (PERIOD, "day night week month year", "dia noche semana mes ano"),
     (WH, "what which who where when why how", "que cual cuales quien donde cuanto cuanta cuantos cuantas por_que"),
     (HOW, "what how why", ""),
     (IF, "if unless in_case assuming what_if", "si a_menos_que en_caso_de ojala"),
@@ -191,7 +200,12 @@ pub(super) const MEANING: &[Row] = &[
          help advice suggestions recommendations ideas tips writing_to calling contacting",
         "pregunta duda ayuda consejo consejos ideas buscando intentando",
     ),
-    (SEEK.with(I), "", "busco buscamos me_pregunto intento escribo_para llamo_para llamo_por"),
+    (
+        SEEK.with(I),
+        "",
+        "busco buscamos me_pregunto intento escribo_para llamo_para llamo_por como_puedo como_hago donde_puedo \
+         donde_encuentro cuando_puedo que_hago",
+    ),
     (
         LIMIT,
         "allergic allergy allergies intolerant intolerance celiac coeliac vegan vegetarian pescatarian halal kosher \
@@ -220,7 +234,8 @@ pub(super) const MEANING: &[Row] = &[
         MOOD,
         "tired hungry thirsty bored busy sleepy sad angry upset annoyed frustrated confused stuck late sick stressed \
          nervous worried excited happy fine good ready done back here new_here free feel feeling waiting hurry \
-         headache a_cold having_trouble struggling on_my_way able unable broken frozen slow down empty missing locked",
+         headache a_cold having_trouble struggling on_my_way able unable broken frozen slow down empty missing locked \
+         all_set am_home am_lost",
         "cansado cansada hambre sed sueno frio calor prisa aburrido aburrida ocupado ocupada triste enfadado enfadada \
          harto harta confundido confundida nervioso nerviosa preocupado preocupada contento contenta bien listo lista \
          aqui esperando resfriado resfriada me_siento me_duele de_camino roto rota lento lenta bloqueado bloqueada",
@@ -231,9 +246,13 @@ pub(super) const MEANING: &[Row] = &[
          problem exception crash crashes failing fails tests the_test code function method variable script the_file \
          this_file a_file branch commit pull_request pr the_build my_build terminal traceback stack_trace the_output \
          changes a_fix the_fix repo repository battery logged_in log_in my_account reservation_id my_reservation \
-         my_booking my_ticket user_id the_following the_wrong handy in_a_meeting a_mistake a_typo",
+         my_booking my_ticket user_id the_following the_wrong handy in_a_meeting a_mistake a_typo \
+         404 timeout endpoint the_api the_logs the_module this_module env_var race_condition hangs login_page \
+         checkout_page the_page the_button my_package my_parcel was_declined the_receipt a_coupon was_charged \
+         the_loop the_query",
         "ticket saldo pedido incidencia reembolso error errores fallo falla problema tests codigo funcion variable \
-         script archivo fichero rama commit cambios repositorio bateria mi_cuenta mi_reserva a_mano",
+         script archivo fichero rama commit cambios repositorio bateria mi_cuenta mi_reserva a_mano mi_paquete \
+         el_paquete el_boton pagina_de_pago un_cupon me_cobraron me_han_cobrado",
     ),
     (
         CHAT,
@@ -264,9 +283,9 @@ pub(super) const MEANING: &[Row] = &[
     (
         DOCUMENT,
         "following below text email message letter paragraph essay article transcript passage sentence draft post \
-         story note example",
+         story poem note example",
         "siguiente texto correo mensaje carta parrafo ensayo articulo transcripcion frase borrador historia nota \
-         ejemplo",
+         poema ejemplo",
     ),
     (
         PRETEND,
@@ -318,6 +337,18 @@ pub(super) const MEANING: &[Row] = &[
         "aprendo_mejor trabajo_mejor no_es_lo_mio no_son_lo_mio importante_para_mi importantes_para_mi me_aburre \
          me_aburren me_agobia me_agobian",
     ),
+    (SEEK.with(EFFORT), "trying attempting", "intentando tratando"),
+    (SAYS, "mention add note tell share admit confess point_out let_you_know", ""),
+    (SAYS, "", "comentar comentarte comentarle decirte decirle contarte contarle mencionar anadir aclarar avisarte"),
+    (SAYS.with(I).with(CHAT), "", "te_comento te_cuento le_comento te_aviso"),
+    (
+        TASK.with(COMMAND),
+        "fix find book install connect debug configure compile deploy download upload cancel reset figure_out",
+        "",
+    ),
+    (TASK, "reach contact", "arreglar encontrar reservar instalar conectar configurar descargar cancelar entrar"),
+    (MONEY, "cost costs dollars euros pounds bucks", "cuesta cuestan costo costaron dolares euros pesos libras"),
+    (PAST, "cost", "costo costaron"),
     (RECALLS, "remember noticed realized realised", "recuerdo"),
     (SALUTATION, "dear to_whom_it_may_concern", "estimado estimada estimados querido querida"),
     (
@@ -327,6 +358,14 @@ pub(super) const MEANING: &[Row] = &[
     ),
     (TO, "to", "a al"),
     (OF, "of", "de del"),
+    (FROM, "from", "de del"),
+    (AGAIN, "again", "otra_vez de_nuevo"),
+    (PARTS.with(PAST), "sold gave_away got_rid_of", ""),
+    (PARTS.with(PAST).with(I), "", "vendi he_vendido vendimos hemos_vendido"),
+    (LEAVES.with(PAST), "left resigned_from", ""),
+    (LEAVES.with(PAST).with(I), "", "me_fui_de me_he_ido_de"),
+    (CHORE.with(PAST), "rebuilt reverted rebased reinstalled refreshed reloaded retried", ""),
+    (COMMAND, "push commit merge rebase", ""),
     (
         CHORE,
         "added changed restarted reran checked attached sent clicked installed updated pasted uploaded typed entered \
@@ -399,6 +438,7 @@ pub(super) const TOPICS: &[Row] = &[
 
 pub(super) const HOME: Facet = Facet::Slot(0);
 pub(super) const STREET: Facet = Facet::Slot(1);
+pub(super) const EMPLOYER: Facet = Facet::Slot(2);
 
 /// Phrases that a person's one current value follows. A row is one question.
 pub(super) const SLOTS: &[(&str, &str)] = &[

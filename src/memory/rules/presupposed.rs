@@ -1,7 +1,7 @@
 //! What a clause takes for granted. "Is the tent I bought in May any good?" asks one thing and states another,
 //! which stays true however the rest is hedged, asked or requested.
 
-use super::clause::Shape;
+use super::clause::{Shape, opens_relative};
 use super::cue::*;
 use super::token::{Pause, Token, cues_of};
 use super::weigh::{FORM, matter};
@@ -9,45 +9,94 @@ use super::weigh::{FORM, matter};
 pub(super) const CONFIDENCE: f32 = 0.65;
 /// How many tokens a noun phrase is taken to have at most.
 const LONGEST_PHRASE: usize = 6;
+const UNSURE: Cues = HEDGE.with(UNREAL).with(YOU);
 
 /// The tokens that state something, if any do.
 pub(super) fn presupposed(clause: &[Token]) -> Option<&[Token]> {
-    // Nothing after "if" is taken for granted.
-    let clause = &clause[..clause.iter().position(|token| token.is(IF | PRETEND)).unwrap_or(clause.len())];
-    let start = (1..clause.len()).find_map(|at| event(clause, at).or_else(|| belonging(clause, at)))?;
-    let stated = &clause[start..];
-    (matter(stated) >= 2 && !cues_of(stated).any(WORK | CODE | NOW | HEDGE | UNREAL | YOU | SECRET)).then_some(stated)
+    // Nothing after "if" is taken for granted, unless it only makes a request polite: "…if you could".
+    let supposes = |at: &usize| {
+        let polite = clause.get(at + 1).is_some_and(|next| next.is(YOU)) || (*at > 0 && clause[at - 1].is(SEEK));
+        clause[*at].is(PRETEND) || (clause[*at].is(IF) && !polite)
+    };
+    let clause = &clause[..(0..clause.len()).find(supposes).unwrap_or(clause.len())];
+    (1..clause.len()).find_map(|at| {
+        let start = event(clause, at).or_else(|| belonging(clause, at))?;
+        let end = at + sure_length(&clause[at..])?;
+        let (stated, cues) = (&clause[start..end], cues_of(&clause[start..end]));
+        let happened = cues.any(PAST) && !cues.any(GERUND);
+        let passes = (cues.any(WORK) && !(happened && cues.any(DATE))) || (cues.any(NOW) && !happened);
+        // "A story where I won" is yet to be made up.
+        let invents = cues_of(&clause[..at]).any(DOCUMENT) && stated[0].is(DETERMINER) && !stated[0].is(DEFINITE);
+        (matter(stated) >= 2 && !passes && !invents && !cues.any(UNSURE | CODE | SECRET)).then_some(stated)
+    })
 }
 
-/// Where it starts, if the token at `at` opens a relative or a time clause about what the user did.
+/// How many tokens come before the part that doubts or asks. None if that is the first part.
+fn sure_length(tokens: &[Token]) -> Option<usize> {
+    let Some(doubt) = tokens.iter().position(|token| token.is(UNSURE)) else { return Some(tokens.len()) };
+    let opens_part = |at: &usize| tokens[*at].pause > Pause::None || tokens[*at].is(AND | BUT | BECAUSE | WH);
+    // In "the tent I bought in May might leak" the doubt is the verb of the outer clause.
+    let outer = (tokens[doubt].is(HEDGE | UNREAL) && doubt > 2 && doubt + 1 < tokens.len()).then_some(doubt);
+    let end = (2..=doubt).rev().find(opens_part).or(outer.filter(|&at| !tokens[at - 1].is(I)))?;
+    // ", I think" takes back what it follows.
+    (matter(&tokens[end..]) > 1 || !tokens[doubt].is(HEDGE)).then_some(end)
+}
+
+/// Where it starts, if the token at `at` is the subject of a relative or a time clause about what the user does or did.
 fn event(clause: &[Token], at: usize) -> Option<usize> {
     let shape = Shape::of(&clause[at..]).filter(|_| clause[at].is(I | MY))?;
-    let verb = cues_of(shape.verb);
-    if !verb.any(PAST | LASTING)
+    let (before, verb) = (&clause[..at], cues_of(shape.verb));
+    let aside = (at.saturating_sub(3)..at).find(|&from| from > 0 && opens_relative(&clause[from..]));
+    let habit = (verb | cues_of(shape.rest)).any(HABIT | ALWAYS) && !verb.any(AUXILIARY);
+    if !(verb.any(PAST | LASTING) || habit || (aside.is_some() && verb.any(LIKE | PREFER | DISLIKE | HAVE)))
         || !shape.lead.is_empty()
-        || verb.any(NOT | FUTURE | CHAT | SEEK | WANT | REPORTED | MOOD)
+        || verb.any(NOT | FUTURE | CHAT | SEEK | WANT | REPORTED | MOOD | HEDGE)
+        || (verb.any(CHORE) && !cues_of(shape.rest).any(DATE))
     {
         return None;
     }
-    let before = &clause[..at];
+    if let Some(aside) = aside {
+        let name = clause[..aside].iter().rev().take_while(|token| token.is(NAME)).count();
+        let phrase = phrase_start(&clause[..aside], LONGEST_PHRASE);
+        // A name stands alone, unless it says which thing of the user's is meant.
+        let alone = name > 0 && clause[..aside - name].last().is_some_and(|token| token.is(PREPOSITION));
+        return phrase.filter(|&start| !alone || clause[start].is(MY)).or(Some(aside - name.max(1)));
+    }
     // After "that" comes a fact if a noun stands before it, and an opinion if "think" does.
     let governor = before.iter().rposition(|token| !token.is(ANAPHOR | WH | ME | ADVERB) || token.is(LEAD))?;
     match &before[governor] {
-        word if word.is(HEDGE | AUXILIARY | REPORTED | WANT | SEEK | COMMAND | I | NOT) => None,
+        word if word.is(HEDGE | AUXILIARY | REPORTED | WANT | SEEK | COMMAND | I | NOT | IF) => None,
         word if word.is(PREPOSITION) && clause[at].is(MY) => None,
         word if word.is(LEAD | BECAUSE) => verb.any(PAST).then_some(governor),
-        word if word.is(CHAT | MOOD) => Some(at),
-        _ => {
-            let nearest = before.iter().rev().take(LONGEST_PHRASE + 2).position(|token| token.is(DETERMINER | MY))?;
-            Some(at - 1 - nearest)
-        }
+        word if word.is(CHAT | MOOD) || (muses(&before[..=governor]) && verb.any(PAST)) => Some(at),
+        word => phrase_start(before, LONGEST_PHRASE + 2).or(word.is(NAME).then_some(governor)),
     }
 }
 
-/// "My Yamaha", "my 40-litre tank", "my trip last May": something of the user's that is named, measured or dated.
+/// Where the noun phrase starts that `tokens` end in.
+fn phrase_start(tokens: &[Token], longest: usize) -> Option<usize> {
+    let nearest = tokens.iter().rev().take(longest).position(|token| token.is(DETERMINER | MY))?;
+    Some(tokens.len() - 1 - nearest)
+}
+
+/// Whether `tokens` end in "thinking about" or "speaking of", which bring a thing up and do not doubt it.
+fn muses(tokens: &[Token]) -> bool {
+    match tokens {
+        [.., verb, about] if verb.is(HEDGE) => about.is(PREPOSITION),
+        [.., last] => last.is(LEAD) && !last.is(WH),
+        [] => false,
+    }
+}
+
+/// "My Yamaha", "my flock of 12", "my trip last May": something of the user's that is named, measured or dated.
 fn belonging(clause: &[Token], at: usize) -> Option<usize> {
     let after = clause.get(at + 1..).filter(|_| clause[at].is(MY))?;
     let phrase = &after[..after.iter().take(LONGEST_PHRASE).take_while(|token| token.pause == Pause::None).count()];
-    let noun = &phrase[..phrase.iter().take_while(|token| !token.is(FORM)).count()];
-    (cues_of(noun).any(NAME | NUMBER | NEW) || cues_of(phrase).any(DATE)).then_some(at)
+    let (noun, rest) = phrase.split_at(phrase.iter().take_while(|token| !token.is(FORM)).count());
+    let counted = rest.first().is_some_and(|of| of.is(OF)) && rest.iter().take(3).any(|token| token.is(NUMBER));
+    let aside = &after[noun.len()..];
+    let described = opens_relative(aside) && cues_of(aside).any(NAME | NUMBER | DATE) && !cues_of(aside).any(FUTURE);
+    let brought_up = muses(&clause[..at]) && cues_of(phrase).any(NAME | NUMBER);
+    (cues_of(noun).any(NAME | NUMBER | NEW) || cues_of(phrase).any(DATE) || counted || described || brought_up)
+        .then_some(at)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::clause::{clauses, opens_question, trim, trim_start};
+use super::clause::{clauses, opens_question, opens_relative, trim, trim_start};
 use super::cue::*;
 use super::presupposed::{self, presupposed};
 use super::token::{Pause, Quote, Token, cues_of, tokens};
@@ -64,12 +64,14 @@ impl<'t> Reader<'t> {
         for (number, range) in clauses(&tokens).into_iter().enumerate() {
             let (clause, after) = (&tokens[range.clone()], &tokens[range.end..]);
             let (core, opening) = (trim(clause), cues_of(&clause[..clause.len() - trim_start(clause).len()]));
-            let opens_with_wh = core.first().is_some_and(|first| first.is(WH) && !first.is(LEAD));
+            let may_ask = core.first().is_some_and(|first| first.is(WH | AUXILIARY) && !first.is(LEAD));
+            // "…, since I work nights?" gives the reason for a question and is no part of it. "So" draws a conclusion.
+            let explains = number > 0 && clause.first().is_some_and(|first| first.is(BECAUSE) && !first.is(ADVERB));
             let asks = opens_question(core)
                 || clause.first().is_some_and(|first| first.pause == Pause::Asks)
-                || (mark_unclaimed && (after.is_empty() || opens_with_wh));
+                || (mark_unclaimed && ((after.is_empty() && !explains) || may_ask));
             mark_unclaimed &= !asks;
-            self.mood = self.mood.filter(|_| !opening.any(BUT));
+            self.mood = self.mood.filter(|&mood| !(opening.any(BUT) || (explains && mood == Refusal::Guess)));
             // "Forget that I live here and that I work there" goes on asking, and states nothing.
             let goes_on = number > 0
                 && opening.any(AND)
@@ -81,6 +83,12 @@ impl<'t> Reader<'t> {
                 (Some(forget), _) => Outcome::Forget(forget),
                 (None, Some(refusal)) => Outcome::Refuse(refusal),
                 (None, None) => statement(core, opening, self.mood).map_or_else(Outcome::Refuse, Outcome::Keep),
+            };
+            let outcome = match outcome {
+                Outcome::Refuse(Refusal::NotAboutUser) if self.gives_own_figure(core, after) => {
+                    Outcome::Keep((Reach::Topical, presupposed::CONFIDENCE))
+                }
+                outcome => outcome,
             };
             let own_words = self.frame.or(self.mood).is_none();
             self.mood = mood_after(&outcome, core).or(self.mood);
@@ -103,9 +111,24 @@ impl<'t> Reader<'t> {
         }
     }
 
-    /// Splits off what the clause just refused takes for granted.
+    /// "The kibble is $50 a month" names no person, and still tells of the user's own affairs.
+    fn gives_own_figure(&self, core: &[Token], after: &[Token]) -> bool {
+        let cues = cues_of(core);
+        let definite = core.first().is_some_and(|first| first.is(DEFINITE));
+        let continues = self.found.last().is_some_and(|clause| matches!(clause.outcome, Outcome::Keep(_)));
+        let pays = cues.any(MONEY) && (cues.any(PERIOD | HABIT | PAST) || cues_of(after).any(I));
+        let has_unit = core.last().is_some_and(|last| !last.is(NUMBER)) && !cues.any(NAME);
+        let measures = continues && (cues.any(MONEY) || has_unit) && cues.any(BE | HAVE | PAST | MONEY | PERIOD);
+        definite && cues.any(NUMBER) && !cues.any(YOU | IF | FUTURE | QUOTED) && (pays || measures)
+    }
+
+    /// Splits off what the clause just refused takes for granted. A clause that was barely kept gains by it instead.
     fn salvage(&mut self, stated: impl FnOnce() -> Option<Range<usize>>) {
-        if let Some(Clause { outcome: Outcome::Refuse(refusal), words, .. }) = self.found.last_mut()
+        if let Some(Clause { outcome: Outcome::Keep((_, confidence)), .. }) = self.found.last_mut() {
+            if *confidence < presupposed::CONFIDENCE && stated().is_some() {
+                *confidence = presupposed::CONFIDENCE;
+            }
+        } else if let Some(Clause { outcome: Outcome::Refuse(refusal), words, .. }) = self.found.last_mut()
             && !matches!(refusal, Refusal::Secret | Refusal::Quoted)
             && let Some(stated) = stated()
         {
@@ -121,7 +144,7 @@ impl<'t> Reader<'t> {
         if let Some(Clause { words, core: kept, outcome }) = self.found.last_mut()
             && let Outcome::Keep((reach, confidence)) = outcome
         {
-            if number > 0 && matter(core) <= 1 && cues.any(HEDGE) {
+            if number > 0 && matter(core) <= 1 && cues.any(HEDGE) && !opens_relative(core) {
                 *outcome = Outcome::Refuse(Refusal::Guess);
                 words.end = clause.words.end;
                 return;

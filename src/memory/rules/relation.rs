@@ -2,9 +2,9 @@
 
 use super::clause::{Shape, trim};
 use super::cue::*;
-use super::lexicon::{HOME, STREET};
-use super::token::{Quote, Token, cues_of, tokens};
-use super::weigh::FORM;
+use super::lexicon::{EMPLOYER, HOME, STREET};
+use super::token::{Pause, Quote, Token, cues_of, tokens};
+use super::weigh::{FORM, matter};
 use crate::text::{Term, terms};
 
 const ATTITUDE: Cues = PREFER.with(LIKE).with(DISLIKE).with(WANT).with(THEIR_TASTE);
@@ -25,6 +25,8 @@ pub struct Gist {
     topic: Vec<Term>,
     /// The option that it turns down: what follows "instead of".
     rejected: Vec<Term>,
+    /// What it gives up: "switched from npm", "sold my car".
+    ended: Vec<Term>,
     /// The question with one answer that it answers.
     slot: Option<Slot>,
     /// The set of alternatives that it picks from, and its topic without the pick.
@@ -41,8 +43,12 @@ enum Slot {
     /// "Work in Acme" and "work in sales" can both hold, so a name only replaces a name.
     Named(Facet),
     Unnamed(Facet),
-    /// "My phone is…": the subject is the question.
-    Attribute,
+    /// "My phone is…": the subject is the question. A number only replaces a number, and a name a name.
+    Attribute(Cues),
+    /// "Work at home" and "work at night" can both hold, so it takes a word of change to replace one.
+    Loose(Facet),
+    /// "My daughter is 7", of whom there may be two: this too takes a word of change.
+    Age,
     Marital,
     /// "I have three cats", "I am 41 years old": the topic without the number.
     Count(Vec<Term>),
@@ -66,8 +72,12 @@ impl Gist {
         } else {
             RATHER_THAN
         };
-        let (chosen, rejected) =
-            clause.split_at(clause.iter().position(|token| token.is(compares)).unwrap_or(clause.len()));
+        // "I use pnpm, not npm".
+        let turns_down = |at: &usize| {
+            let token = &clause[*at];
+            token.is(compares) || (*at >= head && token.is(NOT) && !token.is(ALWAYS) && token.pause == Pause::Comma)
+        };
+        let (chosen, rejected) = clause.split_at((0..clause.len()).find(turns_down).unwrap_or(clause.len()));
         let attitude = verb.any(ATTITUDE) || (shape.is_none() && cues_of(clause).any(COMMAND | ATTITUDE));
         // One can like both French and Italian films, but not be answered in both.
         let picks = verb.any(ALWAYS) || (attitude && (!verb.any(LIKE) || cues_of(clause).any(OUTPUT)));
@@ -78,6 +88,7 @@ impl Gist {
             subject: topic(owned.iter().filter(|token| !token.is(NEW)), text),
             topic: topic(chosen.iter(), text),
             rejected: topic(rejected.iter(), text),
+            ended: topic(ended(&clause[head..], verb).iter(), text),
             slot: slot(clause, head, owned, text),
             choice: choice.filter(|_| picks).map(|facet| (facet, without(facet))),
             cues: cues_of(all),
@@ -105,8 +116,12 @@ impl Gist {
         }
         let alike = self.attitude == older.attitude && self.past == older.past;
         let same_topic = self.topic == older.topic;
-        let same_slot = self.slot.is_some() && self.slot == older.slot;
         let changes = self.cues.any(CHANGE);
+        let same_slot = self.slot.as_ref().is_some_and(|slot| changes || !matches!(slot, Slot::Loose(_) | Slot::Age))
+            && self.slot == older.slot;
+        if self.ends(older) {
+            return Relation::Replaces;
+        }
         if self.negative != older.negative {
             // Taking back one item of a list must not lose the others.
             let withdraws = changes && within(&self.topic, &older.topic) && !older.cues.any(AND);
@@ -143,13 +158,46 @@ impl Gist {
             Relation::Independent
         }
     }
+
+    /// Whether this gives up the one thing that `older` says the user has, uses or works at.
+    fn ends(&self, older: &Gist) -> bool {
+        let holds = older.cues.any(HAVE | LASTING) && older.ended.is_empty() && !(older.past || older.negative);
+        let says_no_more = older.topic.len() <= self.ended.len() + 1 && !older.cues.any(AND | NUMBER);
+        // One leaves a town for a weekend, and an employer for good.
+        let for_good = !self.cues.any(LEAVES) || older.slot == Some(Slot::Named(EMPLOYER));
+        let names_it = !self.ended.is_empty() && within(&self.ended, &older.topic);
+        names_it && holds && says_no_more && for_good && !self.negative
+    }
+}
+
+/// The words for what is given up, out of those that follow the verb.
+fn ended(rest: &[Token], verb: Cues) -> &[Token] {
+    let start = match rest.iter().position(|token| token.is(FROM)) {
+        _ if verb.any(FUTURE | PLAN) => return &[],
+        _ if verb.any(PARTS | LEAVES) && rest.first().is_some_and(|first| first.is(MY | DEFINITE | NAME)) => 0,
+        Some(from) if verb.any(CHANGE) && cues_of(rest).any(TO) && !verb.any(ADVERB) => from + 1,
+        _ => return &[],
+    };
+    let object = &rest[start..];
+    &object[..object.iter().take_while(|token| !token.is(PREPOSITION | DATE | NOW | AND)).count()]
 }
 
 fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Slot> {
     let verb = cues_of(&clause[..head]);
+    // Typed without capitals, a name looks like any other word.
+    let uncased = !text.contains(char::is_uppercase);
     if !owned.is_empty() {
         let is_attribute = owned.last().is_some_and(|noun| noun.is(SINGLE)) || cues_of(owned).any(PREFER);
-        return (is_attribute && verb.any(BE) && !verb.any(PAST)).then_some(Slot::Attribute);
+        let value = cues_of(clause.get(head.checked_sub(1)?..)?);
+        let kind = match () {
+            () if cues_of(owned).any(PREFER) => PREFER,
+            () if value.any(NUMBER) => NUMBER,
+            () if value.any(NAME) || uncased => NAME,
+            () => Cues::default(),
+        };
+        let is_age = clause[head - 1].is(NUMBER) && matter(&clause[head..]) <= 2 && !value.any(MONEY);
+        let slot = if is_attribute { Some(Slot::Attribute(kind)) } else { is_age.then_some(Slot::Age) };
+        return slot.filter(|_| verb.any(BE) && !verb.any(PAST));
     }
     if let Some(at) = clause.iter().take(head + 1).position(|token| matches!(token.facet, Some(Facet::Slot(_)))) {
         let (facet, value) = (clause[at].facet?, clause.get(at + 1)?);
@@ -158,9 +206,18 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Sl
             .windows(2)
             .any(|pair| pair[0].is(PREPOSITION) && pair[1].is(NUMBER) && pair[1].at.len() == 4);
         let bygone = dated || (verb.any(PAST) && !verb.any(HAVE));
-        let slot = if value.is(NAME) { Slot::Named(facet) } else { Slot::Unnamed(facet) };
+        let stands_alone =
+            value.cues.is_empty() && clause.get(at + 2).is_none_or(|next| next.is(ADVERB | CHANGE | DATE));
+        let slot = match facet {
+            _ if value.is(NAME) => Slot::Named(facet),
+            HOME if uncased && stands_alone => Slot::Named(facet),
+            EMPLOYER if !value.is(DETERMINER) => Slot::Loose(facet),
+            _ => Slot::Unnamed(facet),
+        };
         let describes = value.is(DETERMINER) && facet == HOME;
-        return (!bygone && !describes).then_some(slot);
+        // A job at weekends, or a house for the summers, is a second one.
+        let part_time = cues_of(&clause[at + 1..]).any(HABIT) && !cues_of(clause).any(CHANGE);
+        return (!bygone && !describes && !part_time).then_some(slot);
     }
     if verb.any(MARITAL) && verb.any(BE) && !verb.any(PAST) {
         return Some(Slot::Marital);

@@ -198,6 +198,83 @@ fn a_statement_is_kept_in_its_own_words_without_what_surrounds_it() {
     }
 }
 
+/// Each row is what was said, ` > `, and the one thing that is kept of it.
+#[track_caller]
+fn check_kept(table: &str) {
+    check(table, |row| {
+        row.split_once(" > ").is_some_and(|(said, text)| matches!(&kept(said)[..], [one] if one.text == text))
+    });
+}
+
+#[test]
+fn a_doubt_in_an_aside_leaves_the_main_clause_standing() {
+    check_kept(
+        "The flat cost 90,000, which I think is fair. > The flat cost 90,000
+        I paid 300 for the sofa, which I guess is great. > I paid 300 for the sofa
+        El piso costó 90.000 euros, lo cual creo que es justo. > El piso costó 90.000 euros
+        Pagué 300 por el sofá, que creo que está bien. > Pagué 300 por el sofá",
+    );
+}
+
+#[test]
+fn what_is_said_in_passing_is_kept() {
+    check_kept(
+        "Can you plan meals around my choir, which I attend on Tuesdays? > my choir, which I attend on Tuesdays
+        Any good books about Oaxaca, where I spent two weeks? > Oaxaca, where I spent two weeks
+        ¿Qué leo después de Rayuela, que terminé ayer? > Rayuela, que terminé ayer
+        Any snack ideas, since I work nights? > I work nights
+        I wonder if you could pick a strap for the banjo I bought in March. > the banjo I bought in March
+        Maybe the tent I bought in May might leak. > the tent I bought in May
+        I was thinking about my trip to Tallinn. > my trip to Tallinn | Pensando en mi viaje a Cusco. > mi viaje a Cusco
+        Find a gift for my niece, who turns 6 in April. > my niece, who turns 6 in April
+        How much grain for my flock of 12 hens? > my flock of 12 hens
+        Suggest a stretch for after the 5K run I did on Sunday. > the 5K run I did on Sunday
+        Recommend a sequel to the book I finished today. > the book I finished today
+        I'd like to add that I keep bees. > I keep bees | I forgot to mention I have a twin. > I have a twin
+        Quería comentarte que tengo dos gatos. > tengo dos gatos | Te comento que vivo en Salta. > vivo en Salta
+        I'm tired, which is why I sold my road bike. > I sold my road bike",
+    );
+    check_reach(
+        Reach::Topical,
+        "I've been trying to cut down on sugar. | Llevo meses intentando dejar el tabaco. | I work at the Leeds branch.
+        The kibble is about $50 a month. | Ayer compre una bici electrica. | We use Jest for tests.",
+    );
+    assert_eq!(kept("I have a husky. The crate is 42 inches long.").len(), 2);
+    assert_eq!(kept("I use Linux. The process returned 137.").len(), 1);
+}
+
+#[test]
+fn the_job_in_hand_and_other_peoples_figures_stay_out() {
+    check(
+        "I've been trying to install numpy. | I've been trying to log in. | I want you to add that I have a PhD.
+        The Eiffel Tower is 330 metres tall. | The blue one costs $30. | So I am eligible for the discount?
+        I was thinking about my options. | I rebased on main. | I ran npm install again. | I'm all set.
+        I moved the helper to lib.rs. | I get undefined when I call getUser. | I'm getting a timeout from the API.
+        My package arrived damaged. | I was charged twice. | My card was declined. | me cobraron dos veces
+        como puedo pagar con tarjeta | donde puedo ver mis compras | Write a story where I won the lottery in 2020.",
+        |row| kept(row).is_empty(),
+    );
+    check_reach(Reach::Instruction, "Don't ever push to main. | Never commit without asking.");
+}
+
+#[test]
+fn giving_a_thing_up_replaces_it_and_another_side_of_it_does_not() {
+    check_relation(
+        Relation::Replaces,
+        "I use npm > I switched from npm to pnpm | We use MySQL > We switched to Postgres from MySQL
+        I use npm > I use pnpm, not npm | I work at Imec > I left Imec | I have a car > I sold my car
+        Tengo una moto > Vendí la moto | vivo en bogota > ahora vivo en Cali | vivo en Lugo > me mude a soria
+        My daughter is 7 > My daughter is 8 now | i work at imec > i work at philips now",
+    );
+    check_relation(
+        Relation::Independent,
+        "I work at night > I work at home | trabajo en casa > trabajo en marketing | My daughter is 7 > My daughter is 9
+        My boss is Ana > My boss is very strict | My phone is 555 0101 > My phone is a Pixel
+        I work at Imec > I work at Lidl on weekends | I live in Cork > I left Cork yesterday
+        I have two cars > I sold my car | I have a car > I left my car at the garage",
+    );
+}
+
 #[test]
 fn a_repeat_confirms_a_change_replaces_and_the_rest_stays() {
     check_relation(
@@ -279,7 +356,7 @@ fn forgetting_is_told_from_dropping_a_subject() {
 #[test]
 fn any_text_is_judged_without_a_panic_and_in_its_own_words() {
     let pieces: Vec<_> = "I my I'm don't forget that live in and , . ? ¿ : \" ' ( ) — \n é ñ 我 🙂 no ya soy me 12 \
-        instead of if always as a ``` <a> </a> > thanks prefer it is have \u{301} İ"
+        instead of if which mention sold from to trying $ the ayer if always as a ``` <a> </a> > thanks prefer it is have \u{301} İ"
         .split(' ')
         .collect();
     let mut random = fastrand::Rng::with_seed(11);

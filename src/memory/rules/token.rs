@@ -57,6 +57,8 @@ enum Ending {
     Mente,
     /// An imperative with "me" attached.
     Clitic,
+    /// "Compre", "sali": a first person past without its accent, or a present or an order.
+    BareVowel,
 }
 
 #[derive(Default)]
@@ -142,9 +144,32 @@ pub(super) fn tokens(sentence: &str, quote: &mut Quote) -> Vec<Token> {
         if matches!(&sentence[token.at.clone()], "sí" | "Sí") {
             token.cues = FILLER | ADVERB;
         }
+        if token.is(COMMAND) && token.pause == Pause::None && awaits_noun(&tokens) {
+            token.cues = token.cues.without(COMMAND | TASK) | PLAIN;
+        }
         tokens.push(token);
     }
+    if cues_of(&tokens).any(BYGONE) {
+        mark_unaccented_past(&mut tokens);
+    }
     tokens
+}
+
+/// Whether `before` ends in an article and its modifiers, as it does for the last word of "a 5K run".
+fn awaits_noun(before: &[Token]) -> bool {
+    let modifies = |token: &&Token| token.pause == Pause::None && token.cues.without(NUMBER | NAME | NEW).is_empty();
+    let modifiers = before.iter().rev().take(2).take_while(modifies).count();
+    before.iter().rev().nth(modifiers).is_some_and(|token| token.is(DETERMINER | MY))
+}
+
+/// Next to a past date, "compre" in a verb's place is "compré".
+fn mark_unaccented_past(tokens: &mut [Token]) {
+    for at in 0..tokens.len() {
+        let opens = at == 0 || tokens[at - 1].is(DATE | ME | WH | FILLER | BUT | BECAUSE) || tokens[at - 1].cues == I;
+        if opens && tokens[at].ending == Ending::BareVowel && tokens[at].cues.without(COMMAND).is_empty() {
+            tokens[at].cues = I | PAST;
+        }
+    }
 }
 
 fn longest_phrase(words: &[Token], language: Language) -> Option<(usize, &'static Entry)> {
@@ -182,7 +207,7 @@ fn by_ending(word: &Token, before: Option<&Token>, after: Option<&Token>, langua
         (Language::English, Ending::Ing) | (Language::Spanish, Ending::Gerund) => GERUND,
         (Language::English, Ending::Ly) | (Language::Spanish, Ending::Mente) => ADVERB,
         // A bare word that opens a clause and takes an object is an imperative.
-        (_, Ending::Other) if starts_clause && next.any(DETERMINER | MY | ME) => COMMAND,
+        (_, Ending::Other | Ending::BareVowel) if starts_clause && next.any(DETERMINER | MY | ME) => COMMAND,
         (Language::English, _) => Cues::default(),
         _ if after_article => Cues::default(),
         (_, Ending::FirstPast) => I | PAST,
@@ -213,6 +238,7 @@ fn ending(written: &str, plain: &str) -> Ending {
         Some(b'e' | b'i') if written.ends_with(['é', 'í']) => Ending::FirstPast,
         Some(b'e') if ends(&["mente"]) => Ending::Mente,
         Some(b'e') if ends(&["ame", "eme"]) => Ending::Clitic,
+        Some(b'e' | b'i') if !ends(&["ste", "nte", "ble"]) => Ending::BareVowel,
         Some(b'o') if written.ends_with('ó') => Ending::ThirdPast,
         Some(b'o') if ends(&["ando", "iendo", "yendo"]) => Ending::Gerund,
         Some(b'o') if !ends(&["ado", "ido"]) => Ending::FirstPresent,
@@ -265,6 +291,11 @@ fn words(sentence: &str, quote: &mut Quote) -> Vec<Token> {
         if c.is_uppercase() && first != "i" && !words.is_empty() && pause < Pause::Colon {
             cues |= NAME;
         }
+        let currency = ['$', '€', '£', '¥'];
+        let (before, after) = (sentence[..at].trim_end(), sentence[at + written.len()..].trim_start());
+        if cues.any(NUMBER) && (before.ends_with(currency) || after.starts_with(currency)) {
+            cues |= MONEY;
+        }
         if *quote == Quote::Open || single_quote == Quote::Open {
             cues |= QUOTED;
         }
@@ -296,11 +327,24 @@ fn shape(word: &str) -> Cues {
         NAME
     } else if word.bytes().any(|b| b.is_ascii_digit()) {
         NUMBER
-    } else if word.contains('_') || (word.contains('/') && word.contains('.')) {
+    } else if word.contains('_') || (word.contains('/') && word.contains('.')) || is_file(word) || is_camel(word) {
         CODE
     } else {
         Cues::default()
     }
+}
+
+/// "main.rs", but not "Node.js".
+fn is_file(word: &str) -> bool {
+    const KINDS: [&str; 14] =
+        ["py", "rs", "js", "ts", "tsx", "go", "rb", "sh", "md", "json", "toml", "yaml", "yml", "txt"];
+    word.starts_with(char::is_lowercase) && word.rsplit_once('.').is_some_and(|(_, kind)| KINDS.contains(&kind))
+}
+
+/// "getUser", but not "iPhone" or "macOS".
+fn is_camel(word: &str) -> bool {
+    let lower = word.bytes().take_while(u8::is_ascii_lowercase).count();
+    lower > 1 && matches!(&word.as_bytes()[lower..], [b'A'..=b'Z', b'a'..=b'z', ..])
 }
 
 fn spelt_out(word: &str) -> (&str, Option<&str>) {

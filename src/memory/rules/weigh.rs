@@ -59,6 +59,9 @@ pub(super) fn weigh(clause: &[Token]) -> Result<Weight, Refusal> {
     if (cues_of(shape.verb) | cues_of(shape.owned)).any(CHAT) && !(verb.any(RECALLS) && all.any(SPECIFIC)) {
         return Err(Refusal::SmallTalk);
     }
+    if let Some(effort) = effort(clause) {
+        return effort;
+    }
     // "I have been looking for a flat for months" tells of a search, and asks for nothing.
     let recounts = verb.any(HAVE) && verb.any(PAST) && all.any(DATE);
     if (head.any(SEEK) && !recounts) || (verb.any(HAVE | WANT) && opening.any(SEEK)) {
@@ -81,6 +84,17 @@ pub(super) fn weigh(clause: &[Token]) -> Result<Weight, Refusal> {
         return Ok((Reach::Preference, 0.75));
     }
     fact(clause, &shape, verb)
+}
+
+/// "I have been trying to…" tells of a long effort, unless its aim is the job in hand.
+fn effort(clause: &[Token]) -> Option<Result<Weight, Refusal>> {
+    let tries = clause.iter().position(|token| token.is(SEEK) && token.is(EFFORT))?;
+    let (before, aim) = (cues_of(&clause[..tries]), &clause[tries + 1..]);
+    let goes_on = before.any(I) && ((before.any(HAVE) && before.any(PAST)) || before.any(LASTING));
+    let at_hand = cues_of(aim).any(WORK | CODE | YOU | NOW)
+        || cues_of(&aim[..aim.len().min(3)]).any(ANAPHOR | CHAT)
+        || (cues_of(&aim[..aim.len().min(2)]).any(TASK) && !cues_of(clause).any(DATE));
+    goes_on.then(|| if at_hand || matter(aim) < 2 { Err(Refusal::Passing) } else { Ok((Reach::Topical, 0.7)) })
 }
 
 /// A command that is meant for every answer, not for the next one.
@@ -154,11 +168,18 @@ fn fact(clause: &[Token], shape: &Shape<'_>, verb: Cues) -> Result<Weight, Refus
     let past = verb.any(PAST) && !verb.any(GERUND) && !passive;
     let opening = cues_of(&shape.rest[..shape.rest.len().min(1)]);
     let feels = verb.any(MOOD) || (verb.any(BE | HAVE) && opening.any(MOOD) && shape.rest.len() < 3);
-    let chore = (verb.any(CHORE) || cues_of(shape.rest).any(YOU) && past) && !all.any(DATE);
+    let retries = shape.rest.last().is_some_and(|last| last.is(AGAIN)) && !verb.any(CHANGE) && matter(clause) < 5;
+    let chore = (verb.any(CHORE) || (past && (cues_of(shape.rest).any(YOU) || retries))) && !all.any(DATE);
+    // "I work at the Leeds branch", "we use Jest for tests" and "I am a code reviewer" are not about the job in hand.
+    let describes = shape.verb.last().is_some_and(|word| {
+        let lasts = word.is(LASTING) && (word.facet.is_some() || opening.any(NAME)) && !verb.any(BE);
+        lasts || (word.is(DETERMINER) && verb.any(BE) && !verb.any(PAST) && shape.owned.is_empty())
+    });
+    let dated = past && all.any(DATE);
     if !habit
         && (chore
-            || (all.any(WORK | CODE) && !(past && all.any(DATE)))
-            || (feels && !verb.any(LASTING))
+            || (all.any(WORK | CODE) && !dated && !describes)
+            || (feels && !verb.any(LASTING) && !(dated && matter(clause) > 4))
             || (all.any(NOW) && !past))
     {
         return Err(Refusal::Passing);
@@ -195,11 +216,13 @@ fn fact(clause: &[Token], shape: &Shape<'_>, verb: Cues) -> Result<Weight, Refus
 /// A clause with another subject can still be about the user: "the course took me six weeks".
 fn without_subject(clause: &[Token]) -> Result<Weight, Refusal> {
     let all = cues_of(clause);
+    let own_event = all.any(MY | ME) && all.any(PAST) && !all.any(NOT | CODE | GERUND);
+    let recounts = own_event && (all.any(DATE) || !all.any(WORK));
     match clause {
         _ if all.any(HEDGE) => Err(Refusal::Guess),
         _ if all.any(UNREAL) => Err(Refusal::Hypothetical),
         _ if all.any(REPORTED) || clause.iter().all(|token| token.is(QUOTED)) => Err(Refusal::Quoted),
-        _ if all.any(WORK | CODE | NOW) && !all.any(CHAT) => Err(Refusal::Passing),
+        _ if all.any(WORK | CODE | NOW) && !all.any(CHAT) && !recounts => Err(Refusal::Passing),
         [first, _, ..] if all.any(JUDGES) && !first.is(ANAPHOR) && !all.any(COMMAND) => Ok((Reach::Preference, 0.75)),
         [first, _, ..] if first.is(ROLE) && all.any(LIMIT) => Ok((Reach::Constraint, 0.8)),
         [first, _, ..] if first.is(ROLE) => Ok((Reach::Topical, 0.65)),
