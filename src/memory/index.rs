@@ -7,7 +7,7 @@ use super::record::{Memory, Tombstone};
 use super::rules::Gist;
 use crate::domain::{OwnerId, RecordId, Time};
 use crate::privacy::resolve;
-use crate::store::{Page, StoreError, TenantStore};
+use crate::store::{Owner, OwnerState, Page, StoreError, TenantStore};
 use crate::text::{Term, terms};
 
 /// What an entry takes besides its texts, its gist included.
@@ -56,6 +56,11 @@ pub(super) struct Index {
 }
 
 impl Index {
+    pub(super) fn empty(owner: &Owner, state: Option<&OwnerState>) -> Self {
+        let (version, erased_at) = state.map_or((0, None), |state| (state.version, state.erased_at));
+        Self { version, erased_at, user: owner.user, ..Self::default() }
+    }
+
     /// Fills an empty index from the store. What has not changed since `stale` is not worked out again.
     pub(super) async fn load(
         &mut self,
@@ -76,6 +81,11 @@ impl Index {
             self.entries.insert(stored.id, entry);
         }
         Ok(())
+    }
+
+    /// Whether it shows the owner as stored. An owner that is not stored has no memories.
+    pub(super) fn shows(&self, state: Option<&OwnerState>) -> bool {
+        (self.version, self.erased_at) == state.map_or((0, None), |state| (state.version, state.erased_at))
     }
 
     pub(super) fn in_force(&self, now: Time) -> impl Iterator<Item = &Arc<Entry>> {

@@ -25,6 +25,6 @@ pub use manage::{Include, Listing, NewMemory};
 pub use propose::{Proposal, Proposed};
 pub use record::Origin;
 pub use service::Memories;
-pub use shelf::Shelf;
+pub use shelf::{Recall, Shelf};
 pub use transfer::{Imported, Skipped};
 pub use view::{Explanation, MemoryPage, MemoryView, Outcome, SourceView, explain};

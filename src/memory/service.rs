@@ -3,8 +3,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
+use tokio::runtime::Handle;
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use super::audience::{Audience, Scope};
 use super::draft::Draft;
@@ -13,7 +17,7 @@ use super::index::Index;
 use super::shelf::Shelf;
 use crate::config::{MemoryPolicy, Rules, ScopeKind};
 use crate::domain::{Clock, OwnerId, TenantId, Time};
-use crate::store::{OwnerKind, OwnerState, Page, Store, StoreError, TenantStore};
+use crate::store::{Owner, OwnerKind, OwnerState, Page, Store, StoreError, TenantStore};
 
 const CACHE_BYTES: u64 = 64 << 20;
 /// An index holds real values, so one that nobody uses does not stay.
@@ -32,6 +36,8 @@ pub struct Memories {
     indexes: Cache<OwnerId, Arc<Index>>,
     /// When each organisation's version was last read for an anonymous call.
     checked: Cache<OwnerId, Time>,
+    /// Held while a scope loads, so that the callers that come meanwhile share the one load.
+    loading: Cache<OwnerId, Arc<Mutex<()>>>,
     /// Writers of one scope take turns, so that only other processes can make a commit conflict.
     writers: Arc<[Mutex<()>; WRITER_LOCKS]>,
 }
@@ -41,7 +47,8 @@ impl Memories {
         let weigh = |_: &OwnerId, index: &Arc<Index>| u32::try_from(index.bytes()).unwrap_or(u32::MAX);
         let indexes = Cache::builder().max_capacity(CACHE_BYTES).weigher(weigh).time_to_idle(CACHE_IDLE).build();
         let writers = Arc::new(std::array::from_fn(|_| Mutex::new(())));
-        Self { store, clock, indexes, checked: Cache::new(10_000), writers }
+        let loading = Cache::builder().max_capacity(10_000).eviction_policy(EvictionPolicy::lru()).build();
+        Self { store, clock, indexes, checked: Cache::new(10_000), loading, writers }
     }
 
     /// The audience's memories as they are stored now. With memory turned off it only tells of erasure.
@@ -100,17 +107,43 @@ impl Memories {
     }
 
     async fn renewed(&self, store: &TenantStore, scope: &Scope, state: Option<&OwnerState>) -> Result<Arc<Index>> {
-        let (version, erased_at) = state.map_or((0, None), |state| (state.version, state.erased_at));
-        let cached = self.indexes.get(&scope.owner.id);
-        if let Some(index) = cached.as_ref().filter(|index| (index.version, index.erased_at) == (version, erased_at)) {
+        let id = scope.owner.id;
+        if let Some(index) = self.indexes.get(&id).filter(|index| index.shows(state)) {
+            return Ok(index);
+        }
+        if state.is_none_or(|state| state.version == 0) {
+            let index = Arc::new(Index::empty(&scope.owner, state));
+            self.indexes.insert(id, index.clone());
+            return Ok(index);
+        }
+        let turn = self.loading.get_with(id, Arc::default).lock_owned().await;
+        if let Some(index) = self.indexes.get(&id).filter(|index| index.shows(state)) {
+            return Ok(index);
+        }
+        let (memories, store, owner) = (self.clone(), store.clone(), scope.owner.clone());
+        let load = detached(async move {
+            let _turn = turn;
+            memories.load(&store, &owner).await
+        });
+        load.await.ok_or(StoreError::Stalled)?
+    }
+
+    async fn load(&self, store: &TenantStore, owner: &Owner) -> Result<Arc<Index>> {
+        let began = self.clock.now();
+        // The scope may have moved on while this load waited for its turn.
+        let state = store.owners(&[owner.id]).await?.pop();
+        let cached = self.indexes.get(&owner.id);
+        if let Some(index) = cached.as_ref().filter(|index| index.shows(state.as_ref())) {
             return Ok(index.clone());
         }
-        let mut index = Index { version, erased_at, user: scope.owner.user, ..Index::default() };
-        if version > 0 {
-            index.load(store, scope.owner.id, cached.as_deref()).await?;
-        }
+        let mut index = Index::empty(owner, state.as_ref());
+        index.load(store, owner.id, cached.as_deref()).await?;
         let index = Arc::new(index);
-        self.indexes.insert(scope.owner.id, index.clone());
+        // An erasure that overtook the load must not be undone in the cache.
+        let user = self.indexes.get(&owner.user.unwrap_or(owner.id));
+        if user.is_none_or(|user| user.erased_at < Some(began)) {
+            self.indexes.insert(owner.id, index.clone());
+        }
         Ok(index)
     }
 
@@ -158,5 +191,41 @@ impl Memories {
             }
         }
         Err(MemoryError::Contended)
+    }
+}
+
+/// Runs `work` on a thread that may block, to its end even if the caller gives up. None if the runtime stops first.
+async fn detached<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Option<T> {
+    let (runtime, stopped) = (Handle::current(), CancellationToken::new());
+    // A runtime that stops drops its tasks and then waits for its threads, so the task tells the thread to leave.
+    let guard = stopped.clone().drop_guard();
+    let thread = tokio::task::spawn_blocking(move || runtime.block_on(stopped.run_until_cancelled_owned(work)));
+    let task = TaskTracker::new().spawn(async move {
+        let _guard = guard;
+        thread.await
+    });
+    task.await.ok()?.ok()?
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::oneshot;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn detached_work_outlives_a_caller_that_gives_up() {
+        let ((start, started), (resume, resumed), (finish, finished)) =
+            (oneshot::channel(), oneshot::channel(), oneshot::channel());
+        let work = detached(async move {
+            start.send(()).unwrap();
+            finish.send(resumed.await.unwrap()).unwrap();
+        });
+        tokio::select! {
+            _ = work => panic!("the work cannot have ended"),
+            _ = started => {}
+        }
+        resume.send(7).unwrap();
+        assert_eq!(finished.await, Ok(7));
     }
 }

@@ -1,5 +1,6 @@
 //! Recall: the memories that one call may see, ranked.
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -22,6 +23,17 @@ pub struct Shelf {
     pub(super) now: Time,
 }
 
+/// What a shelf offers for one turn, best first.
+#[derive(Debug, Default)]
+pub struct Recall {
+    /// What applies whatever the topic: constraints, instructions, then preferences by how they bear on the turn.
+    pub standing: Vec<RecordId>,
+    /// What matches the turn.
+    pub relevant: Vec<RecordId>,
+}
+
+type Hit<'e> = (&'e Entry, f32);
+
 impl Shelf {
     /// When the user was last erased.
     pub fn erased_at(&self) -> Option<Time> {
@@ -38,33 +50,21 @@ impl Shelf {
         self.indexes.iter().find_map(|index| index.get(id, self.now)).map(|entry| entry.line.as_str())
     }
 
-    /// What applies whatever the topic: constraints, instructions, and then preferences by how they bear on `text`.
-    pub fn standing(&self, text: &str) -> Vec<RecordId> {
-        let standing = self.in_force().into_iter().filter(|entry| entry.memory.reach > Reach::Topical).collect();
-        let mut scored = scored(standing, text);
-        let tier = |entry: &Entry| entry.memory.reach.max(Reach::Preference);
-        // A taste matters only on its own subject, while what someone avoids matters when it is least expected.
-        let weight =
-            |(entry, score): &(&Entry, f32)| score + if entry.memory.reach == Reach::Taste { 0.0 } else { 2.0 };
-        scored.sort_by(|a, b| {
-            (tier(b.0).cmp(&tier(a.0))).then(weight(b).total_cmp(&weight(a))).then(newer_first(a.0, b.0))
-        });
-        scored.into_iter().take(MOST_OFFERED).map(|(entry, _)| entry.id).collect()
-    }
-
-    /// What matches `text`, best first.
-    pub fn relevant(&self, text: &str) -> Vec<RecordId> {
-        let matches = self.matches(text);
-        let floor = matches.first().map_or(0.0, |best| best.1 * WEAKEST_MATCH);
-        matches.into_iter().take(MOST_OFFERED).take_while(|hit| hit.1 >= floor).map(|hit| hit.0.id).collect()
+    /// Scores every memory against `text` once, and sorts only those that it offers.
+    pub fn recall(&self, text: &str) -> Recall {
+        let mut hits = scored(self.in_force(), text);
+        let standing = hits.iter().copied().filter(|hit| hit.0.memory.reach > Reach::Topical).collect();
+        let floor = hits.iter().map(|hit| hit.1).fold(0.0, f32::max) * WEAKEST_MATCH;
+        hits.retain(|&(_, score)| score > 0.0 && score >= floor);
+        Recall { standing: foremost(standing, by_standing), relevant: foremost(hits, by_score) }
     }
 
     /// All that share a term with `text`, best first.
-    pub(super) fn matches(&self, text: &str) -> Vec<(&Entry, f32)> {
-        let mut scored = scored(self.in_force(), text);
-        scored.retain(|&(_, score)| score > 0.0);
-        scored.sort_by(|a, b| b.1.total_cmp(&a.1).then(newer_first(a.0, b.0)));
-        scored
+    pub(super) fn matches(&self, text: &str) -> Vec<Hit<'_>> {
+        let mut hits = scored(self.in_force(), text);
+        hits.retain(|&(_, score)| score > 0.0);
+        hits.sort_unstable_by(by_score);
+        hits
     }
 
     fn in_force(&self) -> Vec<&Entry> {
@@ -78,7 +78,7 @@ impl Shelf {
     }
 }
 
-fn scored<'e>(entries: Vec<&'e Entry>, text: &str) -> Vec<(&'e Entry, f32)> {
+fn scored<'e>(entries: Vec<&'e Entry>, text: &str) -> Vec<Hit<'e>> {
     if entries.is_empty() {
         return Vec::new();
     }
@@ -86,10 +86,34 @@ fn scored<'e>(entries: Vec<&'e Entry>, text: &str) -> Vec<(&'e Entry, f32)> {
     for piece in prose(text).into_iter().rev().take(4) {
         query.add(&terms(clip(&text[piece], LONGEST_QUERY)), 1.0);
     }
+    if query.is_empty() {
+        return entries.into_iter().map(|entry| (entry, 0.0)).collect();
+    }
     let scores = bm25(&query, entries.iter().map(|entry| entry.terms.as_slice()));
     entries.into_iter().zip(scores).collect()
 }
 
-fn newer_first(a: &Entry, b: &Entry) -> std::cmp::Ordering {
-    b.memory.valid_from.cmp(&a.memory.valid_from)
+fn foremost<'e>(mut hits: Vec<Hit<'e>>, order: impl Fn(&Hit<'e>, &Hit<'e>) -> Ordering) -> Vec<RecordId> {
+    if hits.len() > MOST_OFFERED {
+        hits.select_nth_unstable_by(MOST_OFFERED, &order);
+        hits.truncate(MOST_OFFERED);
+    }
+    hits.sort_unstable_by(order);
+    hits.into_iter().map(|(entry, _)| entry.id).collect()
+}
+
+fn by_score(a: &Hit<'_>, b: &Hit<'_>) -> Ordering {
+    b.1.total_cmp(&a.1).then_with(|| newer_first(a.0, b.0))
+}
+
+fn by_standing(a: &Hit<'_>, b: &Hit<'_>) -> Ordering {
+    let tier = |hit: &Hit<'_>| hit.0.memory.reach.max(Reach::Preference);
+    // A taste matters only on its own subject, while what someone avoids matters when it is least expected.
+    let weight = |hit: &Hit<'_>| hit.1 + if hit.0.memory.reach == Reach::Taste { 0.0 } else { 2.0 };
+    tier(b).cmp(&tier(a)).then_with(|| weight(b).total_cmp(&weight(a))).then_with(|| newer_first(a.0, b.0))
+}
+
+/// The id settles a tie, so that equal shelves give equal prompts.
+fn newer_first(a: &Entry, b: &Entry) -> Ordering {
+    b.memory.valid_from.cmp(&a.memory.valid_from).then_with(|| a.id.cmp(&b.id))
 }

@@ -17,8 +17,6 @@ use crate::session::{FactsForModel, Thread};
 const PATIENCE: Duration = Duration::from_millis(750);
 /// After a failed read, calls do without the store for this long.
 const PAUSE: Period = Period::seconds(2);
-/// More memories than this would not fit a prompt.
-const MOST_OFFERED: usize = 96;
 
 #[derive(Default)]
 pub(super) struct StoreReads {
@@ -66,10 +64,11 @@ impl StoreReads {
 
 /// Puts on offer the memories for this turn, and the text of those that the edits in force show.
 pub(super) fn offer_memories(known: &mut Known, shelf: &Shelf, turn: Option<&str>, previous: Option<&Checkpoint>) {
-    known.standing = shelf.standing(turn.unwrap_or_default());
-    known.relevant = turn.map(|turn| shelf.relevant(turn)).unwrap_or_default();
-    known.standing.truncate(MOST_OFFERED);
-    known.relevant.truncate(MOST_OFFERED);
+    if shelf.is_empty() {
+        return;
+    }
+    let recall = shelf.recall(turn.unwrap_or_default());
+    (known.standing, known.relevant) = (recall.standing, recall.relevant);
     let items = previous.into_iter().flat_map(|previous| previous.edit.items());
     let shown = items.filter_map(|item| if let Item::Memory(id) = item { Some(id) } else { None });
     let ids = shown.chain(&known.standing).chain(&known.relevant);

@@ -27,7 +27,7 @@ async fn a_change_supersedes_and_the_old_line_stays_readable() {
     let ana = rig.user("ana");
     rig.says(&ana, "I live in Cork.").await;
     let (before, early) = (rig.shelf(&ana).await, rig.clock.now());
-    let old = before.relevant("Where do I live?")[0];
+    let old = before.recall("Where do I live?").relevant[0];
     rig.says(&ana, "Actually, I live in Derry now.").await;
     rig.said_at(&ana, "I live in Sligo.", early).await;
 
@@ -80,7 +80,7 @@ async fn standing_memories_come_constraints_first_and_then_by_relevance() {
     }
     let shelf = rig.shelf(&ana).await;
     let lines: Vec<_> =
-        shelf.standing("Find a train to Linz").into_iter().map(|id| &shelf.line(id).unwrap()[13..]).collect();
+        shelf.recall("Find a train to Linz").standing.into_iter().map(|id| &shelf.line(id).unwrap()[13..]).collect();
     assert_eq!(lines, ["I'm allergic to sesame", "I avoid night trains", "I hate musicals"]);
 }
 
@@ -155,4 +155,20 @@ async fn with_no_user_or_with_memory_off_nothing_is_learned() {
     rig.rules.memory.enabled = false;
     rig.says(&rig.user("ana"), "I own a kayak.").await;
     assert!(rig.store.tenants().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn callers_that_come_during_a_load_share_it() {
+    let rig = Rig::start().await;
+    let (ana, cold) = (rig.user("ana"), rig.replica());
+    rig.says(&ana, "I own a kayak.").await;
+    let (one, other) = tokio::join!(cold.shelf(&ana, &rig.rules.memory), cold.shelf(&ana, &rig.rules.memory));
+    let (one, other) = (one.unwrap(), other.unwrap());
+    let id = one.recall("kayak").relevant[0];
+    assert!(std::ptr::eq(one.line(id).unwrap(), other.line(id).unwrap()));
+
+    rig.says(&ana, "I teach Latin.").await;
+    let reloaded = cold.shelf(&ana, &rig.rules.memory).await.unwrap();
+    assert_eq!(reloaded.recall("kayak or Latin").relevant.len(), 2);
+    assert!(std::ptr::eq(one.line(id).unwrap(), reloaded.line(id).unwrap()), "an unchanged entry is built again");
 }

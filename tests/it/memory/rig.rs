@@ -77,7 +77,7 @@ impl Rig {
     pub(super) async fn recalled(&self, who: &Audience, question: &str) -> Vec<String> {
         let shelf = self.shelf(who).await;
         let text = |id| shelf.line(id).unwrap().split_once("] ").unwrap().1.to_owned();
-        shelf.relevant(question).into_iter().map(text).collect()
+        shelf.recall(question).relevant.into_iter().map(text).collect()
     }
 
     pub(super) async fn vault(&self, who: &Audience) -> Vec<String> {
