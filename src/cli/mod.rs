@@ -1,5 +1,8 @@
 //! The command line.
 
+mod completions;
+mod config;
+mod demo;
 mod health;
 mod input;
 mod key;
@@ -9,6 +12,7 @@ mod output;
 mod redact;
 mod replay;
 mod report;
+mod run;
 mod serve;
 mod sessions;
 mod setup;
@@ -18,13 +22,28 @@ use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use setup::Setup;
 
+const FIRST_STEP: &str = "New here? `tersa demo` needs no key. `tersa --help` has examples.";
+const EXAMPLES: &str = "Examples:
+  tersa demo                              See it work, with no key and no network
+  tersa run -- python agent.py            Run one program through it
+  tersa serve                             Serve on 127.0.0.1:8484
+  tersa config show shadow > tersa.toml   Start from a preset, here one that only measures
+  tersa serve --config tersa.toml         Serve with that policy
+  tersa report --by model                 See what was saved
+
+Environment:
+  TERSA_SECTION__KEY   Overrides a key of the policy, as in TERSA_CONTEXT__MAX_TOKENS=9000
+  TERSA_KEY            The master key; by default, a file in store.dir
+  TERSA_ADMIN_TOKEN    Opens the API and the dashboard; by default, a file in store.dir
+  TERSA_LOG            off, error, warn, info, debug or trace";
+
 /// A sidecar proxy for LLM APIs: it folds long histories, remembers, redacts and reports the saving.
 #[derive(Parser)]
-#[command(name = "tersa", version)]
+#[command(name = "tersa", version, after_help = FIRST_STEP, after_long_help = EXAMPLES)]
 struct Cli {
     /// The policy file; without one, every key has its default. `replay` takes several, and compares them
     #[arg(long, short, global = true, env = "TERSA_CONFIG", value_name = "FILE")]
@@ -37,6 +56,10 @@ struct Cli {
 enum Command {
     /// Run the proxy (the default)
     Serve,
+    /// Watch a made-up conversation go through Tersa; needs no key and no network
+    Demo(demo::Args),
+    /// Run a program with its model calls going through Tersa
+    Run(run::Args),
     /// Show what was saved
     Report(report::Args),
     /// List, search, add, correct, delete, export and import memories
@@ -54,6 +77,11 @@ enum Command {
     Replay(replay::Args),
     /// Replace personal data and secrets in text, as Tersa does before storing it
     Redact(redact::Args),
+    /// Check the policy, or print a preset
+    #[command(subcommand)]
+    Config(config::Command),
+    /// Print completions for a shell
+    Completions(completions::Args),
 }
 
 pub fn main() -> ExitCode {
@@ -79,6 +107,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     let setup = Setup::new(cli.config.first().cloned());
     match cli.command.unwrap_or(Command::Serve) {
         Command::Serve => setup::block_on(serve::run(&setup))?,
+        Command::Demo(args) => setup::block_on(demo::run(args))?,
+        Command::Run(args) => return setup::block_on(run::run(args, setup)),
         Command::Report(args) => setup::block_on(report::run(args, &setup))?,
         Command::Memories(args) => setup::block_on(memories::run(args, &setup))?,
         Command::Sessions(args) => setup::block_on(sessions::run(args, &setup))?,
@@ -87,6 +117,8 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Key(command) => setup::block_on(key::run(command, &setup))?,
         Command::Replay(args) => replay::run(&args, cli.config)?,
         Command::Redact(args) => redact::run(args, &setup.policy()?)?,
+        Command::Config(command) => config::run(command, &setup)?,
+        Command::Completions(args) => completions::run(args, Cli::command())?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -2,6 +2,9 @@
 #![expect(clippy::unwrap_used, clippy::panic, reason = "a test's helpers fail the test by panicking")]
 
 mod architecture;
+mod commands;
+mod corporate;
+mod demo;
 mod detection;
 mod distill;
 mod distill_memory;
@@ -17,6 +20,7 @@ mod redact;
 mod relay;
 mod replay;
 mod replicas;
+mod run;
 mod state;
 mod store;
 mod tenants;

@@ -137,8 +137,7 @@ impl Tersa {
 
     /// Sends a signal by name, such as `TERM`.
     pub(crate) async fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.pid());
-        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+        send_signal(&self.process, name).await;
     }
 
     pub(crate) async fn exit_code(&mut self) -> Option<i32> {
@@ -150,6 +149,18 @@ impl Tersa {
         self.process.kill().await.unwrap();
         self.home.serve().await
     }
+}
+
+/// What TLS runs on. It has to be installed before a client is made.
+pub(crate) fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
+    let provider = rustls::crypto::ring::default_provider();
+    let _ = provider.clone().install_default();
+    provider.into()
+}
+
+pub(crate) async fn send_signal(process: &Child, name: &str) {
+    let kill = format!("kill -{name} {}", process.id().unwrap());
+    assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
 }
 
 impl std::ops::Deref for Tersa {
@@ -190,7 +201,7 @@ impl Answered {
 
 impl Client {
     pub(crate) fn new(url: &str) -> Self {
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        crypto();
         let http = reqwest::Client::builder()
             .no_proxy()
             .tls_certs_only([])

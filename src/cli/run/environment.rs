@@ -1,0 +1,127 @@
+//! What `tersa run` takes from the environment for its proxy, and what it puts there for the program.
+
+use std::net::SocketAddr;
+
+use anyhow::{Context, ensure};
+use hyper_util::client::proxy::matcher::Matcher;
+use url::Url;
+
+use crate::config::{Policy, TenancyMode};
+
+const FREE_PORT: &str = "127.0.0.1:0";
+/// The upstream for `OPENAI_API_BASE` where that differs from `OPENAI_BASE_URL`: each may expect its own key.
+const SECOND_OPENAI: &str = "openai_api_base";
+const KEY_VARIABLES: [&str; 4] = ["OPENAI_API_KEY", "CODEX_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+/// A shorter key is a stand-in such as `ollama`, which anyone could guess.
+const SHORTEST_KEY: usize = 16;
+
+type Variables = Vec<(String, String)>;
+
+/// What to lay over the user's own `policy`.
+pub(super) fn overrides(policy: &Policy) -> anyhow::Result<Variables> {
+    let mut keys = Variables::new();
+    let mut set = |key: &str, value: &str| {
+        keys.push((format!("TERSA_{}", key.replace('.', "__").to_uppercase()), value.to_owned()));
+    };
+    set("server.listen", FREE_PORT);
+    if policy.server.probe_listen.is_some() {
+        set("server.probe_listen", FREE_PORT);
+    }
+    // Only something that the program left behind can still have a call open.
+    set("server.shutdown_timeout", "2s");
+
+    let mut urls: Vec<_> = policy.upstreams.iter().map(|(name, known)| (name.as_str(), known.url.clone())).collect();
+    for (name, variable) in base_url_variables() {
+        let url = base_url(variable)?;
+        set(&format!("upstreams.{name}.url"), url.as_str());
+        urls.retain(|(known, _)| *known != name);
+        urls.push((name, url));
+    }
+    for (name, url) in urls {
+        let has_own = policy.upstreams.get(name).is_some_and(|upstream| upstream.proxy.is_some());
+        if let Some(proxy) = system_proxy(&url).filter(|_| !has_own) {
+            set(&format!("upstreams.{name}.proxy"), proxy.as_str());
+        }
+    }
+
+    let memory = &policy.rules(None).memory;
+    if memory.default_user.is_none() {
+        set("memory.default_user", &first_of(&["USER", "LOGNAME"]).unwrap_or_else(|| "me".to_owned()));
+    }
+    if let Some(project) = project().filter(|_| memory.default_project.is_none()) {
+        set("memory.default_project", &project);
+    }
+    // A named tenant outlives its keys. `single` would too, but then any local process could ask for these memories.
+    let is_key = |key: String| key.len() >= SHORTEST_KEY && !key.contains(char::is_whitespace);
+    let holders: Vec<_> = KEY_VARIABLES.into_iter().filter(|name| variable(name).is_some_and(is_key)).collect();
+    if policy.tenancy.mode == TenancyMode::Credential && policy.tenants.is_empty() && !holders.is_empty() {
+        set("tenants.local.keys_env", &holders.join(","));
+    }
+    Ok(keys)
+}
+
+pub(super) fn for_child(proxy: SocketAddr) -> Vec<(&'static str, String)> {
+    let (root, openai) = (format!("http://{proxy}"), format!("http://{proxy}/v1"));
+    let has_second = base_url_variables().any(|(name, _)| name == SECOND_OPENAI);
+    // Programs differ in which spelling they read first, so each keeps its own list.
+    let direct = |spellings: [&str; 2]| match first_of(&spellings) {
+        // It means "all" only when it stands alone.
+        Some(all) if all == "*" => all,
+        Some(hosts) => format!("{hosts},{}", proxy.ip()),
+        None => proxy.ip().to_string(),
+    };
+    vec![
+        ("OPENAI_API_BASE", if has_second { format!("{root}/u/{SECOND_OPENAI}/v1") } else { openai.clone() }),
+        ("OPENAI_BASE_URL", openai),
+        ("ANTHROPIC_BASE_URL", root),
+        ("NO_PROXY", direct(["NO_PROXY", "no_proxy"])),
+        ("no_proxy", direct(["no_proxy", "NO_PROXY"])),
+    ]
+}
+
+/// Each upstream that the environment gives, with the variable that holds its URL.
+fn base_url_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let older = match variable("OPENAI_BASE_URL") {
+        Some(newer) if Some(&newer) != variable("OPENAI_API_BASE").as_ref() => SECOND_OPENAI,
+        _ => "openai",
+    };
+    [("openai", "OPENAI_BASE_URL"), (older, "OPENAI_API_BASE"), ("anthropic", "ANTHROPIC_BASE_URL")]
+        .into_iter()
+        .filter(|(_, name)| variable(name).is_some())
+}
+
+fn base_url(name: &str) -> anyhow::Result<Url> {
+    let url = variable(name).and_then(|text| http_url(&text));
+    let url = url.with_context(|| format!("{name} must be a URL that starts with http:// or https://"))?;
+    ensure!(url.username().is_empty() && url.password().is_none(), "{name} must hold no user or password");
+    Ok(url)
+}
+
+/// The HTTP proxy through which the program would have reached `url` without Tersa.
+fn system_proxy(url: &Url) -> Option<Url> {
+    let own = if url.scheme() == "https" { ["https_proxy", "HTTPS_PROXY"] } else { ["http_proxy", "HTTP_PROXY"] };
+    let proxy = first_of(&own).or_else(|| first_of(&["all_proxy", "ALL_PROXY"]))?;
+    let proxy = http_url(&if proxy.contains("://") { proxy } else { format!("http://{proxy}") })?;
+    let exempt = first_of(&["no_proxy", "NO_PROXY"]).unwrap_or_default();
+    let matcher = Matcher::builder().all(proxy.as_str()).no(exempt.as_str()).build();
+    (exempt != "*" && matcher.intercept(&url.as_str().parse().ok()?).is_some()).then_some(proxy)
+}
+
+fn http_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// The whole path, since two projects can have one name.
+fn project() -> Option<String> {
+    let here = std::env::current_dir().ok()?;
+    let root = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
+    Some(root.to_string_lossy().into_owned())
+}
+
+fn first_of(names: &[&str]) -> Option<String> {
+    names.iter().find_map(|name| variable(name))
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}

@@ -1,0 +1,63 @@
+//! `tersa run`: a proxy for the life of one program.
+
+mod child;
+mod environment;
+mod tally;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Context;
+use tokio::process::Command;
+use tracing::level_filters::LevelFilter;
+
+use super::logging;
+use super::serve::Server;
+use super::setup::Setup;
+use child::Child;
+
+/// As a shell has them.
+const NOT_FOUND: u8 = 127;
+const NOT_EXECUTABLE: u8 = 126;
+
+#[derive(clap::Args)]
+#[command(after_long_help = "\
+The program gets OPENAI_BASE_URL, OPENAI_API_BASE and ANTHROPIC_BASE_URL, pointing at a proxy on a free port. Any of
+them that is set already becomes the upstream. Tersa prints nothing until the program ends, and exits with its code.
+
+Examples:
+  tersa run -- python agent.py
+  TERSA_CONTEXT__MODE=shadow tersa run -- python agent.py
+  OPENAI_BASE_URL=http://127.0.0.1:11434/v1 tersa run -- node chat.mjs")]
+pub(super) struct Args {
+    /// The program to run, and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode> {
+    let (program, arguments) = args.command.split_first().context("name a program to run")?;
+    let own = setup.policy()?;
+    // The terminal is the program's, so there is no log unless TERSA_LOG asks for one.
+    logging::start(own.server.log_format, LevelFilter::OFF);
+    setup.overrides = environment::overrides(&own)?;
+    let server = Server::start(&setup).await?;
+    let services = server.services.clone();
+
+    let mut command = Command::new(program);
+    command.args(arguments).envs(environment::for_child(server.address));
+    let child = match Child::start(&mut command) {
+        Ok(child) => child,
+        Err(error) => {
+            services.stop().await;
+            eprintln!("tersa: cannot run {}: {error}", program.display());
+            return Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into());
+        }
+    };
+    let mut ending = Err(io::ErrorKind::Interrupted.into());
+    server.serve(async { ending = child.exit_code().await }).await;
+    // The terminal may be gone, and the exit code still counts.
+    let _ = io::stderr().write_all(tally::describe(&services.metrics.render(services.store.stats())).as_bytes());
+    Ok(ending.context("cannot wait for the program")?.into())
+}

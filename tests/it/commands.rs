@@ -1,0 +1,69 @@
+//! `tersa config`, `tersa completions` and the help.
+
+use crate::harness::*;
+
+#[tokio::test]
+async fn check_shows_what_is_in_force_and_no_secret() {
+    let upstream = Upstream::start().await;
+    let policy = format!(
+        "upstreams.gateway = {{ url = '{0}/v1?key=hush', proxy = 'http://me:hush@{1}', ca_file = 'missing.pem' }}
+        store.url = 'postgres://tersa:hush@{1}/tersa'
+        distill.model = 'small'
+        distill.upstream = 'gateway'
+        distill.api_key_env = 'SUMMARY_KEY'
+        tenants.acme = {{ keys = ['hush'], context.keep_turns = 7 }}",
+        upstream.url,
+        upstream.url.trim_start_matches("http://"),
+    );
+    let home = Home::new(&upstream.url, &policy).with_env("TERSA_CONTEXT__MAX_TOKENS", "9000");
+
+    let Ran { code, stdout, stderr } = home.run(&["config", "check"]).await;
+
+    assert_eq!(code, Some(0), "{stderr}");
+    for expected in ["tersa.toml is valid", "9,000 tokens", "PostgreSQL", "upstreams.gateway", "keeping 7 turns"] {
+        assert!(stdout.contains(expected), "no `{expected}` in:\n{stdout}");
+    }
+    for expected in ["SUMMARY_KEY, which is not set", "upstreams.gateway.ca_file", "TERSA_KEY"] {
+        assert_eq!(stderr.matches(expected).count(), 1, "`{expected}` in:\n{stderr}");
+    }
+    assert!(!(stdout + &stderr).contains("hush"));
+    assert!(!home.path().join("data").exists());
+}
+
+#[tokio::test]
+async fn check_names_a_mistake() {
+    let upstream = Upstream::start().await;
+
+    let ran = Home::new(&upstream.url, "context.max_token = 9000").run(&["config", "check"]).await;
+
+    assert_eq!((ran.code, &*ran.stdout), (Some(1), ""));
+    assert!(ran.stderr.contains("max_tokens"), "{ran:?}");
+}
+
+#[tokio::test]
+async fn every_file_in_config_can_be_printed_and_is_then_a_valid_policy() {
+    let upstream = Upstream::start().await;
+    let home = Home::new(&upstream.url, "");
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/config")).unwrap() {
+        let path = file.unwrap().path();
+
+        let shown = home.run(&["config", "show", path.file_stem().unwrap().to_str().unwrap()]).await;
+
+        assert_eq!(shown.stdout, std::fs::read_to_string(&path).unwrap(), "{}", shown.stderr);
+        std::fs::write(home.path().join("saved.toml"), shown.stdout).unwrap();
+        let checked = home.run(&["config", "check", "--config", "saved.toml"]).await;
+        assert_eq!((checked.code, &*checked.stderr), (Some(0), ""));
+    }
+}
+
+#[tokio::test]
+async fn completions_know_the_flags_and_help_has_examples() {
+    let upstream = Upstream::start().await;
+    let home = Home::new(&upstream.url, "");
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(home.run(&["completions", shell]).await.stdout.contains("superseded"), "{shell}");
+    }
+    for arguments in [&["--help"][..], &["run", "--help"], &["demo", "--help"], &["config", "check", "--help"]] {
+        assert!(home.run(arguments).await.stdout.contains("Examples:\n  tersa "), "{arguments:?}");
+    }
+}
