@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import urllib.request
@@ -16,6 +17,12 @@ BINARY = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "debug" / "tersa"
 ADMIN_TOKEN = "admin-token-for-the-tests"
 KEY = "provider-key-one"
 TIMEOUT = 180
+
+
+def interpreter(suffix: str) -> str:
+    found = sys.executable if suffix == ".py" else shutil.which("node")
+    assert found, "install Node, then run `npm install --prefix examples/node`"
+    return found
 
 
 @dataclass(frozen=True)
@@ -36,9 +43,14 @@ class Tersa:
 
     def example(self, name: str, *arguments: str, stdin: str = "") -> str:
         """Runs a file of examples/ to its end and returns what it printed."""
-        command = [sys.executable, str(ROOT / "examples" / name), *arguments]
+        file = ROOT / "examples" / name
+        return self.client([interpreter(file.suffix), str(file), *arguments], stdin=stdin)
+
+    def client(self, command: list[str], stdin: str = "", folder: str = ".") -> str:
+        """Runs a program in a folder of the repository, and returns what it printed."""
+        environment, cwd = self.client_environment, ROOT / folder
         ran = subprocess.run(
-            command, input=stdin, env=self.client_environment, capture_output=True, text=True, timeout=TIMEOUT
+            command, input=stdin, env=environment, cwd=cwd, capture_output=True, text=True, timeout=TIMEOUT
         )
         assert ran.returncode == 0, ran.stderr
         return ran.stdout

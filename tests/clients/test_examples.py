@@ -39,8 +39,9 @@ def assert_saved(tersa: Tersa) -> None:
 
 
 @streamed_and_not
-def test_a_long_openai_chat_is_folded(tersa: Tersa, upstream: Upstream, flags: list[str]) -> None:
-    chat_at_length(tersa, upstream, "chat.py", flags)
+@pytest.mark.parametrize("example", ["chat.py", "node/chat.mjs"])
+def test_a_long_openai_chat_is_folded(tersa: Tersa, upstream: Upstream, example: str, flags: list[str]) -> None:
+    chat_at_length(tersa, upstream, example, flags)
 
     last = upstream.received[-1]
     assert (last.path, last.body["user"]) == ("/v1/chat/completions", "ana")
@@ -90,7 +91,24 @@ def test_an_agents_tool_loop_is_folded(tersa: Tersa, upstream: Upstream, api: st
     assert_saved(tersa)
 
 
-@pytest.mark.parametrize("example", ["chat.py", "messages.py"])
+@streamed_and_not
+def test_a_langchain_agents_tool_loop_is_folded(tersa: Tersa, upstream: Upstream, flags: list[str]) -> None:
+    task, conclusion = "Where was parcel ZX-48213 held up?", "It waited longest at the last depot."
+    upstream.script([*(Call("read_scans", {"depot": depot}) for depot in range(1, 13)), conclusion])
+
+    printed = tersa.example("langchain_agent.py", *flags, task)
+
+    assert printed.strip() == conclusion
+    assert len(upstream.received) == 13
+    for depot, request in enumerate(upstream.received[1:], start=1):
+        assert task in request.prompt
+        assert f"SCAN-{depot:02}29" in str(request.history[-1])
+        assert bool(request.body.get("stream")) == (not flags)
+    assert "call_2" not in upstream.received[-1].prompt
+    assert_saved(tersa)
+
+
+@pytest.mark.parametrize("example", ["chat.py", "messages.py", "node/chat.mjs"])
 def test_a_preference_reaches_the_next_conversation(tersa: Tersa, upstream: Upstream, example: str) -> None:
     tersa.example(example, "--user", "ana", "I prefer my reports as PDF. My e-mail is ana.ruiz@example.com.")
     tersa.flush()
