@@ -15,14 +15,16 @@ use utoipa::{IntoParams, ToSchema};
 use super::Api;
 use super::access::Access;
 use super::error::{ApiError, ApiResult};
+use crate::ledger::Fault;
 use crate::ledger::report::{self, Range, Report};
+use crate::store::StoreError;
 
 /// Under the second that an orchestrator gives a probe by default.
 const STORE_PATIENCE: Duration = Duration::from_millis(800);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Health {
-    /// While it is false, calls still flow, but nothing is remembered or recorded.
+    /// While it is false, calls still flow, and the log has the cause.
     pub store_answers: bool,
 }
 
@@ -45,7 +47,9 @@ pub(super) async fn ready() -> &'static str {
 #[utoipa::path(get, path = "/_tersa/health", tag = "operations", responses((status = 200, body = Health)))]
 pub(super) async fn health(State(api): State<Api>) -> Json<Health> {
     let ping = tokio::time::timeout(STORE_PATIENCE, api.services.store.ping()).await;
-    Json(Health { store_answers: matches!(ping, Ok(Ok(()))) })
+    let ping = ping.unwrap_or(Err(StoreError::Stalled));
+    let ping = ping.inspect_err(|cause| api.services.metrics.fault(Fault::StoreRead, cause));
+    Json(Health { store_answers: ping.is_ok() })
 }
 
 /// Wait until the background work, deferred work included, is done and stored.

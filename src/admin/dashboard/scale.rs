@@ -2,7 +2,7 @@
 
 use crate::ledger::report::{count, money};
 
-const ROUGH_STEPS: f64 = 4.0;
+const ROUGH_STEPS: f64 = 5.0;
 
 #[derive(Clone, Copy)]
 pub(super) enum Unit {

@@ -60,7 +60,9 @@ impl Timeline {
         let forwarded = self.series("Forwarded", "forwarded", |sums| sums.forwarded_tokens as f64);
         let unsent = |sums: &Sums| (sums.forwarded_tokens - sums.shadow_saved_tokens) as f64;
         let shadow = self.in_shadow(self.series("Would have forwarded", "shadow", unsent));
-        self.plot("Input tokens", Unit::Tokens, [original, forwarded].into_iter().chain(shadow).collect())
+        // Where all was only measured, it would just cover the original.
+        let forwarded = (shadow.is_none() || forwarded.values != original.values).then_some(forwarded);
+        self.plot("Input tokens", Unit::Tokens, [Some(original), forwarded, shadow].into_iter().flatten().collect())
     }
 
     fn in_shadow(&self, series: Series) -> Option<Series> {
