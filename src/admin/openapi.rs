@@ -1,6 +1,7 @@
 //! The OpenAPI document, assembled from the handlers' annotations.
 
 use axum::Json;
+use http::StatusCode;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
@@ -62,6 +63,12 @@ pub(super) async fn document() -> Json<Value> {
 }
 
 fn add_what_routes_share(path: &str, operation: &mut Value) {
+    // OpenAPI demands a description of every response.
+    for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
+        if response.get("description").is_none() {
+            response["description"] = json!(status.parse::<StatusCode>().ok().and_then(|code| code.canonical_reason()));
+        }
+    }
     operation["responses"]["default"] = json!({"description": "An error, with its cause",
         "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}});
     if !PROBES.contains(&path) && path != "/_tersa/openapi.json" {

@@ -197,6 +197,10 @@ async fn the_openapi_document_and_the_manual_cover_every_route() {
         paths.flat_map(|(path, item)| item.as_object().unwrap().keys().map(move |method| format!("{method} {path}")));
     assert_eq!(described.collect::<BTreeSet<_>>(), served);
 
+    let members = |object: &Value| object.as_object().unwrap().values().cloned().collect::<Vec<_>>();
+    for operation in members(&document["paths"]).iter().flat_map(members) {
+        assert!(members(&operation["responses"]).iter().all(|answer| answer["description"].is_string()), "{operation}");
+    }
     let text = document.to_string();
     for reference in Regex::new(r##""\$ref":"#([^"]+)""##).unwrap().captures_iter(&text) {
         assert!(document.pointer(&reference[1]).is_some(), "{} is not defined", &reference[1]);
