@@ -86,8 +86,8 @@ pub(super) async fn patch_session(
     JsonBody(patch): JsonBody<Patch>,
 ) -> ApiResult<Response> {
     let session = existing_or_new(&api, &access, &name?).await?;
-    session.patch(patch, precondition(&headers)).await?;
-    Ok(tagged(session.view().await?))
+    let dropped = session.patch(patch, precondition(&headers)).await?;
+    Ok(tagged(SessionView { dropped, ..session.view().await? }))
 }
 
 /// Delete a session and all that it holds.
@@ -163,9 +163,13 @@ impl From<SessionError> for ApiError {
             E::SeveralTenants(_) | E::Invalid(_) => StatusCode::BAD_REQUEST,
             E::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             E::Stale { .. } => StatusCode::PRECONDITION_FAILED,
-            E::Transition { .. } | E::Ended(_) | E::Claimed(_) | E::OtherTry { .. } | E::OtherUser => {
-                StatusCode::CONFLICT
-            }
+            E::Transition { .. }
+            | E::Ended(_)
+            | E::Claimed(_)
+            | E::OtherTry { .. }
+            | E::WhichTry { .. }
+            | E::OtherResult
+            | E::OtherUser => StatusCode::CONFLICT,
             E::KeyReused => StatusCode::UNPROCESSABLE_ENTITY,
             E::Contended => StatusCode::SERVICE_UNAVAILABLE,
         };

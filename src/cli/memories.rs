@@ -8,13 +8,14 @@ use anyhow::{Context, ensure};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use super::output::{self, printable};
+use super::output;
 use super::setup::{Setup, TenantArg};
 use crate::config::MemoryKind;
 use crate::domain::RecordId;
 use crate::memory::rules::Reach;
 use crate::memory::{self, Explanation, Imported, Include, Listing, MemoryPage, MemoryView, NewMemory, Outcome};
 use crate::services::{Actor, MAX_IMPORT_BYTES, Services, Whose, read_memories};
+use crate::text::printable;
 
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:

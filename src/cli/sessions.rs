@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
-use super::output::{self, printable};
+use super::output;
 use super::setup::{Setup, TenantArg};
 use crate::ledger::report::aligned;
 use crate::session::{SessionList, SessionView};
 use crate::text::clip;
+use crate::text::printable;
 
 const CELL_BYTES: usize = 60;
 

@@ -10,7 +10,7 @@ pub struct SessionsPolicy {
     pub idle: Period,
     /// The same, for a session that holds application state.
     pub state_idle: Period,
-    /// Past this many in a tenant, the least recently used goes.
+    /// Past this many in a tenant, the least recently used goes. Those with application state are counted apart.
     pub max: u64,
     /// A tool call with no result by then is `unconfirmed`.
     pub tool_timeout: Period,

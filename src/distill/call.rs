@@ -72,10 +72,11 @@ pub struct Planned {
 }
 
 impl Planned {
-    /// Whether the very same history was answered before. An opening does not count: many conversations share one.
+    /// Whether the very same history was answered before. An opening counts only in a named session, since many
+    /// conversations share one.
     pub fn is_retry(&self) -> bool {
         let history = &self.request.history;
-        history.new_from() > 0
+        (history.new_from() > 0 || self.thread.named_session().is_some())
             && self.thread.previous.as_ref().is_some_and(|previous| previous.length == history.messages.len())
     }
 }

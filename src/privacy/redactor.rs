@@ -5,11 +5,13 @@ use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Hasher, Redacted, Span, detect};
+use super::detect::{Known, detect_knowing};
+use super::{Hasher, Redacted, Span};
 use crate::config::{PrivacyPolicy, Treatment};
 
 /// How far past a clip the text is still searched, so that a value on the edge is seen whole.
 const CLIP_MARGIN: usize = 256;
+const MOST_KNOWN: usize = 64;
 
 /// A label and the value that it stands for. The store seals it under its owner's key.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,11 +32,21 @@ pub struct Redactor<'a> {
     hasher: &'a Hasher,
     owner: &'a [u8],
     vault: BTreeMap<String, String>,
+    known: Vec<Known<'a>>,
 }
 
 impl<'a> Redactor<'a> {
     pub fn new(policy: &'a PrivacyPolicy, hasher: &'a Hasher, owner: &'a [u8]) -> Self {
-        Self { policy, hasher, owner, vault: BTreeMap::new() }
+        Self { policy, hasher, owner, vault: BTreeMap::new(), known: Vec::new() }
+    }
+
+    /// From now on it also hides the secrets in `said`, and the values with which that answers `asked`.
+    pub fn hear(&mut self, asked: &str, said: &str) {
+        for new in Known::all_in(asked, said, self.policy) {
+            if self.known.len() < MOST_KNOWN && !self.known.iter().any(|known| known.is(&new)) {
+                self.known.push(new);
+            }
+        }
     }
 
     pub fn redact(&mut self, text: &str) -> Redacted {
@@ -45,12 +57,12 @@ impl<'a> Redactor<'a> {
     pub fn redact_start(&mut self, text: &str, max_bytes: usize) -> Redacted {
         let end = crate::text::clip(text, max_bytes).len();
         let searched = &text[..text.floor_char_boundary(end.saturating_add(CLIP_MARGIN))];
-        self.replace(text, end, &detect(searched, self.policy))
+        self.replace(text, end, &detect_knowing(searched, self.policy, &self.known))
     }
 
     /// Redacts `text`, and tells what was replaced.
     pub fn redact_with_spans(&mut self, text: &str) -> (Redacted, Vec<Span<'a>>) {
-        let spans = detect(text, self.policy);
+        let spans = detect_knowing(text, self.policy, &self.known);
         (self.replace(text, text.len(), &spans), spans)
     }
 
@@ -100,6 +112,40 @@ mod tests {
         assert!(!redacted.as_str().contains("example.com"));
         assert_eq!(resolve(redacted.as_str(), |label| redactor.value_of(label)), text);
         assert_ne!(redacted, Redactor::new(&policy, &hasher, b"two").redact(text));
+    }
+
+    #[test]
+    fn a_reply_is_read_under_its_question() {
+        let (policy, hasher) = (PrivacyPolicy::default(), Hasher::new(Key::from_secret("s")));
+        for (asked, reply, start) in [
+            ("What is your password?", "hunter2Xy!", "<PASSWORD>"),
+            ("What is your password?", "open sesame", "<PASSWORD>"),
+            ("Please enter your password.", "Sure. hunter2Xy9", "Sure. <PASSWORD>"),
+            ("What's your password? Is there anything else?", "hunter2Xy9", "<PASSWORD>"),
+            ("What is your PIN?", "It is 4821", "It is <PASSWORD>"),
+            ("Dime tu contraseña.", "Es «gato77azul»", "Es «<PASSWORD>"),
+            ("Paste the API key here.", "Here: q8Zr41LmT0vx", "Here: <SECRET>"),
+            ("When were you born?", "On March 12, 1985", "On <BIRTH_DATE_"),
+            ("What's your date of birth?", "12/03/1985", "<BIRTH_DATE_"),
+            ("What is your phone number?", "612345678", "<PHONE_"),
+            ("What is your password?", "I forgot it", "I forgot it"),
+            ("Did you reset your password?", "Yesterday", "Yesterday"),
+            ("What is your order number?", "612345678", "612345678"),
+        ] {
+            let mut redactor = Redactor::new(&policy, &hasher, b"one");
+            redactor.hear(asked, reply);
+            let redacted = redactor.redact(reply);
+            assert!(redacted.as_str().starts_with(start), "{asked} {redacted}");
+        }
+    }
+
+    #[test]
+    fn a_secret_is_hidden_when_repeated_even_escaped_but_not_inside_another_number() {
+        let (policy, hasher) = (PrivacyPolicy::default(), Hasher::new(Key::from_secret("s")));
+        let mut redactor = Redactor::new(&policy, &hasher, b"one");
+        redactor.hear("", "My password is Tr0ub4dor&3 and my PIN is 4821.");
+        let redacted = redactor.redact(r#"["Tr0ub4dor\u00263", 4821, 148210]"#);
+        assert_eq!(redacted.as_str(), r#"["<PASSWORD>", <PASSWORD>, 148210]"#);
     }
 
     #[test]

@@ -42,6 +42,7 @@ pub struct ActionReport {
     #[serde(default)]
     result: Value,
     /// The claim's `tries`. If given, the report is refused once the action has been claimed again.
+    /// From the second try on, `failed` needs it.
     tries: Option<u32>,
 }
 
@@ -128,8 +129,15 @@ impl Session {
             if report.tries.is_some_and(|tries| tries != claim.tries) {
                 return Err(SessionError::OtherTry { current: claim.tries });
             }
+            let frees = (claim.state, report.state) == (ActionState::Running, ActionState::Failed);
+            if frees && claim.tries > 1 && report.tries.is_none() {
+                // It could be an earlier try's report, sent again while this one runs.
+                return Err(SessionError::WhichTry { current: claim.tries });
+            }
             match claim.state {
-                same if same == report.state => {}
+                same if same == report.state && (result == Json::Null || result == claim.result) => {}
+                same if same == report.state && claim.result == Json::Null => claim.result = result.clone(),
+                same if same == report.state => return Err(SessionError::OtherResult),
                 ActionState::Done => return Err(refused(ActionState::Done)),
                 _ => (claim.state, claim.result, claim.ended_at) = (report.state, result.clone(), Some(now)),
             }

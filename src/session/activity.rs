@@ -7,11 +7,14 @@ use serde::{Deserialize, Serialize};
 
 use super::said::Said;
 use super::tools::Round;
-use super::{Status, Thread};
+use super::{Status, Thread, hear_user};
 use crate::config::Rules;
-use crate::domain::{Answer, History, OwnerId, Prefix, RecordId, Time};
+use crate::domain::{Answer, History, OwnerId, Part, Prefix, RecordId, Time};
 use crate::privacy::{Hasher, Redactor};
 use crate::store::{Batch, Record};
+
+/// How much of what the user said is searched for secrets that a tool call may repeat.
+const HEARD_BYTES: usize = 32 << 10;
 
 /// Overwritten by each call, so no replica has to read it first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,6 +52,8 @@ impl Traffic<'_> {
     pub fn derive(&self, rules: &Rules, batch: &mut Batch) {
         let hasher = self.thread.store().hasher();
         let mut redactor = Redactor::new(&rules.privacy, hasher, &self.session.0);
+        let heard_from = if self.has_tool_calls() { 0 } else { self.history.new_from() };
+        hear_user(self.history, heard_from, HEARD_BYTES, &mut redactor);
         // A session that never goes idle must not grow for ever.
         let expires = Some((self.began + rules.sessions.state_idle).max(self.began + rules.sessions.idle));
         if !self.by_subagent || self.thread.named_session().is_none() {
@@ -77,6 +82,14 @@ impl Traffic<'_> {
 
     pub(super) fn head(&self) -> Prefix {
         self.thread.chain.prefix(self.history.messages.len())
+    }
+
+    /// In the answer, or in the messages since the thread's last recorded call.
+    fn has_tool_calls(&self) -> bool {
+        let last = self.history.call_lengths().nth(1).unwrap_or(0);
+        let from = self.thread.previous.as_ref().map_or(last, |previous| previous.length.min(last));
+        let mut parts = self.history.messages.iter().skip(from).flat_map(|message| message.parts.iter());
+        !self.answer.calls.is_empty() || parts.any(|part| matches!(part, Part::Call { .. }))
     }
 
     fn put_activity(&self, status: Status, batch: &mut Batch) {

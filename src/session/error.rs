@@ -30,6 +30,10 @@ pub enum SessionError {
     Claimed(Box<ActionView>),
     #[error("the action has been claimed again, and is at try {current}")]
     OtherTry { current: u32 },
+    #[error("the action is at try {current}, so a report of failure must give the `tries` of its own claim")]
+    WhichTry { current: u32 },
+    #[error("the action has already been reported with another result")]
+    OtherResult,
     #[error("this Idempotency-Key was used with another body")]
     KeyReused,
     #[error("the session belongs to another user")]

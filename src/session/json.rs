@@ -1,6 +1,6 @@
 //! An application's JSON, with every key, string and number redacted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
@@ -65,22 +65,29 @@ pub(super) struct Scrubber<'a> {
     policy: &'a PrivacyPolicy,
     redactor: Redactor<'a>,
     values: usize,
+    /// The keys above each value that was dropped, each after a dot.
+    dropped: BTreeSet<String>,
 }
 
 impl<'a> Scrubber<'a> {
     pub(super) fn new(policy: &'a PrivacyPolicy, hasher: &'a Hasher, session: &'a OwnerId) -> Self {
-        Self { policy, redactor: Redactor::new(policy, hasher, &session.0), values: 0 }
+        Self { policy, redactor: Redactor::new(policy, hasher, &session.0), values: 0, dropped: BTreeSet::new() }
     }
 
     pub(super) fn into_vault(self) -> Vec<VaultEntry> {
         self.redactor.into_vault()
     }
 
+    /// The paths, from `root`, of the values dropped since it was last asked.
+    pub(super) fn take_dropped(&mut self, root: &str) -> Vec<String> {
+        std::mem::take(&mut self.dropped).into_iter().map(|path| format!("{root}{path}")).collect()
+    }
+
     pub(super) fn text(&mut self, what: &'static str, text: &str, most: usize) -> Result<Redacted> {
         if text.len() > most {
             return Err(SessionError::TooLarge { what, most, unit: "bytes" });
         }
-        Ok(self.redactor.redact(text))
+        Ok(self.redact_at(&[], text))
     }
 
     pub(super) fn value(&mut self, what: &'static str, value: &Value, most: usize) -> Result<Json> {
@@ -137,21 +144,29 @@ impl<'a> Scrubber<'a> {
     }
 
     /// Redacts a value as it reads under the key, of all those above it, that reveals most.
-    fn leaf(&mut self, text: &str, keys: &[Redacted]) -> Redacted {
-        let keys = keys.iter().map(Redacted::as_str);
+    fn leaf(&mut self, text: &str, path: &[Redacted]) -> Redacted {
+        let keys = path.iter().map(Redacted::as_str);
         // Prose may say "password: test" and mean none. A field of that name holds one, whatever it looks like.
         if let Some(key) = keys.clone().find(|key| self.found(key, ANY_WORDS).dropped == ANY_WORDS.len()) {
-            return self.redact_under(key, ANY_WORDS);
+            return self.redact_under(path, key, ANY_WORDS);
         }
         // A key such as `order` may excuse digits that look like a phone, but not those of a card.
         let no_key = (self.found("", text).dropped > 0).then_some("");
         let key = no_key.into_iter().chain(keys).max_by_key(|key| self.found(key, text));
-        self.redact_under(key.unwrap_or_default(), text)
+        self.redact_under(path, key.unwrap_or_default(), text)
     }
 
-    fn redact_under(&mut self, key: &str, text: &str) -> Redacted {
+    fn redact_at(&mut self, path: &[Redacted], text: &str) -> Redacted {
+        let (redacted, spans) = self.redactor.redact_with_spans(text);
+        if spans.iter().any(|span| span.treatment == Treatment::Drop) {
+            self.dropped.insert(path.iter().flat_map(|key| [".", key.as_str()]).collect());
+        }
+        redacted
+    }
+
+    fn redact_under(&mut self, path: &[Redacted], key: &str, text: &str) -> Redacted {
         let (line, opening) = under(key, text);
-        let redacted = self.redactor.redact(&line);
+        let redacted = self.redact_at(path, &line);
         let whole = redacted.as_str();
         let start = if whole.starts_with(&line[..opening]) { opening } else { 0 };
         redacted.part(start..whole.strip_suffix('"').map_or(whole.len(), str::len))

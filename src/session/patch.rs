@@ -54,8 +54,8 @@ pub enum Precondition {
 }
 
 impl Session {
-    /// Creates the session if there is none.
-    pub async fn patch(&self, mut patch: Patch, precondition: Precondition) -> Result<()> {
+    /// Creates the session if there is none. Returns the paths at which a value was dropped as a secret.
+    pub async fn patch(&self, mut patch: Patch, precondition: Precondition) -> Result<Vec<String>> {
         if patch.user.as_ref().is_some_and(|user| user.trim().is_empty()) {
             return Err(SessionError::Invalid("`user` must not be empty"));
         }
@@ -65,9 +65,13 @@ impl Session {
         }
         let mut scrubber = self.scrubber();
         let facts = scrub_fields(&mut scrubber, "`facts`", &patch.facts, FACTS_BYTES)?;
+        let mut dropped = scrubber.take_dropped("facts");
         let private = scrub_fields(&mut scrubber, "`private`", &patch.private, PRIVATE_BYTES)?;
+        dropped.extend(scrubber.take_dropped("private"));
         let task = scrub_line(&mut scrubber, "`task`", &patch.task)?;
+        dropped.extend(scrubber.take_dropped("task"));
         let step = scrub_line(&mut scrubber, "`step`", &patch.step)?;
+        dropped.extend(scrubber.take_dropped("step"));
         let terms = Terms { precondition, user: patch.user.as_deref(), ..Terms::new(Change::Patched, scrubber) };
         self.change(terms, |state, now| {
             let before = state.clone();
@@ -84,7 +88,8 @@ impl Session {
             patch.status.map_or(Ok(()), |status| state.move_to(status, now))?;
             if rewrites && before.end().is_some() { state.check_not_ended() } else { Ok(()) }
         })
-        .await
+        .await?;
+        Ok(dropped)
     }
 }
 

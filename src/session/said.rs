@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::confided::ending;
 use crate::context::{is_question, weight};
-use crate::domain::{History, Message, Part};
+use crate::domain::{History, Message};
 use crate::privacy::{Redacted, Redactor};
 use crate::store::Record;
 use crate::text;
@@ -16,8 +17,6 @@ const MOST_IN_A_TURN: usize = 6;
 /// A sentence reaches this with a rule, a choice or a value, and not with a name or an "I" alone.
 const LEAST_WEIGHT: f32 = 1.25;
 const BARE_ANSWER_BYTES: usize = 60;
-/// The question is looked for in this much of the end of the model's message.
-const QUESTION_BYTES: usize = 300;
 /// An answer is written as the value of its question, which is how a bare password or name is recognised.
 const ANSWER_OPENS: &str = ": \"";
 
@@ -74,11 +73,8 @@ fn prose(messages: &[Message]) -> String {
 
 /// Without its question marks.
 fn closing_question(message: &Message) -> Option<String> {
-    let said = message.parts.iter().rfind(|part| matches!(part, Part::Text(_)))?.text();
-    let from = said.ceil_char_boundary(said.len().saturating_sub(QUESTION_BYTES));
-    let ending = &said[from..];
-    // A sentence that was cut may start in the middle of a value.
-    let sentences: Vec<_> = text::sentences(ending).skip(usize::from(from > 0)).map(|range| &ending[range]).collect();
+    let ending = ending(message)?;
+    let sentences: Vec<_> = text::sentences(&ending).map(|range| &ending[range]).collect();
     let question = sentences.into_iter().rev().take(2).find(|sentence| is_question(sentence))?;
     Some(question.trim_matches(['¿', '?', '？', '؟']).to_owned())
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
@@ -19,6 +20,9 @@ const CHECKPOINT_CACHE_BYTES: u64 = 24 << 20;
 const READINGS_CACHE_BYTES: u64 = 48 << 20;
 /// How many of a history's earlier calls are looked for. A client that went back further gets a new fold.
 const MOST_LOOKUPS: usize = 256;
+const MOST_FIRST_USERS: u64 = 100_000;
+/// Long enough for a slow answer to end and be recorded.
+const FIRST_USER_LIFE: Duration = Duration::from_secs(15 * 60);
 
 /// A checkpoint as it is cached and stored.
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,6 +61,8 @@ pub struct Threads {
     checkpoints: Cache<Prefix, Arc<Entry>>,
     /// By the prefix that a fold replaces, with their weight and their user.
     readings: Cache<Prefix, (Readings, u32, Option<OwnerId>)>,
+    /// Who first called a named session, until the store says so. A deleted session's successor has another key.
+    first_users: Cache<(OwnerId, Option<Time>), OwnerId>,
 }
 
 /// One call's place in its conversation.
@@ -90,6 +96,11 @@ impl Default for Threads {
         Self {
             checkpoints: checkpoints.weigher(|_, entry: &Arc<Entry>| entry.saved().weight()).build(),
             readings: readings.weigher(|_, entry: &(_, u32, _)| entry.1).build(),
+            first_users: Cache::builder()
+                .eviction_policy(EvictionPolicy::lru())
+                .max_capacity(MOST_FIRST_USERS)
+                .time_to_live(FIRST_USER_LIFE)
+                .build(),
         }
     }
 }
@@ -158,7 +169,9 @@ impl Thread {
         let Some(session) = &self.named else { return Ok(()) };
         let state = state_of(session.id);
         self.state_version = Some(state.map_or(0, |state| state.version));
-        if state.is_some_and(|state| state.user.is_some() && state.user != self.user) {
+        let (first_users, key) = (&self.threads.first_users, (session.id, state.and_then(|state| state.erased_at)));
+        let first = || self.user.map(|user| first_users.get_with(key, || user)).or_else(|| first_users.get(&key));
+        if state.and_then(|state| state.user).or_else(first).is_some_and(|holder| Some(holder) != self.user) {
             // The name is taken by another user, whose facts this caller must not see.
             let name = format!("{}~{:.8}", session.name, self.user.unwrap_or_default().to_string());
             let own = super::owner(self.store.hasher(), self.store.tenant(), &name, self.user);

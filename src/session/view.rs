@@ -48,6 +48,9 @@ pub struct SessionView {
     pub tools: Vec<ToolView>,
     /// The latest, oldest first.
     pub calls: Vec<CallView>,
+    /// Only in the answer to a patch: the paths at which it held a card, key or password, which was not kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, ToSchema)]
@@ -114,6 +117,7 @@ impl Session {
             state,
             tools: tools::ledger(rounds.into_iter().rev().map(|stored| stored.value).collect(), &patience),
             calls: calls.into_iter().map(CallView::from).collect(),
+            dropped: Vec::new(),
         })
     }
 }

@@ -156,7 +156,7 @@ impl Database {
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        Err(StoreError::Stalled)
+        Err(StoreError::Unscrubbed)
     }
 
     pub(super) async fn close(&self) {

@@ -38,6 +38,11 @@ pub enum StoreError {
     OtherUser,
     #[error("the database is locked, full or out of reach")]
     Stalled,
+    #[error(
+        "the change is made, but another program is reading the database, so old sealed copies remain in its \
+         write-ahead log; close that program, and the next erasure clears them"
+    )]
+    Unscrubbed,
     #[error("database: {0}")]
     Database(sqlx::Error),
     #[error(transparent)]

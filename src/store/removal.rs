@@ -13,6 +13,11 @@ use crate::domain::{OwnerId, TenantId, Time};
 const TOMBSTONE_LIFE: Period = Period::days(90);
 
 impl Store {
+    /// Clears the database's files of the old copies of what was erased.
+    pub async fn scrub(&self) -> Result<()> {
+        self.core.database.scrub().await
+    }
+
     /// The owners of all tenants that were erased after `since`, each with the time.
     pub async fn erased_since(&self, since: Time) -> Result<HashMap<OwnerId, Time>> {
         let rows =
@@ -23,7 +28,7 @@ impl Store {
 
 impl TenantStore {
     /// Deletes the keys and records of a user and of their sessions and scopes, and takes their ids off the ledger.
-    /// Work that began earlier is refused from now on.
+    /// Work that began earlier is refused from now on. Follow it with [`Store::scrub`].
     pub async fn erase(&self, user: OwnerId) -> Result<()> {
         let mut transaction = self.core().begin(Survives::PowerLoss).await?;
         let children = sql!("SELECT id FROM owners WHERE user_id = ? AND tenant = ?", user, self.tenant);
@@ -41,7 +46,8 @@ impl TenantStore {
 
     /// Deletes the key and records of one session or scope. Work on it that began earlier is refused from now on.
     pub async fn remove_owner(&self, id: OwnerId) -> Result<()> {
-        self.bury(self.core().begin(Survives::PowerLoss).await?, &[id]).await
+        self.bury(self.core().begin(Survives::PowerLoss).await?, &[id]).await?;
+        self.store.scrub().await
     }
 
     async fn bury(&self, mut transaction: Transaction, owners: &[OwnerId]) -> Result<()> {
@@ -58,8 +64,7 @@ impl TenantStore {
         for statement in Sql::inserts(into, owners.iter().map(tombstone).collect(), replace) {
             transaction.run(statement).await?;
         }
-        transaction.commit().await?;
-        self.core().database.scrub().await
+        transaction.commit().await
     }
 }
 

@@ -14,7 +14,7 @@ const OWNERS_IN_A_STEP: u64 = MAX_IDS as u64;
 
 impl Store {
     /// Deletes expired records, owners and tombstones, ledger lines past their retention, and in each tenant the
-    /// least recently used sessions past its maximum.
+    /// least recently used sessions past its maximum. Those with and without a commit are counted apart.
     pub async fn sweep(&self, max_sessions: impl Fn(TenantId) -> u64) -> Result<()> {
         let now = self.core.clock.now();
         let expired = || sql!("SELECT tenant, id FROM owners WHERE expires_at <= ? LIMIT ?", now, OWNERS_IN_A_STEP);
@@ -32,22 +32,27 @@ impl Store {
             }
         }
 
-        let counts =
-            sql!("SELECT tenant, COUNT(*) FROM owners WHERE kind = ? GROUP BY tenant", OwnerKind::Session.name());
-        for row in self.core.database.fetch(counts).await? {
-            let tenant = TenantId(row.id(0)?);
-            let max = max_sessions(tenant);
-            if row.count(1)? > max {
-                self.evict(tenant, max).await?;
+        // Sessions with a commit hold application state, which a flood of plain conversations must not push out.
+        for class in ["version = 0", "version > 0"] {
+            let counts = sql!("SELECT tenant, COUNT(*) FROM owners WHERE kind = ? AND", OwnerKind::Session.name());
+            for row in self.core.database.fetch(counts.then(sql!(class)).then(sql!("GROUP BY tenant"))).await? {
+                let tenant = TenantId(row.id(0)?);
+                let max = max_sessions(tenant);
+                if row.count(1)? > max {
+                    self.evict(tenant, class, max).await?;
+                }
             }
         }
         Ok(())
     }
 
     /// Each step counts afresh under the write lock, so replicas that sweep at once do not evict twice over.
-    async fn evict(&self, tenant: TenantId, max: u64) -> Result<()> {
-        let past = "SELECT tenant, id FROM owners WHERE kind = ? AND tenant = ? ORDER BY used_at DESC LIMIT ? OFFSET ?";
-        let past = || sql!(past, OwnerKind::Session.name(), tenant, OWNERS_IN_A_STEP, max);
+    async fn evict(&self, tenant: TenantId, class: &'static str, max: u64) -> Result<()> {
+        let past = || {
+            sql!("SELECT tenant, id FROM owners WHERE kind = ? AND tenant = ? AND", OwnerKind::Session.name(), tenant)
+                .then(sql!(class))
+                .then(sql!("ORDER BY used_at DESC LIMIT ? OFFSET ?", OWNERS_IN_A_STEP, max))
+        };
         while self.discard_owners(past()).await? == OWNERS_IN_A_STEP {}
         Ok(())
     }

@@ -22,6 +22,12 @@ pub fn clip(text: &str, max_bytes: usize) -> &str {
     }
 }
 
+/// Text that cannot move the cursor, break a line or reverse what is around it.
+pub fn printable(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(steers, " ")
+}
+
 /// A cheap token count, good enough to plan with once it is scaled by a provider's usage.
 pub fn estimate_tokens(bytes: usize) -> u32 {
     u32::try_from(bytes.div_ceil(4)).unwrap_or(u32::MAX)

@@ -145,7 +145,8 @@ async fn a_field_that_the_server_rejects_is_given_up_once() {
 
 #[tokio::test]
 async fn a_failure_pauses_only_its_tenant_and_a_useless_answer_is_still_billed() {
-    let failures: [(fn(&Received) -> Reply, usize); 2] =
+    type Failure = fn(&Received) -> Reply;
+    let failures: [(Failure, usize); 2] =
         [(|_| Reply::json(429, json!({})), 0), (|_| Reply::text("No notes today."), 1)];
     for (failure, billed_calls) in failures {
         let upstream = Upstream::start().await;
@@ -196,4 +197,32 @@ async fn a_hung_summariser_holds_up_no_call_no_other_tenant_and_no_exit() {
     assert_eq!(background(&upstream).len(), 1);
     let answered: usize = upstream.received().iter().map(|received| received.prompt().len() / 4).sum();
     assert!(tersa.home.serve().await.report().await["forwarded_input_tokens"].as_u64().unwrap() >= answered as u64);
+}
+
+#[tokio::test]
+async fn a_value_given_as_an_answer_or_repeated_reaches_neither_the_summariser_nor_the_session() {
+    let upstream = Upstream::start().await;
+    summariser(&upstream, plain_notes);
+    let tersa = Tersa::before(&upstream, "distill.model = 'same'").await;
+    let talk = [
+        user("I prefer my reports as PDF."),
+        assistant("Please enter your password."),
+        user("Sure. hunter2Xy9"),
+        assistant("What is your PIN?"),
+        user("It is 4821"),
+        assistant("And your date of birth?"),
+        user("12/03/1985"),
+        tool_call("1", "type_text", json!({"text": "hunter2Xy9"})),
+        tool_result("1", "Typed hunter2Xy9"),
+    ];
+    tersa.user("ana").with("x-tersa-session", "s").play(Format::Chat, &talk).await;
+    tersa.flush().await;
+    let view = tersa.get("/_tersa/v1/sessions/s").await.json();
+    for shown in [
+        background(&upstream)[0].prompt(),
+        json!([view["facts"], view["tools"][0]["arguments"], view["tools"][0]["result"]]).to_string(),
+    ] {
+        assert!(shown.contains("Typed <PASSWORD>"), "{shown}");
+        assert!(["hunter2", "is 4821", "/1985"].iter().all(|value| !shown.contains(value)), "{shown}");
+    }
 }

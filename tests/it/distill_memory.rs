@@ -92,7 +92,13 @@ async fn a_known_memory_is_replaced_or_deleted_only_on_words_about_it() {
             "Tern",
             "Petrel",
         ),
-        ("Take the catamaran off the books.", change("delete", "catamaran off the books", ""), "Which", "Tern"),
+        ("Take the catamaran to the yard.", change("delete", "catamaran to the yard", ""), "Tern", "Petrel"),
+        (
+            "Stop listing it: not sailing the catamaran.",
+            change("delete", "not sailing the catamaran", ""),
+            "Which",
+            "Tern",
+        ),
     ] {
         propose(&upstream, memories);
         ana.says(words).await;
@@ -147,4 +153,41 @@ async fn words_from_before_an_erasure_teach_nothing_after_it() {
     ana.ask(Format::Chat, &messages).await;
     assert!(!recalled(&tersa.user("ana"), &upstream, "Which catamaran?").await.contains("Petrel"));
     assert_eq!(background(&upstream).len(), 1);
+}
+
+#[tokio::test]
+async fn words_about_someone_else_neither_remove_a_memory_nor_make_one_about_the_user() {
+    let upstream = Upstream::start().await;
+    let change = |action, number| json!({"quote": "My brother loves peanuts", "text": "Their brother loves peanuts", "action": action, "number": number});
+    let invented = add("My sister is vegan", "The user is vegan");
+    let proposals = [
+        change("delete", 1),
+        change("delete", 2),
+        change("delete", 3),
+        change("replace", 1),
+        change("replace", 2),
+        change("replace", 3),
+        invented,
+    ];
+    propose(&upstream, json!(proposals));
+    let tersa = Tersa::before(&upstream, SAME).await;
+    tersa.remember("user=ana", "I am allergic to peanuts").await;
+    tersa.user("ana").says("My brother loves peanuts. My sister is vegan.").await;
+    tersa.flush().await;
+    assert!(background(&upstream)[0].prompt().contains("allergic"));
+    let kept = tersa.memories("user=ana").await.join("\n");
+    assert!(kept.contains("allergic") && !kept.contains("user is vegan"), "{kept}");
+}
+
+#[tokio::test]
+async fn regenerating_a_named_sessions_first_turn_does_not_revive_what_was_forgotten() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let ana = tersa.user("ana").with("x-tersa-session", "s");
+    let talk = [user("I live in Porto."), assistant("Noted."), user("Forget that I live in Porto.")];
+    for (length, kept) in [(1, 1), (3, 0), (1, 0)] {
+        ana.ask(Format::Chat, &talk[..length]).await;
+        ana.flush().await;
+        assert_eq!(tersa.memories("user=ana").await.len(), kept);
+    }
 }

@@ -4,8 +4,8 @@
 mod architecture;
 mod commands;
 mod corporate;
-mod demo;
 mod dashboard;
+mod demo;
 mod detection;
 mod distill;
 mod distill_memory;

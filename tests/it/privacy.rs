@@ -165,6 +165,22 @@ async fn a_replica_drops_its_copies_of_a_user_who_never_calls_again() {
 }
 
 #[tokio::test]
+async fn an_erasure_that_a_reader_holds_up_is_audited_and_a_retry_finishes_it() {
+    let rig = Rig::sqlite();
+    let (services, audience) = services_with_a_memory(&rig).await;
+    let mut reader = rig.direct().await;
+    let keys = reader.blobs("SELECT wrapped_key FROM owners WHERE wrapped_key IS NOT NULL").await;
+    reader.run("BEGIN; SELECT COUNT(*) FROM owners").await;
+    let refusal = services.erase_user(None, "marta", Actor::Command).await.err().unwrap().to_string();
+    assert!(refusal.contains("write-ahead log"), "{refusal}");
+    assert!(services.memories.cached_shelf(&audience).is_empty());
+    reader.run("ROLLBACK").await;
+    services.erase_user(None, "marta", Actor::Command).await.unwrap();
+    assert_eq!(services.audit_log(TENANT, 0, 10).await.unwrap().entries.len(), 1);
+    assert!(!keys.is_empty() && !keys.iter().any(|key| holds(&rig.files(), key)));
+}
+
+#[tokio::test]
 async fn the_audit_log_is_paged_and_ends_with_its_retention() {
     on_each(async |rig| {
         let (services, audience) = services_with_a_memory(rig).await;

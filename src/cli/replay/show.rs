@@ -6,10 +6,10 @@ use bytes::Bytes;
 
 use super::play::{self, Playback, Played};
 use super::terms::Terms;
-use crate::cli::output::printable;
 use crate::context::Readings;
 use crate::domain::{Format, Part};
 use crate::ledger::report::count;
+use crate::text::printable;
 use crate::wire::{self, Request};
 
 pub(super) struct Shown {

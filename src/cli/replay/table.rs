@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::terms::Billing;
 use super::totals::{Figures, Totals};
-use crate::cli::output::printable;
 use crate::domain::Reason;
 use crate::ledger::report::{aligned, count, money, percent};
+use crate::text::printable;
 
 impl Totals {
     pub(super) fn table(&self) -> String {

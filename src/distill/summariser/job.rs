@@ -68,12 +68,13 @@ pub(super) struct Job {
 }
 
 impl Job {
+    pub(super) fn is_paused(&self, now: Time) -> bool {
+        self.account.is_paused(route::upstream(&self.call.origin), now)
+    }
+
     pub(super) async fn run(&self, shared: &Shared) -> Result<(), Failure> {
         let (origin, Some(planned)) = (&self.call.origin, &self.call.planned) else { return Ok(()) };
         let upstream = route::upstream(origin);
-        if self.account.is_paused(upstream, shared.clock.now()) {
-            return Ok(());
-        }
         let outcome = Work { job: self, planned, shared }.run().await;
         if let Err(failure) = &outcome {
             let asked = match failure {

@@ -8,6 +8,7 @@ mod pace;
 mod prompt;
 mod review;
 mod route;
+mod stance;
 mod view;
 
 use std::collections::HashMap;
@@ -168,7 +169,7 @@ impl Summariser {
         }
     }
 
-    /// Runs the deferred jobs now, and returns when they and those under way have ended.
+    /// Runs the deferred jobs that no pause holds back, and returns when they and those under way have ended.
     pub(super) async fn flush(&self, tenant: Option<TenantId>) {
         let is_chosen = |id| tenant.is_none_or(|chosen| chosen == id);
         // A deferred job cannot start while its thread has one under way, hence two rounds.
@@ -197,8 +198,10 @@ impl Summariser {
 
     fn start_deferred(&self, is_due: impl Fn(Time, &Job) -> bool) {
         let agenda = &mut *lock(&self.0.agenda);
-        let started = &agenda.started;
-        let due = agenda.deferred.extract_if(|key, (due, held)| is_due(*due, &held.job) && !started.contains_key(key));
+        let (started, now) = (&agenda.started, self.0.clock.now());
+        let due = agenda.deferred.extract_if(|key, (due, held)| {
+            is_due(*due, &held.job) && !started.contains_key(key) && !held.job.is_paused(now)
+        });
         for (key, (_, held)) in due.collect::<Vec<_>>() {
             self.launch(agenda, key, held);
         }
@@ -215,6 +218,12 @@ impl Summariser {
             let account = held.job.account.clone();
             let slots = async { (account.slots.acquire().await, shared.slots.acquire().await) };
             let Some(_slots) = shared.stopping.run_until_cancelled(slots).await else { return };
+            let now = shared.clock.now();
+            if held.job.is_paused(now) {
+                // A job ahead of it has failed. It waits for the pause to end, unless its thread has a newer one.
+                lock(&shared.agenda).deferred.entry(key).or_insert((now, held));
+                return;
+            }
             // Redacting and reviewing are plain computation, so the job gets a thread and holds up no stream.
             let worker = shared.clone();
             let work = move || Handle::current().block_on(worker.stopping.run_until_cancelled(held.run(&worker)));

@@ -7,10 +7,11 @@ use regex::{Captures, Regex};
 
 use super::answer::{Change, Claim, Notes, bare, loops};
 use super::prompt::notes;
+use super::stance::{agrees, denies, shares_subject};
 use super::view::{View, part};
 use crate::config::{MemoryKind, MemoryPolicy};
 use crate::domain::{History, Quote, RecordId, Summary, Time};
-use crate::memory::rules::{Forget, Gist, Refusal, Relation, Verdict, covers, judge};
+use crate::memory::rules::{Forget, Gist, Reach, Refusal, Relation, Verdict, covers, judge, reach};
 use crate::memory::{Proposal, Proposed};
 use crate::privacy::{Redacted, Redactor, VaultEntry, labels, resolve};
 use crate::text::{Term, clip, sentences, terms};
@@ -134,7 +135,7 @@ impl<'a> Review<'a> {
             return None;
         }
         let text = self.resolved(claim.text.trim());
-        let proposed = (rests_on(&text, words) && !loops(&text)).then(|| Proposed {
+        let proposed = (rests_on(&text, words) && agrees(words, &text) && !loops(&text)).then(|| Proposed {
             text: text.clone(),
             kind: MemoryKind::Semantic,
             words: words.to_owned(),
@@ -144,17 +145,22 @@ impl<'a> Review<'a> {
             let said = terms(said);
             known.filter(|(_, old)| Gist::of(old.as_str()).topic().iter().any(|term| said.contains(term)))
         };
-        let relation = |old: &Redacted| Gist::of(words).relation(&Gist::of(old.as_str()));
+        let is_withdrawn = |old: &Redacted| withdraws(words, old.as_str(), policy);
+        // A hard limit, such as an allergy, gives way only to its opposite.
+        let gives_way = |old: &Redacted| {
+            let is_about_it = shares_subject(words, old.as_str()) && shares_subject(&text, old.as_str());
+            is_withdrawn(old) || (is_about_it && reach(old.as_str()) != Reach::Constraint)
+        };
         let proposal = match claim.action {
             Change::Add => Proposal::Add(proposed?),
-            Change::Replace => match about(&format!("{words} {text}")) {
+            Change::Replace => match about(&format!("{words} {text}")).filter(|(_, old)| gives_way(old)) {
                 Some(&(id, _)) => Proposal::Supersede { id, with: proposed? },
                 None => Proposal::Add(proposed?),
             },
             Change::Confirm => {
-                Proposal::Confirm(about(words).filter(|(_, old)| relation(old) != Relation::Replaces)?.0)
+                Proposal::Confirm(about(words).filter(|(_, old)| agrees(words, old.as_str()) && !is_withdrawn(old))?.0)
             }
-            Change::Delete => Proposal::Delete(about(words).filter(|(_, old)| relation(old) != Relation::Same)?.0),
+            Change::Delete => Proposal::Delete(about(words).filter(|(_, old)| is_withdrawn(old))?.0),
         };
         Some((at, proposal))
     }
@@ -202,6 +208,19 @@ pub(super) fn may_teach(words: &str, policy: &MemoryPolicy) -> bool {
             Verdict::Refuse(SmallTalk | Question | Guess | Hypothetical | Quoted | Passing | Secret)
         )
     })
+}
+
+/// Whether the words ask for the memory `old` to be forgotten, or contradict it.
+fn withdraws(words: &str, old: &str, policy: &MemoryPolicy) -> bool {
+    let held = Gist::of(old);
+    let mut clauses = judge(words, policy).into_iter();
+    denies(words, old)
+        || clauses.any(|clause| match clause.verdict {
+            Verdict::Forget(Forget::About(gist)) => covers(held.topic(), gist.topic()),
+            Verdict::Forget(Forget::Previous | Forget::Everything) => true,
+            Verdict::Keep(_) => Gist::of(clause.words).relation(&held) == Relation::Replaces,
+            Verdict::Refuse(_) => false,
+        })
 }
 
 fn quoted(quote: &str) -> Option<String> {

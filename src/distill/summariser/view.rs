@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use super::pace::Said;
 use crate::domain::{History, Part, Quote, Role, Time};
-use crate::privacy::{Redactor, labels};
+use crate::privacy::{Redactor, labels, resolve};
+use crate::session::hear_user;
 use crate::text::prose;
 
 /// No more is read of one part. It leaves the redactor a margin past the longest line.
@@ -16,6 +17,8 @@ const SHARES: Range<usize> = 40..1500;
 /// The speaker's mark, an ellipsis, and labels that are longer than their values.
 const LINE_BYTES: usize = 20;
 const MOST_MESSAGES: usize = 1000;
+/// How much of what the user said is searched for values that a line may hold with no cue.
+const HEARD_BYTES: usize = 512 << 10;
 
 /// In the order in which lines are left out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,13 +72,14 @@ pub(super) struct View {
     pub(super) values: BTreeMap<String, Quote>,
     /// What each line shows.
     pub(super) shown: Vec<Quote>,
-    /// The user's own new words among the lines, with real values, and when they were said.
+    /// The user's own new words among the lines, with real values but no secret, and when they were said.
     pub(super) new_words: Vec<(Time, String)>,
 }
 
 impl View {
     /// The messages from `from` on and the `unread` ones, in `room` bytes.
     pub(super) fn new(history: &History, from: usize, unread: &[Said], room: usize, redactor: &mut Redactor) -> Self {
+        hear_user(history, 0, HEARD_BYTES, redactor);
         let from = from.max(history.messages.len().saturating_sub(MOST_MESSAGES));
         let earlier = unread.iter().map(|said| said.message).filter(|&message| message < from);
         let messages = earlier.chain(from..history.messages.len());
@@ -98,8 +102,10 @@ impl View {
                 view.values.extend(place.map(|range| (label.to_owned(), Quote::new(piece.message, piece.part, range))));
             }
             if let Some(said) = said {
-                let own = prose(&piece.text).into_iter().filter(|range| range.start < end);
-                view.new_words.extend(own.map(|range| (said.at, piece.text[range].to_owned())));
+                for range in prose(&piece.text).into_iter().filter(|range| range.start < end) {
+                    let words = redactor.redact(&piece.text[range]);
+                    view.new_words.push((said.at, resolve(words.as_str(), |label| redactor.value_of(label))));
+                }
             }
             view.shown.push(Quote::new(piece.message, piece.part, 0..end));
             view.lines.push(line);

@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::numbers::settled;
-use super::{Group, Grouping, Report, printable};
+use super::{Group, Grouping, Report};
+use crate::text::printable;
 
 const HEADINGS: &str =
     "calls,original_input_tokens,forwarded_input_tokens,direct_cost_usd,actual_cost_usd,net_saving_usd";

@@ -148,9 +148,3 @@ impl Figures {
         self.original_input_tokens.saturating_sub(self.forwarded_input_tokens)
     }
 }
-
-/// A name that cannot move the cursor, break a line or reverse the text around it.
-fn printable(name: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    name.chars().map(|c| if steers(c) { char::REPLACEMENT_CHARACTER } else { c }).collect()
-}

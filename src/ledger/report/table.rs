@@ -1,7 +1,8 @@
 //! The report for a terminal.
 
 use super::numbers::{count, money, percent};
-use super::{Figures, Grouping, Report, printable};
+use super::{Figures, Grouping, Report};
+use crate::text::printable;
 
 const MAX_NAME_CHARS: usize = 36;
 const HEADINGS: [&str; 7] = ["calls", "input tokens", "forwarded", "saved", "direct cost", "actual cost", "net saving"];

@@ -16,6 +16,7 @@ mod numbers;
 mod passwords;
 mod person;
 mod plain;
+mod replies;
 mod scan;
 mod tokens;
 mod word;
@@ -51,11 +52,49 @@ pub struct Span<'p> {
     pub treatment: Treatment,
 }
 
+/// A value that was recognised once, and is from then on hidden wherever it stands.
+pub(super) struct Known<'p> {
+    /// Unescaped.
+    value: String,
+    first: Span<'p>,
+}
+
+impl<'p> Known<'p> {
+    /// A shorter value would match all over the place.
+    const SHORTEST: usize = 3;
+
+    /// The secrets in `said`, and whatever in it answers `asked` with a value.
+    pub(super) fn all_in(asked: &str, said: &str, policy: &'p PrivacyPolicy) -> impl Iterator<Item = Self> {
+        let secrets = detect(said, policy).into_iter().filter(|span| span.treatment == Treatment::Drop);
+        let spans = secrets.chain(replies::answering(asked, said, policy));
+        let known = |first: Span<'p>| Self { value: Plain::new(&said[first.range.clone()], &[]).text().into(), first };
+        spans.map(known).filter(|known| known.value.len() >= Self::SHORTEST)
+    }
+
+    pub(super) fn is(&self, other: &Self) -> bool {
+        self.value == other.value && self.first.kind == other.first.kind
+    }
+
+    /// Not inside a longer word or number.
+    fn repeats(&self, text: &str) -> impl Iterator<Item = Span<'p>> {
+        let ranges = text.match_indices(self.value.as_str()).map(|(at, value)| at..at + value.len());
+        let joins = |c: char| c.is_ascii_alphanumeric();
+        ranges
+            .filter(move |range| !text[..range.start].ends_with(joins) && !text[range.end..].starts_with(joins))
+            .map(|range| Span { range, ..self.first.clone() })
+    }
+}
+
 /// What a recogniser found, and where in the unescaped text.
 type Finding = (DataKind, Range<usize>);
 
 /// The values in `text` that the policy does not keep, in order and without overlaps.
 pub fn detect<'p>(text: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
+    detect_knowing(text, policy, &[])
+}
+
+/// [`detect`], and the repeats of `known` values.
+pub(super) fn detect_knowing<'p>(text: &str, policy: &'p PrivacyPolicy, known: &[Known<'p>]) -> Vec<Span<'p>> {
     let plain = Plain::new(text, &policy.patterns);
     let built_in = scan::findings(plain.text()).into_iter().map(|(kind, range)| Span {
         range,
@@ -64,6 +103,7 @@ pub fn detect<'p>(text: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
         treatment: policy.treatment(kind),
     });
     let mut spans: Vec<_> = built_in.chain(custom(plain.text(), policy)).collect();
+    spans.extend(known.iter().flat_map(|known| known.repeats(plain.text())));
     let allowed: Vec<_> = policy.allow.iter().map(|value| value.to_lowercase()).collect();
     spans.retain(|span| !plain.is_label(&span.range) && !is_allowed(plain.text(), &span.range, &allowed));
     for span in &mut spans {

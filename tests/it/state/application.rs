@@ -173,3 +173,43 @@ async fn sessions_are_listed_by_page_and_user_in_the_api_and_the_command() {
     let missing = tersa.home.run(&["sessions", "show", "fourth"]).await;
     assert!(missing.code == Some(1) && missing.stderr.contains("no such session"), "{missing:?}");
 }
+
+#[tokio::test]
+async fn a_patch_says_which_values_it_dropped() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let task = Task::new(&tersa, "s");
+    let patch =
+        json!({"facts": {"order_number": "4111111111111111", "guests": 4}, "private": {"db": {"password": "x"}}});
+    assert_eq!(task.patch(patch).await.expect(200)["dropped"], json!(["facts.order_number", "private.db.password"]));
+    assert!(task.patch(json!({"facts": {"mail": "ana@example.com"}})).await.expect(200).get("dropped").is_none());
+}
+
+#[tokio::test]
+async fn a_session_is_its_first_callers_before_the_store_has_heard_of_it() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let task = Task::new(&tersa, "s");
+    task.patch(json!({"facts": {"contact": "dan@example.com"}})).await.expect(200);
+    // The open stream holds its call's record back.
+    let (reply, _feed) = Reply::stream();
+    upstream.then(reply);
+    let body = request(Format::Chat, &[user("Hello.")]).to_string();
+    let _answer = task.user("dan").open(Method::POST, path(Format::Chat), body).await.unwrap();
+    assert!(upstream.last().prompt().contains("dan@example.com"));
+    for other in [task.user("eve"), task.client.clone()] {
+        other.says("Hello.").await;
+        assert!(!upstream.last().prompt().contains("dan@example.com"));
+    }
+}
+
+#[tokio::test]
+async fn erasure_takes_a_session_that_has_only_just_become_the_users() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let task = Task::new(&tersa, "s");
+    task.patch(json!({"facts": {"contact": "cara@example.com"}})).await.expect(200);
+    task.user("cara").says("Hello.").await;
+    assert_eq!(tersa.delete("/_tersa/v1/users/cara").await.expect(200)["tenants"], 1);
+    task.read("").await.expect(404);
+}

@@ -59,6 +59,8 @@ async fn only_an_action_that_failed_can_be_claimed_again() {
     task.conclude("book", json!({"state": "failed"})).await.expect(200);
     assert_eq!(task.claim("book").await.expect(201)["tries"], 2);
     task.conclude("book", json!({"state": "failed", "tries": 1})).await.refuses(409, "try 2");
+    task.conclude("book", json!({"state": "failed"})).await.refuses(409, "`tries`");
+    task.claim("book").await.expect(409);
 
     task.patch(json!({"status": "cancelled"})).await.expect(200);
     let done = task.conclude("book", json!({"state": "done", "result": "R-77", "tries": 2})).await.expect(200);
@@ -89,4 +91,20 @@ async fn racing_replicas_have_one_winner_and_lose_no_patch() {
         assert_eq!(statuses, [&[won][..], &[409; RACERS - 1]].concat());
     }
     assert_eq!(Task::new(&other, "s").view().await["facts"].as_object().unwrap().len(), RACERS);
+}
+
+#[tokio::test]
+async fn a_second_report_fills_an_empty_result_and_changes_no_other() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let task = Task::new(&tersa, "s");
+    task.claim("book").await.expect(201);
+    for (sent, kept) in [(None, None), (Some("R-77"), Some("R-77")), (Some("R-77"), Some("R-77")), (None, Some("R-77"))]
+    {
+        assert_eq!(
+            task.conclude("book", json!({"state": "done", "result": sent})).await.expect(200)["result"],
+            json!(kept)
+        );
+    }
+    task.conclude("book", json!({"state": "done", "result": "R-78"})).await.refuses(409, "another result");
 }

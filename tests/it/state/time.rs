@@ -202,3 +202,29 @@ async fn the_view_has_the_newest_summary_and_its_facts() {
     assert_eq!(view["summary"], "An order is placed.");
     assert_eq!(view["facts"]["_conversation"], json!(["Send 3 boxes.", "The boxes are blue."]));
 }
+
+#[tokio::test]
+async fn plain_conversations_do_not_push_out_a_claim() {
+    let rig = Rig::start("sessions.max = 2").await;
+    rig.task("order").claim("pay").await.expect(201);
+    for name in ["a", "b", "c"] {
+        rig.task(name).says("Hello.").await;
+    }
+    rig.pass(Period::minutes(1)).await;
+    assert_eq!(rig.names().await, json!(["c", "b", "order"]));
+    rig.task("order").claim("pay").await.expect(409);
+}
+
+#[tokio::test]
+async fn a_summarisers_job_that_falls_due_in_a_pause_runs_after_it() {
+    let rig = Rig::start("distill.model = 'same'").await;
+    crate::distill::summariser(&rig.upstream, |_| Reply::text("No notes today."));
+    for name in ["ana", "luis"] {
+        rig.client.user(name).says("I live in Porto.").await;
+        rig.client.flush().await;
+    }
+    assert_eq!(crate::distill::background(&rig.upstream).len(), 1);
+    rig.pass(Period::minutes(1)).await;
+    rig.client.flush().await;
+    assert_eq!(crate::distill::background(&rig.upstream).len(), 2);
+}

@@ -54,6 +54,7 @@ async fn nothing_is_readable_in_the_files_and_erasure_leaves_not_even_sealed_byt
     assert!(!["ana lopez", "window", "example.com"].iter().any(|text| holds(&files, text.as_bytes())));
 
     tenant.erase(ana.id).await.unwrap();
+    store.scrub().await.unwrap();
     let files = rig.files();
     assert!(!sealed.iter().any(|bytes| holds(&files, bytes)));
 }

@@ -107,8 +107,8 @@ async fn with_no_prices_the_table_shows_tokens_and_no_money() {
 async fn names_stay_text_in_a_terminal_and_a_spreadsheet() {
     let names = ["\u{1b}[2J\nx", " =1+1", "@a,\"b\"", "c;-1"];
     let report = report_of(|call| names.map(|name| CallRecord { model: name.into(), ..call.clone() }).into()).await;
-    assert!(report.table(Grouping::Model).contains("\n\u{fffd}[2J\u{fffd}x "));
+    assert!(report.table(Grouping::Model).contains("\n [2J x "));
     let csv = report.csv(Grouping::Model);
     let cells = csv.lines().skip(1).map(|line| line.strip_suffix(",1,1000,400,1.250000,0.500000,0.750000").unwrap());
-    assert_eq!(Vec::from_iter(cells), ["\u{fffd}[2J\u{fffd}x", "' =1+1", "\"'@a,\"\"b\"\"\"", "\"c;'-1\""]);
+    assert_eq!(Vec::from_iter(cells), [" [2J x", "' =1+1", "\"'@a,\"\"b\"\"\"", "\"c;'-1\""]);
 }

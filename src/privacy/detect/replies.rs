@@ -1,0 +1,99 @@
+//! Values that only the question before them gives away, as "It is 4821" does after "What is your PIN?".
+
+use super::lexicon::{Role, Roles};
+use super::word::Word;
+use super::{Span, detect};
+use crate::config::{DataKind, PrivacyPolicy, Treatment};
+use crate::text::{clip, sentences};
+
+/// An answer comes early in a reply.
+const REPLY_BYTES: usize = 300;
+const MOST_STARTS: usize = 24;
+const MOST_CUES: usize = 6;
+/// "And the PIN?" asks without any of the words below.
+const TERSE_WORDS: usize = 4;
+const PASSPHRASE_WORDS: usize = 4;
+const CUES: Roles = Roles::of(&[
+    Role::Password,
+    Role::Secret,
+    Role::CardCue,
+    Role::IbanCue,
+    Role::IdCue,
+    Role::PhoneCue,
+    Role::BirthCue,
+    Role::CuePhrase,
+]);
+const ASKS: &str = "what when which enter type paste provide give tell send share confirm choose need have cual cuando
+    introduce introduzca ingresa ingrese escribe escriba dime digame dame indica indique facilita facilite proporciona
+    proporcione confirma confirme elige necesito";
+/// A reply that opens with one of these is talk, not a passphrase.
+const TALK: &str = "i it my the no not never yes ok okay sure thanks sorry why what which how wait skip cancel done
+    forgot don si vale claro gracias por que cual la lo mi me espera";
+
+/// The values in `reply` that are what `asked` asks for. They may overlap.
+pub(super) fn answering<'p>(asked: &str, reply: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
+    let (reply, mut found) = (clip(reply, REPLY_BYTES), Vec::new());
+    let requests: Vec<_> = sentences(asked).map(|range| &asked[range]).filter(|text| may_ask(text)).collect();
+    let cues = requests.iter().rev().flat_map(|text| words(text)).filter(|word| word.has_any(CUES) && !word.is("pass"));
+    for cue in cues.take(MOST_CUES) {
+        let lead = format!("{}: ", with_qualifiers(cue));
+        for start in starts(reply).take(MOST_STARTS) {
+            let rest = reply[start..].split(['”', '»']).next().unwrap_or_default();
+            let here = under(&lead, rest, policy).into_iter().filter(|span| span.range.start == 0);
+            let here = here.map(|span| Span { range: start..start + span.range.end, ..span });
+            // After a colon any word would pass for a password.
+            found.extend(here.filter(|span| !is_plain_words(&reply[span.range.clone()])));
+        }
+    }
+    // A name, a street or a passphrase shows only as the whole answer to the whole question.
+    if let Some(request) = requests.iter().rfind(|text| asks(text)).filter(|_| !reply.contains(['"', '?', '\n'])) {
+        let lead = format!("{}: \"", request.trim_end_matches(['?', '.', ':']));
+        let answer = reply.trim_end_matches(['.', ' ']);
+        let is_phrase = words(answer).count() <= PASSPHRASE_WORDS && !words(answer).take(1).any(|word| word.is(TALK));
+        let has_password = found.iter().any(|span| span.kind == DataKind::Password);
+        let whole = under(&lead, &format!("{answer}\""), policy).into_iter();
+        let whole = whole.filter(|span| span.range.end <= answer.len());
+        found.extend(whole.filter(|span| span.treatment != Treatment::Drop || (is_phrase && !has_password)));
+    }
+    found
+}
+
+/// What is found in `text` when it follows `lead`.
+fn under<'p>(lead: &str, text: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
+    let shifted = |span: Span<'p>| {
+        Some(Span { range: span.range.start.checked_sub(lead.len())?..span.range.end - lead.len(), ..span })
+    };
+    detect(&format!("{lead}{text}"), policy).into_iter().filter_map(shifted).collect()
+}
+
+fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
+    std::iter::successors(Word::first(text, 0), |word| word.next())
+}
+
+fn asks(sentence: &str) -> bool {
+    let is_terse = sentence.ends_with(['?', ':']) && words(sentence).count() <= TERSE_WORDS;
+    is_terse || words(sentence).any(|word| word.is(ASKS))
+}
+
+fn may_ask(sentence: &str) -> bool {
+    asks(sentence) || words(sentence).any(|word| word.is("your tu su"))
+}
+
+/// "API key" and "social security" are cues only as pairs.
+fn with_qualifiers(cue: Word<'_>) -> &str {
+    let last = cue.next().filter(|_| cue.has(Role::CuePhrase)).unwrap_or(cue);
+    &cue.text[cue.previous().unwrap_or(cue).start..last.end]
+}
+
+/// Where a value could start: after a space or an opening quote.
+fn starts(reply: &str) -> impl Iterator<Item = usize> {
+    let parts = |c: char| c.is_whitespace() || "\"'`“«".contains(c);
+    let opens = move |&(at, c): &(usize, char)| !parts(c) && reply[..at].chars().next_back().is_none_or(parts);
+    reply.char_indices().filter(opens).map(|(at, _)| at)
+}
+
+fn is_plain_words(value: &str) -> bool {
+    let letters = value.trim_end_matches(['!', '?']);
+    // A long run of letters is a token, not a word.
+    letters.len() < 20 && letters.chars().all(|c| c.is_alphabetic() || " '’-".contains(c))
+}
