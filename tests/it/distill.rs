@@ -109,7 +109,7 @@ async fn another_upstream_gets_its_own_key_or_none_and_never_the_callers() {
             other.url
         );
         let tersa = Home::new(&upstream.url, &policy).with_env("NOTES_KEY", "notes-key").serve().await;
-        assert!(converse(&tersa, &upstream, Format::Chat, &small_talk(25, &[])).await.contains(SUMMARY));
+        assert!(converse(&tersa, &upstream, Format::Chat, &small_talk(45, &[])).await.contains(SUMMARY));
         let call = other.last();
         assert_eq!((call.path.as_str(), call.json()["model"].as_str()), ("/v1/messages", Some("small")));
         assert_eq!(call.headers.get("x-api-key").map(|key| key.to_str().unwrap()), key);

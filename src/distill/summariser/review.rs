@@ -112,7 +112,7 @@ impl<'a> Review<'a> {
             vault.extend(self.text_at(place).map(|value| (label.to_owned(), value)));
         }
         let vault = vault.into_iter().map(|(label, value)| VaultEntry { label, value }).collect();
-        (!kept.is_empty()).then(|| (Summary { covers: self.history.messages.len(), text, facts, values }, vault))
+        (!kept.is_empty()).then_some((Summary { covers: self.history.messages.len(), text, facts, values }, vault))
     }
 
     /// The proposals that rest on the user's new words, by when those were said.
