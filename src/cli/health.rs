@@ -22,8 +22,6 @@ pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
 }
 
 async fn ask(address: SocketAddr) -> anyhow::Result<Health> {
-    // An error only means that it is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
     let answer = client.timeout(PATIENCE).build()?.get(format!("http://{address}/_tersa/health")).send().await?;
     serde_json::from_slice(&answer.error_for_status()?.bytes().await?).context("something else answered")

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::Context;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -32,6 +33,11 @@ pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
     logging::start(setup.policy()?.server.log_format, LevelFilter::INFO);
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let mut hang_up = signal(SignalKind::hangup())?;
+    // Each open call takes two sockets, and the usual soft limit is 1,024.
+    let files = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }) {
+        tracing::debug!("cannot raise the limit on open files: {error}");
+    }
     let server = Server::start(setup).await?;
     let services = server.services.clone();
     // Nobody may be reading standard output, and that is no reason not to serve.

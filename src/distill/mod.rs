@@ -1,6 +1,7 @@
 //! The work that follows a call, off the request path: the ledger, the session's state, memories and the summary.
 
 mod call;
+mod learner;
 mod queue;
 mod record;
 mod summariser;

@@ -3,22 +3,31 @@
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 use tokio_util::task::TaskTracker;
 
+use super::learner::Learner;
 use super::record::record;
 use super::{Answered, Summariser};
 use crate::domain::{OwnerId, TenantId, Time};
 use crate::ledger::{Fault, Metrics};
-use crate::memory::{Lesson, Memories};
+use crate::memory::Memories;
 use crate::store::{Store, StoreError};
 
 const QUEUE_LENGTH: usize = 4096;
 /// Each waiting call holds its request, so the queues are bounded in size too.
 const QUEUE_KIB: usize = 128 * 1024;
 
-enum Job {
+/// Waking a thread costs more than recording a call, so under load calls are recorded a few at a time.
+const GATHER: Duration = Duration::from_millis(40);
+
+/// A flush gives up once memories have waited this long for the database.
+const OUTAGE: Duration = Duration::from_secs(5);
+
+pub(super) enum Job {
     Call(Box<Answered>, OwnedSemaphorePermit),
     /// Answered once everything ahead of it is done.
     Barrier(oneshot::Sender<()>),
@@ -27,6 +36,9 @@ enum Job {
 #[derive(Clone)]
 pub struct Background {
     calls: mpsc::Sender<Job>,
+    /// Ends the recorder's wait for more calls.
+    hurry: SyncSender<()>,
+    learner_stalled: watch::Receiver<bool>,
     room: Arc<Semaphore>,
     store: Store,
     metrics: Metrics,
@@ -44,11 +56,20 @@ impl Background {
     ) -> Self {
         let (calls, to_record) = mpsc::channel(QUEUE_LENGTH);
         let (lessons, to_learn) = mpsc::channel(QUEUE_LENGTH);
-        let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), lessons };
+        let (hurry, hurried) = sync_channel(1);
+        let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), lessons, hurried };
         // Redaction and counting are plain computation, so they get a thread and hold up no stream.
         tasks.spawn_blocking(move || recorder.run(to_record));
-        tasks.spawn(learn(store.clone(), memories, metrics.clone(), summariser.clone(), to_learn));
-        Self { calls, room: Arc::new(Semaphore::new(QUEUE_KIB)), store, metrics, summariser }
+        let (stalled, learner_stalled) = watch::channel(false);
+        let learner = Learner {
+            store: store.clone(),
+            memories,
+            metrics: metrics.clone(),
+            summariser: summariser.clone(),
+            stalled,
+        };
+        tasks.spawn(learner.run(to_learn));
+        Self { calls, hurry, learner_stalled, room: Arc::new(Semaphore::new(QUEUE_KIB)), store, metrics, summariser }
     }
 
     pub fn submit(&self, call: Answered) {
@@ -57,12 +78,15 @@ impl Background {
         if room.is_none_or(|room| self.calls.try_send(Job::Call(Box::new(call), room)).is_err()) {
             self.metrics.fault(Fault::QueueFull, &"the background queue is full, so a call went unrecorded");
         }
+        if self.room.available_permits() < QUEUE_KIB * 7 / 8 {
+            let _ = self.hurry.try_send(());
+        }
     }
 
     /// Returns once the work of all answered calls is done and stored, deferred work included.
     /// With no tenant, that of every tenant.
     pub async fn flush(&self, tenant: Option<TenantId>) -> Result<(), StoreError> {
-        self.catch_up().await;
+        self.catch_up().await?;
         self.summariser.flush(tenant).await;
         self.store.flush().await
     }
@@ -70,8 +94,13 @@ impl Background {
     /// Records every answered call, but starts no call to a model and waits for none.
     pub async fn stop(&self) -> Result<(), StoreError> {
         self.summariser.stop().await;
-        self.catch_up().await;
-        self.store.flush().await
+        self.drain().await
+    }
+
+    /// Stores the work of all answered calls, and leaves the summariser's as it is.
+    pub async fn drain(&self) -> Result<(), StoreError> {
+        let caught_up = self.catch_up().await;
+        self.store.flush().await.and(caught_up)
     }
 
     /// Drops the deferred work of users who were erased, each at the time given.
@@ -79,10 +108,22 @@ impl Background {
         self.summariser.forget_users(erased);
     }
 
-    async fn catch_up(&self) {
+    async fn catch_up(&self) -> Result<(), StoreError> {
         let (reached, barrier) = oneshot::channel();
-        if self.calls.send(Job::Barrier(reached)).await.is_ok() {
-            let _ = barrier.await;
+        let passed = async {
+            let _ = self.calls.send(Job::Barrier(reached)).await;
+            let _ = self.hurry.try_send(());
+            barrier.await
+        };
+        let mut stalled = self.learner_stalled.clone();
+        let outage = async {
+            while stalled.wait_for(|stalled| *stalled).await.is_ok()
+                && tokio::time::timeout(OUTAGE, stalled.wait_for(|stalled| !stalled)).await.is_ok()
+            {}
+        };
+        tokio::select! {
+            _ = passed => Ok(()),
+            () = outage => Err(StoreError::Stalled),
         }
     }
 }
@@ -91,52 +132,28 @@ struct Recorder {
     store: Store,
     metrics: Metrics,
     lessons: mpsc::Sender<Job>,
+    hurried: Receiver<()>,
 }
 
 impl Recorder {
     fn run(self, mut jobs: mpsc::Receiver<Job>) {
-        while let Some(job) = jobs.blocking_recv() {
-            let Job::Call(call, _) = &job else {
-                let _ = self.lessons.blocking_send(job);
-                continue;
-            };
-            if catch_unwind(AssertUnwindSafe(|| record(&self.store, &self.metrics, call))).is_err() {
-                self.metrics.fault(Fault::StoreWrite, &"recording a call failed");
-            }
-            if (call.teaches() || Summariser::follows(call)) && self.lessons.try_send(job).is_err() {
-                self.metrics.fault(Fault::QueueFull, &"the memory queue is full, so a call was not read for memories");
-            }
+        let mut gathered = Vec::new();
+        while jobs.blocking_recv_many(&mut gathered, QUEUE_LENGTH) > 0 {
+            gathered.drain(..).for_each(|job| self.take(job));
+            let _ = self.hurried.recv_timeout(GATHER);
         }
     }
-}
 
-/// Memories are committed one call at a time and in order, so that a correction follows what it corrects.
-/// The summariser hears of a call after that, so that it sees what the rules made of it.
-async fn learn(
-    store: Store,
-    memories: Memories,
-    metrics: Metrics,
-    summariser: Summariser,
-    mut jobs: mpsc::Receiver<Job>,
-) {
-    while let Some(job) = jobs.recv().await {
-        match job {
-            Job::Barrier(reached) => drop(reached.send(())),
-            Job::Call(call, _room) if !call.teaches() => summariser.consider(*call),
-            Job::Call(call, _room) => {
-                let (origin, Some(planned)) = (&call.origin, &call.planned) else { continue };
-                let audience = origin.audience(store.hasher());
-                let lesson = Lesson {
-                    history: &planned.request.history,
-                    reply: &call.answer,
-                    session: Some(&planned.published.session.name),
-                    began: origin.began,
-                };
-                if let Err(error) = memories.learn(&audience, &origin.rules, lesson).await {
-                    metrics.fault(Fault::Memory, &error);
-                }
-                summariser.consider(*call);
-            }
+    fn take(&self, job: Job) {
+        let Job::Call(call, _) = &job else {
+            let _ = self.lessons.blocking_send(job);
+            return;
+        };
+        if catch_unwind(AssertUnwindSafe(|| record(&self.store, &self.metrics, call))).is_err() {
+            self.metrics.fault(Fault::StoreWrite, &"recording a call failed");
+        }
+        if (call.teaches() || Summariser::follows(call)) && self.lessons.try_send(job).is_err() {
+            self.metrics.fault(Fault::QueueFull, &"the memory queue is full, so a call was not read for memories");
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::wire;
 pub(super) enum ProxyError {
     #[error("the request body is over server.max_body_mib ({0} MiB)")]
     BodyTooLarge(u32),
-    #[error("the request body stalled for longer than server.read_timeout")]
+    #[error("the request body came too slowly for server.read_timeout")]
     SlowSender,
     #[error("the request body ended early")]
     BrokenBody,

@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::error::ProxyError;
 use crate::config::ServerPolicy;
@@ -21,6 +21,9 @@ use crate::wire::{self, DecodeError};
 const DRAIN: Duration = Duration::from_secs(2);
 /// A declared length is trusted only this far, until the bytes really come.
 const MOST_PREALLOCATED: usize = 4 << 20;
+
+/// A sender that trickles more slowly than this, beyond `server.read_timeout`, is only holding a place.
+const SLOWEST_BYTES_A_SECOND: u64 = 4096;
 
 pub(super) struct Intake {
     calls: Arc<Semaphore>,
@@ -61,11 +64,14 @@ impl Intake {
         let mut permit = Permit { _call: call, kib, open: self.open.clone() };
         let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
         let mut bytes = Vec::with_capacity(declared.min(MOST_PREALLOCATED));
+        let started = Instant::now();
         loop {
             if declared.max(bytes.len()) > limit(policy) {
                 return Err(ProxyError::BodyTooLarge(policy.max_body_mib));
             }
-            let frame = timeout(policy.read_timeout.0, body.frame()).await.map_err(|_| ProxyError::SlowSender)?;
+            let earned = Duration::from_secs(bytes.len() as u64 / SLOWEST_BYTES_A_SECOND);
+            let patience = policy.read_timeout.0.saturating_sub(started.elapsed().saturating_sub(earned));
+            let frame = timeout(patience, body.frame()).await.map_err(|_| ProxyError::SlowSender)?;
             let Some(frame) = frame else { return Ok((permit, bytes.into())) };
             if let Some(data) = frame.map_err(|_| ProxyError::BrokenBody)?.data_ref() {
                 permit.cover(bytes.len() + data.len())?;

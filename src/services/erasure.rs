@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::Services;
 use super::audit::{Actor, AuditEntry, Audited};
 use crate::config::Period;
-use crate::domain::{OwnerId, TenantId, Time};
+use crate::domain::{OwnerId, Time};
 use crate::identity::{Tenant, user_id};
 use crate::memory::MemoryError;
 use crate::store::StoreError;
@@ -26,8 +26,8 @@ pub struct Erased {
 impl Services {
     /// In the `chosen` tenant, or else in all. Where nothing is stored yet, work that is under way is still refused.
     pub async fn erase_user(&self, chosen: Option<&Tenant>, name: &str, by: Actor) -> Result<Erased, MemoryError> {
-        // What makes a session the user's may still be queued. No tenant has this id, so no deferred job is run.
-        self.background.flush(Some(TenantId::default())).await?;
+        // What makes a session the user's may still be queued.
+        self.background.drain().await?;
         let mut tenants = 0;
         for tenant in self.tenants(chosen).await? {
             let user = user_id(self.store.hasher(), tenant.id, name);

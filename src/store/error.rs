@@ -60,6 +60,11 @@ impl StoreError {
         move |cause| Self::File { path: path.to_owned(), cause }
     }
 
+    /// Whether the same write may succeed later.
+    pub fn may_pass(&self) -> bool {
+        matches!(self, Self::Stalled | Self::Database(_)) && !self.blames_the_data()
+    }
+
     /// Whether the data itself was refused, so that trying again cannot help.
     pub(super) fn blames_the_data(&self) -> bool {
         match self {

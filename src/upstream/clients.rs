@@ -86,8 +86,6 @@ impl Clients {
 }
 
 fn build(name: &str, upstream: &UpstreamPolicy) -> Result<Client, SetupError> {
-    // An error only means that it is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let failed = |error| SetupError::Client { name: name.to_owned(), cause: root_cause(error) };
     let mut builder = Client::builder()
         .redirect(reqwest::redirect::Policy::none())

@@ -12,6 +12,7 @@ mod distill_memory;
 mod faults;
 mod folding;
 mod harness;
+mod limits;
 mod memories;
 mod memory;
 mod operations;

@@ -25,7 +25,7 @@ async fn calls_flow(tersa: &Tersa, upstream: &Upstream) {
     }
     let refused = tersa.post("/_tersa/v1/memories?user=ana", &json!({"text": "I like tea."})).await;
     assert_eq!(refused.status, 503, "a write that is not durable is not acknowledged");
-    assert!(tersa.metric("store_queued").await >= CALLS_IN_TROUBLE);
+    while tersa.metric("store_queued").await < CALLS_IN_TROUBLE {}
 }
 
 async fn ledger_catches_up(tersa: &Tersa, calls: u64) {
@@ -81,6 +81,22 @@ async fn a_locked_database_stops_no_call_and_gets_the_writes_later() {
         calls_flow(&tersa, &upstream).await;
         direct.run("ROLLBACK").await;
         ledger_catches_up(&tersa, CALLS_IN_TROUBLE).await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_request_to_forget_waits_for_the_database() {
+    on_each(async |rig| {
+        let upstream = Upstream::start().await;
+        let tersa = remembering(rig.home(&upstream, "").serve().await).await;
+        let mut direct = rig.direct().await;
+        direct.lock().await;
+        tersa.user("ana").says("Please forget that I prefer my reports as PDF.").await;
+        assert_eq!(tersa.send(Method::POST, "/_tersa/v1/flush", "").await.status, 503);
+        direct.run("ROLLBACK").await;
+        while tersa.send(Method::POST, "/_tersa/v1/flush", "").await.status != 204 {}
+        assert!(tersa.memories("user=ana").await.is_empty());
     })
     .await;
 }

@@ -151,13 +151,6 @@ impl Tersa {
     }
 }
 
-/// What TLS runs on. It has to be installed before a client is made.
-pub(crate) fn crypto() -> Arc<rustls::crypto::CryptoProvider> {
-    let provider = rustls::crypto::ring::default_provider();
-    let _ = provider.clone().install_default();
-    provider.into()
-}
-
 pub(crate) async fn send_signal(process: &Child, name: &str) {
     let kill = format!("kill -{name} {}", process.id().unwrap());
     assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
@@ -201,7 +194,6 @@ impl Answered {
 
 impl Client {
     pub(crate) fn new(url: &str) -> Self {
-        crypto();
         let http = reqwest::Client::builder()
             .no_proxy()
             .tls_certs_only([])

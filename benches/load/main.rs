@@ -1,0 +1,35 @@
+//! The built proxy under load, on loopback, beside nginx. Linux only.
+//!
+//! `cargo bench --bench load` takes a few minutes. Add `-- latency`, `-- footprint` or `-- soak` for one part.
+#![expect(clippy::print_stdout, reason = "the figures are the output")]
+
+mod footprint;
+mod history;
+mod latency;
+mod provider;
+mod rig;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use rig::{Client, Proxy};
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    let chosen = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files })?;
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let address = listener.local_addr()?;
+    let mut provider = tokio::task::JoinSet::new();
+    provider.spawn(provider::serve(listener));
+    if matches!(chosen.as_deref(), None | Some("latency")) {
+        let (nginx, tersa) = (Proxy::nginx(address).await?, Proxy::tersa(address).await?);
+        latency::report(&[Client::to(address)?, nginx.client.clone(), tersa.client.clone()]).await?;
+    }
+    match chosen.as_deref() {
+        None | Some("footprint") => footprint::report(address).await,
+        Some("soak") => footprint::soak(address).await,
+        Some("latency") => Ok(()),
+        Some(other) => anyhow::bail!("there is no part {other:?}; choose latency, footprint or soak"),
+    }
+}

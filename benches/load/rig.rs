@@ -1,0 +1,132 @@
+//! Starts the proxies under test, and calls them.
+
+use std::fs;
+use std::net::{SocketAddr, TcpListener};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
+use tempfile::TempDir;
+use tokio::process::{Child, Command};
+
+use crate::provider::STREAM_HEADER;
+
+#[derive(Clone)]
+pub(crate) struct Client {
+    http: reqwest::Client,
+    root: String,
+}
+
+impl Client {
+    pub(crate) fn to(address: SocketAddr) -> Result<Self> {
+        Ok(Self {
+            http: reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?,
+            root: format!("http://{address}"),
+        })
+    }
+
+    /// The time until the whole answer is in.
+    pub(crate) async fn call(&self, body: Bytes) -> Result<Duration> {
+        self.post("/v1/chat/completions", body).await
+    }
+
+    pub(crate) async fn post(&self, path: &str, body: Bytes) -> Result<Duration> {
+        let started = Instant::now();
+        self.request(path, body).send().await?.error_for_status()?.bytes().await?;
+        Ok(started.elapsed())
+    }
+
+    pub(crate) async fn stream(&self, body: Bytes, shape: &str) -> Result<reqwest::Response> {
+        Ok(self.request("/v1/chat/completions", body).header(STREAM_HEADER, shape).send().await?.error_for_status()?)
+    }
+
+    pub(crate) async fn flush(&self) -> Result<()> {
+        self.post("/_tersa/v1/flush", Bytes::new()).await.map(drop)
+    }
+
+    pub(crate) async fn get(&self, path: &str) -> reqwest::Result<String> {
+        self.http.get(format!("{}{path}", self.root)).bearer_auth("benchmark").send().await?.text().await
+    }
+
+    fn request(&self, path: &str, body: Bytes) -> reqwest::RequestBuilder {
+        self.http
+            .post(format!("{}{path}", self.root))
+            .bearer_auth("benchmark")
+            .header("content-type", "application/json")
+            .body(body)
+    }
+}
+
+pub(crate) struct Proxy {
+    pub(crate) client: Client,
+    pub(crate) ready_after: Duration,
+    process: Child,
+    _folder: TempDir,
+}
+
+impl Proxy {
+    /// With the default policy, apart from the summariser, whose cost is the provider's.
+    pub(crate) async fn tersa(provider: SocketAddr) -> Result<Self> {
+        let policy = |listen| {
+            format!(
+                "server.listen = '{listen}'\nstore.dir = 'data'\ndistill.model = 'none'\n\
+                 upstreams.openai.url = 'http://{provider}/v1'\nupstreams.anthropic.url = 'http://{provider}'\n"
+            )
+        };
+        Self::start(env!("CARGO_BIN_EXE_tersa"), &["serve", "--config", "config"], policy).await
+    }
+
+    /// The floor: the same bytes, relayed unread.
+    pub(crate) async fn nginx(provider: SocketAddr) -> Result<Self> {
+        let temporary =
+            ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path .;")).join(" ");
+        let config = |listen| {
+            format!(
+                "daemon off; master_process off; pid pid; events {{ worker_connections 4096; }}
+                 http {{ {temporary} access_log off; keepalive_requests 100000000;
+                   client_max_body_size 0; client_body_buffer_size 16m;
+                   upstream provider {{ server {provider}; keepalive 64; keepalive_requests 100000000; }}
+                   server {{ listen {listen} backlog=4096; proxy_buffering off; proxy_http_version 1.1;
+                     location / {{ proxy_set_header Connection ''; proxy_pass http://provider; }} }} }}"
+            )
+        };
+        Self::start("nginx", &["-p", ".", "-e", "stderr", "-c", "config"], config).await
+    }
+
+    async fn start(program: &str, arguments: &[&str], config: impl Fn(SocketAddr) -> String) -> Result<Self> {
+        let (folder, address) = (TempDir::new()?, TcpListener::bind("127.0.0.1:0")?.local_addr()?);
+        fs::write(folder.path().join("config"), config(address))?;
+        let (client, started) = (Client::to(address)?, Instant::now());
+        let mut command = Command::new(program);
+        command
+            .args(arguments)
+            .current_dir(folder.path())
+            .env("TERSA_LOG", "warn")
+            .stdout(Stdio::null())
+            .kill_on_drop(true);
+        let process =
+            command.spawn().with_context(|| format!("cannot start {program}; is it installed and on the PATH?"))?;
+        while client.get("/_tersa/ready").await.is_err() {
+            ensure!(started.elapsed() < Duration::from_secs(20), "{program} did not start");
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        Ok(Self { client, ready_after: started.elapsed(), process, _folder: folder })
+    }
+
+    pub(crate) fn resident_mb(&self) -> Result<f64> {
+        let status =
+            fs::read_to_string(format!("/proc/{}/status", self.process.id().context("the proxy has exited")?))?;
+        let kib = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+        Ok(kib.context("no resident size")? * 1024.0 / 1e6)
+    }
+}
+
+/// In milliseconds.
+pub(crate) fn percentile(times: &[Duration], percent: usize) -> f64 {
+    let mut sorted = times.to_vec();
+    sorted.sort_unstable();
+    sorted.get(sorted.len().saturating_sub(1) * percent / 100).map_or(f64::NAN, |time| time.as_secs_f64() * 1e3)
+}

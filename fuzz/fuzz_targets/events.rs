@@ -1,0 +1,19 @@
+//! An answer reads the same wherever its chunks are split.
+#![no_main]
+
+use tersa::config::Format;
+use tersa::wire::{self, AnswerReader, Framing};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    wire::refusal(bytes);
+    for format in [Format::Chat, Format::Responses, Format::Messages] {
+        for framing in [Framing::Events, Framing::Whole] {
+            let read = |chunk_bytes: usize| {
+                let mut reader = AnswerReader::new(format, framing);
+                bytes.chunks(chunk_bytes).for_each(|chunk| reader.feed(chunk));
+                reader.finish()
+            };
+            assert!(read(usize::MAX) == read(bytes.len() % 7 + 1));
+        }
+    }
+});
