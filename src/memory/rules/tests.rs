@@ -56,7 +56,7 @@ fn facts_and_events_are_kept() {
         I've been learning the cello for three years. | Last month I ran my first half marathon.
         My wife and I got married in Porto. | I'm flying to Osaka next month. | I finished reading \"Middlemarch\".
         The renovation took us eleven weeks in 2019. | I drive a 2014 Corolla. | I'm a software engineer at Nokia.
-        My name's Imogen. | Our team uses Postgres 16. | I no longer have a car. | I was born in Cork.
+        My birthday is on 12 May. | We moved house in May. | My name's Imogen. | Our team uses Postgres 16. | I no longer have a car. | I was born in Cork.
         I'm married with three kids. | I have a PhD in geology. | I just adopted a kitten named Miso.
         Vivo en Cuenca. | Soy enfermera. | Tengo dos hijos. | Trabajo en una gestoría. | Me llamo Íñigo.
         Ayer compré una bicicleta eléctrica. | Mi hermana vive en Rosario. | Tengo 34 años. | Mi coche es un Ibiza.

@@ -140,6 +140,10 @@ pub(super) fn tokens(sentence: &str, quote: &mut Quote) -> Vec<Token> {
                 token.cues |= by_ending(word, tokens.last(), words.get(at), language);
             }
         }
+        let beside_number = tokens.last().into_iter().chain(words.get(at)).any(|near| near.is(NUMBER));
+        if sentence[token.at.clone()].eq_ignore_ascii_case("may") && (word.is(NAME) || beside_number) {
+            token.cues = DATE;
+        }
         // Without its accent the Spanish "yes" would read as "if".
         if matches!(&sentence[token.at.clone()], "sí" | "Sí") {
             token.cues = FILLER | ADVERB;
