@@ -25,8 +25,11 @@ impl Situation<'_> {
                 .saturating_sub(self.history.head_tokens)
                 .max(LOWEST_CEILING)
         });
-        let learned = self.previous.and_then(|previous| previous.ceiling);
-        [by_window, learned].into_iter().flatten().fold(self.estimated(self.policy.max_tokens), u32::min)
+        [by_window, self.learned_ceiling()].into_iter().flatten().fold(self.estimated(self.policy.max_tokens), u32::min)
+    }
+
+    pub(super) fn learned_ceiling(&self) -> Option<u32> {
+        self.previous.filter(|previous| previous.model_digest == self.history.model_digest)?.ceiling
     }
 
     /// The room for recalled excerpts on a user's turn, when `folded` tokens are out of sight.
@@ -75,7 +78,8 @@ impl Sections {
             }
         }
         Self {
-            opening: opening.min(share(all, 0.3)).min(share(ceiling, 0.25)),
+            // An agent's standing instructions come in the first message, and their last line counts like the first.
+            opening: opening.min(share(ceiling, 0.25)),
             settled: user.saturating_mul(2).min(share(all, 0.15)).min(700),
             actions: tools.min(share(all, 0.1)).min(500),
             values: (share(tools, 0.12).min(700) + share(all, 0.03).min(100)),

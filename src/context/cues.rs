@@ -2,6 +2,7 @@
 //!
 //! Text in another language has no cues, and is ranked by its values, length and place alone.
 
+use crate::domain::Part;
 use crate::text::{identifiers, plain_lowercase};
 
 const RULES: &[&str] = &[
@@ -67,6 +68,16 @@ const CHOICES: &[&str] = &[
 const FIRST_PERSON: &[&str] =
     &["i", "my", "we", "our", "yo", "mi", "mis", "nuestro", "nuestra", "soy", "tengo", "estoy"];
 const SECOND_PERSON: &[&str] = &["you", "your", "tu", "tus", "usted", "dijiste", "recomendaste", "sugeriste"];
+const RECAPS: &[&str] = &["summary", "summarize", "summarise", "recap", "resume", "resumen", "resumeme"];
+const THIS_CONVERSATION: &[&str] = &[
+    "our conversation",
+    "this conversation",
+    "conversation so far",
+    "our chat",
+    "compaction",
+    "nuestra conversacion",
+    "esta conversacion",
+];
 const READING_VERBS: &[&str] = &[
     "get",
     "list",
@@ -156,4 +167,17 @@ pub(crate) fn only_reads(name: &str, arguments: &str) -> bool {
     let command = arguments.split('"').nth(3).and_then(|line| line.rsplit("&& ").next()?.split(' ').next());
     name.split(['_', '-', '.']).any(|word| is_verb(&word[..first_hump(word)]))
         || (command.is_some_and(is_verb) && !arguments.contains('>') && !arguments.contains(" -i "))
+}
+
+/// Whether a turn asks for an account of the conversation itself.
+pub(super) fn asks_for_a_recap(turn: &str) -> bool {
+    let words = Words::of(crate::text::clip(turn, 400));
+    words.has(RECAPS) && words.has(THIS_CONVERSATION)
+}
+
+/// Whether a tool answered that nothing has changed since an earlier result, in place of giving it again.
+pub(super) fn says_unchanged(result: &Part) -> bool {
+    const LONGEST: usize = 300;
+    let text = result.start(LONGEST + 1);
+    text.len() <= LONGEST && ["nchanged", "ot modified", "in cambios"].iter().any(|words| text.contains(words))
 }

@@ -1,11 +1,11 @@
-//! Whether to fold now, and why or why not. It weighs sizes only and reads no text.
+//! Whether to fold now, and why or why not. It weighs sizes, and reads only the newest turn.
 
 use super::budget::{Sections, share};
 use super::layout::{self, Layout};
 use super::render::FRAME_TOKENS;
 use super::{Cache, Situation};
 use crate::config::Mode;
-use crate::domain::{Format, Message, Reason, Role};
+use crate::domain::{Message, Reason, Role};
 
 /// How much of the ceiling a fold may fill. With a cache, the rest is the time until the next one.
 const FILL_CACHED: f32 = 0.7;
@@ -37,7 +37,7 @@ pub(super) struct Proposal {
     /// The most that the whole brief may take, memories, facts and summary included.
     pub(super) brief_room: u32,
     /// The history after the fold, without the note.
-    size: u32,
+    pub(super) size: u32,
     pub(super) note: u32,
 }
 
@@ -57,9 +57,7 @@ impl Situation<'_> {
         if self.previous.is_some_and(|previous| previous.backoff.calls_left > 0) {
             return hold(Reason::BackingOff);
         }
-        if self.is_repeat()
-            && self.previous.and_then(|previous| previous.ceiling).is_none_or(|learned| current <= learned)
-        {
+        if self.is_repeat() && self.learned_ceiling().is_none_or(|learned| current <= learned) {
             return hold(Reason::Repeated);
         }
         if !over_ceiling
@@ -68,6 +66,9 @@ impl Situation<'_> {
         {
             let trimmed = self.previous.is_none() && self.history.call_lengths().count() > 2;
             return hold(if trimmed { Reason::ClientTrims } else { Reason::TooShort });
+        }
+        if self.history.tokens() <= ceiling && self.asks_for_the_whole() {
+            return hold(Reason::WholeWanted);
         }
         let Some(proposal) = self.propose(ceiling) else { return hold(Reason::NothingToFold) };
 
@@ -173,9 +174,12 @@ impl Situation<'_> {
 
     /// Whether the history holds thinking that an edit before it would void.
     pub(super) fn binds_thinking(&self) -> bool {
-        self.history.format == Format::Messages
-            && self.model.thinking_bound
-            && self.history.messages.iter().any(|message| message.thinking_tokens > 0)
+        self.model.thinking_bound && self.history.messages.iter().any(|message| message.thinking_tokens > 0)
+    }
+
+    /// A summary of a brief is a poor one, and a client that compacts puts it in place of its own history.
+    fn asks_for_the_whole(&self) -> bool {
+        self.turn_text().is_some_and(|turn| super::cues::asks_for_a_recap(&turn))
     }
 
     fn is_mid_thought(&self) -> bool {

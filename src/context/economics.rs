@@ -6,8 +6,6 @@ use crate::domain::Caching;
 
 /// For a model with no price. Assuming a cache is the choice that cannot raise a bill.
 const USUAL_RATES: Cache = Cache { read: 0.1, write: 1.25 };
-/// A marker with a life of an hour costs this much to write.
-const HOUR_WRITE: f32 = 2.0;
 /// Automatic caches miss now and then, so one or two misses prove nothing.
 const MISSES_THAT_PROVE: u8 = 3;
 
@@ -33,19 +31,25 @@ impl Situation<'_> {
             },
             None => USUAL_RATES,
         };
-        if self.history.caching == Caching::MarkedForAnHour {
-            rates.write = rates.write.max(HOUR_WRITE);
+        if let Some((_, write)) = self.longer_life() {
+            rates.write = rates.write.max(write);
         }
         Some(rates)
     }
 
     /// Whether the previous call's prompt can still be in the provider's cache.
     pub fn is_warm(&self) -> bool {
-        let life = match self.history.caching {
-            Caching::MarkedForAnHour => Period::hours(1),
-            _ => self.model.cache_life,
-        };
+        let life = self.longer_life().map_or(self.model.cache_life, |(life, _)| life);
         self.previous.is_some_and(|last| last.head_digest == self.history.head_digest && self.now <= last.at + life)
+    }
+
+    /// The life that the request buys for its cache, and the price of a write then.
+    fn longer_life(&self) -> Option<(Period, f32)> {
+        match self.history.caching {
+            Caching::MarkedForAnHour => Some((Period::hours(1), 2.0)),
+            Caching::AutomaticForHalfADay => Some((Period::hours(12), 2.5)),
+            Caching::Automatic | Caching::Unmarked | Caching::Marked => None,
+        }
     }
 
     /// The provider's tokens for each estimated one.
@@ -62,7 +66,8 @@ impl Situation<'_> {
     pub(super) fn fold_cost(&self, cache: Cache, rewritten: u32) -> f32 {
         let smallest = self.estimated(self.model.cache_min_tokens);
         // A provider that charges for writes and sets the breakpoints itself keeps none after the system prompt.
-        let breakpoint_lost = self.history.caching == Caching::Automatic && cache.write > 1.0;
+        let breakpoint_lost =
+            matches!(self.history.caching, Caching::Automatic | Caching::AutomaticForHalfADay) && cache.write > 1.0;
         let head = self.history.head_tokens;
         let lost_head = if breakpoint_lost || head < smallest { head } else { 0 };
         // A prompt below the cache's minimum is paid in full until it has grown back.

@@ -69,8 +69,39 @@ pub(super) fn choose(
             opener = opener_before(messages, floor, at + 1);
         }
     }
-    let layout = arrange(history, floor, cut)?;
+    let bare = arrange(history, floor, cut, &[])?;
+    let spare = u64::from(room).saturating_sub(bare.shown(history).map(|at| u64::from(size(&messages[at]))).sum());
+    let attached = attachments(messages, floor..cut, spare, weigh);
+    let layout = if attached.is_empty() { bare } else { arrange(history, floor, cut, &attached)? };
     (layout.kept.len() < layout.cut).then_some(layout)
+}
+
+/// The user's messages that hold an image or a file, newest first while they fit, since no brief can stand for one.
+/// Each comes with the reply that ended its turn, so that the speakers still alternate.
+fn attachments(
+    messages: &[Message],
+    among: Range<usize>,
+    mut room: u64,
+    weigh: impl Fn(Range<usize>) -> u64,
+) -> Vec<usize> {
+    let mut kept = Vec::new();
+    let mut turn_end = Some(among.end).filter(|&at| messages[at].role == Role::User);
+    for at in among.rev().filter(|&at| messages[at].role == Role::User) {
+        let has_media = messages[at].parts.iter().any(|part| matches!(part, Part::Media));
+        if let Some(end) = turn_end.filter(|_| has_media) {
+            let starts_reply = |&n: &usize| messages[n].role == Role::Assistant && !messages[n].joined;
+            let reply = (at..end).rev().find(starts_reply).map_or(end..end, |start| start..end);
+            if let Some(left) = room.checked_sub(weigh(at..at + 1) + weigh(reply.clone())) {
+                room = left;
+                kept.extend([at].into_iter().chain(reply.filter(|&n| messages[n].role != Role::System)));
+            }
+        }
+        // Several user messages in a row share one reply.
+        if at == 0 || messages[at - 1].role != Role::User {
+            turn_end = Some(at);
+        }
+    }
+    kept
 }
 
 /// The start of the last `keep_turns` turns, or of the rounds with the last `keep_tool_results` results.
@@ -88,7 +119,7 @@ fn wanted_cut(messages: &[Message], policy: &ContextPolicy) -> usize {
     0
 }
 
-fn arrange(history: &History, floor: usize, mut cut: usize) -> Option<Layout> {
+fn arrange(history: &History, floor: usize, mut cut: usize, attached: &[usize]) -> Option<Layout> {
     let messages = &history.messages;
     let opener = if messages[cut].role == Role::User {
         let start = cut;
@@ -97,7 +128,8 @@ fn arrange(history: &History, floor: usize, mut cut: usize) -> Option<Layout> {
     } else {
         opener_before(messages, floor, cut)
     };
-    let mut kept: Vec<usize> = (0..floor).chain(opener.clone().unwrap_or_default()).collect();
+    let mut kept: Vec<usize> =
+        (0..floor).chain(attached.iter().copied()).chain(opener.clone().unwrap_or_default()).collect();
     let mut instructions = Vec::new();
     let mut first_opener = opener;
     for at in (floor..cut).rev().filter(|&at| messages[at].pinned) {

@@ -14,13 +14,14 @@ const VISIBLE_BYTES: usize = 4000;
 /// A pasted document is no query; its start and end say what is wanted.
 const LONGEST_QUERY: usize = 2000;
 
-pub(super) fn add(
-    situation: &Situation<'_>,
-    edit: &mut Edit,
-    known: &Known,
-    readings: &mut Readings,
-    recall_room: u32,
-) {
+/// What the note may take.
+pub(super) struct Rooms {
+    pub(super) recall: u32,
+    /// All that is left under the ceiling.
+    pub(super) spare: u32,
+}
+
+pub(super) fn add(situation: &Situation<'_>, edit: &mut Edit, known: &Known, readings: &mut Readings, rooms: Rooms) {
     let history = situation.history;
     let Some(message) = (history.new_from()..history.messages.len()).rev().find(|&at| history.messages[at].takes_text)
     else {
@@ -32,12 +33,17 @@ pub(super) fn add(
     let mut items = changed_facts(&shown, known);
     if let Some(turn) = situation.turn_text() {
         items.extend(memories(history, &shown, known));
-        if recall_room > 0 {
+        if rooms.recall > 0 {
             readings.follow(history);
-            items.extend(recall::excerpts(history, edit, &turn, readings, recall_room));
+            items.extend(recall::excerpts(history, edit, &turn, readings, rooms.recall));
         }
     }
-    items.extend(earlier.iter().flat_map(|note| &note.items).filter(|item| matches!(item, Item::Excerpt(_))).cloned());
+    match earlier {
+        Some(note) => {
+            items.extend(note.items.iter().filter(|item| matches!(item, Item::Excerpt(_) | Item::View(..))).cloned())
+        }
+        None => items.extend(recall::results_referred_to(history, edit, rooms.spare)),
+    }
     if !items.is_empty() {
         edit.notes.push(Arc::new(Note { version: render::VERSION, message, items }));
     }

@@ -28,6 +28,9 @@ pub struct Plan {
 impl Situation<'_> {
     pub fn plan(&self, decision: &Decision, known: &Known, readings: &mut Readings) -> Plan {
         let mut edit = self.edit_in_force(known);
+        if decision.reason == Reason::WholeWanted && edit.fold.is_some() {
+            edit = Edit { strip_before: self.strip_all(&edit), ..Edit::default() };
+        }
         let mut recall_room = 0;
         if let Some(proposal) = &decision.fold {
             let Layout { kept, cut, host } = proposal.layout.clone();
@@ -40,7 +43,9 @@ impl Situation<'_> {
                 self.note_in_force(decision.ceiling).min(decision.ceiling.saturating_sub(self.carried_history()));
         }
         if decision.reason != Reason::BackingOff {
-            note::add(self, &mut edit, known, readings, recall_room);
+            let size = decision.fold.as_ref().map_or_else(|| self.carried_history(), |proposal| proposal.size);
+            let rooms = note::Rooms { recall: recall_room, spare: decision.ceiling.saturating_sub(size) };
+            note::add(self, &mut edit, known, readings, rooms);
         }
         let mut plan = self.conclude(edit, known, decision.reason);
         plan.checkpoint.carried = decision.carried;
@@ -64,6 +69,14 @@ impl Situation<'_> {
 
     /// The plan for a second try, if there is one that differs from the first.
     pub fn rescue(&self, refused: &Plan, refusal: Refusal, known: &Known, readings: &mut Readings) -> Option<Plan> {
+        let plan = self.answer_to(refused, refusal, known, readings);
+        // An overflow is no better without the fold.
+        plan.or_else(|| {
+            (refusal == Refusal::ThinkingMismatch).then(|| self.answer_to(refused, Refusal::Other, known, readings))?
+        })
+    }
+
+    fn answer_to(&self, refused: &Plan, refusal: Refusal, known: &Known, readings: &mut Readings) -> Option<Plan> {
         let plan = match refusal {
             Refusal::Overflow => {
                 let ceiling = refused.ceiling_after_overflow();
@@ -124,7 +137,15 @@ impl Situation<'_> {
         let extends = previous.edit.fold == edit.fold
             && previous.edit.strip_before == edit.strip_before
             && edit.notes.starts_with(&previous.edit.notes);
+        let stem = history.new_from();
+        let new_notes = splice.iter().flat_map(|splice| &splice.notes).filter(|(at, _)| *at >= stem);
+        let newest = new_notes
+            .map(|(_, text)| estimate_tokens(text.len() + 2))
+            .fold(self.tokens_of(stem..history.messages.len()), u32::saturating_add);
         let checkpoint = Checkpoint {
+            stem: (stem, forwarded.saturating_sub(newest).saturating_add(history.head_tokens)),
+            model_digest: history.model_digest,
+            ceiling: self.learned_ceiling(),
             length: history.messages.len(),
             at: self.now,
             edit,

@@ -40,7 +40,7 @@ pub(super) struct Piece {
     /// Equal for pieces with the same text.
     pub(super) digest: u64,
     pub(super) is_question: bool,
-    /// For the user's own prose: how likely it is to matter later, and what it says apart from its numbers.
+    /// For the user's own prose: how likely it is to matter later, and what it says apart from a quantity.
     pub(super) statement: Option<(f32, u64)>,
 }
 
@@ -98,13 +98,13 @@ fn read_pieces(message: &Message, number: usize) -> Pieces {
             let first = pieces.terms.len();
             pieces.terms.extend(text::terms(words));
             while prose.next_if(|prose| prose.end <= range.start).is_some() {}
-            let own_words = prose.peek().is_some_and(|prose| prose.start <= range.start);
+            let own_words = prose.peek().is_some_and(|prose| prose.start < range.end);
             pieces.list.push(Piece {
                 quote: Quote::new(number, part_number, range),
                 terms: first..pieces.terms.len(),
                 digest: xxh3_64(words.as_bytes()),
                 is_question: cues::is_question(words),
-                statement: own_words.then(|| (cues::weight(words), digest_without_numbers(words))),
+                statement: own_words.then(|| (cues::weight(words), gist(words))),
             });
         }
     }
@@ -129,9 +129,14 @@ fn joined(text: &str, shortest: usize) -> Vec<Range<usize>> {
     ranges
 }
 
-fn digest_without_numbers(text: &str) -> u64 {
-    let letters: String = text.chars().filter(|c| c.is_alphabetic()).flat_map(char::to_lowercase).collect();
-    xxh3_64(if letters.is_empty() { text } else { &letters }.as_bytes())
+/// Equal for sentences that differ in one quantity. Ids count as words, and so do numbers where there are several:
+/// two lines of an order are both true.
+fn gist(text: &str) -> u64 {
+    let words = || text.split_whitespace().map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()));
+    let is_quantity = |word: &str| (1..=3).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_digit());
+    let varies = words().filter(|word| is_quantity(word)).count() == 1;
+    let rest = words().filter(|word| !(varies && is_quantity(word))).flat_map(str::chars).flat_map(char::to_lowercase);
+    xxh3_64(rest.collect::<String>().as_bytes())
 }
 
 fn read_values(message: &Message, number: usize) -> Vec<Value> {

@@ -4,8 +4,8 @@ use super::brief::{Purse, joined_quotes};
 use super::layout::Layout;
 use super::reading::Piece;
 use super::{Readings, cues};
-use crate::domain::{Edit, History, Item, Quote};
-use crate::text::{Query, bm25, terms};
+use crate::domain::{Edit, Exchange, History, Item, Part, Quote};
+use crate::text::{Query, bm25, clip, terms};
 
 /// A turn with fewer search terms than this leans on what came just before it.
 const VAGUE: usize = 3;
@@ -69,7 +69,39 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Re
     joined_quotes(chosen).into_iter().map(Item::Excerpt).collect()
 }
 
-/// The last message in which the user said each thing, numbers aside. An earlier version must not come back.
+/// Some tools answer a repeated read with "unchanged, see above". If "above" is folded, the note shows it again.
+pub(super) fn results_referred_to(history: &History, edit: &Edit, room: u32) -> Vec<Item> {
+    let is_stub = |part: &Part| matches!(part, Part::Result { .. }) && cues::says_unchanged(part);
+    let new_from = history.new_from();
+    let has_stub = || history.messages[new_from..].iter().flat_map(|message| &message.parts).any(is_stub);
+    let Some(fold) = edit.fold.as_ref().filter(|_| has_stub()) else { return Vec::new() };
+    let exchanges = history.exchanges(history.floor..history.messages.len());
+    let asked = |exchange: &Exchange| match history.part(exchange.call) {
+        Some(Part::Call { name, arguments, .. }) => Some((name.decode(), arguments.decode())),
+        _ => None,
+    };
+    let output = |exchange: &Exchange| history.part(exchange.result?);
+    let stubs = exchanges.iter().filter(|exchange| {
+        exchange.result.is_some_and(|place| place.message >= new_from) && output(exchange).is_some_and(is_stub)
+    });
+    let mut purse = Purse::new(room);
+    let restore = |stub: &Exchange| {
+        let wanted = asked(stub)?;
+        let original = exchanges.iter().rev().find(|earlier| {
+            output(earlier).is_some_and(|part| !is_stub(part)) && asked(earlier).as_ref() == Some(&wanted)
+        })?;
+        let place = original.result.filter(|place| place.message < fold.cut && !fold.kept.contains(&place.message))?;
+        let call = Quote::new(original.call.message, original.call.part, 0..clip(&wanted.1, 100).len());
+        let text = output(original)?.text();
+        // Each line gains a mark in the margin.
+        purse
+            .buy(text.len() + text.lines().count() + 300)
+            .then(|| Item::View(call, vec![Quote::new(place.message, place.part, 0..text.len())]))
+    };
+    stubs.take(16).filter_map(restore).collect()
+}
+
+/// The last message in which the user said each thing, a quantity aside. An earlier version must not come back.
 fn latest_versions(history: &History, readings: &Readings) -> foldhash::HashMap<u64, u32> {
     let spoken = (0..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
     let pieces = spoken.flat_map(|number| &readings.pieces(history, number).list);

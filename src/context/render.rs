@@ -34,7 +34,7 @@ fn heading(item: &Item) -> &'static str {
     match item {
         Item::Fact { .. } => "Facts from the application:",
         Item::Memory(_) => "Remembered from other conversations:",
-        Item::Opening(_) | Item::Settled(_) | Item::Answer(..) => "The user said:",
+        Item::Opening(_) | Item::Settled(_) | Item::Answer(..) | Item::Attachments(_) => "The user said:",
         Item::Values(_) => "Ids and paths seen:",
         Item::Action(..) => "Tool calls made, with the start of each tool's output:",
         Item::View(..) => "Tool output, which may have changed since:",
@@ -47,7 +47,7 @@ struct Page<'a> {
     history: &'a History,
     known: &'a Known,
     text: String,
-    /// The part that was last quoted, decoded, since quotes come in runs.
+    /// The start of the part that was last quoted, decoded, since quotes come in runs.
     source: Option<(Place, Cow<'a, str>)>,
 }
 
@@ -90,6 +90,11 @@ impl<'a> Page<'a> {
                 self.quote(*question);
                 self.text.push_str(") ");
                 self.quote(*answer);
+            }
+            Item::Attachments(count) => {
+                self.text += &format!(
+                    "(attached {count} image(s) or file(s) that can no longer be shown; ask again for any that you need)"
+                )
             }
             Item::Values(quotes) => self.list(quotes, " "),
             Item::Action(call, result, failed) => {
@@ -165,8 +170,12 @@ impl<'a> Page<'a> {
     }
 
     fn quote(&mut self, quote: Quote) {
-        if self.source.as_ref().is_none_or(|(decoded, _)| *decoded != place(quote)) {
-            self.source = self.history.part(place(quote)).map(|part| (place(quote), part.text()));
+        let end = quote.range().end;
+        let decoded = self.source.as_ref().filter(|source| source.0 == place(quote)).map(|source| source.1.len());
+        if decoded.is_none_or(|length| length < end) {
+            // Doubling keeps a run of quotes from one long part linear.
+            let wanted = if decoded.is_some() { end.saturating_mul(2) } else { end };
+            self.source = self.history.part(place(quote)).map(|part| (place(quote), part.start(wanted)));
         }
         let text = self.source.as_ref().and_then(|(_, text)| text.get(quote.range()));
         quote_into(&mut self.text, text.unwrap_or_default());

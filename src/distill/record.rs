@@ -2,7 +2,7 @@
 
 use super::{Answered, Planned};
 use crate::config::Mode;
-use crate::domain::{CallRecord, Cost, Usage};
+use crate::domain::{Answer, CallRecord, Cost, Ending, Usage};
 use crate::ledger::{self, Metrics};
 use crate::session::{self, Traffic};
 use crate::store::{Batch, Store};
@@ -12,13 +12,13 @@ const MODEL_NAME_BYTES: usize = 120;
 
 pub(super) fn record(store: &Store, metrics: &Metrics, call: &Answered) {
     let store = store.for_tenant(call.origin.tenant.id);
-    let line = ledger_line(call);
-    metrics.call(&line);
+    let line = was_billed(&call.answer).then(|| ledger_line(call));
+    line.iter().for_each(|line| metrics.call(line));
     let Some(planned) = call.planned.as_ref().filter(|planned| planned.leaves_a_trace()) else {
-        return store.queue_call(CallRecord { user: None, session: None, ..line });
+        return line.into_iter().for_each(|line| store.queue_call(CallRecord { user: None, session: None, ..line }));
     };
     let mut batch = planned.published.batch(&planned.thread.chain, &call.origin.rules.sessions);
-    batch.call(line);
+    line.into_iter().for_each(|line| batch.call(line));
     let (session, began) = (&planned.published.session, call.origin.began);
     let traffic = Traffic {
         thread: &planned.thread,
@@ -49,6 +49,11 @@ impl Planned {
     fn leaves_a_trace(&self) -> bool {
         self.mode != Mode::Off || self.thread.previous.is_some() || self.thread.edits_lost
     }
+}
+
+/// A stream that holds only an error is a refusal that came late.
+fn was_billed(answer: &Answer) -> bool {
+    !matches!(answer.ending, Ending::Failed(_)) || answer.usage.is_some() || answer.output_bytes > 0
 }
 
 fn ledger_line(call: &Answered) -> CallRecord {

@@ -85,6 +85,7 @@ named! {
         NothingToFold = "nothing_to_fold",
         CacheCheaper = "cache_cheaper",
         ClientTrims = "client_trims",
+        WholeWanted = "whole_wanted",
         Repeated = "repeated",
         BackingOff = "backing_off",
         Off = "off",
@@ -115,6 +116,7 @@ impl Reason {
             Self::ClientTrims => {
                 "The client already trims or rewrites its history. Let it send all of it, or lower context.min_tokens."
             }
+            Self::WholeWanted => "The turn asked for a summary of the conversation, so the model got all of it.",
             Self::Repeated => "The request was a repeat, and got the same prompt again.",
             Self::BackingOff => "The provider refused an earlier edit of this thread, so new ones wait.",
             Self::Off => "context.mode or the x-tersa-mode header is \"off\".",

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, Time};
+use super::{Edit, Item, Time};
 
 /// Complete in itself, because two conversations can open alike and then part.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -11,16 +11,40 @@ pub struct Checkpoint {
     pub length: usize,
     pub at: Time,
     pub edit: Edit,
+    pub model_digest: u64,
     pub head_digest: u64,
     pub head_tokens: u32,
     /// The estimate for the whole prompt as it was forwarded.
     pub forwarded: u32,
+    /// `length` and `forwarded` without the messages after the model's last reply.
+    pub stem: (usize, u32),
     /// What carrying foldable history has cost since the last fold, in uncached input tokens.
     pub carried: f32,
     pub evidence: Evidence,
-    /// A ceiling, in estimated tokens, learned from an overflow.
+    /// A ceiling, in estimated tokens, learned from an overflow of this model.
     pub ceiling: Option<u32>,
     pub backoff: Backoff,
+}
+
+impl Checkpoint {
+    /// What still holds if the client did not keep the call's newest messages as it sent them, as those do that
+    /// add retrieved context or a reminder to the last message only.
+    pub fn rewound(mut self) -> Self {
+        (self.length, self.forwarded) = self.stem;
+        let length = self.length;
+        let reads_on = |item: &Item| matches!(item, Item::Summary(summary) if summary.covers > length);
+        if self
+            .edit
+            .fold
+            .as_ref()
+            .is_some_and(|fold| fold.cut > length || fold.host >= length || fold.brief.iter().any(reads_on))
+        {
+            self.edit = Edit::default();
+        }
+        self.edit.notes.retain(|note| note.message < length);
+        self.edit.strip_before = self.edit.strip_before.min(length);
+        self
+    }
 }
 
 /// What the provider's usage has shown of this thread.

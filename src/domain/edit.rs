@@ -56,6 +56,8 @@ pub enum Item {
     Settled(Quote),
     /// A bare answer, with the question that gives it meaning.
     Answer(Quote, Quote),
+    /// So many of the user's images and files had to go.
+    Attachments(usize),
     /// Ids and paths in use.
     Values(Vec<Quote>),
     /// A call's arguments, the start of its result, and whether it failed.
@@ -128,7 +130,7 @@ impl Item {
     /// The pieces of the history that it shows.
     pub fn quotes(&self) -> Vec<Quote> {
         match self {
-            Self::Fact { .. } | Self::Memory(_) | Self::Summary(_) => Vec::new(),
+            Self::Fact { .. } | Self::Memory(_) | Self::Attachments(_) | Self::Summary(_) => Vec::new(),
             Self::Opening(quote) | Self::Settled(quote) | Self::Excerpt(quote) => vec![*quote],
             Self::Answer(question, answer) => vec![*question, *answer],
             Self::Values(quotes) => quotes.clone(),

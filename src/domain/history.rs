@@ -13,6 +13,7 @@ pub struct History {
     pub messages: Vec<Message>,
     /// The estimate for the system prompt and the tools, which are never edited.
     pub head_tokens: u32,
+    pub model_digest: u64,
     /// Changes when the model, the tools or the system prompt do, since that empties the provider's cache.
     pub head_digest: u64,
     /// The cap that the client put on the reply.
@@ -27,6 +28,7 @@ pub struct History {
 pub enum Caching {
     /// The provider decides.
     Automatic,
+    AutomaticForHalfADay,
     /// It caches only at markers, and the history has none.
     Unmarked,
     Marked,

@@ -80,7 +80,7 @@ impl Prompt {
     }
 }
 
-/// US dollars. `cache` carries the higher price of a write that lasts an hour.
+/// US dollars. `cache` carries the higher price of a write that lasts longer.
 pub fn price(model: &Model, cache: Option<Cache>, usage: Usage) -> Option<f64> {
     let prices = model.prices_at(usage.input)?;
     let write = cache.map_or(prices.cache_write, |cache| prices.cache_write.max(prices.input * f64::from(cache.write)));

@@ -12,12 +12,13 @@ use serde::{Deserialize, Serialize};
 use super::{Activity, Chain};
 use crate::config::SessionsPolicy;
 use crate::context::Readings;
-use crate::domain::{Checkpoint, History, Item, OwnerId, Prefix, Summary, Time};
+use crate::domain::{Checkpoint, History, Item, OwnerId, Prefix, Role, Summary, Time};
 use crate::identity::{Names, user_id};
 use crate::store::{Batch, Owner, Record, StoreError, TenantStore};
 
 const CHECKPOINT_CACHE_BYTES: u64 = 24 << 20;
 const READINGS_CACHE_BYTES: u64 = 48 << 20;
+const MOST_STEMS: u64 = 20_000;
 /// How many of a history's earlier calls are looked for. A client that went back further gets a new fold.
 const MOST_LOOKUPS: usize = 256;
 const MOST_FIRST_USERS: u64 = 100_000;
@@ -59,6 +60,8 @@ impl Entry {
 #[derive(Clone)]
 pub struct Threads {
     checkpoints: Cache<Prefix, Arc<Entry>>,
+    /// From a call's history without its newest messages to the whole, for clients that do not keep those as sent.
+    stems: Cache<Prefix, Prefix>,
     /// By the prefix that a fold replaces, with their weight and their user.
     readings: Cache<Prefix, (Readings, u32, Option<OwnerId>)>,
     /// Who first called a named session, until the store says so. A deleted session's successor has another key.
@@ -95,6 +98,7 @@ impl Default for Threads {
         let readings = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(READINGS_CACHE_BYTES);
         Self {
             checkpoints: checkpoints.weigher(|_, entry: &Arc<Entry>| entry.saved().weight()).build(),
+            stems: Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(MOST_STEMS).build(),
             readings: readings.weigher(|_, entry: &(_, u32, _)| entry.1).build(),
             first_users: Cache::builder()
                 .eviction_policy(EvictionPolicy::lru())
@@ -109,8 +113,15 @@ impl Threads {
     /// The thread as far as this process knows it. It does no I/O.
     pub fn find(&self, store: TenantStore, names: &Names, history: &History) -> Thread {
         let chain = Chain::new(&store, names, history);
-        let found =
-            history.call_lengths().take(MOST_LOOKUPS).find_map(|length| self.checkpoints.get(&chain.prefix(length)));
+        let by_stem = |length: usize| {
+            let stem = history.messages[..length].iter().rposition(|message| message.role == Role::Assistant)? + 1;
+            self.checkpoints.get(&self.stems.get(&chain.prefix(stem))?)
+        };
+        let look_up = |length: usize| {
+            let as_sent = self.checkpoints.get(&chain.prefix(length)).map(|entry| (entry, false));
+            as_sent.or_else(|| Some(((length < history.messages.len()).then(|| by_stem(length))??, true)))
+        };
+        let (found, is_changed) = history.call_lengths().take(MOST_LOOKUPS).find_map(look_up).unzip();
         let (hasher, tenant) = (store.hasher(), store.tenant());
         let user = names.user.as_ref().map(|name| user_id(hasher, tenant, name));
         let named = names.session.as_ref().map(|name| super::owner(hasher, tenant, name, user));
@@ -127,6 +138,10 @@ impl Threads {
             state_version: None,
         };
         thread.adopt(found);
+        if is_changed == Some(true) {
+            thread.previous = thread.previous.take().map(Checkpoint::rewound);
+            thread.previous_shadow = thread.previous_shadow.take().map(Checkpoint::rewound);
+        }
         thread
     }
 
@@ -223,7 +238,11 @@ impl Thread {
         });
         let saved = Saved { real, shadow, session: self.named.is_none().then(|| session.name.to_string()) };
         let entry = Arc::new(Entry { saved: Mutex::new(saved), continued: AtomicBool::new(false), user: self.user });
-        self.threads.checkpoints.insert(self.chain.prefix(history.messages.len()), entry.clone());
+        let whole = self.chain.prefix(history.messages.len());
+        self.threads.checkpoints.insert(whole, entry.clone());
+        if history.new_from() > 0 {
+            self.threads.stems.insert(self.chain.prefix(history.new_from()), whole);
+        }
         Published { entry, session }
     }
 

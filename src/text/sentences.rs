@@ -9,6 +9,10 @@ const ABBREVIATIONS: &[&str] = &[
     "pza", "rd", "sr", "sra", "srta", "st", "tel", "ud", "vs",
 ];
 
+/// Tags in which agents put what the user typed, with or without `user_` in front.
+const OWN_WORDS: &[&str] =
+    &["query", "message", "request", "input", "prompt", "question", "task", "feedback", "answer"];
+
 /// Byte ranges of the sentences of `text`, trimmed and in order. A line break always ends one.
 pub fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut at = 0;
@@ -75,6 +79,7 @@ pub fn prose(text: &str) -> Vec<Range<usize>> {
         };
         if let Some(end) = block_end {
             ranges.push(start..at);
+            ranges.extend(users_words(&text[..end], line_end - line.len()));
             start = end;
         }
         at = block_end.unwrap_or(line_end);
@@ -82,6 +87,15 @@ pub fn prose(text: &str) -> Vec<Range<usize>> {
     ranges.push(start..text.len());
     ranges.retain(|range| !text[range.clone()].trim().is_empty());
     ranges
+}
+
+/// The inside of the block that starts at `start` and ends `text`, if the agent wrapped the user's own words in it.
+fn users_words(text: &str, start: usize) -> Option<Range<usize>> {
+    let tag = text[start..].strip_prefix('<')?;
+    let name = &tag[..tag.find([' ', '>'])?];
+    let inside = start + 2 + tag.find('>')?..text.len().checked_sub(name.len() + 3)?;
+    let is_named_so = OWN_WORDS.contains(&name.trim_start_matches("user").trim_start_matches(['_', '-']));
+    (text.get(inside.clone())?.trim_start().starts_with("The user sent") || is_named_so).then_some(inside)
 }
 
 fn closer(line: &str) -> Option<String> {
@@ -126,5 +140,7 @@ mod tests {
         let text = "<reminder>\nI like tea.\n</reminder>\nHello.\n```\ncode\n```\n<b>Bye";
         let kept: Vec<_> = prose(text).into_iter().map(|range| text[range].trim()).collect();
         assert_eq!(kept, ["Hello.", "<b>Bye"]);
+        let wrapped = "<user_info>Linux</user_info>\n<user_query>Use tabs.</user_query>";
+        assert_eq!(prose(wrapped).into_iter().map(|range| &wrapped[range]).collect::<Vec<_>>(), ["Use tabs."]);
     }
 }

@@ -236,3 +236,69 @@ async fn claude_code_and_codex_name_their_sessions_and_users() {
     let report = tersa.report().await;
     assert_eq!((&report["by_user"][0]["calls"], &report["calls_without_user"]), (&json!(2), &json!(1)));
 }
+
+#[tokio::test]
+async fn a_client_that_adds_context_to_its_newest_message_only_keeps_its_warm_cache() {
+    let upstream = Upstream::start().await;
+    upstream.when(|received| {
+        let input = received.prompt().len() / 4;
+        let usage = json!({"prompt_tokens": input, "completion_tokens": 1, "prompt_tokens_details": {"cached_tokens": input / 2}});
+        Some(Reply::json(200, json!({"choices": [{"message": assistant("Yes."), "finish_reason": "stop"}], "usage": usage})))
+    });
+    let tersa = Tersa::before(&upstream, CACHED).await;
+    let messages = small_talk(24, &[]);
+    for length in (0..messages.len()).step_by(2) {
+        let sent = [&messages[..length], &[user(&format!("Context: page {length}. {}", messages[length]["content"]))]]
+            .concat();
+        let answer = tersa.ask(Format::Chat, &sent).await;
+        assert!(answer.header("x-tersa-action").starts_with("passed"), "{answer:?}");
+    }
+}
+
+#[tokio::test]
+async fn claudes_signatures_behind_a_chat_gateway_go_at_a_fold_and_geminis_stay() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, TIGHT).await;
+    for (format, left) in [("anthropic-claude-v1", 0), ("google-gemini-v1", 1)] {
+        let mut messages = small_talk(20, &[(0, format)]);
+        messages[37]["reasoning_details"] = json!([{"format": format, "signature": "signed"}]);
+        tersa.ask(Format::Chat, &messages).await;
+        assert!(upstream.last().prompt().contains("<tersa-brief>"));
+        assert_eq!(thinking_blocks(&upstream.last()), left);
+    }
+}
+
+#[tokio::test]
+async fn a_ceiling_learned_from_one_model_does_not_bind_the_next() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "context.min_tokens = 60000").await;
+    let messages = small_talk(40, &[]);
+    upstream.then(refusal("prompt is too long"));
+    tersa.ask(Format::Chat, &messages[..21]).await;
+    let answer = tersa.post(path(Format::Chat), &json!({"model": "a-larger-one", "messages": messages})).await;
+    assert_eq!(answer.header("x-tersa-action"), "edited; reason=too_short");
+}
+
+#[tokio::test]
+async fn a_stream_that_holds_only_an_error_saves_nothing() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, TIGHT).await;
+    let (reply, feed) = Reply::stream();
+    feed.send(Ok("event: error\ndata: {\"type\":\"error\",\"error\":{\"type\":\"overloaded_error\"}}\n\n".into()))
+        .unwrap();
+    drop(feed);
+    upstream.then(reply);
+    tersa.ask(Format::Messages, &small_talk(20, &[])).await;
+    assert_eq!(tersa.report().await["calls"], 0);
+}
+
+#[tokio::test]
+async fn a_system_message_still_follows_the_user_when_a_reply_was_only_thinking() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let thought = json!({"role": "assistant", "content": [{"type": "thinking", "thinking": "Hm.", "signature": "s"}]});
+    let messages = json!([user("Hi."), {"role": "system", "content": "Be brief."}, thought, user("Well?")]);
+    upstream.then(refusal("The block is bound to a different conversation"));
+    tersa.post(path(Format::Messages), &json!({"model": MODEL, "messages": messages})).await;
+    assert_eq!(upstream.last().prompt(), "Hi.\nWell?\nBe brief.\n");
+}

@@ -133,7 +133,7 @@ fn recall_finds_what_the_brief_left_out_in_any_script() {
             messages[7] = assistant(&format!(
                 "Tides turn twice a day, and the charts give the hours. {said} Mind the rocks near the point at all times."
             ));
-            prompt(1500, &messages)
+            prompt(1500, &messages).rsplit(last).next().unwrap().to_owned()
         };
         assert!(
             ending_with(question).contains(said) && !ending_with("How do I tie a bowline knot?").contains(said),
@@ -186,4 +186,47 @@ fn what_an_agent_put_before_the_first_request_outlives_later_turns() {
     let rules = "<project-rules>\nTabs, not spaces. Tests go beside the code.\n</project-rules>";
     let messages = [vec![user(rules)], small_talk(40, &[])].concat();
     assert!(prompt(4000, &messages).contains("Tests go beside the code."));
+}
+
+#[test]
+fn lines_of_an_order_do_not_replace_each_other() {
+    let said = [(2, "Please add 2 units of product 4411."), (5, "Please add 7 units of product 5822."), (29, "Go.")];
+    let prompt = prompt(1000, &small_talk(30, &said));
+    assert!(prompt.contains(said[0].1) && prompt.contains(said[1].1), "{prompt}");
+}
+
+#[test]
+fn an_attachment_stays_while_it_fits_and_is_mentioned_after_that() {
+    let mut messages = small_talk(40, &[]);
+    let picture = json!({"type": "image_url", "image_url": {"url": "https://pictures.test/chart.png"}});
+    messages[4] = json!({"role": "user", "content": [{"type": "text", "text": "Look."}, picture]});
+    let (roomy, tight) = (prompt(64_000, &messages), prompt(1500, &messages));
+    assert!(
+        roomy.contains("</tersa-brief>\n\nLook.\nWatch the wind") && !roomy.contains("no longer be shown"),
+        "{roomy}"
+    );
+    assert!(tight.contains("attached 1 image(s) or file(s) that can no longer be shown"), "{tight}");
+}
+
+#[test]
+fn a_result_that_points_to_a_folded_one_gets_it_back() {
+    let (file, text) = (json!({"path": "notes"}), "the key is under the third stone\n".repeat(12));
+    let mut messages = agent(&[("read", file.clone(), &text)], 60);
+    assert!(!prompt(64_000, &messages).contains(&text.replace('\n', "\n|")));
+    messages.extend([tool_call("c", "read", file), tool_result("c", "File unchanged since the last read.")]);
+    assert!(prompt(64_000, &messages).contains(&text.replace('\n', "\n|")));
+}
+
+#[test]
+fn an_instruction_that_an_agent_wrapped_in_tags_is_kept() {
+    let said = [(4, "<user_query>\nNever touch the old charts.\n</user_query>"), (29, "Go.")];
+    assert!(prompt(1000, &small_talk(30, &said)).contains("Never touch the old charts."));
+}
+
+#[test]
+fn a_request_to_summarise_gets_the_whole_conversation() {
+    let outcome = Run::uncached(64_000).check(Format::Chat, &small_talk(30, &[(29, "Summarise our conversation.")]));
+    assert!(
+        !outcome.folds.is_empty() && outcome.last_reason == Reason::WholeWanted && !outcome.prompt.contains("<tersa-")
+    );
 }

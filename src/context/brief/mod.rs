@@ -72,7 +72,7 @@ pub(super) fn write(
     let views = views::choose(&material, purse.add(sections.views));
     let covered = if let Some(Item::Summary(summary)) = &summary { summary.covers } else { 0 };
     let key_sentences = key_sentences::choose(&material, covered, purse.add(sections.key_sentences));
-    brief.extend(opening.into_iter().chain(settled));
+    brief.extend(opening.into_iter().chain(settled).chain(settled::attachments(&material)));
     let quoted = brief.iter().chain(&actions).chain(&views).chain(&key_sentences);
     let values = values::choose(&material, quoted, purse.add(sections.values));
     brief.extend(values.into_iter().chain(actions).chain(views).chain(summary).chain(key_sentences));

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::{Material, Purse, ranked};
 use crate::context::render::LINE_BYTES;
-use crate::domain::{Item, Quote, Role};
+use crate::domain::{Item, Part, Quote, Role};
 use crate::text::clip;
 
 /// A reply no longer than this means little without its question.
@@ -39,7 +39,7 @@ pub(super) fn statements(material: &Material<'_>, opening: &[Item], purse: &mut 
     };
     let turn_start = history.messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
 
-    // Newest first, so that a sentence said again with other numbers leaves only its last version.
+    // Newest first, so that a sentence said again with another quantity leaves only its last version.
     let mut said = HashSet::default();
     let mut candidates = Vec::new();
     for &number in material.folded.iter().rev().filter(|&&number| history.messages[number].has_user_text()) {
@@ -71,6 +71,16 @@ pub(super) fn statements(material: &Material<'_>, opening: &[Item], purse: &mut 
         .into_iter()
         .map(|(quote, question, _)| question.map_or(Item::Settled(quote), |question| Item::Answer(question, quote)))
         .collect()
+}
+
+pub(super) fn attachments(material: &Material<'_>) -> Option<Item> {
+    let by_user = material
+        .folded
+        .iter()
+        .map(|&number| &material.history.messages[number])
+        .filter(|message| message.role == Role::User);
+    let count = by_user.flat_map(|message| &message.parts).filter(|part| matches!(part, Part::Media)).count();
+    (count > 0).then_some(Item::Attachments(count))
 }
 
 /// The question with which the model ended the message before.

@@ -37,7 +37,11 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
         };
         let (name, arguments) = (name.start(64), arguments.start(4 * CALL_BYTES));
         let looks = if cues::only_reads(&name, &arguments) { 1.0 } else { SIDE_OUTPUT };
-        if !seen.insert((name, arguments)) || !material.is_folded(result.message) || output.failed() {
+        if cues::says_unchanged(output)
+            || !seen.insert((name, arguments))
+            || !material.is_folded(result.message)
+            || output.failed()
+        {
             continue;
         }
         let weight =

@@ -37,6 +37,9 @@ impl<'a> Draft<'a> {
             self.digest.add(Tag::Name, speaker.escaped());
         }
         self.text(message.get("refusal"));
+        if message.members().any(|(key, value)| is_claudes_thinking(key, value)) {
+            self.thinking_tokens = self.thinking_tokens.max(1);
+        }
         self.size.text += message.get("reasoning_content").or(message.get("reasoning")).text_len();
         for call in message.get("tool_calls").items() {
             self.note_marker(call);
@@ -52,4 +55,12 @@ impl<'a> Draft<'a> {
             self.call(older.get("name"), older.get("name"), older.get("arguments"));
         }
     }
+}
+
+/// Whether a field of a Chat message is Claude's signed thinking, as gateways carry it. Other models' signatures
+/// stand in the same field, and must stay.
+pub(super) fn is_claudes_thinking(key: Value, value: Value) -> bool {
+    let by_claude = |detail: Value| detail.get("format").escaped().starts_with("anthropic");
+    (key.is("thinking_blocks") && value.items().next().is_some())
+        || (key.is("reasoning_details") && value.items().any(by_claude))
 }

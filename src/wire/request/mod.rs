@@ -99,13 +99,18 @@ pub fn parse(format: Format, body: Bytes) -> Result<Request, Unreadable> {
     };
     let floor = links::settle(format, &mut messages, &links);
     let (head_tokens, head_digest) = head::measure(format, root, entries(format, root).take(leading));
-    let unmarked = if format == Format::Messages { Caching::Unmarked } else { Caching::Automatic };
+    let model_digest = xxhash_rust::xxh3::xxh3_64(root.get("model").escaped().as_bytes());
+    let unmarked = match format {
+        Format::Messages => Caching::Unmarked,
+        _ if root.get("prompt_cache_options").get("ttl").is("12h") => Caching::AutomaticForHalfADay,
+        _ => Caching::Automatic,
+    };
     let caching = draft::with_marker(marked, root).unwrap_or(unmarked);
     let caps = ["max_completion_tokens", "max_output_tokens", "max_tokens"];
     let reply_tokens = caps.into_iter().find_map(|key| root.get(key).count().filter(|&cap| cap > 0));
     let Caller { user, session } = Caller::of(root);
     Ok(Request {
-        history: History { format, messages, head_tokens, head_digest, reply_tokens, caching, floor },
+        history: History { format, messages, model_digest, head_tokens, head_digest, reply_tokens, caching, floor },
         model: root.get("model").decode().into_owned(),
         user,
         session,

@@ -6,6 +6,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 use super::blocks::is_thinking;
+use super::message::is_claudes_thinking;
 use super::place::{self, Place};
 use super::{Request, entries};
 use crate::domain::{Format, Role, Splice};
@@ -35,13 +36,19 @@ impl Request {
             pieces.separate(entry);
             pieces.copy(entry.span());
         }
-        for number in sent {
-            let (Some(&entry), message) = (entries.get(body.leading + number), &messages[number]) else { continue };
-            let mut patches = Vec::new();
-            if number < splice.strip_before && format == Format::Messages {
-                let Some(removals) = without_thinking(entry.get("content")) else { continue };
-                patches = removals;
+        let strip = |number: usize| match entries.get(body.leading + number) {
+            Some(&entry) if number < splice.strip_before => without_thinking(format, entry),
+            entry => entry.map(|_| Vec::new()),
+        };
+        let mut sent: Vec<(usize, Vec<Patch>)> = sent.filter_map(|number| Some((number, strip(number)?))).collect();
+        if format == Format::Messages && splice.strip_before > 0 {
+            // Where a reply was only thinking and is gone, a system message must still follow the user, not precede.
+            for run in sent.chunk_by_mut(|a, b| [a.0, b.0].iter().all(|&at| messages[at].role != Role::Assistant)) {
+                run.sort_by_key(|(number, _)| messages[*number].role == Role::System);
             }
+        }
+        for (number, mut patches) in sent {
+            let (entry, message) = (entries[body.leading + number], &messages[number]);
             if let Some(addition) = additions.get(&number) {
                 patches.extend(addition.patches(format, message.role, entry));
             }
@@ -121,16 +128,28 @@ impl Place<'_> {
     }
 }
 
-/// The removals that take the thinking out of a list of blocks, or none if nothing would be left.
-fn without_thinking(content: Value) -> Option<Vec<Patch>> {
+/// The removals that take the thinking out of a message, or none if nothing would be left.
+fn without_thinking(format: Format, entry: Value) -> Option<Vec<Patch>> {
+    match format {
+        Format::Messages => {
+            without(entry.get("content").items().map(|block| (block.span(), is_thinking(block.type_name()))))
+        }
+        Format::Chat => without(
+            entry.members().map(|(key, value)| (key.span().start..value.span().end, is_claudes_thinking(key, value))),
+        ),
+        Format::Responses => Some(Vec::new()),
+    }
+}
+
+/// The removals that take the marked members out of a list or an object, each with one comma.
+fn without(members: impl Iterator<Item = (Range<usize>, bool)>) -> Option<Vec<Patch>> {
     let mut removals = Vec::new();
-    let mut blocks = content.items().peekable();
-    let first = blocks.peek().map(|block| block.span().start);
-    // The end of the block before, once one has been kept.
+    let mut members = members.peekable();
+    let first = members.peek().map(|(span, _)| span.start);
+    // The end of the member before, once one has been kept.
     let mut previous_end = None;
-    for block in blocks {
-        let span = block.span();
-        match (is_thinking(block.type_name()), previous_end) {
+    for (span, goes) in members {
+        match (goes, previous_end) {
             (true, None) => continue,
             (true, Some(end)) => removals.push((end..span.end, String::new())),
             (false, None) => {
