@@ -31,11 +31,8 @@ impl FromRequestParts<Api> for Access {
         let (policy, hasher) = (api.services.policy.current(), api.services.store.hasher());
         let credentials = identity::credentials(&request.headers);
         let choice = Query::<Choice>::try_from_uri(&request.uri)?.0.tenant;
-        let chosen = choice.map(|name| Tenant::called(&policy, hasher, &name));
         if is_admin(request, api) {
-            let unknown =
-                || ApiError::new(StatusCode::NOT_FOUND, "tenant must be a name under [tenants] or a tenant's id");
-            return chosen.map_or(Ok(Self::Everyone), |tenant| tenant.map(Self::Only).ok_or_else(unknown));
+            return Ok(api.services.chosen_tenant(choice.as_deref()).await?.map_or(Self::Everyone, Self::Only));
         }
         let refused = |message| ApiError::new(StatusCode::UNAUTHORIZED, message);
         if credentials.is_empty() {
@@ -46,7 +43,7 @@ impl FromRequestParts<Api> for Access {
         }
         let own =
             Tenant::of(&policy, hasher, &credentials).map_err(|_| refused("this credential belongs to no tenant"))?;
-        if chosen.is_some_and(|chosen| chosen.as_ref() != Some(&own)) {
+        if choice.is_some_and(|choice| !own.answers_to(&choice)) {
             return Err(ApiError::new(StatusCode::FORBIDDEN, "only the admin token can choose a tenant"));
         }
         Ok(Self::Only(own))

@@ -42,6 +42,7 @@ impl From<TenantChoiceError> for ApiError {
     fn from(error: TenantChoiceError) -> Self {
         match error {
             TenantChoiceError::Store(error) => error.into(),
+            TenantChoiceError::Unknown => Self::new(StatusCode::NOT_FOUND, error.to_string()),
             other => Self::new(StatusCode::BAD_REQUEST, other.to_string()),
         }
     }

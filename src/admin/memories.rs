@@ -44,7 +44,14 @@ impl FromRequestParts<Api> for Within {
     type Rejection = ApiError;
 
     async fn from_request_parts(request: &mut Parts, api: &Api) -> ApiResult<Self> {
-        let tenant = api.services.one_tenant(Access::from_request_parts(request, api).await?.only()).await?;
+        Self::of_user(api, &Access::from_request_parts(request, api).await?, None).await
+    }
+}
+
+impl Within {
+    /// Where the caller may see several tenants, a `user` whom only one of them has settles which.
+    pub(super) async fn of_user(api: &Api, access: &Access, user: Option<&str>) -> ApiResult<Self> {
+        let tenant = api.services.tenant_of(access.only(), user).await?;
         Ok(Self { tenant: tenant.id, rules: api.services.policy.current().rules(tenant.name.as_deref()).clone() })
     }
 }
@@ -59,8 +66,10 @@ impl FromRequestParts<Api> for Scope {
     type Rejection = ApiError;
 
     async fn from_request_parts(request: &mut Parts, api: &Api) -> ApiResult<Self> {
-        let Within { tenant, rules } = Within::from_request_parts(request, api).await?;
-        let audience = Query::<Whose>::try_from_uri(&request.uri)?.audience(api.services.store.hasher(), tenant)?;
+        let access = Access::from_request_parts(request, api).await?;
+        let whose = Query::<Whose>::try_from_uri(&request.uri)?.0;
+        let Within { tenant, rules } = Within::of_user(api, &access, whose.user.as_deref()).await?;
+        let audience = whose.audience(api.services.store.hasher(), tenant)?;
         Ok(Self { audience, rules })
     }
 }

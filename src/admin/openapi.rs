@@ -76,7 +76,7 @@ fn add_what_routes_share(path: &str, operation: &mut Value) {
     }
     if path.starts_with("/_tersa/v1/") {
         let tenant = json!({"name": "tenant", "in": "query", "schema": {"type": "string"},
-            "description": "With the admin token: only this tenant, by name or id"});
+            "description": "With the admin token: only this tenant, by its name, its id or the start of its id"});
         let own = operation["parameters"].as_array().into_iter().flatten().cloned();
         operation["parameters"] = own.chain([tenant]).collect();
     }

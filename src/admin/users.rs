@@ -37,11 +37,13 @@ pub(super) struct Stretch {
     params(("user" = String, Path)), responses((status = 200, body = UserExport)))]
 pub(super) async fn export(
     State(api): State<Api>,
-    within: Within,
+    access: Access,
     by: Actor,
     user: Result<Path<String>, PathRejection>,
 ) -> ApiResult<Json<UserExport>> {
-    Ok(Json(api.services.export_user(within.tenant, &user?, by).await?))
+    let Path(user) = user?;
+    let within = Within::of_user(&api, &access, Some(&user)).await?;
+    Ok(Json(api.services.export_user(within.tenant, &user, by).await?))
 }
 
 /// Erase a user. With the admin token and no `tenant`, in every tenant.
@@ -61,10 +63,11 @@ pub(super) async fn erase(
     request_body = Reveal, responses((status = 200, body = Revealed)))]
 pub(super) async fn reveal(
     State(api): State<Api>,
-    within: Within,
+    access: Access,
     by: Actor,
     JsonBody(asked): JsonBody<Reveal>,
 ) -> ApiResult<Json<Revealed>> {
+    let within = Within::of_user(&api, &access, asked.user.as_deref()).await?;
     Ok(Json(api.services.reveal(within.tenant, &asked, by).await?))
 }
 

@@ -6,14 +6,16 @@ use super::output;
 use super::setup::{Setup, secret};
 use crate::store::Store;
 
-#[derive(clap::Subcommand)]
-pub(super) enum Command {
-    /// Put a new master key in force: the one in TERSA_NEW_KEY, or else a new key file
-    #[command(after_long_help = "Stop every proxy first: one that runs with the old key can no longer use the store.
+pub(super) const HELP: &str = "Stop every proxy first: one that runs with the old key can no longer use the store.
 
 Examples:
   tersa key rotate
-  TERSA_KEY=$OLD TERSA_NEW_KEY=$NEW tersa key rotate")]
+  TERSA_KEY=$OLD TERSA_NEW_KEY=$NEW tersa key rotate";
+
+#[derive(clap::Subcommand)]
+pub(super) enum Command {
+    /// Put a new master key in force: the one in TERSA_NEW_KEY, or else a new key file
+    #[command(after_long_help = HELP)]
     Rotate,
 }
 

@@ -89,6 +89,19 @@ enum Command {
     Explain { text: String },
 }
 
+impl Command {
+    fn user(&self) -> Option<&str> {
+        match self {
+            Self::List { whose, .. }
+            | Self::Search { whose, .. }
+            | Self::Add { whose, .. }
+            | Self::Export(whose)
+            | Self::Import { whose, .. } => whose.user.as_deref(),
+            Self::Show { .. } | Self::Correct { .. } | Self::Delete { .. } | Self::Explain { .. } => None,
+        }
+    }
+}
+
 pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
     let services = setup.services().await?;
     let outcome = execute(&args, &services).await;
@@ -97,9 +110,10 @@ pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
 }
 
 async fn execute(args: &Args, services: &Services) -> anyhow::Result<()> {
-    let (policy, memories, chosen) = (services.policy.current(), &services.memories, args.tenant.chosen(services)?);
+    let (policy, memories, chosen) =
+        (services.policy.current(), &services.memories, args.tenant.chosen(services).await?);
     // Explaining needs no tenant, so a failure to find one waits for the commands that do.
-    let tenant = services.one_tenant(chosen.as_ref()).await;
+    let tenant = services.tenant_of(chosen.as_ref(), args.command.user()).await;
     let rules = policy.rules(tenant.as_ref().ok().and_then(|tenant| tenant.name.as_deref()));
     let tenant = tenant.map(|tenant| tenant.id);
     let audience = |whose: &Whose, tenant| whose.audience(services.store.hasher(), tenant);

@@ -55,6 +55,12 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the proxy (the default)
+    #[command(after_long_help = "SIGHUP reads the policy again. SIGTERM lets open calls finish first.
+
+Examples:
+  tersa serve
+  tersa serve --config tersa.toml
+  TERSA_SERVER__LISTEN=127.0.0.1:9000 tersa serve")]
     Serve,
     /// Watch a made-up conversation go through Tersa; needs no key and no network
     Demo(demo::Args),
@@ -69,16 +75,26 @@ enum Command {
     /// Export or erase a user, and reveal labels
     Users(users::Args),
     /// Exit with 0 if the proxy serves at the address in the policy, and with 1 if not
+    #[command(after_long_help = "It asks server.probe_listen, or else server.listen.
+
+Examples:
+  tersa health
+  tersa health --config tersa.toml && python agent.py")]
     Health,
     /// Manage the master key
-    #[command(subcommand)]
+    #[command(subcommand, after_long_help = key::HELP)]
     Key(key::Command),
     /// Run recorded conversations through the planner, and show what would be saved
     Replay(replay::Args),
     /// Replace personal data and secrets in text, as Tersa does before storing it
     Redact(redact::Args),
     /// Check the policy, or print a preset
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_long_help = "Examples:
+  tersa config show coding > tersa.toml
+  tersa config check --config tersa.toml"
+    )]
     Config(config::Command),
     /// Print completions for a shell
     Completions(completions::Args),

@@ -14,6 +14,10 @@ use crate::privacy::{Hasher, Key, Redactor, Span};
 const BLOCK_BYTES: usize = 256 << 10;
 
 #[derive(clap::Args)]
+#[command(after_long_help = "Examples:
+  tersa redact notes.txt
+  echo 'Write to ana@example.com' | tersa redact
+  tersa redact --json < texts.jsonl")]
 pub(super) struct Args {
     /// Files to read; with none, or with `-`, standard input
     #[arg(value_name = "FILE")]

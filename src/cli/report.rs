@@ -35,7 +35,7 @@ pub(super) struct Args {
 pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
     ensure!(args.from.zip(args.to).is_none_or(|(from, to)| from <= to), "--from is after --to");
     let services = setup.services().await?;
-    let tenant = args.tenant.chosen(&services)?.map(|tenant| tenant.id);
+    let tenant = args.tenant.chosen(&services).await?.map(|tenant| tenant.id);
     let report = report::build(&services.store, tenant, &Range { from: args.from, to: args.to }).await?;
     services.stop().await;
     let text = match (args.json, args.csv) {

@@ -107,7 +107,8 @@ impl Server {
             text += &format!("  {name:<17}  {root}/u/{name}\n");
         }
         if let Some(listener) = &self.probe_listener {
-            text += &format!("  Probes, metrics    http://{}/_tersa/health\n", listener.local_addr()?);
+            let probes = format!("http://{}/_tersa", listener.local_addr()?);
+            text += &format!("  Probes             {probes}/health\n  Metrics            {probes}/metrics\n");
         }
         // Anything but a terminal may be a log, where no way in belongs.
         if out.is_terminal() {

@@ -45,7 +45,7 @@ const DEFAULT_LIMIT: u64 = 50;
 
 pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
     let services = setup.services().await?;
-    let sessions = services.sessions(args.tenant.chosen(&services)?.as_ref()).await?;
+    let sessions = services.sessions(args.tenant.chosen(&services).await?.as_ref()).await?;
     let text = match args.command.unwrap_or(Command::List { user: None, limit: DEFAULT_LIMIT, offset: 0 }) {
         Command::List { user, limit, offset } => {
             let list = sessions.list(user.as_deref(), limit, offset).await?;

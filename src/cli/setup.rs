@@ -38,18 +38,14 @@ impl Setup {
 
 #[derive(clap::Args)]
 pub(super) struct TenantArg {
-    /// Only this tenant: its name under [tenants], or its id
+    /// Only this tenant: its name under [tenants], `local` for that of `tersa run`, or the start of its id
     #[arg(long, global = true, value_name = "NAME")]
     tenant: Option<String>,
 }
 
 impl TenantArg {
-    pub(super) fn chosen(&self, services: &Services) -> anyhow::Result<Option<Tenant>> {
-        let find = |name| Tenant::called(&services.policy.current(), services.store.hasher(), name);
-        self.tenant
-            .as_deref()
-            .map(|name| find(name).context("--tenant takes a name under [tenants] or a tenant's id"))
-            .transpose()
+    pub(super) async fn chosen(&self, services: &Services) -> anyhow::Result<Option<Tenant>> {
+        Ok(services.chosen_tenant(self.tenant.as_deref()).await?)
     }
 }
 

@@ -43,8 +43,13 @@ pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
 }
 
 async fn execute(args: Args, services: &Services) -> anyhow::Result<()> {
-    let chosen = args.tenant.chosen(services)?;
-    let tenant = async || services.one_tenant(chosen.as_ref()).await.map(|tenant| tenant.id);
+    let chosen = args.tenant.chosen(services).await?;
+    let user = match &args.command {
+        Command::Export { user } => Some(user.clone()),
+        Command::Reveal(asked) => asked.user.clone(),
+        Command::Erase { .. } | Command::Audit { .. } => None,
+    };
+    let tenant = async || services.tenant_of(chosen.as_ref(), user.as_deref()).await.map(|tenant| tenant.id);
     match args.command {
         Command::Export { user } => output::json(&services.export_user(tenant().await?, &user, Actor::Command).await?),
         Command::Erase { user } => match services.erase_user(chosen.as_ref(), &user, Actor::Command).await?.tenants {

@@ -31,7 +31,8 @@ pub(super) fn record(store: &Store, metrics: &Metrics, call: &Answered) {
     };
     match planned.mode {
         Mode::Off => traffic.mark_place(&mut batch),
-        _ => traffic.derive(&call.origin.rules, &mut batch),
+        Mode::Shadow => traffic.mark_status(&mut batch),
+        Mode::Auto | Mode::Always => traffic.derive(&call.origin.rules, &mut batch),
     }
     store.queue(batch);
     if planned.thread.state_version.is_some_and(|version| version > 0) {

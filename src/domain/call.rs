@@ -97,6 +97,19 @@ named! {
 }
 
 impl Reason {
+    /// As [`Self::explanation`], but a call that goes out under earlier edits is no cause to change a key.
+    pub fn explanation_for(self, action: Action) -> &'static str {
+        match (action, self) {
+            (Action::Edited, Self::NothingToFold) => {
+                "An earlier fold or a note still applies, and no new fold was due."
+            }
+            (Action::Edited, Self::CacheCheaper) => {
+                "An earlier fold or a note still applies, and no new fold was due: the cache was cheaper."
+            }
+            _ => self.explanation(),
+        }
+    }
+
     /// A sentence for the operator, with the key that changes it where there is one.
     pub fn explanation(self) -> &'static str {
         match self {

@@ -8,7 +8,7 @@ mod tenant;
 pub use cookie::{COOKIE_PREFIX, cookies, drop_dashboard_cookie};
 pub use names::{Names, user_id};
 pub use site::{ForeignSite, check_api_site, check_proxy_site};
-pub use tenant::{CREDENTIAL_HEADERS, Tenant, UnknownTenant, credentials};
+pub use tenant::{CREDENTIAL_HEADERS, LOCAL_TENANT, Tenant, UnknownTenant, credentials};
 
 /// The request headers that are meant for Tersa, and are never forwarded, start with this.
 pub const HEADER_PREFIX: &str = "x-tersa-";

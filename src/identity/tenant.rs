@@ -1,5 +1,7 @@
 //! Maps a caller's credential to a tenant.
 
+use std::fmt;
+
 use http::HeaderMap;
 use secrecy::ExposeSecret;
 use subtle::ConstantTimeEq;
@@ -9,11 +11,15 @@ use crate::domain::TenantId;
 use crate::privacy::Hasher;
 
 pub const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
+/// The tenant of `tersa run`. Every command knows this name, though no policy file holds it.
+pub const LOCAL_TENANT: &str = "local";
+/// A shorter start of an id is more likely a slip than a choice.
+const SHORTEST_PREFIX: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tenant {
     pub id: TenantId,
-    /// Its name under `[tenants]`, if it has one.
+    /// Its name under `[tenants]` or [`LOCAL_TENANT`], if it has one.
     pub name: Option<String>,
 }
 
@@ -67,17 +73,34 @@ impl Tenant {
         Self { id: TenantId(hasher.hash("named tenant", &[name.as_bytes()])), name: Some(name.to_owned()) }
     }
 
-    /// The tenant that an operator means by a name under `[tenants]` or by an id from the log or the report.
+    /// The tenant that an operator means by a name, or by a whole id from the log or the report.
     pub fn called(policy: &Policy, hasher: &Hasher, name: &str) -> Option<Self> {
-        if policy.tenants.contains_key(name) {
+        if policy.tenants.contains_key(name) || name == LOCAL_TENANT {
             return Some(Self::named(hasher, name));
         }
         Some(Self::with_id(policy, hasher, name.parse().ok()?))
     }
 
-    /// The tenant with this id, with its name if the policy gives it one.
+    /// The tenant with this id, with its name if it has one.
     pub fn with_id(policy: &Policy, hasher: &Hasher, id: TenantId) -> Self {
-        let mut configured = policy.tenants.keys().map(|name| Self::named(hasher, name));
+        let mut configured =
+            policy.tenants.keys().map(String::as_str).chain([LOCAL_TENANT]).map(|name| Self::named(hasher, name));
         configured.find(|tenant| tenant.id == id).unwrap_or(Self { id, name: None })
+    }
+
+    /// Whether `text` is its name, its id or the start of its id.
+    pub fn answers_to(&self, text: &str) -> bool {
+        self.name.as_deref() == Some(text)
+            || text.len() >= SHORTEST_PREFIX && self.id.to_string().starts_with(&text.to_ascii_lowercase())
+    }
+}
+
+/// Its name, or else its id.
+impl fmt::Display for Tenant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => name.fmt(f),
+            None => self.id.fmt(f),
+        }
     }
 }

@@ -9,7 +9,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 
-use crate::domain::{CallRecord, Refusal};
+use super::report::{Figures, ReasonCount};
+use crate::domain::{Action, CallRecord, Reason, Refusal};
 use crate::store::Stats;
 
 type Labelled<const N: usize, C = Counter> = Family<[(&'static str, &'static str); N], C>;
@@ -46,6 +47,16 @@ impl Fault {
     }
 }
 
+/// What this process has counted so far.
+pub struct Totals {
+    pub figures: Figures,
+    /// Those that occurred, in no order.
+    pub outcomes: Vec<ReasonCount>,
+    pub faults: u64,
+    /// Of the faults, the calls that got no answer from their upstream.
+    pub unreachable: u64,
+}
+
 #[derive(Clone, Default)]
 pub struct Metrics(Arc<Families>);
 
@@ -56,6 +67,8 @@ struct Families {
     dollars: Labelled<1, Counter<f64, AtomicU64>>,
     rescues: Labelled<1>,
     faults: Labelled<1>,
+    /// A family cannot be summed.
+    all_faults: Counter,
     open_calls: Gauge,
 }
 
@@ -82,6 +95,7 @@ impl Metrics {
 
     /// Counts and logs. A fault that goes on is logged ever more rarely, so that it cannot flood the log.
     pub fn fault(&self, fault: Fault, cause: &dyn Display) {
+        self.0.all_faults.inc();
         let count = self.0.faults.get_or_create(&[("kind", fault.name())]).inc() + 1;
         if count <= 16 || count.is_power_of_two() || count.is_multiple_of(1024) {
             tracing::warn!(kind = fault.name(), count, "{cause}");
@@ -90,6 +104,28 @@ impl Metrics {
 
     pub fn open_calls(&self) -> &Gauge {
         &self.0.open_calls
+    }
+
+    pub fn totals(&self) -> Totals {
+        let families = &self.0;
+        let pairs = Action::ALL.iter().flat_map(|&action| Reason::ALL.iter().map(move |&reason| (action, reason)));
+        let counted = |(action, reason): (Action, Reason)| {
+            let count = families.calls.get(&[("action", action.name()), ("reason", reason.name())])?.get();
+            Some(ReasonCount::new(action, reason, count.cast_signed()))
+        };
+        let outcomes: Vec<_> = pairs.filter_map(counted).collect();
+        let tokens = |prompt| families.tokens.get(&[("prompt", prompt)]).map_or(0, |sum| sum.get().cast_signed());
+        let dollars = |bill| families.dollars.get(&[("bill", bill)]).map_or(0.0, |sum| sum.get());
+        let figures = Figures {
+            calls: outcomes.iter().filter(|one| one.action != Action::Background).map(|one| one.count).sum(),
+            original_input_tokens: tokens("original"),
+            forwarded_input_tokens: tokens("forwarded"),
+            direct_cost_usd: dollars("direct"),
+            actual_cost_usd: dollars("actual"),
+            net_saving_usd: dollars("direct") - dollars("actual"),
+        };
+        let unreachable = families.faults.get(&[("kind", Fault::Unreachable.name())]).map_or(0, |count| count.get());
+        Totals { figures, outcomes, faults: families.all_faults.get(), unreachable }
     }
 
     /// In the OpenMetrics text format.

@@ -7,4 +7,4 @@ pub mod report;
 
 pub use bill::{Prompt, price};
 pub use count::{count_tokens, counted_ratio};
-pub use metrics::{Fault, Metrics};
+pub use metrics::{Fault, Metrics, Totals};

@@ -4,6 +4,7 @@ mod audit;
 mod disclosure;
 mod erasure;
 mod import;
+mod tenants;
 mod whose;
 
 use std::sync::atomic::AtomicI64;
@@ -17,9 +18,10 @@ pub use audit::{Actor, AuditPage};
 pub use disclosure::{DisclosureError, MemoryExport, Reveal, Revealed, UserExport};
 pub use erasure::Erased;
 pub use import::{ImportError, MAX_IMPORT_BYTES, read_memories};
+pub use tenants::TenantChoiceError;
 pub use whose::{NoSingleScope, Whose};
 
-use crate::config::{Live, Policy, TenancyMode};
+use crate::config::{Live, Policy};
 use crate::distill::{Background, Summariser};
 use crate::domain::{Clock, TenantId};
 use crate::identity::Tenant;
@@ -39,16 +41,6 @@ pub enum StartError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Upstream(#[from] SetupError),
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum TenantChoiceError {
-    #[error("there is no tenant yet; make a call through Tersa first, or set tenancy.mode = \"single\"")]
-    None,
-    #[error("there are several tenants; choose one with ?tenant= or --tenant: {0}")]
-    Several(String),
-    #[error(transparent)]
-    Store(#[from] StoreError),
 }
 
 pub struct Services {
@@ -91,45 +83,6 @@ impl Services {
             background,
             metrics,
         })
-    }
-
-    /// A rotated key makes a new tenant, with no memories; the log is where an operator would notice.
-    pub fn welcome(&self, tenant: &Tenant) {
-        if !self.tenants_seen.contains_key(&tenant.id) {
-            self.tenants_seen.insert(tenant.id, ());
-            tracing::info!(tenant = %tenant.id, name = tenant.name, "first call of a tenant since start-up");
-        }
-    }
-
-    /// Every tenant that has data, has called or is configured, or just the `chosen` one.
-    pub async fn tenants(&self, chosen: Option<&Tenant>) -> Result<Vec<Tenant>, StoreError> {
-        let (policy, hasher) = (self.policy.current(), self.store.hasher());
-        if let Some(tenant) = chosen {
-            return Ok(vec![tenant.clone()]);
-        }
-        let mut ids = self.store.tenants().await?;
-        ids.extend(self.tenants_seen.iter().map(|(id, ())| *id));
-        ids.extend(policy.tenants.keys().map(|name| Tenant::named(hasher, name).id));
-        ids.extend((policy.tenancy.mode == TenancyMode::Single).then(|| Tenant::single(hasher).id));
-        ids.sort_unstable();
-        ids.dedup();
-        Ok(ids.into_iter().map(|id| Tenant::with_id(&policy, hasher, id)).collect())
-    }
-
-    /// The `chosen` tenant, or the only one that there is.
-    pub async fn one_tenant(&self, chosen: Option<&Tenant>) -> Result<Tenant, TenantChoiceError> {
-        if chosen.is_none() && self.policy.current().tenancy.mode == TenancyMode::Single {
-            return Ok(Tenant::single(self.store.hasher()));
-        }
-        match <[Tenant; 1]>::try_from(self.tenants(chosen).await?) {
-            Ok([tenant]) => Ok(tenant),
-            Err(tenants) if tenants.is_empty() => Err(TenantChoiceError::None),
-            Err(tenants) => {
-                let names =
-                    tenants.into_iter().take(10).map(|tenant| tenant.name.unwrap_or_else(|| tenant.id.to_string()));
-                Err(TenantChoiceError::Several(names.collect::<Vec<_>>().join(", ")))
-            }
-        }
     }
 
     /// The sessions of the `chosen` tenant, or of all.

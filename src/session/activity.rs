@@ -56,9 +56,7 @@ impl Traffic<'_> {
         hear_user(self.history, heard_from, HEARD_BYTES, &mut redactor);
         // A session that never goes idle must not grow for ever.
         let expires = Some((self.began + rules.sessions.state_idle).max(self.began + rules.sessions.idle));
-        if !self.by_subagent || self.thread.named_session().is_none() {
-            self.put_activity(Status::after(self.answer), batch);
-        }
+        self.mark_status(batch);
         let mut rounds = if self.is_retry { Vec::new() } else { Round::answered(self, &mut redactor) };
         rounds.extend(Round::asked(self, &mut redactor));
         for round in rounds {
@@ -71,6 +69,13 @@ impl Traffic<'_> {
             batch.put(RecordId(hasher.hash(Said::KIND, &[&self.session.0, &self.head().0])), said, expires);
         }
         batch.vault(redactor.into_vault(), expires);
+    }
+
+    /// Where the session stands, and nothing of what was said. Shadow mode keeps only this.
+    pub fn mark_status(&self, batch: &mut Batch) {
+        if !self.by_subagent || self.thread.named_session().is_none() {
+            self.put_activity(Status::after(self.answer), batch);
+        }
     }
 
     /// With the mode off, all that is kept is where a session that Tersa named may continue.

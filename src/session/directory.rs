@@ -8,7 +8,6 @@ use utoipa::ToSchema;
 
 use super::error::{Result, SessionError};
 use super::state::State;
-use super::view::tenant_name;
 use super::{Activity, STORED_NAME_BYTES, Session, SessionHead};
 use crate::config::Policy;
 use crate::domain::Clock;
@@ -66,7 +65,7 @@ impl Sessions {
             }
         }
         if found.len() > 1 {
-            let names: Vec<_> = found.iter().take(MOST_TENANTS_NAMED).map(|one| tenant_name(&one.tenant)).collect();
+            let names: Vec<_> = found.iter().take(MOST_TENANTS_NAMED).map(|one| one.tenant.to_string()).collect();
             return Err(SessionError::SeveralTenants(names.join(", ")));
         }
         found.pop().ok_or(SessionError::NoSession)

@@ -126,7 +126,7 @@ impl SessionHead {
     pub(super) fn new(stored: &StoredOwner, tenant: &Tenant, user: Option<&StoredOwner>, status: Status) -> Self {
         Self {
             name: stored.owner.name.to_string(),
-            tenant: tenant_name(tenant),
+            tenant: tenant.to_string(),
             user: user.map(|user| user.owner.name.to_string()),
             status,
             version: stored.version,
@@ -134,10 +134,6 @@ impl SessionHead {
             expires_at: stored.expires.to_string(),
         }
     }
-}
-
-pub(super) fn tenant_name(tenant: &Tenant) -> String {
-    tenant.name.clone().unwrap_or_else(|| tenant.id.to_string())
 }
 
 impl State {
@@ -163,7 +159,7 @@ impl From<CallRecord> for CallView {
             forwarded_tokens: call.usage.input,
             action: call.action.name(),
             reason: call.reason.name(),
-            explanation: call.reason.explanation(),
+            explanation: call.reason.explanation_for(call.action),
         }
     }
 }

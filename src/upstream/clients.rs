@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -37,7 +38,10 @@ pub enum UpstreamError {
 
 /// One client for each upstream, made on first use, since loading the system's certificates is slow.
 #[derive(Clone, Default)]
-pub struct Clients(Arc<Mutex<HashMap<String, (UpstreamPolicy, Client)>>>);
+pub struct Clients {
+    by_upstream: Arc<Mutex<HashMap<String, (UpstreamPolicy, Client)>>>,
+    sent: Arc<AtomicU64>,
+}
 
 impl Clients {
     /// Finds at start-up what would otherwise fail the first call.
@@ -56,6 +60,7 @@ impl Clients {
         headers: HeaderMap,
         body: Bytes,
     ) -> Result<http::Response<reqwest::Body>, UpstreamError> {
+        self.sent.fetch_add(1, Ordering::Relaxed);
         let name = || target.name.clone();
         let upstream = policy.upstreams.get(&target.name);
         let upstream = upstream
@@ -74,8 +79,13 @@ impl Clients {
         }
     }
 
+    /// Whatever became of them.
+    pub fn requests_sent(&self) -> u64 {
+        self.sent.load(Ordering::Relaxed)
+    }
+
     fn client(&self, name: &str, upstream: &UpstreamPolicy) -> Result<Client, SetupError> {
-        let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.by_upstream.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, client)) = clients.get(name).filter(|(made_for, _)| made_for == upstream) {
             return Ok(client.clone());
         }

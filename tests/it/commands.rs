@@ -63,7 +63,8 @@ async fn completions_know_the_flags_and_help_has_examples() {
     for shell in ["bash", "zsh", "fish"] {
         assert!(home.run(&["completions", shell]).await.stdout.contains("superseded"), "{shell}");
     }
-    for arguments in [&["--help"][..], &["run", "--help"], &["demo", "--help"], &["config", "check", "--help"]] {
-        assert!(home.run(arguments).await.stdout.contains("Examples:\n  tersa "), "{arguments:?}");
+    for command in ["", "run", "demo", "serve", "redact", "key", "health", "config", "config check"] {
+        let arguments: Vec<_> = command.split_whitespace().chain(["--help"]).collect();
+        assert!(home.run(&arguments).await.stdout.contains("Examples:\n  tersa "), "{arguments:?}");
     }
 }

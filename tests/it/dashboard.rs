@@ -122,6 +122,31 @@ async fn shadow_mode_shows_what_would_have_been_saved() {
 }
 
 #[tokio::test]
+async fn shadow_mode_shows_a_session_and_its_calls_but_keeps_nothing_that_was_said() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let talk = [
+        user("Always send the 3 invoices to quince@example.com."),
+        tool_call("call_1", "look_up", serde_json::json!({"fruit": "medlar"})),
+        tool_result("call_1", "Found a persimmon."),
+    ];
+    for (mode, keeps) in [("auto", true), ("shadow", false)] {
+        tersa.user(mode).with("x-tersa-mode", mode).with("x-tersa-session", mode).play(Format::Chat, &talk).await;
+        tersa.flush().await;
+
+        let export = tersa.get(&format!("/_tersa/v1/users/{mode}")).await.text();
+        assert_eq!(["quince@", "medlar", "persimmon"].map(|word| export.contains(word)), [keeps; 3], "{export}");
+        let session = tersa.get(&format!("/_tersa/v1/sessions/{mode}")).await.json();
+        assert!(
+            session["status"] == "waiting_for_user" && session["calls"].as_array().unwrap().len() == 2,
+            "{session}"
+        );
+        let page = tersa.admin().get(&format!("/_tersa/session?name={mode}")).await;
+        assert!(page.status == 200 && page.text().contains(MODEL), "{page:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_wrong_address_gets_a_page_that_says_why() {
     let upstream = Upstream::start().await;
     let tersa = Tersa::before(&upstream, "").await;

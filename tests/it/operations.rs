@@ -8,7 +8,7 @@ use http::Method;
 use regex::Regex;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader, Lines};
-use tokio::process::{Child, ChildStderr, Command};
+use tokio::process::{Child, ChildStderr};
 
 use crate::harness::*;
 
@@ -38,8 +38,7 @@ impl Watched {
     }
 
     async fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.process.id().unwrap());
-        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+        send_signal(&self.process, name).await;
     }
 
     /// Returns the log's lines up to the one that tells how it went.
@@ -73,6 +72,8 @@ async fn the_probe_listener_serves_probes_and_metrics_only() {
     proxy.says("Hello there.").await;
     proxy.flush().await;
 
+    let metrics = format!("{}/_tersa/metrics", probes.url);
+    assert!(tersa.greeting.iter().any(|line| line.ends_with(&metrics)), "{:?}", tersa.greeting);
     let anyone = probes.with("authorization", "");
     assert_eq!(anyone.get("/_tersa/ready").await.status, 200);
     assert_eq!(anyone.get("/_tersa/health").await.json(), json!({"store_answers": true}));

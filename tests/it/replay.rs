@@ -172,3 +172,14 @@ async fn a_wrong_flag_names_the_cause() {
         assert!(ran.code == Some(1) && ran.stderr.contains(cause), "{ran:?}");
     }
 }
+
+#[tokio::test]
+async fn the_manual_shows_what_the_sample_prints() {
+    let manual = include_str!("../../docs/replay.md");
+    let (_, shown) = manual.split_once("$ tersa replay examples/conversation.json\n").unwrap();
+
+    let home = home_with(&[]).await;
+    let ran = Ran::from(home.command(&["replay", SAMPLE]).env_remove("TERSA_CONFIG").output().await.unwrap());
+
+    assert_eq!(shown.split("```").next().unwrap(), ran.stdout, "paste the new output into docs/replay.md");
+}

@@ -158,3 +158,79 @@ async fn signals_reach_the_program() {
         assert_eq!(run.end().await.code, Some(code), "{name}");
     }
 }
+
+#[tokio::test]
+async fn after_run_and_serve_a_user_a_name_or_the_start_of_an_id_chooses_the_tenant() {
+    let upstream = Upstream::start().await;
+    let home = Home::new(&upstream.url, "").with_env("USER", "ana").with_env("OPENAI_API_KEY", KEY);
+    let run = Run::start(shell(&home, TELL_AND_WAIT)).await;
+    run.client().says("I prefer my reports as PDF.").await;
+    run.end().await;
+    let tersa = home.serve().await;
+    tersa.user("bea").says("I prefer my reports as CSV.").await;
+    tersa.flush().await;
+    let sessions = tersa.get("/_tersa/v1/sessions").await.json();
+    let short_id = &sessions["sessions"][0]["tenant"].as_str().unwrap()[..8];
+    let prints = async |line: &str, expected: &str| {
+        let ran = home.run(&line.split(' ').collect::<Vec<_>>()).await;
+        assert!(ran.code == Some(0) && ran.stdout.contains(expected), "{line}: {ran:?}");
+    };
+
+    prints("memories list --user ana", "PDF").await;
+    prints("memories add --user ana Vegetarian", "Vegetarian").await;
+    prints("users export bea", "CSV").await;
+    prints(&format!("users audit --tenant {short_id}"), "bea").await;
+    prints("sessions --tenant local", "local").await;
+    assert!(tersa.admin().get("/_tersa/v1/users/ana").await.text().contains("PDF"));
+    assert_eq!(tersa.admin().memories("user=bea").await.len(), 1);
+
+    tersa.remember("user=ana", "I like tea.").await;
+    let unsure = home.run(&["memories", "list", "--user", "ana"]).await;
+    assert!(unsure.code == Some(1) && unsure.stderr.contains(&format!("local, {short_id}")), "{unsure:?}");
+    assert_eq!(tersa.admin().memories("user=ana&tenant=local").await.len(), 2);
+    assert_eq!(tersa.admin().memories(&format!("user=ana&tenant={short_id}")).await, ["I like tea."]);
+    for (client, tenant, status) in [
+        (tersa.admin(), &short_id[..3], 404),
+        (tersa.with_key(KEY), "local", 403),
+        (tersa.with_key(KEY), short_id, 200),
+    ] {
+        assert_eq!(client.get(&format!("/_tersa/v1/report?tenant={tenant}")).await.status, status, "{tenant}");
+    }
+}
+
+#[tokio::test]
+async fn a_base_url_that_points_at_tersa_serve_is_no_upstream() {
+    let (usual, other) = (Upstream::start().await, Upstream::start().await);
+    let tersa = Tersa::before(&usual, &format!("upstreams.other.url = '{}/v1'", other.url)).await;
+    let home = tersa.home.clone().with_env("TERSA_SERVER__LISTEN", tersa.url.trim_start_matches("http://"));
+    let home = home
+        .with_env("OPENAI_BASE_URL", &format!("{}/u/other/v1", tersa.url))
+        .with_env("ANTHROPIC_BASE_URL", &tersa.url.replace("127.0.0.1", "localhost"));
+    let run = Run::start(shell(&home, TELL_AND_WAIT)).await;
+
+    Client::new(&run.told[0]).post("/chat/completions", &request(Format::Chat, &[user("Hello.")])).await;
+    run.client().ask(Format::Messages, &[user("Hello.")]).await;
+    let ran = run.end().await;
+
+    assert_eq!(ran.stderr.matches("_BASE_URL points at server.listen").count(), 2, "{ran:?}");
+    assert_eq!((usual.received().len(), other.received().len()), (1, 1));
+    assert!(home.run(&["report"]).await.stdout.contains("Over 2 calls"));
+}
+
+#[tokio::test]
+async fn calls_that_failed_are_told_from_calls_that_never_came() {
+    let upstream = Upstream::start().await;
+    upstream.then(Reply::json(401, serde_json::json!({"error": {"message": "wrong key"}})));
+    // Bound but not listening, so that it refuses connections and stays ours.
+    let closed = tokio::net::TcpSocket::new_v4().unwrap();
+    closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let away = format!("http://{}", closed.local_addr().unwrap());
+    for (url, status, expected) in [(&upstream.url, 401, "answered no model call"), (&away, 502, "could not reach")] {
+        let home = Home::new(url, "");
+        let run = Run::start(shell(&home, TELL_AND_WAIT)).await;
+        assert_eq!(run.client().says("Hello.").await.status, status);
+        let ran = run.end().await;
+        assert!(ran.stderr.contains(expected) && !ran.stderr.contains("base URL"), "{ran:?}");
+    }
+    assert!(Home::new(&upstream.url, "").run(&["run", "/bin/echo"]).await.stderr.contains("base URL"));
+}

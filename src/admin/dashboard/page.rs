@@ -54,11 +54,7 @@ impl FromRequestParts<Api> for Visit {
         let here = || request.uri.path_and_query().map_or(HOME, |here| here.as_str()).to_owned();
         let form_token = Passes::of(api).admit(&request.headers).ok_or_else(|| Problem::SignedOut(here()))?;
         let (services, query) = (&api.services, Fields::of_query(&request.uri));
-        let called = |name| {
-            Tenant::called(&services.policy.current(), services.store.hasher(), name)
-                .ok_or_else(|| ApiError::new(StatusCode::NOT_FOUND, "there is no such tenant"))
-        };
-        let tenant = query.get("tenant").map(called).transpose()?;
+        let tenant = services.chosen_tenant(query.get("tenant")).await?;
         Ok(Self { tenant, tenants: services.tenants(None).await?, query, form_token })
     }
 }

@@ -33,7 +33,7 @@ impl Shown {
     pub(super) fn text(&self, number: usize) -> anyhow::Result<String> {
         let Played { plan, original_tokens, forwarded_tokens, .. } = &self.played;
         let (original, forwarded) = (count((*original_tokens).into()), count((*forwarded_tokens).into()));
-        let mut page = format!("Call {number}: {}. {}\n", plan.action.name(), plan.reason.explanation());
+        let mut page = format!("Call {number}: {}. {}\n", plan.action.name(), plan.reason.explanation_for(plan.action));
         writeln!(page, "{original} tokens came in and {forwarded} go out. The system prompt and tools never change.")?;
         for message in wire::parse(self.format, self.body.clone())?.history.messages {
             writeln!(page, "\n[{}]", format!("{:?}", message.role).to_lowercase())?;

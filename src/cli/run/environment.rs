@@ -1,12 +1,13 @@
 //! What `tersa run` takes from the environment for its proxy, and what it puts there for the program.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, ensure};
 use hyper_util::client::proxy::matcher::Matcher;
-use url::Url;
+use url::{Host, Url};
 
 use crate::config::{Policy, TenancyMode};
+use crate::identity::LOCAL_TENANT;
 
 const FREE_PORT: &str = "127.0.0.1:0";
 /// The upstream for `OPENAI_API_BASE` where that differs from `OPENAI_BASE_URL`: each may expect its own key.
@@ -31,7 +32,7 @@ pub(super) fn overrides(policy: &Policy) -> anyhow::Result<Variables> {
     set("server.shutdown_timeout", "2s");
 
     let mut urls: Vec<_> = policy.upstreams.iter().map(|(name, known)| (name.as_str(), known.url.clone())).collect();
-    for (name, variable) in base_url_variables() {
+    for (name, variable) in base_url_variables(policy.server.listen) {
         let url = base_url(variable)?;
         set(&format!("upstreams.{name}.url"), url.as_str());
         urls.retain(|(known, _)| *known != name);
@@ -55,14 +56,26 @@ pub(super) fn overrides(policy: &Policy) -> anyhow::Result<Variables> {
     let is_key = |key: String| key.len() >= SHORTEST_KEY && !key.contains(char::is_whitespace);
     let holders: Vec<_> = KEY_VARIABLES.into_iter().filter(|name| variable(name).is_some_and(is_key)).collect();
     if policy.tenancy.mode == TenancyMode::Credential && policy.tenants.is_empty() && !holders.is_empty() {
-        set("tenants.local.keys_env", &holders.join(","));
+        set(&format!("tenants.{LOCAL_TENANT}.keys_env"), &holders.join(","));
     }
     Ok(keys)
 }
 
-pub(super) fn for_child(proxy: SocketAddr) -> Vec<(&'static str, String)> {
-    let (root, openai) = (format!("http://{proxy}"), format!("http://{proxy}/v1"));
-    let has_second = base_url_variables().any(|(name, _)| name == SECOND_OPENAI);
+/// The variables that point at a `tersa serve` on `listen`. Behind it, each call would be planned and booked twice.
+pub(super) fn pointing_at(listen: SocketAddr) -> Vec<&'static str> {
+    let names = ["OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL"];
+    names.into_iter().filter(|name| path_at(listen, name).is_some()).collect()
+}
+
+/// `listen` is the address of `tersa serve` in the user's own policy.
+pub(super) fn for_child(proxy: SocketAddr, listen: SocketAddr) -> Vec<(&'static str, String)> {
+    // A path such as /u/NAME chooses the provider that the program's key is for, so it stays.
+    let url = |spellings: &[&str], usual: &str| {
+        let path = spellings.iter().find(|name| variable(name).is_some()).and_then(|name| path_at(listen, name));
+        format!("http://{proxy}{}", path.as_deref().unwrap_or(usual))
+    };
+    let has_second = base_url_variables(listen).any(|(name, _)| name == SECOND_OPENAI);
+    let older = if has_second { format!("/u/{SECOND_OPENAI}/v1") } else { "/v1".to_owned() };
     // Programs differ in which spelling they read first, so each keeps its own list.
     let direct = |spellings: [&str; 2]| match first_of(&spellings) {
         // It means "all" only when it stands alone.
@@ -71,23 +84,37 @@ pub(super) fn for_child(proxy: SocketAddr) -> Vec<(&'static str, String)> {
         None => proxy.ip().to_string(),
     };
     vec![
-        ("OPENAI_API_BASE", if has_second { format!("{root}/u/{SECOND_OPENAI}/v1") } else { openai.clone() }),
-        ("OPENAI_BASE_URL", openai),
-        ("ANTHROPIC_BASE_URL", root),
+        ("OPENAI_API_BASE", url(&["OPENAI_API_BASE", "OPENAI_BASE_URL"], &older)),
+        ("OPENAI_BASE_URL", url(&["OPENAI_BASE_URL", "OPENAI_API_BASE"], "/v1")),
+        ("ANTHROPIC_BASE_URL", url(&["ANTHROPIC_BASE_URL"], "")),
         ("NO_PROXY", direct(["NO_PROXY", "no_proxy"])),
         ("no_proxy", direct(["no_proxy", "NO_PROXY"])),
     ]
 }
 
 /// Each upstream that the environment gives, with the variable that holds its URL.
-fn base_url_variables() -> impl Iterator<Item = (&'static str, &'static str)> {
+fn base_url_variables(listen: SocketAddr) -> impl Iterator<Item = (&'static str, &'static str)> {
     let older = match variable("OPENAI_BASE_URL") {
         Some(newer) if Some(&newer) != variable("OPENAI_API_BASE").as_ref() => SECOND_OPENAI,
         _ => "openai",
     };
     [("openai", "OPENAI_BASE_URL"), (older, "OPENAI_API_BASE"), ("anthropic", "ANTHROPIC_BASE_URL")]
         .into_iter()
-        .filter(|(_, name)| variable(name).is_some())
+        .filter(move |(_, name)| variable(name).is_some() && path_at(listen, name).is_none())
+}
+
+/// The path of the URL in a variable, if that URL leads to `listen`.
+fn path_at(listen: SocketAddr, name: &str) -> Option<String> {
+    let url = http_url(&variable(name)?)?;
+    let takes = |ip: IpAddr| ip == listen.ip() || listen.ip().is_unspecified() && ip.is_loopback();
+    let is_host = match url.host()? {
+        Host::Domain(name) => {
+            name == "localhost" && (takes(Ipv4Addr::LOCALHOST.into()) || takes(Ipv6Addr::LOCALHOST.into()))
+        }
+        Host::Ipv4(ip) => takes(ip.into()),
+        Host::Ipv6(ip) => takes(ip.into()),
+    };
+    (is_host && url.port_or_known_default() == Some(listen.port())).then(|| url.path().trim_end_matches('/').to_owned())
 }
 
 fn base_url(name: &str) -> anyhow::Result<Url> {

@@ -24,7 +24,8 @@ const NOT_EXECUTABLE: u8 = 126;
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 The program gets OPENAI_BASE_URL, OPENAI_API_BASE and ANTHROPIC_BASE_URL, pointing at a proxy on a free port. Any of
-them that is set already becomes the upstream. Tersa prints nothing until the program ends, and exits with its code.
+them that is set already becomes the upstream, unless it points at server.listen. Tersa prints the saving when the
+program ends, and exits with its code.
 
 Examples:
   tersa run -- python agent.py
@@ -42,11 +43,17 @@ pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode
     // The terminal is the program's, so there is no log unless TERSA_LOG asks for one.
     logging::start(own.server.log_format, LevelFilter::OFF);
     setup.overrides = environment::overrides(&own)?;
+    let listen = own.server.listen;
+    for name in environment::pointing_at(listen) {
+        eprintln!(
+            "tersa: {name} points at server.listen ({listen}), so it is ignored and the policy's upstream is used."
+        );
+    }
     let server = Server::start(&setup).await?;
     let services = server.services.clone();
 
     let mut command = Command::new(program);
-    command.args(arguments).envs(environment::for_child(server.address));
+    command.args(arguments).envs(environment::for_child(server.address, listen));
     let child = match Child::start(&mut command) {
         Ok(child) => child,
         Err(error) => {
@@ -58,6 +65,7 @@ pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode
     let mut ending = Err(io::ErrorKind::Interrupted.into());
     server.serve(async { ending = child.exit_code().await }).await;
     // The terminal may be gone, and the exit code still counts.
-    let _ = io::stderr().write_all(tally::describe(&services.metrics.render(services.store.stats())).as_bytes());
+    let _ = io::stderr()
+        .write_all(tally::describe(&services.metrics.totals(), services.clients.requests_sent()).as_bytes());
     Ok(ending.context("cannot wait for the program")?.into())
 }

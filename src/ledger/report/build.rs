@@ -68,7 +68,7 @@ async fn reasons(store: &Store, selection: &Selection) -> Result<Vec<ReasonCount
     let mut reasons = Vec::new();
     for ((action, reason), sums) in store.sum_by_reason(selection).await? {
         let count = sums.calls + sums.background_calls;
-        reasons.push(ReasonCount { action, reason, count, explanation: reason.explanation().to_owned() });
+        reasons.push(ReasonCount::new(action, reason, count));
     }
     reasons.sort_by_key(|entry| (Reverse(entry.count), entry.action, entry.reason));
     Ok(reasons)

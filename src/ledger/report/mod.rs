@@ -142,6 +142,12 @@ impl Report {
     }
 }
 
+impl ReasonCount {
+    pub(super) fn new(action: Action, reason: Reason, count: i64) -> Self {
+        Self { action, reason, count, explanation: reason.explanation_for(action).to_owned() }
+    }
+}
+
 impl Figures {
     /// It may be negative.
     pub fn saved_input_tokens(&self) -> i64 {

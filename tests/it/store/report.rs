@@ -112,3 +112,14 @@ async fn names_stay_text_in_a_terminal_and_a_spreadsheet() {
     let cells = csv.lines().skip(1).map(|line| line.strip_suffix(",1,1000,400,1.250000,0.500000,0.750000").unwrap());
     assert_eq!(Vec::from_iter(cells), [" [2J x", "' =1+1", "\"'@a,\"\"b\"\"\"", "\"c;'-1\""]);
 }
+
+#[tokio::test]
+async fn a_call_under_an_earlier_fold_asks_for_no_change() {
+    for reason in [Reason::NothingToFold, Reason::CacheCheaper] {
+        let edited = report_of(|call| vec![CallRecord { action: Action::Edited, reason, ..call }]).await;
+        let table = edited.table(Grouping::Day);
+        assert!(table.contains("no new fold was due") && !table.contains("context."), "{table}");
+        assert_eq!(edited.reasons[0].reason, reason);
+        assert!(report_of(|call| vec![passed(call, reason)]).await.reasons[0].explanation.contains("context."));
+    }
+}
