@@ -142,7 +142,7 @@ async fn shadow_mode_shows_a_session_and_its_calls_but_keeps_nothing_that_was_sa
             "{session}"
         );
         let page = tersa.admin().get(&format!("/_tersa/session?name={mode}")).await;
-        assert!(page.status == 200 && page.text().contains(MODEL), "{page:?}");
+        assert!(page.status == 200 && page.text().contains("The history was too short"), "{page:?}");
     }
 }
 
