@@ -16,7 +16,8 @@ const BRIEF_RESERVE: f32 = 0.55;
 const WORTHWHILE: f32 = 0.1;
 /// A fold inside a tool round strips the thinking that the model is in the middle of, so it has to gain more.
 const WORTHWHILE_MID_THOUGHT: f32 = 0.3;
-const PATIENCE_MID_THOUGHT: f32 = 1.25;
+/// For the same reason, a user's turn is taken as the occasion once this share of the cost is reached.
+const EARLY_AT_A_TURN: f32 = 0.75;
 /// A fold is near once this share of its cost, or of the ceiling, is reached.
 const NEAR: f32 = 0.75;
 
@@ -89,7 +90,7 @@ impl Situation<'_> {
             Some(_) if !self.is_warm() => fold(Reason::CacheCold),
             Some(cache) => {
                 let carried = carried + self.cost_of_carrying(cache, current, &proposal);
-                let patience = if self.is_mid_thought() { PATIENCE_MID_THOUGHT } else { 1.0 };
+                let patience = if self.binds_thinking() && self.user_turn().is_some() { EARLY_AT_A_TURN } else { 1.0 };
                 let cost = patience * self.fold_cost(cache, proposal.size.saturating_sub(self.new_tokens()));
                 if carried >= cost {
                     return fold(Reason::CarryingCost);
