@@ -123,9 +123,11 @@ impl Words {
     }
 
     fn has(&self, phrases: &[&str]) -> bool {
-        self.0.match_indices(' ').any(|(at, _)| {
+        memchr::memchr_iter(b' ', self.0.as_bytes()).any(|at| {
             let rest = &self.0.as_bytes()[at + 1..];
-            phrases.iter().any(|phrase| rest.get(phrase.len()) == Some(&b' ') && rest.starts_with(phrase.as_bytes()))
+            let mut alike =
+                phrases.iter().map(|phrase| phrase.as_bytes()).filter(|phrase| phrase.first() == rest.first());
+            alike.any(|phrase| rest.get(phrase.len()) == Some(&b' ') && rest.starts_with(phrase))
         })
     }
 }

@@ -128,14 +128,15 @@ impl Edit {
 
 impl Item {
     /// The pieces of the history that it shows.
-    pub fn quotes(&self) -> Vec<Quote> {
-        match self {
-            Self::Fact { .. } | Self::Memory(_) | Self::Attachments(_) | Self::Summary(_) => Vec::new(),
-            Self::Opening(quote) | Self::Settled(quote) | Self::Excerpt(quote) => vec![*quote],
-            Self::Answer(question, answer) => vec![*question, *answer],
-            Self::Values(quotes) => quotes.clone(),
-            Self::Action(call, result, _) => [*call].into_iter().chain(*result).collect(),
-            Self::View(call, lines) => [*call].into_iter().chain(lines.iter().copied()).collect(),
-        }
+    pub fn quotes(&self) -> impl Iterator<Item = Quote> {
+        let (first, rest) = match self {
+            Self::Fact { .. } | Self::Memory(_) | Self::Attachments(_) | Self::Summary(_) => (None, &[][..]),
+            Self::Opening(quote) | Self::Settled(quote) | Self::Excerpt(quote) => (Some(quote), &[][..]),
+            Self::Answer(question, answer) => (Some(question), std::slice::from_ref(answer)),
+            Self::Values(quotes) => (None, quotes.as_slice()),
+            Self::Action(call, result, _) => (Some(call), result.as_slice()),
+            Self::View(call, lines) => (Some(call), lines.as_slice()),
+        };
+        first.into_iter().chain(rest).copied()
     }
 }

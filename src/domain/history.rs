@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use bytestring::ByteString;
+use smallvec::SmallVec;
 
 use super::Format;
 
@@ -40,7 +41,7 @@ pub enum Caching {
 pub struct Message {
     pub role: Role,
     /// What a model reads, in order. Thinking and empty text are left out, so part numbers are stable.
-    pub parts: Vec<Part>,
+    pub parts: SmallVec<[Part; 1]>,
     /// The estimate for all of it, images and thinking included.
     pub tokens: u32,
     /// The share of `tokens` in signed thinking blocks; not zero if there is one.

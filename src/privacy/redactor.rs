@@ -41,12 +41,16 @@ impl<'a> Redactor<'a> {
     }
 
     /// From now on it also hides the secrets in `said`, and the values with which that answers `asked`.
-    pub fn hear(&mut self, asked: &str, said: &str) {
+    /// Returns how many of those there were.
+    pub fn hear(&mut self, asked: &str, said: &str) -> usize {
+        let mut found = 0;
         for new in Known::all_in(asked, said, self.policy) {
+            found += 1;
             if self.known.len() < MOST_KNOWN && !self.known.iter().any(|known| known.is(&new)) {
                 self.known.push(new);
             }
         }
+        found
     }
 
     pub fn redact(&mut self, text: &str) -> Redacted {

@@ -8,23 +8,27 @@ const PART_BYTES: usize = 4096;
 /// The question is looked for in this much of the end of the model's message.
 const QUESTION_BYTES: usize = 300;
 
-/// Reads the user's messages from `from` on, newest first, until about `most_bytes` are read.
-pub fn hear_user(history: &History, from: usize, most_bytes: usize, redactor: &mut Redactor<'_>) {
-    let mut left = most_bytes;
-    for (number, message) in history.messages.iter().enumerate().skip(from).rev() {
-        let is_spoken = matches!(message.role, Role::User | Role::Tool);
-        let mut texts = message.parts.iter().filter(|part| is_spoken && matches!(part, Part::Text(_))).peekable();
-        if texts.peek().is_none() {
-            continue;
-        }
+/// Reads the user's messages among `numbers`, newest first, until about `most_bytes` are read.
+/// Returns those in which nothing was confided.
+pub fn hear_user(
+    history: &History,
+    numbers: impl DoubleEndedIterator<Item = usize>,
+    most_bytes: usize,
+    redactor: &mut Redactor<'_>,
+) -> Vec<usize> {
+    let (mut left, mut plain) = (most_bytes, Vec::new());
+    for number in numbers.rev().filter(|&number| history.messages[number].has_user_text()) {
         let asker = history.messages[..number].iter().rfind(|earlier| earlier.role == Role::Assistant);
-        let asked = asker.and_then(ending).unwrap_or_default();
+        let (asked, mut found) = (asker.and_then(ending).unwrap_or_default(), 0);
+        let texts = history.messages[number].parts.iter().filter(|part| matches!(part, Part::Text(_)));
         for said in texts.map(|part| part.start(PART_BYTES)) {
-            redactor.hear(&asked, &said);
-            let Some(rest) = left.checked_sub(said.len() + QUESTION_BYTES) else { return };
+            found += redactor.hear(&asked, &said);
+            let Some(rest) = left.checked_sub(said.len() + QUESTION_BYTES) else { return plain };
             left = rest;
         }
+        plain.extend((found == 0).then_some(number));
     }
+    plain
 }
 
 /// The last whole sentences of a message.

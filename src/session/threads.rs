@@ -18,7 +18,7 @@ use crate::store::{Batch, Owner, Record, StoreError, TenantStore};
 
 const CHECKPOINT_CACHE_BYTES: u64 = 24 << 20;
 const READINGS_CACHE_BYTES: u64 = 48 << 20;
-const MOST_STEMS: u64 = 20_000;
+const MOST_PREFIXES: u64 = 20_000;
 /// How many of a history's earlier calls are looked for. A client that went back further gets a new fold.
 const MOST_LOOKUPS: usize = 256;
 const MOST_FIRST_USERS: u64 = 100_000;
@@ -62,6 +62,8 @@ pub struct Threads {
     checkpoints: Cache<Prefix, Arc<Entry>>,
     /// From a call's history without its newest messages to the whole, for clients that do not keep those as sent.
     stems: Cache<Prefix, Prefix>,
+    /// The prefixes that end in a user's message with no secret in it, so that it is not searched on every call.
+    pub(super) plain: Cache<Prefix, ()>,
     /// By the prefix that a fold replaces, with their weight and their user.
     readings: Cache<Prefix, (Readings, u32, Option<OwnerId>)>,
     /// Who first called a named session, until the store says so. A deleted session's successor has another key.
@@ -70,7 +72,7 @@ pub struct Threads {
 
 /// One call's place in its conversation.
 pub struct Thread {
-    threads: Threads,
+    pub(super) threads: Threads,
     store: TenantStore,
     pub chain: Chain,
     user: Option<OwnerId>,
@@ -98,7 +100,8 @@ impl Default for Threads {
         let readings = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(READINGS_CACHE_BYTES);
         Self {
             checkpoints: checkpoints.weigher(|_, entry: &Arc<Entry>| entry.saved().weight()).build(),
-            stems: Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(MOST_STEMS).build(),
+            stems: Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(MOST_PREFIXES).build(),
+            plain: Cache::new(MOST_PREFIXES),
             readings: readings.weigher(|_, entry: &(_, u32, _)| entry.1).build(),
             first_users: Cache::builder()
                 .eviction_policy(EvictionPolicy::lru())

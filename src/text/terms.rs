@@ -64,6 +64,9 @@ pub fn terms(text: &str) -> Vec<Term> {
 
 /// `text` in lower case and without Spanish accents, for matching against word lists.
 pub fn plain_lowercase(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
     text.chars().flat_map(char::to_lowercase).filter(|&c| !is_combining(c)).map(without_accent).collect()
 }
 

@@ -79,7 +79,7 @@ pub(super) struct View {
 impl View {
     /// The messages from `from` on and the `unread` ones, in `room` bytes.
     pub(super) fn new(history: &History, from: usize, unread: &[Said], room: usize, redactor: &mut Redactor) -> Self {
-        hear_user(history, 0, HEARD_BYTES, redactor);
+        hear_user(history, 0..history.messages.len(), HEARD_BYTES, redactor);
         let from = from.max(history.messages.len().saturating_sub(MOST_MESSAGES));
         let earlier = unread.iter().map(|said| said.message).filter(|&message| message < from);
         let messages = earlier.chain(from..history.messages.len());

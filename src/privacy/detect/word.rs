@@ -147,11 +147,15 @@ impl<'t> Word<'t> {
             false
         } else if written.is_ascii() {
             let initial = written.bytes().next().unwrap_or_default().to_ascii_lowercase();
-            words.as_bytes().contains(&initial)
-                && words
-                    .as_bytes()
-                    .split(|&byte| byte <= b' ')
-                    .any(|word| word.eq_ignore_ascii_case(written.as_bytes()))
+            let words = words.as_bytes();
+            let is_gap = |at: usize| words.get(at).is_none_or(|&byte| byte <= b' ');
+            memchr::memchr_iter(initial, words).any(|at| {
+                is_gap(at.wrapping_sub(1))
+                    && is_gap(at + written.len())
+                    && words
+                        .get(at..at + written.len())
+                        .is_some_and(|word| word.eq_ignore_ascii_case(written.as_bytes()))
+            })
         } else {
             let spelling = Spelling::of(written);
             words.split_ascii_whitespace().any(|word| Spelling::of(word) == spelling)

@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use bytestring::ByteString;
+use smallvec::SmallVec;
 
 use super::digest::{Digest, Tag};
 use super::links::Tie;
@@ -17,7 +18,7 @@ const FRAMING_TOKENS: u32 = 4;
 pub(super) struct Draft<'a> {
     pub(super) format: Format,
     source: &'a ByteString,
-    pub(super) parts: Vec<Part>,
+    pub(super) parts: SmallVec<[Part; 1]>,
     pub(super) size: Size,
     pub(super) thinking_tokens: u32,
     pub(super) digest: Digest,
@@ -34,7 +35,7 @@ impl<'a> Draft<'a> {
         Self {
             format,
             source,
-            parts: Vec::new(),
+            parts: SmallVec::new(),
             size: Size::default(),
             thinking_tokens: 0,
             digest: Digest::default(),
