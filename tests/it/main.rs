@@ -21,6 +21,7 @@ mod privacy;
 mod properties;
 mod redact;
 mod relay;
+mod released_store;
 mod replay;
 mod replicas;
 mod run;
