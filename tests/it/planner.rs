@@ -13,6 +13,8 @@ struct Run {
     policy: ContextPolicy,
     model: Model,
     pause: Period,
+    /// Only the last so many calls are made.
+    calls: usize,
 }
 
 struct Outcome {
@@ -35,6 +37,7 @@ impl Run {
             policy: ContextPolicy::default(),
             model: Model { prices: Some(prices), ..Model::default() },
             pause: Period::seconds(5),
+            calls: usize::MAX,
         }
     }
 
@@ -42,7 +45,7 @@ impl Run {
         let whole = wire::parse(format, request(format, messages).to_string().into()).unwrap();
         let mut outcome = Outcome { prompt: String::new(), folds: Vec::new(), last_reason: Reason::Off };
         let (mut previous, mut readings, mut now) = (None::<Checkpoint>, Readings::default(), Time(0));
-        for length in whole.history.call_lengths().collect::<Vec<_>>().into_iter().rev() {
+        for length in whole.history.call_lengths().take(self.calls).collect::<Vec<_>>().into_iter().rev() {
             let request = whole.truncated(length);
             now = now + self.pause;
             let (policy, model) = (&self.policy, &self.model);
@@ -133,7 +136,8 @@ fn recall_finds_what_the_brief_left_out_in_any_script() {
             messages[7] = assistant(&format!(
                 "Tides turn twice a day, and the charts give the hours. {said} Mind the rocks near the point at all times."
             ));
-            prompt(1500, &messages).rsplit(last).next().unwrap().to_owned()
+            // With no earlier call, no earlier note can have brought the sentence back.
+            Run { calls: 1, ..Run::uncached(1500) }.check(Format::Chat, &messages).prompt
         };
         assert!(
             ending_with(question).contains(said) && !ending_with("How do I tie a bowline knot?").contains(said),

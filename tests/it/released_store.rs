@@ -35,6 +35,8 @@ const READS: [&str; 8] = [
     "/_tersa/v1/users/ana",
 ];
 
+const NOT_STORED: [&str; 2] = ["explanation", "exported_at"];
+
 fn stores() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/stores")
 }
@@ -50,9 +52,9 @@ fn caller(tersa: &Tersa) -> Client {
 /// A later release may say more than was recorded, but nothing else.
 fn holds(now: &Value, recorded: &Value) -> bool {
     match (now, recorded) {
-        (Value::Object(now), Value::Object(recorded)) => recorded
-            .iter()
-            .all(|(key, value)| key == "explanation" || now.get(key).is_some_and(|now| holds(now, value))),
+        (Value::Object(now), Value::Object(recorded)) => recorded.iter().all(|(key, value)| {
+            NOT_STORED.contains(&key.as_str()) || now.get(key).is_some_and(|now| holds(now, value))
+        }),
         (Value::Array(now), Value::Array(recorded)) => {
             now.len() == recorded.len() && now.iter().zip(recorded).all(|(now, value)| holds(now, value))
         }
