@@ -54,7 +54,12 @@ pub(super) fn secret(variable: &str) -> Option<SecretString> {
 }
 
 pub(super) fn block_on<T>(command: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
-    let runtime = tokio::runtime::Runtime::new().context("cannot start the runtime")?;
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        // Recording and the database have threads of their own, and an idle worker is woken on every call.
+        builder.worker_threads(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2)));
+    }
+    let runtime = builder.enable_all().build().context("cannot start the runtime")?;
     let result = runtime.block_on(command);
     // The command has finished its work; a lookup that hangs must not hold up the exit.
     runtime.shutdown_timeout(Duration::from_millis(200));

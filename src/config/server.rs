@@ -43,7 +43,7 @@ pub struct ServerPolicy {
     /// All request bodies held at one time.
     pub max_in_flight_mib: u32,
     pub max_open_calls: u32,
-    /// How long a client may pause while it sends a request.
+    /// How long a client may pause while it sends a request or reads an answer.
     pub read_timeout: Period,
     /// How long open streams get to finish at shutdown.
     pub shutdown_timeout: Period,

@@ -86,19 +86,26 @@ fn attachments(
 ) -> Vec<usize> {
     let mut kept = Vec::new();
     let mut turn_end = Some(among.end).filter(|&at| messages[at].role == Role::User);
-    for at in among.rev().filter(|&at| messages[at].role == Role::User) {
-        let has_media = messages[at].parts.iter().any(|part| matches!(part, Part::Media));
-        if let Some(end) = turn_end.filter(|_| has_media) {
-            let starts_reply = |&n: &usize| messages[n].role == Role::Assistant && !messages[n].joined;
-            let reply = (at..end).rev().find(starts_reply).map_or(end..end, |start| start..end);
-            if let Some(left) = room.checked_sub(weigh(at..at + 1) + weigh(reply.clone())) {
-                room = left;
-                kept.extend([at].into_iter().chain(reply.filter(|&n| messages[n].role != Role::System)));
-            }
+    let mut reply = None;
+    for at in among.rev() {
+        let message = &messages[at];
+        if message.role == Role::Assistant && !message.joined && reply.is_none() {
+            reply = turn_end.map(|end| at..end);
         }
-        // Several user messages in a row share one reply.
+        if message.role != Role::User {
+            continue;
+        }
+        if turn_end.is_some() && message.parts.iter().any(|part| matches!(part, Part::Media)) {
+            // Several user messages in a row share one reply, which the first of them to stay pays for.
+            let unpaid = reply.clone().unwrap_or_default();
+            match room.checked_sub(weigh(at..at + 1) + weigh(unpaid.clone())) {
+                Some(left) => (room, reply) = (left, Some(0..0)),
+                None => break,
+            }
+            kept.extend([at].into_iter().chain(unpaid.filter(|&n| messages[n].role != Role::System)));
+        }
         if at == 0 || messages[at - 1].role != Role::User {
-            turn_end = Some(at);
+            (turn_end, reply) = (Some(at), None);
         }
     }
     kept
@@ -131,16 +138,19 @@ fn arrange(history: &History, floor: usize, mut cut: usize, attached: &[usize]) 
     let mut kept: Vec<usize> =
         (0..floor).chain(attached.iter().copied()).chain(opener.clone().unwrap_or_default()).collect();
     let mut instructions = Vec::new();
-    let mut first_opener = opener;
+    let mut first_pinned = cut;
     for at in (floor..cut).rev().filter(|&at| messages[at].pinned) {
         if messages[at].role == Role::System {
             instructions.push(at);
-        } else {
-            let start = (floor..=at).rev().find(|&start| !messages[start].joined).unwrap_or(floor);
-            kept.extend((start..end_of_exchange(messages, at + 1)).filter(|&n| messages[n].role != Role::System));
-            first_opener = opener_before(messages, floor, start + 1).or(first_opener);
+        } else if at < first_pinned {
+            first_pinned = (floor..=at).rev().find(|&start| !messages[start].joined).unwrap_or(floor);
+            kept.extend(
+                (first_pinned..end_of_exchange(messages, at + 1)).filter(|&n| messages[n].role != Role::System),
+            );
         }
     }
+    let first_opener =
+        (first_pinned < cut).then(|| opener_before(messages, floor, first_pinned + 1)).flatten().or(opener);
     // Clients repeat reminders; the last copy of each says it all.
     let mut seen = HashSet::new();
     instructions.retain(|&at| seen.insert(messages[at].digest));

@@ -74,6 +74,19 @@ impl Readings {
         self.0[number].lines.get_or_init(|| read_lines(&history.messages[number], number))
     }
 
+    /// The memory that they hold.
+    pub fn bytes(&self) -> usize {
+        let bytes = |reading: &Arc<Reading>| {
+            let pieces =
+                reading.pieces.get().map_or(0, |pieces| size_of_val(&pieces.list[..]) + size_of_val(&pieces.terms[..]));
+            let values = [&reading.values, &reading.lines]
+                .map(|values| values.get().map_or(0, |values| size_of_val(&values[..])));
+            // With the pointer to it, its counts and the allocator's rounding.
+            2 * size_of::<Reading>() + pieces + values[0] + values[1]
+        };
+        self.0.iter().map(bytes).sum()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -108,6 +121,8 @@ fn read_pieces(message: &Message, number: usize) -> Pieces {
             });
         }
     }
+    pieces.list.shrink_to_fit();
+    pieces.terms.shrink_to_fit();
     pieces
 }
 
@@ -154,6 +169,7 @@ fn read_values(message: &Message, number: usize) -> Vec<Value> {
             }
         }
     }
+    values.shrink_to_fit();
     values
 }
 
@@ -180,5 +196,6 @@ fn read_lines(message: &Message, number: usize) -> Vec<Value> {
             at += length;
         }
     }
+    lines.shrink_to_fit();
     lines
 }

@@ -30,7 +30,6 @@ impl Learner {
         while let Some(job) = jobs.recv().await {
             match job {
                 Job::Barrier(reached) => drop(reached.send(())),
-                Job::Call(call, _room) if !call.teaches() => self.summariser.consider(*call),
                 Job::Call(call, _room) => {
                     // A task of its own, so that a bug in the rules costs one call and not all later ones.
                     let mut lesson = JoinSet::new();
@@ -46,6 +45,13 @@ impl Learner {
 
     /// The summariser hears of the call last, so that it sees what the rules made of it.
     async fn read(self, call: Answered) {
+        if call.teaches() {
+            self.learn(&call).await;
+        }
+        self.summariser.consider(call);
+    }
+
+    async fn learn(&self, call: &Answered) {
         let (origin, Some(planned)) = (&call.origin, &call.planned) else { return };
         let audience = origin.audience(self.store.hasher());
         for _ in 0..MOST_TRIES {
@@ -60,6 +66,5 @@ impl Learner {
             self.stalled.send_replace(true);
             tokio::time::sleep(RETRY_PAUSE).await;
         }
-        self.summariser.consider(call);
     }
 }

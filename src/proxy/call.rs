@@ -8,10 +8,11 @@ use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TY
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use hyper::body::Incoming;
 
+use super::aside;
 use super::error::ProxyError;
 use super::intake::{Intake, Permit};
 use super::knowledge::StoreReads;
-use super::planning::{Planning, aside};
+use super::planning::Planning;
 use super::relay::{Relay, Tap};
 use crate::config::Format;
 use crate::distill::{Answered, Origin};

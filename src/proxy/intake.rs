@@ -15,7 +15,7 @@ use tokio::time::{Instant, timeout};
 
 use super::error::ProxyError;
 use crate::config::ServerPolicy;
-use crate::wire::{self, DecodeError};
+use crate::wire;
 
 /// A client that is still sending cannot read a refusal, so the rest of its body is discarded for this long.
 const DRAIN: Duration = Duration::from_secs(2);
@@ -94,11 +94,17 @@ impl Permit {
         if encoding.eq_ignore_ascii_case("identity") {
             return Ok(Some(body.clone()));
         }
-        match super::planning::aside(|| wire::decompress(encoding, body, limit(policy))) {
-            Ok(plain) => self.cover(body.len() + plain.len()).map(|()| Some(plain)),
-            Err(DecodeError::TooLarge) => Err(ProxyError::BodyTooLarge(policy.max_body_mib)),
-            Err(_) => Ok(None),
-        }
+        let mut room = Ok(());
+        let fits = |size: usize| {
+            room = if size > limit(policy) {
+                Err(ProxyError::BodyTooLarge(policy.max_body_mib))
+            } else {
+                self.cover(body.len() + size)
+            };
+            room.is_ok()
+        };
+        let plain = super::aside(|| wire::decompress(encoding, body, fits));
+        room.map(|()| plain.ok())
     }
 
     fn cover(&mut self, bytes: usize) -> Result<(), ProxyError> {

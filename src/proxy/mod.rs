@@ -10,3 +10,13 @@ mod server;
 
 pub use call::Proxy;
 pub use server::serve;
+
+/// Runs long computation while this thread's other calls move to another.
+fn aside<T>(work: impl FnOnce() -> T) -> T {
+    use tokio::runtime::{Handle, RuntimeFlavor};
+    if Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
+        tokio::task::block_in_place(work)
+    } else {
+        work()
+    }
+}

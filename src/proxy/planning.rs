@@ -3,8 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytes::Bytes;
-use tokio::runtime::{Handle, RuntimeFlavor};
 
+use super::aside;
 use super::knowledge::{StoreReads, offer_memories};
 use crate::config::{ContextPolicy, DistillModel, Mode, Model};
 use crate::context::{self, Known, Plan, Readings, Situation};
@@ -98,19 +98,20 @@ impl Planning {
 
         let shelf = reads.shelf(services, origin).await;
         let situation = case.planned();
-        let decision = catch_unwind(AssertUnwindSafe(|| situation.decide()));
-        let folds = decision.as_ref().is_ok_and(|decision| decision.folds());
+        let (tokens, length) = (situation.history.tokens(), situation.history.messages.len());
+        let is_huge = tokens > HUGE_TOKENS || situation.tokens_of(situation.history.new_from()..length) > HEAVY_TOKENS;
+        let decide = || catch_unwind(AssertUnwindSafe(|| (situation.decide(), situation.turn_text())));
+        let decision = if is_huge { aside(decide) } else { decide() };
+        let folds = decision.as_ref().is_ok_and(|(decision, _)| decision.folds());
         if folds && origin.rules.distill.model != DistillModel::None {
             known.summary = reads.attempt(services, case.thread.summary(situation.history)).await.flatten();
         }
         let plan = case.guarded(&services.metrics, |readings| {
-            let decision = decision.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            let turn = situation.turn_text();
+            let (decision, turn) = decision.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             offer_memories(&mut known, &shelf, turn.as_deref(), situation.previous);
             let reads_text =
                 folds || (turn.is_some() && situation.previous.is_some_and(|previous| previous.edit.fold.is_some()));
-            let tokens = situation.history.tokens();
-            let heavy = reads_text && tokens > if readings.is_empty() { HEAVY_TOKENS } else { HUGE_TOKENS };
+            let heavy = is_huge || (reads_text && readings.is_empty() && tokens > HEAVY_TOKENS);
             let mut plan = || situation.plan(&decision, &known, readings);
             Some(if heavy { aside(plan) } else { plan() })
         });
@@ -196,14 +197,5 @@ impl Planning {
             shadow,
             fold_is_near: plan.fold_is_near,
         }
-    }
-}
-
-/// Runs long computation while this thread's other calls move to another.
-pub(super) fn aside<T>(work: impl FnOnce() -> T) -> T {
-    if Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
-        tokio::task::block_in_place(work)
-    } else {
-        work()
     }
 }

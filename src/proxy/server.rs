@@ -49,6 +49,9 @@ pub async fn serve(
         };
         // Without it, small events of a stream wait for each other.
         let _ = stream.set_nodelay(true);
+        // A client that stops reading would hold its place for ever.
+        let mut stream = tokio_io_timeout::TimeoutStream::new(stream);
+        stream.set_write_timeout(Some(policy.read_timeout.0));
         let (proxy, api) = (proxy.clone(), api.clone());
         let service = service_fn(move |request: http::Request<hyper::body::Incoming>| {
             let for_api = request
@@ -64,7 +67,7 @@ pub async fn serve(
                 }
             }
         });
-        connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(stream), service)));
+        connections.spawn(graceful.watch(http.serve_connection(TokioIo::new(Box::pin(stream)), service)));
     }
     drop(listener);
     if tokio::time::timeout(policy.shutdown_timeout.0, graceful.shutdown()).await.is_err() {

@@ -17,7 +17,7 @@ use crate::identity::{Names, user_id};
 use crate::store::{Batch, Owner, Record, StoreError, TenantStore};
 
 const CHECKPOINT_CACHE_BYTES: u64 = 24 << 20;
-const READINGS_CACHE_BYTES: u64 = 48 << 20;
+const READINGS_CACHE_BYTES: u64 = 32 << 20;
 const MOST_PREFIXES: u64 = 20_000;
 /// How many of a history's earlier calls are looked for. A client that went back further gets a new fold.
 const MOST_LOOKUPS: usize = 256;
@@ -227,8 +227,9 @@ impl Thread {
         let Some(fold) = next.edit.fold.as_ref().filter(|_| !readings.is_empty()) else { return };
         let (old, new) = (self.readings_key(), self.chain.prefix(fold.cut));
         if old != Some(new) || !self.threads.readings.contains_key(&new) {
-            // A reading takes about as much memory as the text that it describes.
-            self.threads.readings.insert(new, (readings, history.tokens().saturating_mul(5), self.user));
+            // Later calls fill in more of the readings, in place.
+            let weight = u32::try_from(readings.bytes()).unwrap_or(u32::MAX).saturating_add(history.tokens());
+            self.threads.readings.insert(new, (readings, weight, self.user));
             old.filter(|&old| old != new).inspect(|old| self.threads.readings.invalidate(old));
         }
     }

@@ -61,9 +61,11 @@ fn abbreviated(before: &str) -> bool {
 pub fn prose(text: &str) -> Vec<Range<usize>> {
     // Each unclosed tag costs a search of the rest of the text.
     let mut misses_left = 8;
-    let (mut ranges, mut start, mut at) = (Vec::new(), 0, 0);
+    let (mut ranges, mut start, mut at, mut line_end) = (Vec::new(), 0, 0, 0);
     while at < text.len() {
-        let line_end = text[at..].find('\n').map_or(text.len(), |n| at + n + 1);
+        if at >= line_end {
+            line_end = text[at..].find('\n').map_or(text.len(), |n| at + n + 1);
+        }
         let line = text[at..line_end].trim_start();
         let body = line_end - line.len() + 3;
         let block_end = match closer(line).filter(|_| misses_left > 0) {
@@ -121,6 +123,12 @@ mod tests {
             split("Pay $1.50 to Dr. Roe. Then av. Sol 3!\n1. Done"),
             ["Pay $1.50 to Dr. Roe.", "Then av. Sol 3!", "1. Done"]
         );
+    }
+
+    #[test]
+    fn a_line_of_very_many_tags_is_read_in_one_pass() {
+        let text = "<td>12</td>".repeat(100_000) + "Total?";
+        assert_eq!(prose(&text).into_iter().map(|range| &text[range]).collect::<Vec<_>>(), ["Total?"]);
     }
 
     #[test]

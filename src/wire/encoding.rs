@@ -14,19 +14,26 @@ pub enum DecodeError {
     Corrupt,
 }
 
-pub fn decompress(encoding: &str, body: &[u8], limit: usize) -> Result<Bytes, DecodeError> {
+const STEP_BYTES: u64 = 1 << 20;
+
+/// `fits` is asked about the size so far after each step, so that a bomb is stopped as it grows.
+pub fn decompress(encoding: &str, body: &[u8], fits: impl FnMut(usize) -> bool) -> Result<Bytes, DecodeError> {
     match encoding.trim().to_ascii_lowercase().as_str() {
-        "gzip" | "x-gzip" => read_within(flate2::bufread::MultiGzDecoder::new(body), limit),
-        "zstd" => read_within(zstd::Decoder::with_buffer(body).map_err(|_| DecodeError::Corrupt)?, limit),
-        "identity" | "" => read_within(body, limit),
+        "gzip" | "x-gzip" => read_within(flate2::bufread::MultiGzDecoder::new(body), fits),
+        "zstd" => read_within(zstd::Decoder::with_buffer(body).map_err(|_| DecodeError::Corrupt)?, fits),
+        "identity" | "" => read_within(body, fits),
         _ => Err(DecodeError::Unsupported),
     }
 }
 
-fn read_within(decoder: impl Read, limit: usize) -> Result<Bytes, DecodeError> {
+fn read_within(mut decoder: impl Read, mut fits: impl FnMut(usize) -> bool) -> Result<Bytes, DecodeError> {
     let mut decoded = Vec::new();
-    decoder.take((limit as u64).saturating_add(1)).read_to_end(&mut decoded).map_err(|_| DecodeError::Corrupt)?;
-    if decoded.len() > limit { Err(DecodeError::TooLarge) } else { Ok(decoded.into()) }
+    while decoder.by_ref().take(STEP_BYTES).read_to_end(&mut decoded).map_err(|_| DecodeError::Corrupt)? > 0 {
+        if !fits(decoded.len()) {
+            return Err(DecodeError::TooLarge);
+        }
+    }
+    Ok(decoded.into())
 }
 
 #[cfg(test)]
@@ -39,10 +46,13 @@ mod tests {
         let mut gzip = Vec::new();
         flate2::read::GzEncoder::new(&body[..], flate2::Compression::fast()).read_to_end(&mut gzip).unwrap();
         for (encoding, packed) in [("GZIP", gzip), ("zstd", zstd::encode_all(&body[..], 1).unwrap())] {
-            assert_eq!(decompress(encoding, &packed, 1000).unwrap(), body);
-            assert_eq!(decompress(encoding, &packed, 999), Err(DecodeError::TooLarge));
-            assert_eq!(decompress(encoding, &packed[..packed.len() - 3], 1000), Err(DecodeError::Corrupt));
+            assert_eq!(decompress(encoding, &packed, |size| size <= 1000).unwrap(), body);
+            assert_eq!(decompress(encoding, &packed, |size| size <= 999), Err(DecodeError::TooLarge));
+            assert_eq!(
+                decompress(encoding, &packed[..packed.len() - 3], |size| size <= 1000),
+                Err(DecodeError::Corrupt)
+            );
         }
-        assert_eq!(decompress("br", &body, 1000), Err(DecodeError::Unsupported));
+        assert_eq!(decompress("br", &body, |size| size <= 1000), Err(DecodeError::Unsupported));
     }
 }

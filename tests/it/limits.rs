@@ -51,3 +51,31 @@ async fn too_deep_or_too_many_passes_through_unread() {
         assert!(upstream.last().body == body);
     }
 }
+
+#[tokio::test]
+async fn a_client_that_stops_reading_loses_its_place() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "server.max_open_calls = 1\nserver.read_timeout = '1s'").await;
+    let (reply, feed) = Reply::stream();
+    let chunk = bytes::Bytes::from(vec![b':'; 1 << 20]);
+    (0..64).for_each(|_| feed.send(Ok(chunk.clone())).unwrap());
+    upstream.then(reply);
+    let _unread = tersa.open(Method::GET, "/v1/files/large", "").await.unwrap();
+    feed.closed().await;
+    while tersa.says("Hello.").await.status != 200 {}
+}
+
+#[tokio::test]
+async fn thousands_of_loaded_tools_in_one_round_are_kept_once() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "context.mode = 'always'").await;
+    let ids = || (0..3000).map(|number| format!("c{number}"));
+    let calls =
+        ids().map(|id| json!({"type": "tool_search_call", "call_id": id, "execution": "client", "arguments": {}}));
+    let outputs = ids().map(|id| json!({"type": "tool_search_output", "call_id": id, "tools": []}));
+    let input: Vec<_> =
+        [user("Load them.")].into_iter().chain(calls).chain(outputs).chain(small_talk(200, &[])).collect();
+    let answer = tersa.post("/v1/responses", &json!({"model": MODEL, "input": input})).await;
+    assert!(answer.header("x-tersa-action").starts_with("folded"), "{answer:?}");
+    assert_eq!(upstream.last().json().to_string().matches("tool_search_output").count(), 3000);
+}
