@@ -368,3 +368,11 @@ fn any_text_is_judged_without_a_panic_and_in_its_own_words() {
         assert_ne!(Gist::of(&text).relation(&Gist::of(&text)), Relation::Replaces, "{text:?}");
     }
 }
+
+#[test]
+fn a_never_in_a_relative_clause_makes_no_standing_instruction() {
+    let requests =
+        "Explain tides to a friend who has never sailed. | Explica las mareas a alguien que nunca ha navegado.
+        Write a poem about a cat which always sleeps.";
+    check(requests, |row| kept(row).is_empty());
+}

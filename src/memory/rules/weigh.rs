@@ -106,10 +106,13 @@ fn is_instruction(clause: &[Token]) -> bool {
     let commands = |token: &Token| token.is(COMMAND) && !token.is(I);
     let after_lead = verb.is(LEAD | IF | PREPOSITION) && clause.windows(2).any(|p| p[0].is(ALWAYS) && commands(&p[1]));
     let every_output = clause.windows(2).any(|pair| pair[0].is(YOU | EVERYTHING) && pair[1].is(OUTPUT));
+    // In "explain it to someone who has never sailed" the "never" is not the command's.
+    let mut main = clause.iter().enumerate().take_while(|(at, token)| *at == 0 || !token.is(WH) || token.is(LEAD));
+    let for_good = main.any(|(_, token)| token.is(ALWAYS));
     let is_command = commands(verb) || commands(&clause[0]);
     (names_user && !all.any(DATE | PREPOSITION))
         || after_lead
-        || (is_command && (all.any(ALWAYS) || every_output) && clause.len() > 2)
+        || (is_command && (for_good || every_output) && clause.len() > 2)
 }
 
 /// Whether the limit is the subject's own, and not a word in a story about something else.
