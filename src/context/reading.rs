@@ -17,7 +17,7 @@ const OUTPUT_PIECE: usize = 240;
 
 /// The readings of one thread's messages. Handing the last call's back in saves reading them again.
 #[derive(Clone, Default)]
-pub struct Readings(Vec<Arc<Reading>>);
+pub struct Readings(Arc<Vec<Arc<Reading>>>);
 
 #[derive(Default)]
 struct Reading {
@@ -55,9 +55,12 @@ impl Readings {
     pub(super) fn follow(&mut self, history: &History) {
         let same =
             self.0.iter().zip(&history.messages).take_while(|(reading, message)| reading.digest == message.digest);
-        self.0.truncate(same.count());
-        let unread = &history.messages[self.0.len()..];
-        self.0.extend(unread.iter().map(|message| Arc::new(Reading { digest: message.digest, ..Reading::default() })));
+        let mut readings = Vec::with_capacity(history.messages.len());
+        readings.extend(same.map(|(reading, _)| reading.clone()));
+        let unread = &history.messages[readings.len()..];
+        readings
+            .extend(unread.iter().map(|message| Arc::new(Reading { digest: message.digest, ..Reading::default() })));
+        self.0 = Arc::new(readings);
     }
 
     pub(super) fn pieces(&self, history: &History, number: usize) -> &Pieces {
@@ -89,6 +92,11 @@ impl Readings {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether one is a copy of the other, with nothing read since.
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 }
 

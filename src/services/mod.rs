@@ -93,6 +93,7 @@ impl Services {
 
     /// Deletes what has expired, and the least recently used sessions past each tenant's limit.
     pub async fn sweep(&self) {
+        self.threads.drop_idle(self.clock.now());
         if let Err(error) = self.follow_erasures().await {
             self.metrics.fault(Fault::StoreRead, &error);
         }

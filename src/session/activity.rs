@@ -53,12 +53,10 @@ impl Traffic<'_> {
         let hasher = self.thread.store().hasher();
         let mut redactor = Redactor::new(&rules.privacy, hasher, &self.session.0);
         let heard_from = if self.has_tool_calls() { 0 } else { self.history.new_from() };
-        let (messages, plain) = (&self.history.messages, &self.thread.threads.plain);
-        let key = |number: usize| self.thread.chain.prefix(number + 1);
-        let unheard =
-            (heard_from..messages.len()).filter(|&at| messages[at].has_user_text() && !plain.contains_key(&key(at)));
+        let (messages, thread) = (&self.history.messages, self.thread);
+        let unheard = (heard_from..messages.len()).filter(|&at| messages[at].has_user_text() && !thread.is_plain(at));
         for number in hear_user(self.history, unheard, HEARD_BYTES, &mut redactor) {
-            plain.insert(key(number), ());
+            thread.mark_plain(number);
         }
         // A session that never goes idle must not grow for ever.
         let expires = Some((self.began + rules.sessions.state_idle).max(self.began + rules.sessions.idle));

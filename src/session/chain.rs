@@ -7,13 +7,17 @@ use crate::identity::Names;
 use crate::privacy::Hasher;
 use crate::store::{Record, TenantStore};
 
-/// The links are a fast hash that never leaves the process. What is looked up or stored is a keyed hash of one.
+/// The links are a fast hash that never leaves the process. What is stored is a keyed hash of one.
 #[derive(Clone)]
 pub struct Chain {
     hasher: Hasher,
     seed: [u8; 16],
     links: Vec<u128>,
 }
+
+/// Names a prefix within this process. With the seed in it, no two callers' prefixes can collide.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Link([[u8; 16]; 2]);
 
 impl Chain {
     pub fn new(store: &TenantStore, names: &Names, history: &History) -> Self {
@@ -34,13 +38,26 @@ impl Chain {
     }
 
     /// The first `length` messages.
+    pub(super) fn link(&self, length: usize) -> Link {
+        Link([self.seed, self.links.get(length).copied().unwrap_or_default().to_le_bytes()])
+    }
+
+    /// The same, in a form that may be stored.
     pub fn prefix(&self, length: usize) -> Prefix {
-        let link = self.links.get(length).copied().unwrap_or_default();
-        Prefix(self.hasher.hash("prefix", &[&self.seed, &link.to_le_bytes()]))
+        let Link([seed, link]) = self.link(length);
+        Prefix(self.hasher.hash("prefix", &[&seed, &link]))
     }
 
     /// The id of the record of type `R` that belongs to the first `length` messages.
     pub fn record_id<R: Record>(&self, length: usize) -> RecordId {
         RecordId(self.hasher.hash(R::KIND, &[&self.prefix(length).0]))
+    }
+}
+
+#[cfg(test)]
+impl Chain {
+    pub(super) fn numbered(seed: u8, messages: usize) -> Self {
+        let hasher = Hasher::new(crate::privacy::Key::from_secret("test"));
+        Self { hasher, seed: [seed; 16], links: (0..=messages as u128).collect() }
     }
 }

@@ -1,78 +1,49 @@
 //! Finds a call's thread by the longest prefix with a checkpoint, and publishes the next one.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use serde::{Deserialize, Serialize};
 
-use super::{Activity, Chain};
+use super::Activity;
+use super::chain::{Chain, Link};
+use super::checkpoints::{Checkpoints, Entry, Key, Published, Saved};
+use super::lru::Lru;
+use super::readings::{Reader, ReadingsCache};
 use crate::config::SessionsPolicy;
 use crate::context::Readings;
-use crate::domain::{Checkpoint, History, Item, OwnerId, Prefix, Role, Summary, Time};
+use crate::domain::{Checkpoint, History, Item, OwnerId, Role, Summary, Time};
 use crate::identity::{Names, user_id};
-use crate::store::{Batch, Owner, Record, StoreError, TenantStore};
+use crate::store::{Owner, Record, StoreError, TenantStore};
 
-const CHECKPOINT_CACHE_BYTES: u64 = 24 << 20;
-const READINGS_CACHE_BYTES: u64 = 32 << 20;
-const MOST_PREFIXES: u64 = 20_000;
+const MOST_PLAIN_MESSAGES: usize = 8192;
 /// How many of a history's earlier calls are looked for. A client that went back further gets a new fold.
 const MOST_LOOKUPS: usize = 256;
 const MOST_FIRST_USERS: u64 = 100_000;
 /// Long enough for a slow answer to end and be recorded.
 const FIRST_USER_LIFE: Duration = Duration::from_secs(15 * 60);
 
-/// A checkpoint as it is cached and stored.
-#[derive(Clone, Serialize, Deserialize)]
-struct Saved {
-    real: Checkpoint,
-    /// In shadow mode, the checkpoint that `auto` would have left.
-    shadow: Option<Checkpoint>,
-    /// The session's name, if Tersa chose it.
-    session: Option<String>,
-}
-
-impl Record for Saved {
-    const KIND: &'static str = "checkpoint";
-}
-
 impl Record for Summary {
     const KIND: &'static str = "summary";
 }
 
-struct Entry {
-    /// The usage arrives after the checkpoint is published, and is added here.
-    saved: Mutex<Saved>,
-    /// A later call has taken the session on from here.
-    continued: AtomicBool,
-    user: Option<OwnerId>,
-}
-
-impl Entry {
-    fn saved(&self) -> MutexGuard<'_, Saved> {
-        self.saved.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 #[derive(Clone)]
-pub struct Threads {
-    checkpoints: Cache<Prefix, Arc<Entry>>,
-    /// From a call's history without its newest messages to the whole, for clients that do not keep those as sent.
-    stems: Cache<Prefix, Prefix>,
+pub struct Threads(Arc<Caches>);
+
+struct Caches {
+    checkpoints: Mutex<Checkpoints>,
+    readings: Mutex<ReadingsCache>,
     /// The prefixes that end in a user's message with no secret in it, so that it is not searched on every call.
-    pub(super) plain: Cache<Prefix, ()>,
-    /// By the prefix that a fold replaces, with their weight and their user.
-    readings: Cache<Prefix, (Readings, u32, Option<OwnerId>)>,
+    plain: Mutex<Lru<Link, ()>>,
     /// Who first called a named session, until the store says so. A deleted session's successor has another key.
     first_users: Cache<(OwnerId, Option<Time>), OwnerId>,
 }
 
 /// One call's place in its conversation.
 pub struct Thread {
-    pub(super) threads: Threads,
+    caches: Arc<Caches>,
     store: TenantStore,
     pub chain: Chain,
     user: Option<OwnerId>,
@@ -86,29 +57,16 @@ pub struct Thread {
     pub state_version: Option<u64>,
 }
 
-/// A checkpoint that later calls can find.
-#[derive(Clone)]
-pub struct Published {
-    entry: Arc<Entry>,
-    pub session: Owner,
-}
-
 impl Default for Threads {
     fn default() -> Self {
-        // The default policy can turn a new entry away, and the newest checkpoint is the one that matters.
-        let checkpoints = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(CHECKPOINT_CACHE_BYTES);
-        let readings = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(READINGS_CACHE_BYTES);
-        Self {
-            checkpoints: checkpoints.weigher(|_, entry: &Arc<Entry>| entry.saved().weight()).build(),
-            stems: Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(MOST_PREFIXES).build(),
-            plain: Cache::new(MOST_PREFIXES),
-            readings: readings.weigher(|_, entry: &(_, u32, _)| entry.1).build(),
-            first_users: Cache::builder()
-                .eviction_policy(EvictionPolicy::lru())
-                .max_capacity(MOST_FIRST_USERS)
-                .time_to_live(FIRST_USER_LIFE)
-                .build(),
-        }
+        // The default policy can turn a new entry away.
+        let first_users = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(MOST_FIRST_USERS);
+        Self(Arc::new(Caches {
+            checkpoints: Mutex::default(),
+            readings: Mutex::default(),
+            plain: Mutex::new(Lru::new(MOST_PLAIN_MESSAGES)),
+            first_users: first_users.time_to_live(FIRST_USER_LIFE).build(),
+        }))
     }
 }
 
@@ -116,20 +74,22 @@ impl Threads {
     /// The thread as far as this process knows it. It does no I/O.
     pub fn find(&self, store: TenantStore, names: &Names, history: &History) -> Thread {
         let chain = Chain::new(&store, names, history);
-        let by_stem = |length: usize| {
-            let stem = history.messages[..length].iter().rposition(|message| message.role == Role::Assistant)? + 1;
-            self.checkpoints.get(&self.stems.get(&chain.prefix(stem))?)
-        };
+        let mut checkpoints = lock(&self.0.checkpoints);
         let look_up = |length: usize| {
-            let as_sent = self.checkpoints.get(&chain.prefix(length)).map(|entry| (entry, false));
-            as_sent.or_else(|| Some(((length < history.messages.len()).then(|| by_stem(length))??, true)))
+            if let Some(as_sent) = checkpoints.get(Key::Whole(chain.link(length))) {
+                return Some((as_sent, false));
+            }
+            let answered = history.messages.get(..length).filter(|_| length < history.messages.len())?;
+            let stem = answered.iter().rposition(|message| message.role == Role::Assistant)? + 1;
+            Some((checkpoints.get(Key::Stem(chain.link(stem)))?, true))
         };
         let (found, is_changed) = history.call_lengths().take(MOST_LOOKUPS).find_map(look_up).unzip();
+        drop(checkpoints);
         let (hasher, tenant) = (store.hasher(), store.tenant());
         let user = names.user.as_ref().map(|name| user_id(hasher, tenant, name));
         let named = names.session.as_ref().map(|name| super::owner(hasher, tenant, name, user));
         let mut thread = Thread {
-            threads: self.clone(),
+            caches: self.0.clone(),
             store,
             chain,
             user,
@@ -151,14 +111,13 @@ impl Threads {
     /// Drops what this process holds of erased users' threads, from before the time that each was erased.
     pub fn forget_users(&self, erased: &HashMap<OwnerId, Time>) {
         let erased_at = |user: Option<OwnerId>| erased.get(&user?).copied();
-        for (prefix, _) in
-            self.checkpoints.iter().filter(|(_, entry)| Some(entry.saved().real.at) <= erased_at(entry.user))
-        {
-            self.checkpoints.invalidate(&*prefix);
-        }
-        for (prefix, _) in self.readings.iter().filter(|(_, entry)| erased_at(entry.2).is_some()) {
-            self.readings.invalidate(&*prefix);
-        }
+        lock(&self.0.checkpoints).retain(|entry| erased_at(entry.user).is_none_or(|at| entry.saved().real.at > at));
+        lock(&self.0.readings).drop_users(|user| erased.contains_key(&user));
+    }
+
+    /// Frees what was kept for a next call that has not come.
+    pub fn drop_idle(&self, now: Time) {
+        lock(&self.0.readings).drop_idle(now);
     }
 }
 
@@ -187,7 +146,7 @@ impl Thread {
         let Some(session) = &self.named else { return Ok(()) };
         let state = state_of(session.id);
         self.state_version = Some(state.map_or(0, |state| state.version));
-        let (first_users, key) = (&self.threads.first_users, (session.id, state.and_then(|state| state.erased_at)));
+        let (first_users, key) = (&self.caches.first_users, (session.id, state.and_then(|state| state.erased_at)));
         let first = || self.user.map(|user| first_users.get_with(key, || user)).or_else(|| first_users.get(&key));
         if state.and_then(|state| state.user).or_else(first).is_some_and(|holder| Some(holder) != self.user) {
             // The name is taken by another user, whose facts this caller must not see.
@@ -220,18 +179,22 @@ impl Thread {
 
     /// What the planner has read of this thread on earlier calls.
     pub fn readings(&self) -> Readings {
-        self.readings_key().and_then(|key| self.threads.readings.get(&key)).map(|entry| entry.0).unwrap_or_default()
+        self.readings_key().and_then(|fold| lock(&self.caches.readings).get(fold)).unwrap_or_default()
     }
 
     pub fn keep_readings(&self, readings: Readings, next: &Checkpoint, history: &History) {
         let Some(fold) = next.edit.fold.as_ref().filter(|_| !readings.is_empty()) else { return };
-        let (old, new) = (self.readings_key(), self.chain.prefix(fold.cut));
-        if old != Some(new) || !self.threads.readings.contains_key(&new) {
-            // Later calls fill in more of the readings, in place.
-            let weight = u32::try_from(readings.bytes()).unwrap_or(u32::MAX).saturating_add(history.tokens());
-            self.threads.readings.insert(new, (readings, weight, self.user));
-            old.filter(|&old| old != new).inspect(|old| self.threads.readings.invalidate(old));
-        }
+        let reader = Reader { user: self.user, at: next.at, history_tokens: history.tokens() };
+        lock(&self.caches.readings).keep(self.readings_key(), self.chain.link(fold.cut), readings, &reader);
+    }
+
+    /// Whether message `number` was searched for secrets before, and had none.
+    pub(super) fn is_plain(&self, number: usize) -> bool {
+        lock(&self.caches.plain).get(&self.chain.link(number + 1)).is_some()
+    }
+
+    pub(super) fn mark_plain(&self, number: usize) {
+        lock(&self.caches.plain).insert(self.chain.link(number + 1), (), 1);
     }
 
     /// Call it once the provider has accepted the request.
@@ -241,12 +204,8 @@ impl Thread {
             super::owner(self.store.hasher(), self.store.tenant(), &name, self.user)
         });
         let saved = Saved { real, shadow, session: self.named.is_none().then(|| session.name.to_string()) };
-        let entry = Arc::new(Entry { saved: Mutex::new(saved), continued: AtomicBool::new(false), user: self.user });
-        let whole = self.chain.prefix(history.messages.len());
-        self.threads.checkpoints.insert(whole, entry.clone());
-        if history.new_from() > 0 {
-            self.threads.stems.insert(self.chain.prefix(history.new_from()), whole);
-        }
+        let entry = Entry::new(saved, &self.chain, self.user);
+        lock(&self.caches.checkpoints).publish(&entry, self.found.as_deref());
         Published { entry, session }
     }
 
@@ -267,7 +226,7 @@ impl Thread {
     fn continued_session(&self, history: &History) -> Option<String> {
         let found = self.found.as_ref()?;
         let is_opening = history.call_lengths().count() == 1;
-        (!is_opening && !found.continued.swap(true, Ordering::Relaxed)).then(|| found.saved().session.clone())?
+        (!is_opening && found.take_over()).then(|| found.saved().session.clone())?
     }
 
     /// The calls of this history after the last known one, this call included.
@@ -287,15 +246,16 @@ impl Thread {
             else {
                 continue;
             };
-            let prefix = self.chain.prefix(stored.value.real.length);
-            let mut continued = false;
-            if stored.value.session.is_some() {
+            let (prefix, is_unnamed) = (self.chain.prefix(stored.value.real.length), stored.value.session.is_some());
+            let entry = Entry::new(stored.value, &self.chain, self.user);
+            if is_unnamed {
                 let activity = self.store.get::<Activity>(&[Activity::id(self.store.hasher(), stored.owner)]).await?;
-                continued = activity.first().is_some_and(|activity| activity.value.head != prefix);
+                if activity.first().is_some_and(|activity| activity.value.head != prefix) {
+                    entry.take_over();
+                }
             }
-            let entry =
-                Entry { saved: Mutex::new(stored.value), continued: AtomicBool::new(continued), user: self.user };
-            self.adopt(Some(self.threads.checkpoints.get_with(prefix, || Arc::new(entry))));
+            let entry = lock(&self.caches.checkpoints).restore(entry);
+            self.adopt(Some(entry));
             break;
         }
         Ok(())
@@ -312,41 +272,15 @@ impl Thread {
         self.adopt(None);
     }
 
-    fn readings_key(&self) -> Option<Prefix> {
+    fn readings_key(&self) -> Option<Link> {
         let fold =
             self.previous_shadow.iter().chain(&self.previous).find_map(|previous| previous.edit.fold.as_ref())?;
-        Some(self.chain.prefix(fold.cut))
+        Some(self.chain.link(fold.cut))
     }
 }
 
-impl Published {
-    /// Changes the checkpoints in place, for what is learned from the answer.
-    pub fn amend(&self, change: impl Fn(&mut Checkpoint)) {
-        let saved = &mut *self.entry.saved();
-        [&mut saved.real].into_iter().chain(&mut saved.shadow).for_each(change);
-    }
-
-    /// A batch of the session's that holds the checkpoint.
-    pub fn batch(&self, chain: &Chain, policy: &SessionsPolicy) -> Batch {
-        let saved = self.entry.saved().clone();
-        let expires = saved.real.at + policy.idle;
-        let mut batch = Batch::new(self.session.clone(), saved.real.at, expires);
-        batch.put(chain.record_id::<Saved>(saved.real.length), saved, Some(expires));
-        batch
-    }
-}
-
-impl Saved {
-    /// Checkpoints of one thread share their edits, so this errs on the high side.
-    fn weight(&self) -> u32 {
-        let items = [&self.real].into_iter().chain(&self.shadow).flat_map(|checkpoint| checkpoint.edit.items());
-        let bytes = items.map(|item| match item {
-            Item::Values(quotes) | Item::View(_, quotes) => size_of::<Item>() + size_of_val(quotes.as_slice()),
-            Item::Summary(summary) => 2 * summary.text.as_str().len(),
-            _ => size_of::<Item>(),
-        });
-        u32::try_from(2 * size_of::<Entry>() + bytes.sum::<usize>()).unwrap_or(u32::MAX)
-    }
+fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+    cache.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn new_session_name() -> String {
