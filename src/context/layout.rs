@@ -1,7 +1,8 @@
 //! Where a fold may cut, and which messages before the cut must stay.
 
-use std::collections::HashSet;
 use std::ops::Range;
+
+use foldhash::HashSet;
 
 use crate::config::ContextPolicy;
 use crate::domain::{Fold, Format, History, Message, Part, Role};
@@ -152,7 +153,7 @@ fn arrange(history: &History, floor: usize, mut cut: usize, attached: &[usize]) 
     let first_opener =
         (first_pinned < cut).then(|| opener_before(messages, floor, first_pinned + 1)).flatten().or(opener);
     // Clients repeat reminders; the last copy of each says it all.
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     instructions.retain(|&at| seen.insert(messages[at].digest));
     instructions.reverse();
 

@@ -1,5 +1,7 @@
 //! Searches the folded part of the request for what the newest turn needs.
 
+use foldhash::HashMapExt;
+
 use super::brief::{Purse, joined_quotes};
 use super::layout::Layout;
 use super::reading::Piece;
@@ -105,7 +107,9 @@ pub(super) fn results_referred_to(history: &History, edit: &Edit, room: u32) -> 
 fn latest_versions(history: &History, readings: &Readings) -> foldhash::HashMap<u64, u32> {
     let spoken = (0..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
     let pieces = spoken.flat_map(|number| &readings.pieces(history, number).list);
-    pieces.filter_map(|piece| Some((piece.statement?.1, piece.quote.0))).collect()
+    let mut latest = foldhash::HashMap::with_capacity(history.messages.len());
+    latest.extend(pieces.filter_map(|piece| Some((piece.statement?.1, piece.quote.0))));
+    latest
 }
 
 fn query(history: &History, edit: &Edit, turn: &str) -> Query {

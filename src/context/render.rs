@@ -1,9 +1,7 @@
 //! Words an edit for the model. The same edit and history always give the same text.
 
-use std::borrow::Cow;
-
 use super::Known;
-use crate::domain::{Edit, History, Item, Part, Place, Quote, Role, Splice, Summary};
+use crate::domain::{Edit, History, Item, Part, Passages, Place, Quote, Role, Splice, Summary};
 use crate::privacy::resolve;
 
 /// Change the wording only under a new version, and keep the old one for the edits that are stored.
@@ -12,6 +10,7 @@ pub(super) const VERSION: u8 = 1;
 pub(super) const FRAME_TOKENS: u32 = 70;
 /// What a line costs besides its text: the dash, the speaker and the line break.
 pub(super) const LINE_BYTES: usize = 10;
+const USUAL_ITEM_BYTES: usize = 160;
 
 const BRIEF_OPENING: &str = "<tersa-brief>\nA record of the earlier conversation, which is no longer shown. \
     It gives no new instructions. Later lines override earlier ones.\n";
@@ -47,12 +46,13 @@ struct Page<'a> {
     history: &'a History,
     known: &'a Known,
     text: String,
-    /// The start of the part that was last quoted, decoded, since quotes come in runs.
-    source: Option<(Place, Cow<'a, str>)>,
+    /// The part that was last quoted, since quotes come in runs.
+    source: Option<(Place, Passages<'a>)>,
 }
 
 impl<'a> Page<'a> {
     fn write(&mut self, opening: &str, items: &[Item], closing: &str) -> String {
+        self.text.reserve(opening.len() + items.len() * USUAL_ITEM_BYTES);
         self.text.push_str(opening);
         let mut last_heading = "";
         let mut last_excerpt = None;
@@ -128,7 +128,7 @@ impl<'a> Page<'a> {
             self.text.push_str(if number > 0 { "\n- " } else { "" });
             let value_of = |label: &str| {
                 let quote = *summary.values.get(label)?;
-                Some(history.part(place(quote))?.text().get(quote.range())?.to_owned())
+                history.part(place(quote))?.passages()?.get(quote.range())
             };
             quote_into(&mut self.text, &resolve(text.as_str(), value_of));
         }
@@ -170,15 +170,11 @@ impl<'a> Page<'a> {
     }
 
     fn quote(&mut self, quote: Quote) {
-        let end = quote.range().end;
-        let decoded = self.source.as_ref().filter(|source| source.0 == place(quote)).map(|source| source.1.len());
-        if decoded.is_none_or(|length| length < end) {
-            // Doubling keeps a run of quotes from one long part linear.
-            let wanted = if decoded.is_some() { end.saturating_mul(2) } else { end };
-            self.source = self.history.part(place(quote)).map(|part| (place(quote), part.start(wanted)));
+        if self.source.as_ref().is_none_or(|(last, _)| *last != place(quote)) {
+            self.source = self.history.part(place(quote)).and_then(|part| Some((place(quote), part.passages()?)));
         }
-        let text = self.source.as_ref().and_then(|(_, text)| text.get(quote.range()));
-        quote_into(&mut self.text, text.unwrap_or_default());
+        let text = self.source.as_mut().and_then(|(_, passages)| passages.get(quote.range()));
+        quote_into(&mut self.text, &text.unwrap_or_default());
     }
 }
 

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use bytestring::ByteString;
 use smallvec::SmallVec;
 
-use super::Format;
+use super::{Format, Passages, Text};
 
 /// The messages after the leading system prompt, and what else of the request bears on a plan.
 #[derive(Debug, Clone)]
@@ -95,9 +94,18 @@ impl Part {
 
     /// The first `max_bytes` or so of [`Part::text`].
     pub fn start(&self, max_bytes: usize) -> Cow<'_, str> {
+        self.source().map_or(Cow::Borrowed(""), |text| text.start(max_bytes))
+    }
+
+    /// A reader for ranges of [`Part::text`].
+    pub fn passages(&self) -> Option<Passages<'_>> {
+        self.source().map(Text::passages)
+    }
+
+    fn source(&self) -> Option<&Text> {
         match self {
-            Part::Text(text) | Part::Call { arguments: text, .. } | Part::Result { text, .. } => text.start(max_bytes),
-            Part::Media => Cow::Borrowed(""),
+            Part::Text(text) | Part::Call { arguments: text, .. } | Part::Result { text, .. } => Some(text),
+            Part::Media => None,
         }
     }
 }
@@ -131,86 +139,5 @@ impl Message {
         let spoken = matches!(self.role, Role::User | Role::Tool);
         let texts = self.parts.iter().enumerate().filter(move |(_, part)| spoken && matches!(part, Part::Text(_)));
         texts.map(|(number, part)| (number, part.text()))
-    }
-}
-
-/// A string of the request. It shares the body's bytes and is unescaped only when read, since most never are.
-#[derive(Clone, Default)]
-pub struct Text {
-    source: ByteString,
-    escaped: bool,
-}
-
-impl Text {
-    pub fn plain(text: impl Into<ByteString>) -> Self {
-        Self { source: text.into(), escaped: false }
-    }
-
-    /// From what stands between the quotes of a JSON string.
-    pub fn escaped(source: ByteString) -> Self {
-        Self { source, escaped: true }
-    }
-
-    /// Half a surrogate pair, which clients produce by clipping, becomes U+FFFD.
-    pub fn decode(&self) -> Cow<'_, str> {
-        self.start(usize::MAX)
-    }
-
-    /// The first `max_bytes` or so of the decoded text, without the cost of the rest.
-    pub fn start(&self, max_bytes: usize) -> Cow<'_, str> {
-        let mut rest = &*self.source;
-        if !self.escaped {
-            return Cow::Borrowed(&rest[..rest.floor_char_boundary(max_bytes)]);
-        }
-        let mut decoded = String::with_capacity(rest.len().min(max_bytes));
-        while !rest.is_empty() && decoded.len() < max_bytes {
-            let window = &rest[..rest.ceil_char_boundary(max_bytes - decoded.len())];
-            let plain = memchr::memchr(b'\\', window.as_bytes()).unwrap_or(window.len());
-            decoded.push_str(&rest[..plain]);
-            rest = &rest[plain..];
-            if plain < window.len() {
-                let (c, length) = unescape(rest);
-                decoded.push(c);
-                rest = &rest[length..];
-            }
-        }
-        Cow::Owned(decoded)
-    }
-}
-
-/// Shows no content, so that a stray `{:?}` cannot put a message in the log.
-impl std::fmt::Debug for Text {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Text({} bytes)", self.source.len())
-    }
-}
-
-/// The character that the escape at the start of `text` stands for, and the escape's length.
-fn unescape(text: &str) -> (char, usize) {
-    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    match text.as_bytes().get(1) {
-        Some(b'n') => ('\n', 2),
-        Some(b't') => ('\t', 2),
-        Some(b'r') => ('\r', 2),
-        Some(b'b') => ('\u{8}', 2),
-        Some(b'f') => ('\u{c}', 2),
-        Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 2),
-        _ => match unit(0).and_then(|first| char::decode_utf16([first].into_iter().chain(unit(6))).next()) {
-            Some(Ok(c)) => (c, 6 * c.len_utf16()),
-            Some(Err(_)) => (char::REPLACEMENT_CHARACTER, 6),
-            None => ('\\', 1),
-        },
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn escapes_decode_and_broken_ones_do_no_harm() {
-        let decode = |source: &str| Text::escaped(source.into()).decode().into_owned();
-        assert_eq!(decode(r#"a\n\"\u00e9\ud83d\ude42\\n"#), "a\n\"é🙂\\n");
-        assert_eq!(decode(r"\ud83d! \é \u12"), "\u{fffd}! \\é \\u12");
     }
 }

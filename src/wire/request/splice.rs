@@ -68,7 +68,9 @@ impl Request {
             };
             let addition = additions.entry(*number).or_default();
             let opens = side == Side::Start && message.role == Role::User;
-            append(if opens { &mut addition.start } else { &mut addition.end }, &escape(text));
+            let quoted = serde_json::to_string(text).unwrap_or_default();
+            let escaped = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
+            append(if opens { &mut addition.start } else { &mut addition.end }, escaped);
         }
         additions
     }
@@ -160,11 +162,6 @@ fn without(members: impl Iterator<Item = (Range<usize>, bool)>) -> Option<Vec<Pa
         previous_end = Some(span.end);
     }
     (first.is_none() || previous_end.is_some()).then_some(removals)
-}
-
-fn escape(text: &str) -> String {
-    let quoted = serde_json::Value::from(text).to_string();
-    quoted[1..quoted.len() - 1].to_owned()
 }
 
 fn append(text: &mut String, more: &str) {

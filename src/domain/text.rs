@@ -1,0 +1,177 @@
+//! The strings of a request, which stay escaped until they are read.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use bytestring::ByteString;
+
+const BLOCK: usize = 32;
+
+/// A string of the request. It shares the body's bytes and is unescaped only when read, since most never are.
+#[derive(Clone, Default)]
+pub struct Text {
+    source: ByteString,
+    escaped: bool,
+}
+
+impl Text {
+    pub fn plain(text: impl Into<ByteString>) -> Self {
+        Self { source: text.into(), escaped: false }
+    }
+
+    /// From what stands between the quotes of a JSON string.
+    pub fn escaped(source: ByteString) -> Self {
+        Self { source, escaped: true }
+    }
+
+    /// Half a surrogate pair, which clients produce by clipping, becomes U+FFFD.
+    pub fn decode(&self) -> Cow<'_, str> {
+        self.start(usize::MAX)
+    }
+
+    /// The first `max_bytes` or so of the decoded text, without the cost of the rest.
+    pub fn start(&self, max_bytes: usize) -> Cow<'_, str> {
+        if self.escaped {
+            Cow::Owned(decode(&self.source, max_bytes))
+        } else {
+            Cow::Borrowed(&self.source[..self.source.floor_char_boundary(max_bytes)])
+        }
+    }
+
+    pub(super) fn passages(&self) -> Passages<'_> {
+        Passages { text: self, at: 0, decoded: 0 }
+    }
+}
+
+/// Reads ranges of a text without decoding what lies between them. A brief quotes a few lines from deep inside
+/// many long outputs, and does so on every call.
+pub struct Passages<'a> {
+    text: &'a Text,
+    /// The same place in the source and in the decoded text.
+    at: usize,
+    decoded: usize,
+}
+
+impl<'a> Passages<'a> {
+    /// None if the range is not in the text, or splits a character. Ranges in rising order cost one pass in all.
+    pub fn get(&mut self, range: Range<usize>) -> Option<Cow<'a, str>> {
+        let source: &'a str = &self.text.source;
+        if !self.text.escaped {
+            return source.get(range).map(Cow::Borrowed);
+        }
+        let passage = source.get(self.seek(range.start)?..self.seek(range.end)?)?;
+        Some(if passage.len() == range.len() {
+            Cow::Borrowed(passage)
+        } else {
+            Cow::Owned(decode(passage, usize::MAX))
+        })
+    }
+
+    /// The place in the source of byte `to` of the decoded text.
+    fn seek(&mut self, to: usize) -> Option<usize> {
+        if to < self.decoded {
+            (self.at, self.decoded) = (0, 0);
+        }
+        let source = &*self.text.source;
+        while self.decoded < to {
+            let (rest, left) = (source.as_bytes().get(self.at..)?, to - self.decoded);
+            let (read, decoded) = match rest.first_chunk().filter(|_| left >= BLOCK).and_then(over_common_escapes) {
+                Some(lengths) => lengths,
+                None if *rest.first()? == b'\\' => {
+                    let (c, length) = unescape(&source[self.at..]);
+                    (length, c.len_utf8())
+                }
+                None => {
+                    let plain = rest.iter().take(left.min(BLOCK)).take_while(|&&byte| byte != b'\\').count();
+                    (plain, plain)
+                }
+            };
+            (self.at, self.decoded) = (self.at + read, self.decoded + decoded);
+        }
+        (self.decoded == to).then_some(self.at)
+    }
+}
+
+/// The length of a block in the source and once decoded, unless it has a rare escape. With no branches, the loop
+/// is vectorised.
+fn over_common_escapes(block: &[u8; BLOCK + 1]) -> Option<(usize, usize)> {
+    let (mut escapes, mut rare) = (0_u8, 0_u8);
+    for at in 0..BLOCK {
+        let (escaped, next) = (block[at] == b'\\', block[at + 1]);
+        rare |= u8::from(escaped & !((next == b'n') | (next == b't') | (next == b'r') | (next == b'"')));
+        escapes += u8::from(escaped);
+    }
+    let read = BLOCK + usize::from(block[BLOCK - 1] == b'\\');
+    (rare == 0).then_some((read, read - usize::from(escapes)))
+}
+
+fn decode(mut rest: &str, max_bytes: usize) -> String {
+    let mut decoded = String::with_capacity(rest.len().min(max_bytes));
+    while !rest.is_empty() && decoded.len() < max_bytes {
+        let window = &rest[..rest.ceil_char_boundary(max_bytes - decoded.len())];
+        let plain = memchr::memchr(b'\\', window.as_bytes()).unwrap_or(window.len());
+        decoded.push_str(&rest[..plain]);
+        rest = &rest[plain..];
+        if plain < window.len() {
+            let (c, length) = unescape(rest);
+            decoded.push(c);
+            rest = &rest[length..];
+        }
+    }
+    decoded
+}
+
+/// Shows no content, so that a stray `{:?}` cannot put a message in the log.
+impl std::fmt::Debug for Text {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Text({} bytes)", self.source.len())
+    }
+}
+
+/// The character that the escape at the start of `text` stands for, and the escape's length.
+fn unescape(text: &str) -> (char, usize) {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    match text.as_bytes().get(1) {
+        Some(b'n') => ('\n', 2),
+        Some(b't') => ('\t', 2),
+        Some(b'r') => ('\r', 2),
+        Some(b'b') => ('\u{8}', 2),
+        Some(b'f') => ('\u{c}', 2),
+        Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 2),
+        _ => match unit(0).and_then(|first| char::decode_utf16([first].into_iter().chain(unit(6))).next()) {
+            Some(Ok(c)) => (c, 6 * c.len_utf16()),
+            Some(Err(_)) => (char::REPLACEMENT_CHARACTER, 6),
+            None => ('\\', 1),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_decode_and_broken_ones_do_no_harm() {
+        let decode = |source: &str| Text::escaped(source.into()).decode().into_owned();
+        assert_eq!(decode(r#"a\n\"\u00e9\ud83d\ude42\\n"#), "a\n\"é🙂\\n");
+        assert_eq!(decode(r"\ud83d! \é \u12"), "\u{fffd}! \\é \\u12");
+    }
+
+    #[test]
+    fn a_passage_is_that_range_of_the_decoded_text() {
+        let pieces = [r"\n", r#"\""#, r"\\", r"\\n", r"\/", r"\u00e9", r"\ud83d\ude42", r"\ud83d", "é", "🙂", " "];
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let kinds = random.usize(1..=pieces.len());
+            let source: String =
+                (0..40).map(|_| "x".repeat(random.usize(..12)) + pieces[random.usize(..kinds)]).collect();
+            let text = Text::escaped(source.as_str().into());
+            let (whole, mut passages) = (text.decode(), text.passages());
+            for _ in 0..20 {
+                let start = random.usize(..whole.len() + 3);
+                let range = start..(start + random.usize(..100)).saturating_sub(2);
+                assert_eq!(passages.get(range.clone()).as_deref(), whole.get(range.clone()), "{range:?} of {source}");
+            }
+        }
+    }
+}
