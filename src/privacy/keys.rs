@@ -38,7 +38,12 @@ impl Key {
     }
 
     pub fn seal<T: Serialize + ?Sized>(&self, place: &[u8], value: &T) -> Result<Vec<u8>, KeyError> {
-        self.encrypt(place, &serde_json::to_vec(value).map_err(|_| KeyError::Shape)?)
+        self.seal_json(place, &serde_json::to_vec(value).map_err(|_| KeyError::Shape)?)
+    }
+
+    /// For a value that was serialised earlier.
+    pub fn seal_json(&self, place: &[u8], json: &[u8]) -> Result<Vec<u8>, KeyError> {
+        self.encrypt(place, json)
     }
 
     pub fn open<T: DeserializeOwned>(&self, place: &[u8], sealed: &[u8]) -> Result<T, KeyError> {

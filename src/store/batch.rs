@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::RawValue;
 
 use super::Owner;
 use crate::domain::{CallRecord, RecordId, Time};
@@ -32,7 +31,7 @@ pub(super) enum Change {
     /// No JSON means that the record could not be serialised, which fails the batch when it is written.
     Put {
         kind: &'static str,
-        json: Option<Box<RawValue>>,
+        json: Option<Vec<u8>>,
         expires: Option<Time>,
     },
     Delete,
@@ -46,7 +45,7 @@ impl Batch {
 
     /// With no expiry the record lives as long as its owner. A queued write never replaces one that began later.
     pub fn put<R: Record>(&mut self, id: RecordId, record: R, expires: Option<Time>) {
-        let json = serde_json::value::to_raw_value(&record).ok();
+        let json = serde_json::to_vec(&record).ok();
         self.changes.push((id, Change::Put { kind: R::KIND, json, expires }));
     }
 
@@ -66,7 +65,7 @@ impl Batch {
     /// About how much memory it holds, without its ledger lines.
     pub(super) fn bytes(&self) -> usize {
         let changes = self.changes.iter().map(|(_, change)| match change {
-            Change::Put { json: Some(json), .. } => json.get().len(),
+            Change::Put { json: Some(json), .. } => json.capacity(),
             _ => 0,
         });
         let vault = self.vault.iter().map(|(entry, _)| entry.label.len() + entry.value.len());

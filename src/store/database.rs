@@ -111,10 +111,14 @@ impl Database {
     }
 
     pub(super) async fn fetch(&self, sql: Sql) -> Result<Vec<Row>> {
-        match self {
-            Self::Sqlite { read, .. } => fetch_sqlite(&mut *read.acquire().await?, sql).await,
-            Self::Postgres { read, .. } => fetch_postgres(&mut *read.acquire().await?, sql).await,
-        }
+        // The drivers' futures are large, and each call that might read would otherwise carry and copy them.
+        Box::pin(async {
+            match self {
+                Self::Sqlite { read, .. } => fetch_sqlite(&mut *read.acquire().await?, sql).await,
+                Self::Postgres { read, .. } => fetch_postgres(&mut *read.acquire().await?, sql).await,
+            }
+        })
+        .await
     }
 
     pub(super) async fn begin(&self, survives: Survives) -> Result<Transaction> {

@@ -179,7 +179,8 @@ impl<'a> Draft<'a> {
         let owner = batch.owner.id;
         let (kind, expires, sealed) = match change {
             Change::Put { kind, json, expires } => {
-                (*kind, *expires, Some(self.seal(owner, id, json.as_ref().ok_or(KeyError::Shape)?)?))
+                let json = json.as_ref().ok_or(KeyError::Shape)?;
+                (*kind, *expires, Some(self.key_of(owner)?.seal_json(&place(self.tenant, id.0), json)?))
             }
             // No record is of this kind, so no read finds it.
             Change::Delete => ("", Some(batch.began + DELETION_LIFE), None),
@@ -197,13 +198,13 @@ impl<'a> Draft<'a> {
 
     fn vault_row(&self, owner: OwnerId, entry: &VaultEntry, expires: Option<Time>) -> Result<[Value; 7]> {
         let id = vault_id(&self.core.hasher, owner, &entry.label);
-        let (kind, at, sealed) = (VaultEntry::KIND, self.core.clock.now(), self.seal(owner, id, entry)?);
+        let sealed = self.key_of(owner)?.seal(&place(self.tenant, id.0), entry)?;
+        let (kind, at) = (VaultEntry::KIND, self.core.clock.now());
         Ok([self.tenant.into(), id.into(), owner.into(), kind.into(), at.into(), expires.into(), sealed.into()])
     }
 
-    fn seal(&self, owner: OwnerId, id: RecordId, value: &impl serde::Serialize) -> Result<Vec<u8>> {
-        let (key, _) = self.owners.get(&owner).and_then(|row| row.opened.as_ref()).ok_or(KeyError::WrongKey)?;
-        Ok(key.seal(&place(self.tenant, id.0), value)?)
+    fn key_of(&self, owner: OwnerId) -> Result<&Key> {
+        Ok(&self.owners.get(&owner).and_then(|row| row.opened.as_ref()).ok_or(KeyError::WrongKey)?.0)
     }
 }
 
