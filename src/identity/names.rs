@@ -1,5 +1,7 @@
 //! The names that a call gives: in Tersa's headers, in its body, or as Claude Code and Codex send them.
 
+use std::sync::Once;
+
 use http::HeaderMap;
 
 use crate::config::{MemoryPolicy, Mode};
@@ -60,7 +62,11 @@ fn mode_named(name: &str) -> Option<Mode> {
     let modes = [("auto", Mode::Auto), ("always", Mode::Always), ("shadow", Mode::Shadow), ("off", Mode::Off)];
     let mode = modes.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
     if mode.is_none() {
-        tracing::warn!("x-tersa-mode must be auto, always, shadow or off; the policy's mode is used");
+        // A client that gets it wrong does so on every call.
+        static TOLD: Once = Once::new();
+        TOLD.call_once(|| {
+            tracing::warn!("x-tersa-mode must be auto, always, shadow or off; the policy's mode is used")
+        });
     }
     mode.map(|(_, mode)| mode)
 }
