@@ -1,11 +1,13 @@
 //! The built proxy under load, on loopback, beside nginx. Linux only.
 //!
-//! `cargo bench --bench load` takes a few minutes. Add `-- latency`, `-- footprint` or `-- soak` for one part.
+//! `cargo bench --bench load` takes a few minutes. Add `-- latency` or `-- footprint` for one part of that,
+//! or `-- soak` or `-- limits` for a trial that it leaves out.
 #![expect(clippy::print_stdout, reason = "the figures are the output")]
 
 mod footprint;
 mod history;
 mod latency;
+mod limits;
 mod provider;
 mod rig;
 
@@ -29,7 +31,8 @@ async fn main() -> anyhow::Result<()> {
     match chosen.as_deref() {
         None | Some("footprint") => footprint::report(address).await,
         Some("soak") => footprint::soak(address).await,
+        Some("limits") => limits::report(address).await,
         Some("latency") => Ok(()),
-        Some(other) => anyhow::bail!("there is no part {other:?}; choose latency, footprint or soak"),
+        Some(other) => anyhow::bail!("there is no part {other:?}; choose latency, footprint, soak or limits"),
     }
 }

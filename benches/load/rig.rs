@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
+use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
@@ -38,7 +39,13 @@ impl Client {
     }
 
     pub(crate) async fn stream(&self, body: Bytes, shape: &str) -> Result<reqwest::Response> {
-        Ok(self.request("/v1/chat/completions", body).header(STREAM_HEADER, shape).send().await?.error_for_status()?)
+        Ok(self.offer(body, &[(STREAM_HEADER, shape)]).await?.error_for_status()?)
+    }
+
+    /// The answer, whatever its status.
+    pub(crate) async fn offer(&self, body: Bytes, headers: &[(&str, &str)]) -> reqwest::Result<reqwest::Response> {
+        let request = self.request("/v1/chat/completions", body);
+        headers.iter().fold(request, |request, &(name, value)| request.header(name, value)).send().await
     }
 
     pub(crate) async fn flush(&self) -> Result<()> {
@@ -114,13 +121,30 @@ impl Proxy {
         Ok(Self { client, ready_after: started.elapsed(), process, _folder: folder })
     }
 
+    /// Past it, an allocation fails and the process ends.
+    pub(crate) fn cap_memory(&self, bytes: u64) -> Result<()> {
+        let cap = Rlimit { current: Some(bytes), maximum: Some(bytes) };
+        prlimit(Pid::from_raw(self.pid()?.try_into()?), Resource::Data, cap)?;
+        Ok(())
+    }
+
     pub(crate) fn resident_mb(&self) -> Result<f64> {
-        let status =
-            fs::read_to_string(format!("/proc/{}/status", self.process.id().context("the proxy has exited")?))?;
-        let kib = status
-            .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+        self.status_mb("VmRSS:")
+    }
+
+    pub(crate) fn peak_mb(&self) -> Result<f64> {
+        self.status_mb("VmHWM:")
+    }
+
+    fn status_mb(&self, field: &str) -> Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid()?))?;
+        let kib =
+            status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
         Ok(kib.context("no resident size")? * 1024.0 / 1e6)
+    }
+
+    fn pid(&self) -> Result<u32> {
+        self.process.id().context("the proxy has exited")
     }
 }
 

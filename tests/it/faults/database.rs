@@ -196,6 +196,28 @@ async fn what_a_full_queue_drops_is_counted() {
 }
 
 #[tokio::test]
+async fn calls_that_wait_to_be_read_for_memories_are_bounded_in_size() {
+    on_each(async |rig| {
+        let upstream = Upstream::start().await;
+        upstream.when(|_| Some(Reply::json(200, json!({}))));
+        let tersa = rig.home(&upstream, "").serve().await;
+        let mut direct = rig.direct().await;
+        direct.lock().await;
+        let call = json!({"model": MODEL, "user": "ana", "messages": [user("I prefer my reports as PDF.")]});
+        let large = format!(r#"{{"x":"{}",{}"#, "a".repeat(43 << 20), &call.to_string()[1..]);
+        for _ in 0..3 {
+            assert_eq!(tersa.send(Method::POST, path(Format::Chat), large.clone()).await.status, 200);
+        }
+        assert_eq!(tersa.metric(r#"faults_total{kind="queue_full"}"#).await, 1);
+        direct.run("ROLLBACK").await;
+        while tersa.send(Method::POST, "/_tersa/v1/flush", "").await.status >= 500 {}
+        assert_eq!(tersa.report().await["calls"], 2);
+        assert_eq!(tersa.memories("user=ana").await.len(), 1);
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_wrong_or_missing_key_and_a_newer_store_are_refused_untouched() {
     on_each(async |rig| {
         let home = rig.home(&Upstream::start().await, "tenancy.mode = 'single'");
