@@ -28,3 +28,4 @@ mod run;
 mod state;
 mod store;
 mod tenants;
+mod wire;
