@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, Item, Time};
+use super::{Edit, Time};
 
 /// Complete in itself, because two conversations can open alike and then part.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -32,13 +32,8 @@ impl Checkpoint {
     pub fn rewound(mut self) -> Self {
         (self.length, self.forwarded) = self.stem;
         let length = self.length;
-        let reads_on = |item: &Item| matches!(item, Item::Summary(summary) if summary.covers > length);
-        if self
-            .edit
-            .fold
-            .as_ref()
-            .is_some_and(|fold| fold.cut > length || fold.host >= length || fold.brief.iter().any(reads_on))
-        {
+        let reads_on = self.edit.summary().is_some_and(|summary| summary.covers > length);
+        if self.edit.fold.as_ref().is_some_and(|fold| fold.cut > length || fold.host >= length || reads_on) {
             self.edit = Edit::default();
         }
         self.edit.notes.retain(|note| note.message < length);

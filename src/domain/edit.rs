@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::RecordId;
+use super::{Place, RecordId};
 use crate::privacy::Redacted;
 
 /// Everything that is changed in a thread's history. Equal edits always render alike.
@@ -89,6 +89,14 @@ impl Quote {
     pub fn range(self) -> Range<usize> {
         self.2 as usize..self.3 as usize
     }
+
+    pub fn place(self) -> Place {
+        Place { message: self.message(), part: self.part() }
+    }
+
+    pub fn contains(self, other: Self) -> bool {
+        self.place() == other.place() && self.2 <= other.2 && other.3 <= self.3
+    }
 }
 
 /// A model's account of the first messages of a thread.
@@ -123,6 +131,12 @@ impl Edit {
     /// The entries of the brief, then those of the notes.
     pub fn items(&self) -> impl Iterator<Item = &Item> {
         self.fold.iter().flat_map(|fold| &fold.brief).chain(self.notes.iter().flat_map(|note| &note.items))
+    }
+
+    /// The one in the brief, which may have been clipped to fit.
+    pub fn summary(&self) -> Option<&Arc<Summary>> {
+        let mut brief = self.fold.as_ref()?.brief.iter();
+        brief.find_map(|item| if let Item::Summary(summary) = item { Some(summary) } else { None })
     }
 }
 

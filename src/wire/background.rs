@@ -23,17 +23,23 @@ pub enum CapField {
     MaxTokens,
 }
 
+impl CapField {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::MaxCompletionTokens => "max_completion_tokens",
+            Self::MaxTokens => "max_tokens",
+        }
+    }
+}
+
 /// Sets no sampling parameter, stop word, prefill or tool choice: for each, some model refuses it.
 pub fn background_request(format: Format, question: &Question) -> Vec<u8> {
     let Question { model, instructions, input, max_output_tokens: cap, schema, cap_field } = *question;
     let asked = json!({"role": "user", "content": input});
     let mut body = match format {
         Format::Chat => {
-            let cap_name = match cap_field {
-                CapField::MaxCompletionTokens => "max_completion_tokens",
-                CapField::MaxTokens => "max_tokens",
-            };
-            json!({"model": model, "messages": [{"role": "system", "content": instructions}, asked], cap_name: cap})
+            let system = json!({"role": "system", "content": instructions});
+            json!({"model": model, "messages": [system, asked], cap_field.name(): cap})
         }
         Format::Responses => json!({
             "model": model, "instructions": instructions, "input": [asked], "max_output_tokens": cap, "store": false,

@@ -17,7 +17,6 @@ pub fn route(method: &Method, path: &str) -> Route {
     if method != Method::POST {
         return Route::Other;
     }
-    let path = path.split_once('?').map_or(path, |(path, _query)| path);
     let mut backwards = path.trim_end_matches('/').rsplit('/');
     match [(); 3].map(|()| backwards.next().unwrap_or_default()) {
         ["completions", "chat", _] => Route::Call(Format::Chat),
@@ -39,7 +38,7 @@ mod tests {
     fn any_prefix_will_do_and_side_routes_pass() {
         for (path, expected) in [
             ("/v1/chat/completions", Route::Call(Format::Chat)),
-            ("/openai/deployments/x/chat/completions?api-version=1", Route::Call(Format::Chat)),
+            ("/openai/deployments/x/chat/completions", Route::Call(Format::Chat)),
             ("/backend-api/codex/responses", Route::Call(Format::Responses)),
             ("/messages/", Route::Call(Format::Messages)),
             ("/v1/messages/count_tokens", Route::Count(Format::Messages)),

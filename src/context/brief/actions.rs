@@ -5,7 +5,6 @@ use foldhash::HashSet;
 use super::{Material, Purse, ranked};
 use crate::context::cues;
 use crate::domain::{Item, Part, Place, Quote};
-use crate::text::clip;
 
 const ARGUMENT_BYTES: usize = 260;
 /// Enough for an error, a confirmation or a record. The start of a long text that was read says nothing, and is left out.
@@ -15,10 +14,6 @@ const MOST_CONSIDERED: usize = 400;
 
 pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
     let history = material.history;
-    let start = |place: Place, max_bytes: usize| {
-        let text = history.part(place).map(|part| part.start(max_bytes + 8)).unwrap_or_default();
-        Quote::new(place.message, place.part, 0..clip(&text, max_bytes).len())
-    };
     let mut seen = HashSet::default();
     let mut candidates = Vec::new();
     let folded = material.exchanges.iter().rev().filter(|exchange| material.is_folded(exchange.call.message));
@@ -27,14 +22,14 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
         let (name, arguments) = (name.start(64), arguments.start(ARGUMENT_BYTES));
         let failed = exchange.result.and_then(|place| history.part(place)).is_some_and(Part::failed);
         let reads = cues::only_reads(&name, &arguments);
-        let call = start(exchange.call, ARGUMENT_BYTES);
+        let call = material.start(exchange.call, ARGUMENT_BYTES);
         let is_listing = |place: Place| {
             let start = history.part(place).map(|part| part.start(OUTCOME_BYTES + 1)).unwrap_or_default();
             start.len() > OUTCOME_BYTES && !start.starts_with(['{', '['])
         };
         let result = exchange
             .result
-            .map(|place| start(place, if reads && !failed && is_listing(place) { 0 } else { OUTCOME_BYTES }));
+            .map(|place| material.start(place, if reads && !failed && is_listing(place) { 0 } else { OUTCOME_BYTES }));
         // What was looked up says more than the start of what came back, so a read's outcome waits for spare room.
         let spare = result.filter(|_| reads && !failed).map_or(0, |quote| quote.range().len());
         let bytes = name.len() + call.range().len() + result.map_or(0, |quote| quote.range().len()) - spare;

@@ -6,11 +6,13 @@ mod settled;
 mod values;
 mod views;
 
+use std::sync::Arc;
+
 use super::decide::Proposal;
 use super::render::{FRAME_TOKENS, LINE_BYTES};
 use super::{Known, Readings, Situation, note};
-use crate::domain::{Edit, Exchange, History, Item, Quote};
-use crate::text::estimate_tokens;
+use crate::domain::{Edit, Exchange, History, Item, Place, Quote, Summary};
+use crate::text::{clip, estimate_tokens};
 
 /// The history, split by a fold.
 struct Material<'a> {
@@ -27,6 +29,12 @@ struct Material<'a> {
 impl Material<'_> {
     fn is_folded(&self, message: usize) -> bool {
         self.folded.binary_search(&message).is_ok()
+    }
+
+    /// The start of a part, in whole words.
+    fn start(&self, place: Place, max_bytes: usize) -> Quote {
+        let text = self.history.part(place).map(|part| part.start(max_bytes + 8)).unwrap_or_default();
+        Quote::new(place.message, place.part, 0..clip(&text, max_bytes).len())
     }
 
     /// 1 at the cut, and a half `half_life` messages before it. It falls slowly after that: old ids do come back.
@@ -70,12 +78,12 @@ pub(super) fn write(
     purse = Purse::new(purse.tokens().min(sections.values));
     let actions = actions::choose(&material, purse.add(sections.actions));
     let views = views::choose(&material, purse.add(sections.views));
-    let covered = if let Some(Item::Summary(summary)) = &summary { summary.covers } else { 0 };
+    let covered = summary.as_ref().map_or(0, |summary| summary.covers);
     let key_sentences = key_sentences::choose(&material, covered, purse.add(sections.key_sentences));
     brief.extend(opening.into_iter().chain(settled).chain(settled::attachments(&material)));
     let quoted = brief.iter().chain(&actions).chain(&views).chain(&key_sentences);
     let values = values::choose(&material, quoted, purse.add(sections.values));
-    brief.extend(values.into_iter().chain(actions).chain(views).chain(summary).chain(key_sentences));
+    brief.extend(values.into_iter().chain(actions).chain(views).chain(summary.map(Item::Summary)).chain(key_sentences));
     brief
 }
 
@@ -95,18 +103,17 @@ fn standing_memories(known: &Known, room: &mut Purse) -> Vec<Item> {
     lines.filter(|&(_, bytes)| purse.buy(bytes) && room.buy(bytes)).map(|(id, _)| Item::Memory(id)).collect()
 }
 
-/// The newest summary, if it leaves the rules at least half of the room.
-fn summary(situation: &Situation<'_>, known: &Known, room: &mut Purse) -> Option<Item> {
-    let adopted = situation.previous.into_iter().flat_map(|previous| previous.edit.items());
-    let adopted = adopted.filter_map(|item| if let Item::Summary(summary) = item { Some(summary) } else { None });
-    let summary = adopted.chain(&known.summary).max_by_key(|summary| summary.covers)?;
-    let mut summary = crate::domain::Summary::clone(summary);
+/// The newest summary, clipped to half of the room.
+fn summary(situation: &Situation<'_>, known: &Known, room: &mut Purse) -> Option<Arc<Summary>> {
+    let adopted = situation.previous.and_then(|previous| previous.edit.summary());
+    let summary = adopted.into_iter().chain(&known.summary).max_by_key(|summary| summary.covers)?;
+    let mut summary = Summary::clone(summary);
     let mut purse = Purse::new(room.tokens() / 2);
     summary.text = summary.text.clipped(purse.bytes.saturating_sub(LINE_BYTES));
     purse.spend(summary.text.as_str().len() + LINE_BYTES);
     summary.facts.retain(|fact| purse.buy_line(fact.as_str().len()));
     room.spend((room.bytes / 2).saturating_sub(purse.bytes));
-    Some(Item::Summary(summary.into()))
+    Some(summary.into())
 }
 
 /// Room that is being spent.
@@ -157,7 +164,7 @@ pub(super) fn joined_quotes(mut quotes: Vec<Quote>) -> Vec<Quote> {
     const GAP: u32 = 16;
     quotes.sort_unstable();
     quotes.dedup_by(|next, last| {
-        let touches = (last.0, last.1) == (next.0, next.1) && next.2 <= last.3 + GAP;
+        let touches = last.place() == next.place() && next.2 <= last.3 + GAP;
         if touches {
             last.3 = last.3.max(next.3);
         }

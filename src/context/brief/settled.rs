@@ -32,11 +32,7 @@ pub(super) fn opening(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
 
 pub(super) fn statements(material: &Material<'_>, opening: &[Item], purse: &mut Purse) -> Vec<Item> {
     let history = material.history;
-    let in_opening = |quote: Quote| {
-        opening
-            .iter()
-            .any(|item| matches!(item, Item::Opening(o) if (o.0, o.1) == (quote.0, quote.1) && quote.3 <= o.3))
-    };
+    let in_opening = |quote| opening.iter().flat_map(Item::quotes).any(|shown| shown.contains(quote));
     let turn_start = history.messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
 
     // Newest first, so that a sentence said again with another quantity leaves only its last version.

@@ -15,9 +15,7 @@ pub(super) fn choose<'a>(
     let mut visible: HashSet<u64> =
         material.shown.iter().flat_map(|&number| values_of(number)).map(|value| value.digest).collect();
     for quote in quoted.flat_map(Item::quotes) {
-        let inside = values_of(quote.message())
-            .iter()
-            .filter(|v| v.quote.1 == quote.1 && quote.2 <= v.quote.2 && v.quote.3 <= quote.3);
+        let inside = values_of(quote.message()).iter().filter(|value| quote.contains(value.quote));
         visible.extend(inside.map(|value| value.digest));
     }
 

@@ -6,7 +6,6 @@ use super::{Material, Purse, joined_quotes, ranked};
 use crate::context::cues;
 use crate::context::reading::Value;
 use crate::domain::{Item, Part, Place, Quote, Role};
-use crate::text::clip;
 
 const CALL_BYTES: usize = 100;
 /// Output is taken or left in blocks, since a lone line says little.
@@ -74,11 +73,10 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
         }
     }
     views.sort_unstable_by_key(|(call, _)| (call.message, call.part));
-    let view = |(call, quotes): (Place, Vec<Quote>)| {
-        let arguments = history.part(call).map(|part| part.start(CALL_BYTES + 8)).unwrap_or_default();
-        Item::View(Quote::new(call.message, call.part, 0..clip(&arguments, CALL_BYTES).len()), joined_quotes(quotes))
-    };
-    views.into_iter().map(view).collect()
+    views
+        .into_iter()
+        .map(|(call, quotes)| Item::View(material.start(call, CALL_BYTES), joined_quotes(quotes)))
+        .collect()
 }
 
 /// The block from its first line that the prompt does not show yet to its last.

@@ -153,14 +153,15 @@ impl Dialect {
 
     /// Gives up the field that the error names, or else the schema first. Each changes once at most.
     fn fall_back(self, first: Self, format: Format, error: &[u8]) -> Option<Self> {
-        let (name, other) = match self.cap_field {
-            CapField::MaxCompletionTokens => ("max_completion_tokens", CapField::MaxTokens),
-            CapField::MaxTokens => ("max_tokens", CapField::MaxCompletionTokens),
+        let other = match self.cap_field {
+            CapField::MaxCompletionTokens => CapField::MaxTokens,
+            CapField::MaxTokens => CapField::MaxCompletionTokens,
         };
         let renamed =
             (format == Format::Chat && self.cap_field == first.cap_field).then_some(Self { cap_field: other, ..self });
         let unstructured = self.takes_schema.then_some(Self { takes_schema: false, ..self });
-        if String::from_utf8_lossy(error).contains(name) { renamed.or(unstructured) } else { unstructured.or(renamed) }
+        let names_the_cap = String::from_utf8_lossy(error).contains(self.cap_field.name());
+        if names_the_cap { renamed.or(unstructured) } else { unstructured.or(renamed) }
     }
 
     fn after(mut self, answer: &Answer) -> Self {

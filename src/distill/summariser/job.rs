@@ -13,7 +13,7 @@ use super::route::{self, Route, RouteError};
 use super::view::View;
 use super::{Shared, lock};
 use crate::distill::{Answered, Planned};
-use crate::domain::{Action, CallRecord, Cost, Item, Reason, RecordId, Summary, Time, Usage};
+use crate::domain::{Action, CallRecord, Cost, Reason, RecordId, Summary, Time, Usage};
 use crate::ledger;
 use crate::memory::MemoryError;
 use crate::privacy::{Redacted, Redactor};
@@ -160,11 +160,10 @@ impl Work<'_> {
         Ok(stored)
     }
 
-    /// The newest stored summary, or else the brief's, which may have been clipped.
+    /// The newest stored summary, or else the brief's.
     fn previous(&self, stored: &[Stored<Summary>]) -> Option<Arc<Summary>> {
-        let adopted = |item: &Item| if let Item::Summary(summary) = item { Some(summary.clone()) } else { None };
         let newest = stored.first().map(|stored| Arc::new(stored.value.clone()));
-        newest.or_else(|| self.planned.checkpoint.edit.items().find_map(adopted))
+        newest.or_else(|| self.planned.checkpoint.edit.summary().cloned())
     }
 
     fn words_of(&self, said: &Said) -> impl Iterator<Item = String> {

@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use super::answer::{Change, Claim, Notes, bare, loops};
 use super::prompt::notes;
 use super::stance::{agrees, denies, shares_subject};
-use super::view::{View, part};
+use super::view::View;
 use crate::config::{MemoryKind, MemoryPolicy};
 use crate::domain::{History, Quote, RecordId, Summary, Time};
 use crate::memory::rules::{Forget, Gist, Reach, Refusal, Relation, Verdict, covers, judge, reach};
@@ -181,8 +181,8 @@ impl<'a> Review<'a> {
         self.sources.view.values.get(label).or_else(earlier).copied()
     }
 
-    fn text_at(&self, place: Quote) -> Option<String> {
-        Some(part(self.history, place)?.start(place.range().end).get(place.range())?.to_owned())
+    fn text_at(&self, quote: Quote) -> Option<String> {
+        Some(self.history.part(quote.place())?.start(quote.range().end).get(quote.range())?.to_owned())
     }
 
     fn resolved(&self, text: &str) -> String {

@@ -117,14 +117,10 @@ impl View {
     /// Where `value` stands in what is shown.
     pub(super) fn place_of(&self, history: &History, value: &str) -> Option<Quote> {
         self.shown.iter().find_map(|shown| {
-            let text = part(history, *shown)?.start(shown.range().end);
+            let text = history.part(shown.place())?.start(shown.range().end);
             Some(Quote::new(shown.message(), shown.part(), find(&text, value)?))
         })
     }
-}
-
-pub(super) fn part(history: &History, quote: Quote) -> Option<&Part> {
-    history.messages.get(quote.message())?.parts.get(quote.part())
 }
 
 /// `text` with no line break, and with nothing that could close one of the prompt's tags.
