@@ -6,9 +6,7 @@ use crate::domain::{Answer, CallRecord, Cost, Ending, Usage};
 use crate::ledger::{self, Metrics};
 use crate::session::{self, Traffic};
 use crate::store::{Batch, Store};
-use crate::text::{clip, estimate_tokens};
-
-const MODEL_NAME_BYTES: usize = 120;
+use crate::text::estimate_tokens;
 
 pub(super) fn record(store: &Store, metrics: &Metrics, call: &Answered) {
     let store = store.for_tenant(call.origin.tenant.id);
@@ -83,7 +81,7 @@ fn ledger_line(call: &Answered) -> CallRecord {
     };
     CallRecord {
         at: call.origin.began,
-        model: clip(&call.model_name, MODEL_NAME_BYTES).replace(char::is_control, ""),
+        model: call.model_name.clone(),
         user: call.planned.as_ref().and_then(|planned| planned.thread.user()),
         session: call.planned.as_ref().map(|planned| planned.published.session.id),
         action: call.action,

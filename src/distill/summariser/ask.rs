@@ -6,13 +6,14 @@ use http::header::RETRY_AFTER;
 use http::{HeaderMap, Method, StatusCode};
 use http_body_util::{BodyExt, Limited};
 use moka::sync::Cache;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::prompt::Prompt;
 use super::route::Route;
 use crate::config::Format;
 use crate::distill::Origin;
 use crate::domain::{Answer, Ending, Refusal, TenantId, Usage};
-use crate::text::{clip, estimate_tokens};
+use crate::text::estimate_tokens;
 use crate::upstream::{Clients, UpstreamError};
 use crate::wire::{self, AnswerReader, CapField, Framing, Question};
 
@@ -24,7 +25,6 @@ const LARGEST_CAP: u32 = 4 * FIRST_CAP;
 const MOST_DIALECTS: u64 = 4096;
 /// Servers are upgraded, so what was learned of one is tried afresh after this.
 const DIALECT_LIFE: Duration = Duration::from_secs(24 * 3600);
-const MODEL_NAME_BYTES: usize = 256;
 
 /// It never holds a provider's words, which may echo the request.
 #[derive(Debug, thiserror::Error)]
@@ -50,7 +50,8 @@ pub(super) struct Dialect {
     pub(super) most_input: u32,
 }
 
-type DialectKey = (TenantId, String, String, u8);
+/// The tenant, the upstream, a digest of the model's name, which a client may make any length, and the format.
+type DialectKey = (TenantId, String, u64, u8);
 
 pub(super) struct Caller {
     clients: Clients,
@@ -178,7 +179,7 @@ impl Dialect {
 }
 
 fn key(origin: &Origin, route: &Route) -> DialectKey {
-    let model = clip(&route.model_name, MODEL_NAME_BYTES).to_owned();
+    let model = xxh3_64(route.model_name.as_bytes());
     (origin.tenant.id, route.target.name.clone(), model, route.format as u8)
 }
 

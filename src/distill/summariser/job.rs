@@ -30,7 +30,6 @@ const QUERY_BYTES: usize = 1000;
 const LEAST_VIEW: u32 = 100;
 /// Reading quiet sessions leaves this much of the tenant's budget for summaries that a fold waits for.
 const KEPT_FOR_FOLDS: f64 = ALLOWANCE * 0.4;
-const MODEL_NAME_BYTES: usize = 120;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Occasion {
@@ -264,7 +263,7 @@ impl Drop for Tab<'_> {
         let line = CallRecord {
             // With the time of the client's call, the line does not name a user who was erased since.
             at: job.call.origin.began,
-            model: clip(&self.route.model_name, MODEL_NAME_BYTES).replace(char::is_control, ""),
+            model: self.route.model_name.clone(),
             user: planned.thread.user(),
             session: Some(planned.published.session.id),
             action: Action::Background,
