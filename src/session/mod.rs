@@ -18,6 +18,7 @@ mod said;
 mod shown;
 mod state;
 mod status;
+mod summaries;
 mod threads;
 mod tools;
 mod view;

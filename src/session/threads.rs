@@ -20,7 +20,7 @@ use crate::store::{Owner, Record, StoreError, TenantStore};
 
 const MOST_PLAIN_MESSAGES: usize = 8192;
 /// How many of a history's earlier calls are looked for. A client that went back further gets a new fold.
-const MOST_LOOKUPS: usize = 256;
+pub(super) const MOST_LOOKUPS: usize = 256;
 const MOST_FIRST_USERS: u64 = 100_000;
 /// Long enough for a slow answer to end and be recorded.
 const FIRST_USER_LIFE: Duration = Duration::from_secs(15 * 60);
@@ -164,17 +164,6 @@ impl Thread {
         if self.previous.as_ref().is_some_and(|previous| previous.at + policy.idle < now) {
             self.disown();
         }
-    }
-
-    /// The stored summary that covers most of this history, if it is newer than the one in the brief.
-    pub async fn summary(&self, history: &History) -> Result<Option<Arc<Summary>>, StoreError> {
-        let items = self.previous.iter().flat_map(|previous| previous.edit.items());
-        let adopted =
-            items.filter_map(|item| if let Item::Summary(summary) = item { Some(summary.covers) } else { None }).max();
-        let newer = history.call_lengths().take(MOST_LOOKUPS).take_while(|&length| Some(length) > adopted);
-        let ids: Vec<_> = newer.map(|length| self.chain.record_id::<Summary>(length)).collect();
-        let summaries = self.store.get::<Summary>(&ids).await?.into_iter().map(|stored| stored.value);
-        Ok(summaries.max_by_key(|summary| summary.covers).map(Arc::new))
     }
 
     /// What the planner has read of this thread on earlier calls.

@@ -79,6 +79,45 @@ async fn a_summary_made_from_labels_reaches_the_model_with_real_values_in_every_
     }
 }
 
+/// Sends `messages` as a client does that adds what it retrieved to its newest message, and keeps none of that.
+async fn ask_with_context(client: &Client, messages: &[Value]) {
+    let (newest, earlier) = messages.split_last().unwrap();
+    let newest = user(&format!("Retrieved page {}. {}", earlier.len(), newest["content"].as_str().unwrap()));
+    assert_eq!(client.ask(Format::Chat, &[earlier, &[newest]].concat()).await.status, 200);
+}
+
+#[tokio::test]
+async fn a_client_that_adds_context_to_its_newest_message_only_gets_a_summary_of_what_it_keeps() {
+    let upstream = Upstream::start().await;
+    summariser(&upstream, |received| {
+        notes(&format!("{SUMMARY} Notices go to {}.", label(received, "EMAIL")), json!([]), json!([]))
+    });
+    let tersa = Tersa::before(&upstream, GENEROUS).await;
+    let messages = small_talk(45, &[(1, "Write to skipper@example.com.")]);
+    for length in (1..=messages.len()).step_by(2) {
+        ask_with_context(&tersa, &messages[..length]).await;
+        tersa.flush().await;
+    }
+    let prompt = upstream.received().iter().rfind(|received| !is_background(received)).unwrap().prompt();
+    assert!(prompt.contains(&format!("{SUMMARY} Notices go to skipper@example.com.")), "{prompt}");
+    let calls = background(&upstream);
+    assert!(calls.iter().all(|call| !call.prompt().contains("Retrieved")));
+    assert!(calls.len() > 1 && calls[1..].iter().all(|call| call.prompt().contains("<earlier_notes>")));
+}
+
+#[tokio::test]
+async fn the_earlier_turns_of_such_a_client_are_read_for_memories() {
+    let upstream = Upstream::start().await;
+    summariser(&upstream, plain_notes);
+    let tersa = Tersa::before(&upstream, SAME).await;
+    let messages = small_talk(4, &[(2, "I live in Porto.")]);
+    for length in (1..=messages.len()).step_by(2) {
+        ask_with_context(&tersa.user("ana"), &messages[..length]).await;
+    }
+    tersa.flush().await;
+    assert!(background(&upstream).iter().any(|call| call.prompt().contains("[user, new] I live in Porto.")));
+}
+
 #[tokio::test]
 async fn no_call_is_made_in_shadow_or_off_mode_or_with_a_subscription_or_for_a_short_chat() {
     let upstream = Upstream::start().await;

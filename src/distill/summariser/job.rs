@@ -13,7 +13,7 @@ use super::route::{self, Route, RouteError};
 use super::view::View;
 use super::{Shared, lock};
 use crate::distill::{Answered, Planned};
-use crate::domain::{Action, CallRecord, Cost, Reason, RecordId, Summary, Time, Usage};
+use crate::domain::{Action, CallRecord, Cost, History, Reason, RecordId, Summary, Time, Usage};
 use crate::ledger;
 use crate::memory::MemoryError;
 use crate::privacy::{Redacted, Redactor};
@@ -22,7 +22,6 @@ use crate::text::clip;
 
 /// A thread keeps this many summaries, for a client that goes back a little.
 const SUMMARIES_KEPT: usize = 3;
-const MOST_LOOKUPS: usize = 256;
 const MOST_RELATED: usize = 8;
 /// Of each new message, this much is used to find related memories.
 const QUERY_BYTES: usize = 1000;
@@ -74,7 +73,12 @@ impl Job {
     pub(super) async fn run(&self, shared: &Shared) -> Result<(), Failure> {
         let (origin, Some(planned)) = (&self.call.origin, &self.call.planned) else { return Ok(()) };
         let upstream = route::upstream(origin);
-        let outcome = Work { job: self, planned, shared }.run().await;
+        let whole = &planned.request.history;
+        // A quiet session is read to its end even so, since that job is for the user's last words.
+        let rewritten = planned.thread.rewritten_call(whole).filter(|_| matches!(self.occasion, Occasion::Fold { .. }));
+        let stem = rewritten.map(|_| planned.request.truncated(whole.new_from()).history);
+        let (history, said_until) = (stem.as_ref().unwrap_or(whole), rewritten.map_or(origin.began, |call| call.at));
+        let outcome = Work { job: self, planned, shared, history, said_until }.run().await;
         if let Err(failure) = &outcome {
             let asked = match failure {
                 Failure::Ask(AskError::Refused { retry_after, .. }) => *retry_after,
@@ -90,12 +94,16 @@ struct Work<'a> {
     job: &'a Job,
     planned: &'a Planned,
     shared: &'a Shared,
+    /// What the job reads, and its summary covers.
+    history: &'a History,
+    /// When the last call was made whose new messages are in `history`.
+    said_until: Time,
 }
 
 impl Work<'_> {
     async fn run(&self) -> Result<(), Failure> {
-        let Self { job, planned, shared } = *self;
-        let (origin, history) = (&job.call.origin, &planned.request.history);
+        let Self { job, planned, shared, history, said_until } = *self;
+        let origin = &job.call.origin;
         if shared.metrics.open_calls().get() as usize > origin.policy.server.max_open_calls as usize / 2 + 1 {
             return Err(Failure::Busy);
         }
@@ -118,17 +126,20 @@ impl Work<'_> {
             Some(said.at) > erased_at && self.words_of(said).any(|words| may_teach(&words, &origin.rules.memory))
         });
         if Some(origin.began) <= erased_at || (unread.is_empty() && matches!(job.occasion, Occasion::Quiet)) {
-            lock(&job.pace).mark_read(origin.began);
+            lock(&job.pace).mark_read(said_until);
             return Ok(());
         }
-        let stored = self.stored_summaries().await?;
+        let stored = planned.thread.summaries(history, 0).await?;
         let known = self.related_memories(&unread).await?;
         let allowed = origin.rules.distill.max_input_tokens.min(dialect.most_input);
         let Some((prompt, sources)) = self.compose(self.previous(&stored), unread, known, affordable.min(allowed))
         else {
             return if allowed < affordable { Err(Failure::NoRoom) } else { Ok(()) };
         };
-        lock(&job.pace).mark_asked(history.messages.len());
+        // A summary of messages that the client will change reaches no fold, so it must hold back none that would.
+        if matches!(job.occasion, Occasion::Fold { .. }) || planned.thread.rewritten_call(history).is_none() {
+            lock(&job.pace).mark_asked(history.messages.len());
+        }
         let reserved = job.tariff.cost(prompt.tokens(), dialect.cap);
         if sources.view.lines.is_empty() || !job.account.reserve(job.tariff, reserved) {
             return Ok(());
@@ -149,16 +160,6 @@ impl Work<'_> {
         Ok(self.planned.thread.store().owners(&owners).await?.iter().filter_map(|owner| owner.erased_at).max())
     }
 
-    /// Those of this history, newest first.
-    async fn stored_summaries(&self) -> Result<Vec<Stored<Summary>>, StoreError> {
-        let (thread, history) = (&self.planned.thread, &self.planned.request.history);
-        let lengths = history.call_lengths().take(MOST_LOOKUPS);
-        let ids: Vec<_> = lengths.map(|length| thread.chain.record_id::<Summary>(length)).collect();
-        let mut stored = thread.store().get::<Summary>(&ids).await?;
-        stored.sort_by_key(|stored| std::cmp::Reverse(stored.value.covers));
-        Ok(stored)
-    }
-
     /// The newest stored summary, or else the brief's.
     fn previous(&self, stored: &[Stored<Summary>]) -> Option<Arc<Summary>> {
         let newest = stored.first().map(|stored| Arc::new(stored.value.clone()));
@@ -166,14 +167,7 @@ impl Work<'_> {
     }
 
     fn words_of(&self, said: &Said) -> impl Iterator<Item = String> {
-        let texts = self
-            .planned
-            .request
-            .history
-            .messages
-            .get(said.message)
-            .into_iter()
-            .flat_map(|message| message.user_texts());
+        let texts = self.history.messages.get(said.message).into_iter().flat_map(|message| message.user_texts());
         texts.map(|(_, text)| clip(&text, 4 * QUERY_BYTES).to_owned())
     }
 
@@ -195,7 +189,7 @@ impl Work<'_> {
         known: Vec<(RecordId, Redacted)>,
         input: u32,
     ) -> Option<(Prompt, Sources)> {
-        let history = &self.planned.request.history;
+        let history = self.history;
         let mut from = previous.as_ref().map_or(0, |summary| summary.covers);
         let withdrawn = Withdrawn::find(history, from, &self.job.call.origin.rules.memory);
         if let Some(last) = withdrawn.through {
@@ -216,9 +210,9 @@ impl Work<'_> {
     }
 
     async fn keep(&self, notes: &Notes, sources: &Sources, stored: &[Stored<Summary>]) -> Result<(), Failure> {
-        let Self { job, planned, shared } = *self;
+        let Self { job, planned, shared, history, said_until } = *self;
         let (origin, session) = (&job.call.origin, &planned.published.session);
-        let review = Review::new(sources, &planned.request.history);
+        let review = Review::new(sources, history);
         if let Some((summary, vault)) = review.summary(notes, &mut self.redactor()) {
             // With the call's own time, an erasure that came since then wins.
             let mut batch = Batch::new(session.clone(), origin.began, origin.began + origin.rules.sessions.idle);
@@ -232,7 +226,7 @@ impl Work<'_> {
                 lock(&job.pace).mark_written();
             }
         }
-        lock(&job.pace).mark_read(origin.began);
+        lock(&job.pace).mark_read(said_until);
         let audience = origin.audience(shared.store.hasher());
         for (said_at, proposals) in review.proposals(notes, &origin.rules.memory) {
             shared.memories.apply(&audience, &origin.rules, proposals, Some(&session.name), said_at).await?;
@@ -254,7 +248,7 @@ struct Tab<'a> {
 
 impl Drop for Tab<'_> {
     fn drop(&mut self) {
-        let Work { job, planned, shared } = *self.work;
+        let Work { job, planned, shared, .. } = *self.work;
         let Some(usage) = self.usage.or(self.estimate) else { return job.account.add(job.tariff, self.reserved) };
         let dollars = ledger::price(&self.route.model, None, usage);
         let spent = job.tariff.billed(usage, dollars);

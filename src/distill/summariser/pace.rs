@@ -51,6 +51,12 @@ impl Pace {
         if !call.teaches() {
             return;
         }
+        if let Some(rewritten) = planned.thread.rewritten_call(history) {
+            // What was said then is read as the client has kept it.
+            for said in self.unread.iter_mut().filter(|said| said.at == rewritten.at) {
+                said.digest = history.messages.get(said.message).map_or(said.digest, |kept| kept.digest);
+            }
+        }
         for (number, message) in history.messages.iter().enumerate().skip(history.new_from()) {
             if message.user_texts().next().is_some() {
                 self.unread.retain(|said| said.message != number);
