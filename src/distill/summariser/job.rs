@@ -211,16 +211,19 @@ impl Work<'_> {
 
     async fn keep(&self, notes: &Notes, sources: &Sources, stored: &[Stored<Summary>]) -> Result<(), Failure> {
         let Self { job, planned, shared, history, said_until } = *self;
-        let (origin, session) = (&job.call.origin, &planned.published.session);
+        let (origin, session, sessions) =
+            (&job.call.origin, &planned.published.session, &job.call.origin.rules.sessions);
         let review = Review::new(sources, history);
         if let Some((summary, vault)) = review.summary(notes, &mut self.redactor()) {
             // With the call's own time, an erasure that came since then wins.
-            let mut batch = Batch::new(session.clone(), origin.began, origin.began + origin.rules.sessions.idle);
+            let mut batch = Batch::new(session.clone(), origin.began, origin.began + sessions.idle);
             for old in stored.iter().skip(SUMMARIES_KEPT - 1).filter(|old| old.owner == session.id) {
                 batch.delete(old.id);
             }
-            batch.put(planned.thread.chain.record_id::<Summary>(summary.covers), summary, None);
-            batch.vault(vault, None);
+            // A session that never goes idle would otherwise keep those of all its threads.
+            let expires = Some(origin.began + sessions.state_idle.max(sessions.idle));
+            batch.put(planned.thread.chain.record_id::<Summary>(summary.covers), summary, expires);
+            batch.vault(vault, expires);
             planned.thread.store().queue(batch);
             if matches!(job.occasion, Occasion::Fold { .. }) {
                 lock(&job.pace).mark_written();

@@ -27,7 +27,7 @@ use self::ask::Caller;
 use self::job::{Job, Occasion};
 use self::pace::Pace;
 use super::Answered;
-use crate::config::{DistillModel, Mode};
+use crate::config::{DistillModel, Mode, Period};
 use crate::domain::{Clock, OwnerId, Prefix, TenantId, Time};
 use crate::ledger::{Fault, Metrics};
 use crate::memory::Memories;
@@ -40,6 +40,8 @@ const ROOM_KIB: usize = 32 * 1024;
 /// The least that a job counts for, which bounds their number too.
 const LEAST_KIB: usize = 8;
 const MOST_THREADS: u64 = 20_000;
+/// Longer than any one pause. An upstream that keeps failing takes two jobs an hour, so the rest cannot all wait.
+const LONGEST_WAIT: Period = Period::hours(2);
 const TICK: Duration = Duration::from_secs(1);
 
 /// A session and the opening of one of its threads. Branches of that thread share it.
@@ -67,13 +69,14 @@ struct Shared {
 #[derive(Default)]
 struct Agenda {
     /// The latest call of each thread, until it has been quiet for long enough.
-    deferred: HashMap<ThreadKey, (Time, Held)>,
+    deferred: HashMap<ThreadKey, Held>,
     /// Each token is cancelled when its job has ended.
     started: HashMap<ThreadKey, (TenantId, CancellationToken)>,
 }
 
 struct Held {
     job: Job,
+    due: Time,
     _room: OwnedSemaphorePermit,
 }
 
@@ -117,7 +120,7 @@ impl Summariser {
                 tokio::time::sleep(TICK).await;
                 let Some(shared) = watched.upgrade() else { return };
                 let now = shared.clock.now();
-                Self(shared).start_deferred(|due, _| due <= now);
+                Self(shared).start_deferred(|held| held.due <= now);
             }
         }));
         Self(shared)
@@ -152,20 +155,19 @@ impl Summariser {
         let mut agenda = lock(&shared.agenda);
         agenda.deferred.remove(&key);
         let is_free = !agenda.started.contains_key(&key) && !account.is_paused(route::upstream(&call.origin), now);
-        let (occasion, room) = match for_fold.filter(|_| is_free) {
-            Some(input) => (Occasion::Fold { input }, &shared.fold_room),
-            None if has_unread => (Occasion::Quiet, &shared.quiet_room),
+        let (occasion, due, room) = match for_fold.filter(|_| is_free) {
+            Some(input) => (Occasion::Fold { input }, now, &shared.fold_room),
+            None if has_unread => (Occasion::Quiet, now + call.origin.rules.distill.quiet_after, &shared.quiet_room),
             None => return,
         };
         let kib = (call.request_bytes / 1024).clamp(LEAST_KIB, ROOM_KIB / 2) as u32;
         let Ok(room) = room.clone().try_acquire_many_owned(kib) else {
             return shared.metrics.fault(Fault::QueueFull, &"the summariser's queue is full, so a job was left out");
         };
-        let due = now + call.origin.rules.distill.quiet_after;
-        let held = Held { job: Job { call, occasion, tariff, account, pace }, _room: room };
+        let held = Held { job: Job { call, occasion, tariff, account, pace }, due, _room: room };
         match occasion {
             Occasion::Fold { .. } => self.launch(&mut agenda, key, held),
-            Occasion::Quiet => drop(agenda.deferred.insert(key, (due, held))),
+            Occasion::Quiet => drop(agenda.deferred.insert(key, held)),
         }
     }
 
@@ -174,7 +176,7 @@ impl Summariser {
         let is_chosen = |id| tenant.is_none_or(|chosen| chosen == id);
         // A deferred job cannot start while its thread has one under way, hence two rounds.
         for _ in 0..2 {
-            self.start_deferred(|_, job| is_chosen(job.call.origin.tenant.id));
+            self.start_deferred(|held| is_chosen(held.job.call.origin.tenant.id));
             let started: Vec<_> = lock(&self.0.agenda).started.values().cloned().collect();
             for (_, ended) in started.iter().filter(|(id, _)| is_chosen(*id)) {
                 ended.cancelled().await;
@@ -186,7 +188,7 @@ impl Summariser {
     pub(super) fn forget_users(&self, erased: &HashMap<OwnerId, Time>) {
         let erased_at = |job: &Job| erased.get(&job.call.planned.as_ref()?.thread.user()?).copied();
         let is_theirs = |job: &Job| Some(job.call.origin.began) <= erased_at(job);
-        lock(&self.0.agenda).deferred.retain(|_, (_, held)| !is_theirs(&held.job));
+        lock(&self.0.agenda).deferred.retain(|_, held| !is_theirs(&held.job));
     }
 
     /// Abandons all jobs. A call that was already sent still gets its line in the ledger.
@@ -196,13 +198,16 @@ impl Summariser {
         self.0.tasks.wait().await;
     }
 
-    fn start_deferred(&self, is_due: impl Fn(Time, &Job) -> bool) {
+    fn start_deferred(&self, is_due: impl Fn(&Held) -> bool) {
         let agenda = &mut *lock(&self.0.agenda);
         let (started, now) = (&agenda.started, self.0.clock.now());
-        let due = agenda.deferred.extract_if(|key, (due, held)| {
-            is_due(*due, &held.job) && !started.contains_key(key) && !held.job.is_paused(now)
-        });
-        for (key, (_, held)) in due.collect::<Vec<_>>() {
+        for _ in agenda.deferred.extract_if(|_, held| held.due + LONGEST_WAIT < now && held.job.is_paused(now)) {
+            self.0.metrics.fault(Fault::Summariser, &"the summariser keeps failing, so a waiting job was dropped");
+        }
+        let due = agenda
+            .deferred
+            .extract_if(|key, held| is_due(held) && !started.contains_key(key) && !held.job.is_paused(now));
+        for (key, held) in due.collect::<Vec<_>>() {
             self.launch(agenda, key, held);
         }
     }
@@ -221,7 +226,7 @@ impl Summariser {
             let now = shared.clock.now();
             if held.job.is_paused(now) {
                 // A job ahead of it has failed. It waits for the pause to end, unless its thread has a newer one.
-                lock(&shared.agenda).deferred.entry(key).or_insert((now, held));
+                lock(&shared.agenda).deferred.entry(key).or_insert(held);
                 return;
             }
             // Redacting and reviewing are plain computation, so the job gets a thread and holds up no stream.

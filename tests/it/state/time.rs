@@ -228,3 +228,39 @@ async fn a_summarisers_job_that_falls_due_in_a_pause_runs_after_it() {
     rig.client.flush().await;
     assert_eq!(crate::distill::background(&rig.upstream).len(), 2);
 }
+
+#[tokio::test]
+async fn jobs_do_not_wait_for_ever_on_a_summariser_that_keeps_failing() {
+    let rig = Rig::start("distill.model = 'same'").await;
+    crate::distill::summariser(&rig.upstream, |_| Reply::json(403, json!({})));
+    for number in 0..8 {
+        rig.client.user(&format!("user-{number}")).says("I live in Porto.").await;
+    }
+    rig.pass(Period::hours(3)).await;
+    rig.pass(Period::hours(3)).await;
+    let tried = crate::distill::background(&rig.upstream).len();
+    rig.client.flush().await;
+    assert!(tried <= 4 && crate::distill::background(&rig.upstream).len() == tried);
+}
+
+#[tokio::test]
+async fn a_session_that_never_goes_idle_sheds_the_summaries_of_its_old_threads() {
+    let rig = Rig::start("distill.model = 'same'\nsessions.idle = '2h'\nsessions.state_idle = '2h'").await;
+    crate::distill::summariser(&rig.upstream, |received| {
+        let summary = format!("Notices go to {}.", crate::distill::label(received, "EMAIL"));
+        crate::distill::notes(&summary, json!([]), json!([]))
+    });
+    let client = rig.client.user("ana").with("x-tersa-session", "desk");
+    let kept = async || {
+        let query = "SELECT COUNT(*) FROM records WHERE kind IN ('summary', 'vault')";
+        sqlx::query_scalar::<_, i64>(query).fetch_one(&mut rig.database().await).await.unwrap()
+    };
+    client.says("Write to the accountant at books@example.com.").await;
+    client.flush().await;
+    assert_eq!(kept().await, 2);
+    for _ in 0..3 {
+        client.says("Hello.").await;
+        rig.pass(Period::hours(1)).await;
+    }
+    assert_eq!((rig.names().await, kept().await), (json!(["desk"]), 0));
+}
