@@ -188,3 +188,17 @@ fn retry_after(headers: &HeaderMap) -> Duration {
     let seconds = number("retry-after-ms").map(|millis| millis / 1e3).or_else(|| number(RETRY_AFTER.as_str()));
     seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).unwrap_or_default()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wait_in_milliseconds_outranks_one_in_seconds_and_an_odd_one_is_none() {
+        for (millis, seconds, wait) in [("1500", "9", 1500), ("", "9", 9000), ("", "-1", 0), ("", "inf", 0)] {
+            let headers = [("retry-after-ms", millis), ("retry-after", seconds)];
+            let headers = headers.into_iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+            assert_eq!(retry_after(&headers.collect()), Duration::from_millis(wait));
+        }
+    }
+}
