@@ -23,6 +23,11 @@ impl Default for SessionsPolicy {
 }
 
 impl SessionsPolicy {
+    /// How long what a call leaves is kept at most. A session that never goes idle must not grow for ever.
+    pub fn record_life(&self) -> Period {
+        self.idle.max(self.state_idle)
+    }
+
     pub(super) fn read(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
         section.set("idle", &mut self.idle, period)?;
         section.set("state_idle", &mut self.state_idle, period)?;

@@ -140,5 +140,5 @@ fn keep_best(ranked: &mut Vec<(f32, &Piece)>, count: usize) {
 
 fn covers(sorted: &[Quote], quote: Quote) -> bool {
     let before = &sorted[..sorted.partition_point(|shown| (shown.0, shown.1, shown.2) <= (quote.0, quote.1, quote.2))];
-    before.iter().rev().take_while(|shown| (shown.0, shown.1) == (quote.0, quote.1)).any(|shown| shown.3 >= quote.3)
+    before.iter().rev().take_while(|shown| shown.place() == quote.place()).any(|shown| shown.contains(quote))
 }

@@ -62,7 +62,7 @@ impl<'a> Page<'a> {
                 self.text.push('\n');
             }
             match item {
-                Item::Excerpt(quote) if last_excerpt.replace((quote.0, quote.1)) == Some((quote.0, quote.1)) => {
+                Item::Excerpt(quote) if last_excerpt.replace(quote.place()) == Some(quote.place()) => {
                     self.text.pop();
                     self.text.push_str(" … ");
                     self.quote(*quote);
@@ -128,14 +128,14 @@ impl<'a> Page<'a> {
             self.text.push_str(if number > 0 { "\n- " } else { "" });
             let value_of = |label: &str| {
                 let quote = *summary.values.get(label)?;
-                history.part(place(quote))?.passages()?.get(quote.range())
+                history.part(quote.place())?.passages()?.get(quote.range())
             };
             quote_into(&mut self.text, &resolve(text.as_str(), value_of));
         }
     }
 
     fn speaker(&self, quote: Quote) -> &'static str {
-        match (self.history.messages.get(quote.message()).map(|message| message.role), self.history.part(place(quote)))
+        match (self.history.messages.get(quote.message()).map(|message| message.role), self.history.part(quote.place()))
         {
             (_, Some(Part::Result { .. })) => "tool: ",
             (_, Some(Part::Call { .. })) => "call: ",
@@ -146,7 +146,7 @@ impl<'a> Page<'a> {
     }
 
     fn call(&mut self, arguments: Quote) {
-        if let Some(Part::Call { name, .. }) = self.history.part(place(arguments)) {
+        if let Some(Part::Call { name, .. }) = self.history.part(arguments.place()) {
             quote_into(&mut self.text, &name.start(64));
             self.text.push(' ');
         }
@@ -162,7 +162,7 @@ impl<'a> Page<'a> {
 
     /// A quote on one line, marked if its part goes on.
     fn clipped(&mut self, quote: Quote) {
-        let Some(part) = self.history.part(place(quote)) else { return };
+        let Some(part) = self.history.part(quote.place()) else { return };
         let text = part.start(quote.range().end + 8);
         let words: Vec<_> = text.get(quote.range()).unwrap_or_default().split_whitespace().collect();
         quote_into(&mut self.text, &words.join(" "));
@@ -170,16 +170,12 @@ impl<'a> Page<'a> {
     }
 
     fn quote(&mut self, quote: Quote) {
-        if self.source.as_ref().is_none_or(|(last, _)| *last != place(quote)) {
-            self.source = self.history.part(place(quote)).and_then(|part| Some((place(quote), part.passages()?)));
+        if self.source.as_ref().is_none_or(|(last, _)| *last != quote.place()) {
+            self.source = self.history.part(quote.place()).and_then(|part| Some((quote.place(), part.passages()?)));
         }
         let text = self.source.as_mut().and_then(|(_, passages)| passages.get(quote.range()));
         quote_into(&mut self.text, &text.unwrap_or_default());
     }
-}
-
-fn place(quote: Quote) -> Place {
-    Place { message: quote.message(), part: quote.part() }
 }
 
 /// Appends text so that it can neither close a delimiter nor pass for a line of the record.

@@ -4,6 +4,7 @@ mod call;
 mod learner;
 mod queue;
 mod record;
+mod recorder;
 mod summariser;
 
 pub use call::{Answered, Origin, Planned};

@@ -1,16 +1,15 @@
 //! The bounded queues behind the request path. When one is full, work is dropped and counted; no call waits.
 
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 use tokio_util::task::TaskTracker;
 
 use super::learner::Learner;
-use super::record::record;
+use super::recorder::Recorder;
 use super::{Answered, Summariser};
 use crate::domain::{OwnerId, TenantId, Time};
 use crate::ledger::{Fault, Metrics};
@@ -20,9 +19,6 @@ use crate::store::{Store, StoreError};
 const QUEUE_LENGTH: usize = 4096;
 /// Each waiting call holds its request, so the queues are bounded in size too.
 const QUEUE_KIB: usize = 128 * 1024;
-
-/// Waking a thread costs more than recording a call, so under load calls are recorded a few at a time.
-const GATHER: Duration = Duration::from_millis(40);
 
 /// A flush gives up once memories have waited this long for the database.
 const OUTAGE: Duration = Duration::from_secs(5);
@@ -124,36 +120,6 @@ impl Background {
         tokio::select! {
             _ = passed => Ok(()),
             () = outage => Err(StoreError::Stalled),
-        }
-    }
-}
-
-struct Recorder {
-    store: Store,
-    metrics: Metrics,
-    lessons: mpsc::Sender<Job>,
-    hurried: Receiver<()>,
-}
-
-impl Recorder {
-    fn run(self, mut jobs: mpsc::Receiver<Job>) {
-        let mut gathered = Vec::new();
-        while jobs.blocking_recv_many(&mut gathered, QUEUE_LENGTH) > 0 {
-            gathered.drain(..).for_each(|job| self.take(job));
-            let _ = self.hurried.recv_timeout(GATHER);
-        }
-    }
-
-    fn take(&self, job: Job) {
-        let Job::Call(call, _) = &job else {
-            let _ = self.lessons.blocking_send(job);
-            return;
-        };
-        if catch_unwind(AssertUnwindSafe(|| record(&self.store, &self.metrics, call))).is_err() {
-            self.metrics.fault(Fault::StoreWrite, &"recording a call failed");
-        }
-        if (call.teaches() || Summariser::follows(call)) && self.lessons.try_send(job).is_err() {
-            self.metrics.fault(Fault::QueueFull, &"the memory queue is full, so a call was not read for memories");
         }
     }
 }

@@ -8,7 +8,7 @@ use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TY
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use hyper::body::Incoming;
 
-use super::aside;
+use super::aside::aside;
 use super::error::ProxyError;
 use super::intake::{Intake, Permit};
 use super::knowledge::StoreReads;

@@ -13,6 +13,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
+use super::aside::aside;
 use super::error::ProxyError;
 use crate::config::ServerPolicy;
 use crate::wire;
@@ -103,7 +104,7 @@ impl Permit {
             };
             room.is_ok()
         };
-        let plain = super::aside(|| wire::decompress(encoding, body, fits));
+        let plain = aside(|| wire::decompress(encoding, body, fits));
         room.map(|()| plain.ok())
     }
 

@@ -1,6 +1,8 @@
 //! The path of one call: identify, parse, find the thread, plan, splice, send, relay.
 
+mod aside;
 mod call;
+mod case;
 mod error;
 mod intake;
 mod knowledge;
@@ -10,13 +12,3 @@ mod server;
 
 pub use call::Proxy;
 pub use server::serve;
-
-/// Runs long computation while this thread's other calls move to another.
-fn aside<T>(work: impl FnOnce() -> T) -> T {
-    use tokio::runtime::{Handle, RuntimeFlavor};
-    if Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
-        tokio::task::block_in_place(work)
-    } else {
-        work()
-    }
-}

@@ -58,8 +58,7 @@ impl Traffic<'_> {
         for number in hear_user(self.history, unheard, HEARD_BYTES, &mut redactor) {
             thread.mark_plain(number);
         }
-        // A session that never goes idle must not grow for ever.
-        let expires = Some((self.began + rules.sessions.state_idle).max(self.began + rules.sessions.idle));
+        let expires = Some(self.began + rules.sessions.record_life());
         self.mark_status(batch);
         let mut rounds = if self.is_retry { Vec::new() } else { Round::answered(self, &mut redactor) };
         rounds.extend(Round::asked(self, &mut redactor));

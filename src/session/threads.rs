@@ -14,7 +14,7 @@ use super::lru::Lru;
 use super::readings::{Reader, ReadingsCache};
 use crate::config::SessionsPolicy;
 use crate::context::Readings;
-use crate::domain::{Checkpoint, History, Item, OwnerId, Role, Summary, Time};
+use crate::domain::{Checkpoint, History, OwnerId, Role, Summary, Time};
 use crate::identity::{Names, user_id};
 use crate::store::{Owner, Record, StoreError, TenantStore};
 

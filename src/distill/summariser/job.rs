@@ -220,8 +220,7 @@ impl Work<'_> {
             for old in stored.iter().skip(SUMMARIES_KEPT - 1).filter(|old| old.owner == session.id) {
                 batch.delete(old.id);
             }
-            // A session that never goes idle would otherwise keep those of all its threads.
-            let expires = Some(origin.began + sessions.state_idle.max(sessions.idle));
+            let expires = Some(origin.began + sessions.record_life());
             batch.put(planned.thread.chain.record_id::<Summary>(summary.covers), summary, expires);
             batch.vault(vault, expires);
             planned.thread.store().queue(batch);
