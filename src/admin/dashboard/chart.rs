@@ -6,6 +6,7 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 
 use super::scale::{Scale, Unit};
+use crate::ledger::report::settled;
 
 const MOST_LABELS: usize = 6;
 /// In percent, so that one bar alone is no wall.
@@ -93,7 +94,7 @@ impl Plot {
     pub(super) fn bars(self) -> Chart {
         let (scale, mut chart) = self.frame();
         for (layer, series) in self.series.iter().enumerate() {
-            for (column, &value) in chart.columns.iter_mut().zip(&series.values).filter(|(_, v)| v.abs() >= 5e-7) {
+            for (column, &value) in chart.columns.iter_mut().zip(&series.values).filter(|(_, v)| settled(**v) != 0.0) {
                 // Each layer is narrower, so that a taller one in front hides nothing.
                 let width = (0.78 * column.width).min(WIDEST_BAR) * 0.62f64.powi(layer as i32);
                 let height = (scale.depth(value) - chart.zero).abs().max(LOWEST_BAR);

@@ -13,7 +13,7 @@ use super::show::{self, Figure};
 use super::timeline::Timeline;
 use crate::admin::{Api, operations};
 use crate::domain::Action;
-use crate::ledger::report::{self, Group, Range, Report, count, money, percent};
+use crate::ledger::report::{self, Group, Range, Report, count, money, percent, several};
 
 const MOST_ROWS: usize = 10;
 
@@ -93,7 +93,7 @@ fn periods(visit: &Visit, current: Range, today: Date) -> Vec<Choice> {
 }
 
 fn figures(report: &Report) -> Vec<Figure> {
-    let (total, is_priced) = (&report.total, report.unpriced_share < 1.0);
+    let (total, is_priced) = (&report.total, report.is_priced());
     let (saving, tokens) = (total.net_saving_usd, total.saved_input_tokens());
     let in_money = |label, usd: f64, detail: String, tone| match is_priced {
         true => Figure { label, value: money(usd), detail, tone },
@@ -114,12 +114,7 @@ fn figures(report: &Report) -> Vec<Figure> {
             detail: format!("{of_tokens} of {}", count(total.original_input_tokens)),
             tone: "",
         },
-        Figure {
-            label: "Calls",
-            value: count(total.calls),
-            detail: show::several(report.folded_calls, "fold"),
-            tone: "",
-        },
+        Figure { label: "Calls", value: count(total.calls), detail: several(report.folded_calls, "fold"), tone: "" },
     ];
     shadow.into_iter().chain(usual).collect()
 }

@@ -10,7 +10,7 @@ use super::scale::Unit;
 use super::show::{self, Figure};
 use crate::admin::Api;
 use crate::domain::Action;
-use crate::ledger::report::{count, percent};
+use crate::ledger::report::{count, percent, several};
 use crate::session::{CallView, SessionHead, SessionRow, SessionView};
 
 const SECTION: &str = "/_tersa/sessions";
@@ -108,7 +108,7 @@ fn figures(all: &[CallView], of_client: &[&CallView]) -> Vec<Figure> {
         Figure { tone: show::tone(saved as f64), ..figure("Input tokens saved", saved, &share) },
         figure("Original", original, "as the client sent them"),
         figure("Forwarded", forwarded, "Tersa's own calls included"),
-        figure("Latest calls", of_client.len() as i64, &show::several(folds as i64, "fold")),
+        figure("Latest calls", of_client.len() as i64, &several(folds as i64, "fold")),
     ]
 }
 

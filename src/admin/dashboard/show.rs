@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::identity::Tenant;
-use crate::ledger::report::count;
+use crate::ledger::report::settled;
 
 const SHORT_ID_LENGTH: usize = 8;
 
@@ -45,16 +45,11 @@ pub(super) fn labelled(text: &str) -> Labelled<'_> {
 
 /// The class that colours a gain or a loss.
 pub(super) fn tone(saving: f64) -> &'static str {
-    match saving {
-        5e-7.. => "gain",
-        ..-5e-7 => "loss",
-        _ => "",
+    match settled(saving) {
+        0.0 => "",
+        0.0.. => "gain",
+        _ => "loss",
     }
-}
-
-/// `1 call`, `2 calls`
-pub(super) fn several(number: i64, noun: &str) -> String {
-    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
 /// `Waiting for user`, from `waiting_for_user`.

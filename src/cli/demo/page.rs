@@ -4,6 +4,8 @@ use std::io;
 
 use rustix::termios::tcgetwinsize;
 
+use crate::ledger::report::clipped;
+
 const WIDTH_WHEN_PIPED: usize = 110;
 const NARROWEST: usize = 40;
 const WIDEST: usize = 160;
@@ -60,15 +62,6 @@ impl Page {
     fn add(&mut self, lines: impl IntoIterator<Item = String>) {
         self.text.extend(lines.into_iter().map(|line| format!("{}\n", line.trim_end())));
     }
-}
-
-/// On one line, ending in `…` if it was cut.
-pub(super) fn clipped(text: &str, width: usize) -> String {
-    let characters = text.chars().map(|c| if c.is_control() { ' ' } else { c });
-    if text.chars().count() <= width {
-        return characters.collect();
-    }
-    characters.take(width.saturating_sub(1)).chain(['…']).collect()
 }
 
 fn hanging(label: &str, text: &str, width: usize) -> Vec<String> {

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::page::{Page, clipped};
+use super::page::Page;
 use super::script::{Message, Role, tokens};
 use super::{PRICES, Played, USER};
-use crate::ledger::report::{self, Range, Report, count, money};
+use crate::ledger::report::{self, Range, Report, clipped, count, money};
 use crate::memory::{self, Include, Listing, MemoryView, Outcome};
 use crate::privacy::labels;
 use crate::services::{Actor, Services, Whose};

@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::terms::Billing;
 use super::totals::{Figures, Totals};
 use crate::domain::Reason;
-use crate::ledger::report::{aligned, count, money, percent};
+use crate::ledger::report::{aligned, count, money, percent, several};
 use crate::text::printable;
 
 impl Totals {
     pub(super) fn table(&self) -> String {
-        let counted = |number: i64, noun| format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" });
         let mut lines =
-            vec![format!("{}, {}", counted(self.conversations, "conversation"), counted(self.calls, "call"))];
+            vec![format!("{}, {}", several(self.conversations, "conversation"), several(self.calls, "call"))];
         lines.push(String::new());
         lines.extend(aligned(&self.rows(), |column| column == 0));
         lines.push(String::new());

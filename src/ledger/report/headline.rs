@@ -1,6 +1,6 @@
 //! The report in a few sentences.
 
-use super::numbers::{calls, count, money, percent, settled};
+use super::numbers::{count, money, percent, settled, several};
 use super::{Range, Report};
 use crate::domain::{Action, Reason};
 
@@ -53,7 +53,7 @@ impl Report {
         }
     }
 
-    pub(super) fn is_priced(&self) -> bool {
+    pub(crate) fn is_priced(&self) -> bool {
         self.unpriced_share < 1.0
     }
 
@@ -134,4 +134,8 @@ impl Report {
             calls(shadow.calls)
         ))
     }
+}
+
+fn calls(number: i64) -> String {
+    several(number, "call")
 }

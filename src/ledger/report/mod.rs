@@ -7,17 +7,18 @@ mod numbers;
 mod table;
 
 use jiff::civil::Date;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use build::build;
 pub use numbers::{count, money, percent};
-pub(crate) use table::aligned;
+pub(crate) use numbers::{settled, several};
+pub(crate) use table::{aligned, clipped};
 
 use crate::domain::{Action, Reason};
 
 /// Days in UTC, both ends included.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Range {
     #[schema(value_type = Option<String>, format = Date)]
     pub from: Option<Date>,
@@ -25,7 +26,7 @@ pub struct Range {
     pub to: Option<Date>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
 pub struct Report {
     #[serde(flatten)]
     pub range: Range,
@@ -56,7 +57,7 @@ pub struct Report {
     pub by_session: Vec<Group>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, ToSchema)]
 pub struct Figures {
     /// Clients' calls.
     pub calls: i64,
@@ -73,7 +74,7 @@ pub struct Figures {
 }
 
 /// What `auto` would have saved on the calls that were only measured.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
 pub struct Shadow {
     pub calls: i64,
     pub would_save_input_tokens: i64,
@@ -81,7 +82,7 @@ pub struct Shadow {
 }
 
 /// How often Tersa did one thing for one reason.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct ReasonCount {
     #[schema(value_type = String, example = "passed")]
     pub action: Action,
@@ -92,22 +93,21 @@ pub struct ReasonCount {
 }
 
 /// A day, a model, a user or a session.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
 pub struct Group {
     /// For a user or session that has gone, the start of its id.
     pub name: String,
     /// Only for a user or a session.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// Only for a user or a session.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tenant: Option<String>,
     #[serde(flatten)]
     pub figures: Figures,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Grouping {
     #[default]
     Day,
@@ -117,7 +117,7 @@ pub enum Grouping {
 }
 
 impl Grouping {
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::Day => "day",
             Self::Model => "model",

@@ -10,8 +10,8 @@ pub fn count(number: i64) -> String {
 }
 
 /// `1 call`, `2 calls`
-pub(super) fn calls(number: i64) -> String {
-    format!("{} call{}", count(number), if number == 1 { "" } else { "s" })
+pub(crate) fn several(number: i64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
 /// `$1,234.50`, with more decimals for a small amount, which would otherwise look like nothing.
@@ -40,7 +40,7 @@ pub fn percent(part: f64, whole: f64) -> String {
 }
 
 /// The amount, or a plain zero if it is only noise.
-pub(super) fn settled(usd: f64) -> f64 {
+pub(crate) fn settled(usd: f64) -> f64 {
     if usd.abs() < SMALLEST_AMOUNT { 0.0 } else { usd }
 }
 

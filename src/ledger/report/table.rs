@@ -17,14 +17,14 @@ impl Report {
             sections.extend([self.figures_table(grouping), self.reasons_table(), self.notes().join("\n")]);
         }
         sections.retain(|section| !section.is_empty());
-        // A report that was read from JSON may hold anything, in any of its texts.
-        sections.join("\n\n").split('\n').map(|line| printable(line) + "\n").collect()
+        sections.join("\n\n") + "\n"
     }
 
     fn figures_table(&self, grouping: Grouping) -> String {
         let shown = if self.is_priced() { HEADINGS.len() } else { FIRST_MONEY_HEADING };
-        let row =
-            |name: &str, cells: [String; 7]| [clipped(name)].into_iter().chain(cells.into_iter().take(shown)).collect();
+        let row = |name: &str, cells: [String; 7]| {
+            [clipped(name, MAX_NAME_CHARS)].into_iter().chain(cells.into_iter().take(shown)).collect()
+        };
         let mut rows: Vec<Vec<_>> = vec![row(grouping.name(), HEADINGS.map(str::to_owned))];
         rows.extend(self.groups(grouping).iter().map(|group| row(&group.name, cells(&group.figures))));
         rows.push(row("total", cells(&self.total)));
@@ -58,12 +58,13 @@ fn cells(figures: &Figures) -> [String; 7] {
     ]
 }
 
-fn clipped(name: &str) -> String {
-    let name = printable(name);
-    if name.chars().count() <= MAX_NAME_CHARS {
-        name
+/// On one line of at most `width` characters, ending in `…` if it was cut.
+pub(crate) fn clipped(text: &str, width: usize) -> String {
+    let text = printable(text);
+    if text.chars().count() <= width {
+        text
     } else {
-        name.chars().take(MAX_NAME_CHARS - 1).chain(['…']).collect()
+        text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
     }
 }
 
