@@ -1,5 +1,7 @@
 //! Which tenants a request to the API may see.
 
+use std::sync::Arc;
+
 use axum::extract::{FromRequestParts, Query};
 use http::StatusCode;
 use http::request::Parts;
@@ -7,7 +9,8 @@ use serde::Deserialize;
 
 use super::Api;
 use super::error::{ApiError, ApiResult};
-use crate::config::TenancyMode;
+use crate::config::{Rules, TenancyMode};
+use crate::domain::TenantId;
 use crate::identity::{self, Tenant};
 use crate::services::Actor;
 
@@ -69,5 +72,27 @@ impl Access {
             Self::Everyone => None,
             Self::Only(tenant) => Some(tenant),
         }
+    }
+}
+
+/// The one tenant that a request is about, with its policy.
+pub(super) struct Within {
+    pub(super) tenant: TenantId,
+    pub(super) rules: Arc<Rules>,
+}
+
+impl FromRequestParts<Api> for Within {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, api: &Api) -> ApiResult<Self> {
+        Self::of_user(api, &Access::from_request_parts(request, api).await?, None).await
+    }
+}
+
+impl Within {
+    /// Where the caller may see several tenants, a `user` whom only one of them has settles which.
+    pub(super) async fn of_user(api: &Api, access: &Access, user: Option<&str>) -> ApiResult<Self> {
+        let tenant = api.services.tenant_of(access.only(), user).await?;
+        Ok(Self { tenant: tenant.id, rules: api.services.policy.current().rules(tenant.name.as_deref()).clone() })
     }
 }

@@ -19,11 +19,25 @@ impl<T: DeserializeOwned> FromRequest<Api> for JsonBody<T> {
     type Rejection = ApiError;
 
     async fn from_request(request: Request, api: &Api) -> ApiResult<Self> {
-        let bytes = read(api, request.into_body(), MAX_JSON_BYTES).await?;
-        serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes))
-            .map(Self)
-            .map_err(|cause| ApiError::new(StatusCode::BAD_REQUEST, format!("the body cannot be read: {cause}")))
+        parse(&read(api, request.into_body(), MAX_JSON_BYTES).await?).map(Self)
     }
+}
+
+/// A body whose fields are all optional may be left out.
+pub(super) struct OptionalBody<T>(pub(super) T);
+
+impl<T: DeserializeOwned + Default> FromRequest<Api> for OptionalBody<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, api: &Api) -> ApiResult<Self> {
+        let bytes = read(api, request.into_body(), MAX_JSON_BYTES).await?;
+        Ok(Self(if bytes.is_empty() { T::default() } else { parse(&bytes)? }))
+    }
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> ApiResult<T> {
+    serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes))
+        .map_err(|cause| ApiError::new(StatusCode::BAD_REQUEST, format!("the body cannot be read: {cause}")))
 }
 
 pub(super) async fn read(api: &Api, body: Body, limit: usize) -> ApiResult<Bytes> {

@@ -1,7 +1,7 @@
 //! The API's errors: a status, and `{"error": {"message": …}}` that names the cause.
 
 use axum::Json;
-use axum::extract::rejection::{JsonRejection, PathRejection, QueryRejection};
+use axum::extract::rejection::{PathRejection, QueryRejection};
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use http::header::WWW_AUTHENTICATE;
@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::memory::MemoryError;
 use crate::services::{DisclosureError, ImportError, NoSingleScope, TenantChoiceError};
+use crate::session::SessionError;
 use crate::store::StoreError;
 
 #[derive(Debug)]
@@ -62,6 +63,29 @@ impl From<MemoryError> for ApiError {
     }
 }
 
+impl From<SessionError> for ApiError {
+    fn from(error: SessionError) -> Self {
+        use SessionError as E;
+        let status = match error {
+            E::Store(error) => return error.into(),
+            E::NoSession | E::NoEvent | E::NoVersion => StatusCode::NOT_FOUND,
+            E::SeveralTenants(_) | E::Invalid(_) => StatusCode::BAD_REQUEST,
+            E::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
+            E::Stale { .. } => StatusCode::PRECONDITION_FAILED,
+            E::Transition { .. }
+            | E::Ended(_)
+            | E::Claimed(_)
+            | E::OtherTry { .. }
+            | E::WhichTry { .. }
+            | E::OtherResult
+            | E::OtherUser => StatusCode::CONFLICT,
+            E::KeyReused => StatusCode::UNPROCESSABLE_ENTITY,
+            E::Contended => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        Self::new(status, error.to_string())
+    }
+}
+
 impl From<DisclosureError> for ApiError {
     fn from(error: DisclosureError) -> Self {
         let status = match error {
@@ -96,7 +120,7 @@ macro_rules! from_rejection {
     )*};
 }
 
-from_rejection!(JsonRejection, PathRejection, QueryRejection);
+from_rejection!(PathRejection, QueryRejection);
 
 pub(super) async fn no_such_route() -> ApiError {
     ApiError::new(StatusCode::NOT_FOUND, "there is no such route")

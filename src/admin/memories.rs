@@ -13,11 +13,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Api;
-use super::access::Access;
+use super::access::{Access, Within};
 use super::body::{self, JsonBody};
 use super::error::{ApiError, ApiResult};
 use crate::config::{MemoryKind, Rules};
-use crate::domain::{RecordId, TenantId};
+use crate::domain::RecordId;
 use crate::memory::rules::Reach;
 use crate::memory::{self, Audience, Explanation, Imported, Include, Listing, MemoryError, MemoryPage};
 use crate::memory::{MemoryView, NewMemory};
@@ -32,28 +32,6 @@ pub(super) fn routes() -> Router<Api> {
         .route("/_tersa/v1/memories/import", post(import))
         .route("/_tersa/v1/memories/explain", post(explain))
         .route("/_tersa/v1/memories/{id}", get(show).patch(correct).delete(delete))
-}
-
-/// The one tenant that a request is about, with its policy.
-pub(super) struct Within {
-    pub(super) tenant: TenantId,
-    rules: Arc<Rules>,
-}
-
-impl FromRequestParts<Api> for Within {
-    type Rejection = ApiError;
-
-    async fn from_request_parts(request: &mut Parts, api: &Api) -> ApiResult<Self> {
-        Self::of_user(api, &Access::from_request_parts(request, api).await?, None).await
-    }
-}
-
-impl Within {
-    /// Where the caller may see several tenants, a `user` whom only one of them has settles which.
-    pub(super) async fn of_user(api: &Api, access: &Access, user: Option<&str>) -> ApiResult<Self> {
-        let tenant = api.services.tenant_of(access.only(), user).await?;
-        Ok(Self { tenant: tenant.id, rules: api.services.policy.current().rules(tenant.name.as_deref()).clone() })
-    }
 }
 
 /// The scope that the query names.

@@ -1,16 +1,14 @@
 //! A session's events, approvals and action claims.
 
 use axum::Json;
-use axum::extract::{FromRequest, Request, State};
+use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, StatusCode};
-use http_body::Body;
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::Api;
 use super::access::Access;
-use super::body::JsonBody;
+use super::body::{JsonBody, OptionalBody};
 use super::error::{ApiError, ApiResult};
 use super::sessions::{Named, existing, existing_or_new};
 use crate::session::{ActionReport, ActionView, ClaimRequest, Delivery, EventView, Expectation, SessionError};
@@ -94,20 +92,6 @@ pub(super) async fn report_action(
 ) -> ApiResult<Json<ActionView>> {
     let (name, key) = path?.0;
     Ok(Json(existing(&api, &access, &name).await?.report(&key, report).await?))
-}
-
-/// A body whose fields are all optional may be left out.
-pub(super) struct OptionalBody<T>(T);
-
-impl<T: DeserializeOwned + Default> FromRequest<Api> for OptionalBody<T> {
-    type Rejection = ApiError;
-
-    async fn from_request(request: Request, api: &Api) -> ApiResult<Self> {
-        if request.body().is_end_stream() {
-            return Ok(Self(T::default()));
-        }
-        Ok(Self(JsonBody::from_request(request, api).await?.0))
-    }
 }
 
 fn idempotency_key(headers: &HeaderMap) -> ApiResult<&str> {

@@ -12,7 +12,7 @@ use utoipa::IntoParams;
 
 use super::access::Access;
 use super::body::JsonBody;
-use super::error::{ApiError, ApiResult};
+use super::error::ApiResult;
 use super::{Api, session_steps as steps};
 use crate::session::{AuditPage, Patch, Precondition, Session, SessionError, SessionList, SessionView, VersionView};
 
@@ -151,28 +151,5 @@ fn precondition(headers: &HeaderMap) -> Precondition {
         [] => Precondition::None,
         ["*"] => Precondition::Exists,
         _ => Precondition::OneOf(tags.iter().filter_map(version).collect()),
-    }
-}
-
-impl From<SessionError> for ApiError {
-    fn from(error: SessionError) -> Self {
-        use SessionError as E;
-        let status = match error {
-            E::Store(error) => return error.into(),
-            E::NoSession | E::NoEvent | E::NoVersion => StatusCode::NOT_FOUND,
-            E::SeveralTenants(_) | E::Invalid(_) => StatusCode::BAD_REQUEST,
-            E::TooLarge { .. } => StatusCode::PAYLOAD_TOO_LARGE,
-            E::Stale { .. } => StatusCode::PRECONDITION_FAILED,
-            E::Transition { .. }
-            | E::Ended(_)
-            | E::Claimed(_)
-            | E::OtherTry { .. }
-            | E::WhichTry { .. }
-            | E::OtherResult
-            | E::OtherUser => StatusCode::CONFLICT,
-            E::KeyReused => StatusCode::UNPROCESSABLE_ENTITY,
-            E::Contended => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        Self::new(status, error.to_string())
     }
 }

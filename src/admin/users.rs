@@ -8,10 +8,9 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::Api;
-use super::access::Access;
+use super::access::{Access, Within};
 use super::body::JsonBody;
 use super::error::ApiResult;
-use super::memories::Within;
 use crate::services::{Actor, AuditPage, Erased, Reveal, Revealed, UserExport};
 
 const USUAL_PAGE: u64 = 100;

@@ -7,7 +7,7 @@ use std::process::Stdio;
 use http::Method;
 use regex::Regex;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader, Lines};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{Child, ChildStderr};
 
 use crate::harness::*;
@@ -173,6 +173,18 @@ async fn a_wrong_date_range_names_its_fault() {
         assert!(answer.json()["error"]["message"].as_str().unwrap().contains(fault), "{answer:?}");
     }
     assert_eq!(tersa.get("/_tersa/v1/report?from=0001-01-01&to=9999-12-31").await.status, 200);
+}
+
+#[tokio::test]
+async fn a_body_that_may_be_left_out_may_be_empty_in_chunks_too() {
+    let tersa = Tersa::before(&Upstream::start().await, "").await;
+    let mut socket = tokio::net::TcpStream::connect(tersa.url.trim_start_matches("http://")).await.unwrap();
+    let head = format!("host: localhost\r\nauthorization: Bearer {KEY}\r\ntransfer-encoding: chunked");
+    let request = format!("PUT /_tersa/v1/sessions/trip/events/paid HTTP/1.1\r\n{head}\r\n\r\n0\r\n\r\n");
+
+    socket.write_all(request.as_bytes()).await.unwrap();
+
+    assert_eq!(until(&mut BufReader::new(socket).lines(), "HTTP/1.1").await, ["HTTP/1.1 200 OK"]);
 }
 
 #[tokio::test]
