@@ -61,7 +61,7 @@ fn check(setup: &Setup) -> anyhow::Result<()> {
     let rows: Vec<_> = essentials(&policy).into_iter().map(Vec::from).collect();
     output::text(&format!("{verdict}\n  {}\n", aligned(&rows, |_| true).join("\n  ")))?;
     for warning in warnings(&policy) {
-        eprintln!("warning: {warning}");
+        output::notice(format_args!("warning: {warning}"));
     }
     Ok(())
 }
@@ -75,7 +75,7 @@ fn essentials(policy: &Policy) -> Vec<[String; 2]> {
         Some(_) => row("store", "PostgreSQL".to_owned()),
         None => row("store", format!("SQLite in {}", policy.store.dir.display())),
     });
-    rows.push(row("tenancy", format!("{:?}", policy.tenancy.mode).to_lowercase()));
+    rows.push(row("tenancy", output::name(policy.tenancy.mode)));
     let common = sections(policy.rules(None));
     rows.extend(common.clone().map(|(section, value)| row(section, value)));
     for (name, tenant) in &policy.tenants {
@@ -95,7 +95,7 @@ fn route(upstream: &UpstreamPolicy) -> String {
 }
 
 fn sections(Rules { context, distill, memory, .. }: &Rules) -> [(&'static str, String); 3] {
-    let (mode, ceiling) = (format!("{:?}", context.mode).to_lowercase(), count(context.max_tokens.into()));
+    let (mode, ceiling) = (output::name(context.mode), count(context.max_tokens.into()));
     let budget = format!("within {} of the direct cost", percent(distill.budget, 1.0));
     let summariser = match &distill.model {
         DistillModel::None => "rules only".to_owned(),

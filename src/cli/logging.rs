@@ -6,6 +6,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::output;
 use crate::config::LogFormat;
 
 /// `TERSA_LOG` sets the level of Tersa's own lines. Libraries stay silent: at some levels they log URLs and bodies.
@@ -23,6 +24,6 @@ pub(super) fn start(format: LogFormat, default: LevelFilter) {
 pub(super) fn hide_panic_messages() {
     std::panic::set_hook(Box::new(|panic| {
         let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        eprintln!("tersa: internal error at {place}; please report it");
+        output::notice(format_args!("tersa: internal error at {place}; please report it"));
     }));
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use super::output;
+use super::output::{self, name};
 use super::setup::{Setup, TenantArg};
 use crate::config::MemoryKind;
 use crate::domain::RecordId;
@@ -103,10 +103,7 @@ impl Command {
 }
 
 pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
-    let services = setup.services().await?;
-    let outcome = execute(&args, &services).await;
-    services.stop().await;
-    outcome
+    setup.with_services(async |services| execute(&args, services).await).await
 }
 
 async fn execute(args: &Args, services: &Services) -> anyhow::Result<()> {
@@ -166,10 +163,6 @@ fn read_file(path: &Path) -> anyhow::Result<Vec<NewMemory>> {
 
 fn named<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
     T::deserialize(name.into_deserializer())
-}
-
-fn name(variant: impl std::fmt::Debug) -> String {
-    format!("{variant:?}").to_lowercase()
 }
 
 fn lines(page: &MemoryPage) -> String {

@@ -111,7 +111,7 @@ pub fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("tersa: {error:#}");
+            output::notice(format_args!("tersa: {error:#}"));
             ExitCode::FAILURE
         }
     }

@@ -1,12 +1,12 @@
 //! `tersa report`.
 
-use std::io::{self, Write};
-
 use anyhow::ensure;
 use jiff::civil::Date;
 
+use super::output;
 use super::setup::{Setup, TenantArg};
 use crate::ledger::report::{self, Grouping, Range};
+use crate::services::Services;
 
 #[derive(clap::Args)]
 #[command(
@@ -34,14 +34,15 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
     ensure!(args.from.zip(args.to).is_none_or(|(from, to)| from <= to), "--from is after --to");
-    let services = setup.services().await?;
-    let tenant = args.tenant.chosen(&services).await?.map(|tenant| tenant.id);
+    setup.with_services(async |services| execute(args, services).await).await
+}
+
+async fn execute(args: Args, services: &Services) -> anyhow::Result<()> {
+    let tenant = args.tenant.chosen(services).await?.map(|tenant| tenant.id);
     let report = report::build(&services.store, tenant, &Range { from: args.from, to: args.to }).await?;
-    services.stop().await;
-    let text = match (args.json, args.csv) {
-        (true, _) => serde_json::to_string_pretty(&report)? + "\n",
-        (_, true) => report.csv(args.by),
-        _ => report.table(args.by),
-    };
-    Ok(io::stdout().write_all(text.as_bytes())?)
+    match (args.json, args.csv) {
+        (true, _) => output::json(&report),
+        (_, true) => output::text(&report.csv(args.by)),
+        _ => output::text(&report.table(args.by)),
+    }
 }

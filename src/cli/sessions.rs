@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::output;
 use super::setup::{Setup, TenantArg};
 use crate::ledger::report::aligned;
+use crate::services::Services;
 use crate::session::{SessionList, SessionView};
-use crate::text::clip;
-use crate::text::printable;
+use crate::text::{clip, printable};
 
 const CELL_BYTES: usize = 60;
 
@@ -44,20 +44,21 @@ enum Command {
 const DEFAULT_LIMIT: u64 = 50;
 
 pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
-    let services = setup.services().await?;
-    let sessions = services.sessions(args.tenant.chosen(&services).await?.as_ref()).await?;
-    let text = match args.command.unwrap_or(Command::List { user: None, limit: DEFAULT_LIMIT, offset: 0 }) {
+    setup.with_services(async |services| execute(args, services).await).await
+}
+
+async fn execute(args: Args, services: &Services) -> anyhow::Result<()> {
+    let sessions = services.sessions(args.tenant.chosen(services).await?.as_ref()).await?;
+    match args.command.unwrap_or(Command::List { user: None, limit: DEFAULT_LIMIT, offset: 0 }) {
         Command::List { user, limit, offset } => {
             let list = sessions.list(user.as_deref(), limit, offset).await?;
-            if args.json { serde_json::to_string_pretty(&list)? } else { listing(&list) }
+            if args.json { output::json(&list) } else { output::text(&(listing(&list) + "\n")) }
         }
         Command::Show { session } => {
             let view = sessions.find(&session).await?.view().await?;
-            if args.json { serde_json::to_string_pretty(&view)? } else { details(&view) }
+            if args.json { output::json(&view) } else { output::text(&(details(&view) + "\n")) }
         }
-    };
-    services.stop().await;
-    output::text(&(text + "\n"))
+    }
 }
 
 fn listing(list: &SessionList) -> String {

@@ -34,6 +34,17 @@ impl Setup {
     pub(super) async fn services(&self) -> anyhow::Result<Services> {
         Ok(Services::start(self.policy()?, secret("TERSA_KEY"), Clock::default()).await?)
     }
+
+    /// Closes the store after `command`, however that ends.
+    pub(super) async fn with_services<T>(
+        &self,
+        command: impl AsyncFnOnce(&Services) -> anyhow::Result<T>,
+    ) -> anyhow::Result<T> {
+        let services = self.services().await?;
+        let outcome = command(&services).await;
+        services.stop().await;
+        outcome
+    }
 }
 
 #[derive(clap::Args)]

@@ -36,10 +36,7 @@ enum Command {
 }
 
 pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
-    let services = setup.services().await?;
-    let outcome = execute(args, &services).await;
-    services.stop().await;
-    outcome
+    setup.with_services(async |services| execute(args, services).await).await
 }
 
 async fn execute(args: Args, services: &Services) -> anyhow::Result<()> {

@@ -68,3 +68,14 @@ async fn completions_know_the_flags_and_help_has_examples() {
         assert!(home.run(&arguments).await.stdout.contains("Examples:\n  tersa "), "{arguments:?}");
     }
 }
+
+#[tokio::test]
+async fn the_exit_code_holds_when_nobody_reads_standard_error() {
+    let home = Home::new(&Upstream::start().await.url, "");
+    for (arguments, code) in [(["replay", "missing.json"], 1), (["run", "./missing"], 127)] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let status = home.command(&arguments).env_remove("TERSA_LOG").stderr(writer).status().await.unwrap();
+        assert_eq!(status.code(), Some(code), "{arguments:?}");
+    }
+}

@@ -15,6 +15,7 @@ use std::path::PathBuf;
 use anyhow::{Context, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::output;
 use super::setup::Setup;
 use crate::wire::Request;
 use show::Shown;
@@ -56,13 +57,13 @@ pub(super) fn run(args: &Args, policies: Vec<PathBuf>) -> anyhow::Result<()> {
     let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
     let mut reader = Reader { files: &args.files, progress, faults: 0 };
 
-    let output = match (args.show, candidates.as_slice()) {
+    let printed = match (args.show, candidates.as_slice()) {
         (Some(number), [candidate]) => show(args, number.get(), candidate, &mut reader),
         (Some(_), _) => bail!("--show takes one --config"),
         (None, _) => add_up(args, &candidates, &mut reader),
     };
     reader.progress.finish_and_clear();
-    io::stdout().write_all(&output?)?;
+    io::stdout().write_all(&printed?)?;
     ensure!(reader.faults == 0, "left out what could not be read (faults: {})", reader.faults);
     Ok(())
 }
@@ -124,7 +125,7 @@ impl Reader<'_> {
     fn report(&mut self, fault: &anyhow::Error) {
         self.faults += 1;
         if self.faults <= MOST_FAULTS_SHOWN {
-            self.progress.suspend(|| eprintln!("tersa: {fault:#}"));
+            self.progress.suspend(|| output::notice(format_args!("tersa: {fault:#}")));
         }
     }
 }

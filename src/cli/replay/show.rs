@@ -6,6 +6,7 @@ use bytes::Bytes;
 
 use super::play::{self, Playback, Played};
 use super::terms::Terms;
+use crate::cli::output;
 use crate::context::Readings;
 use crate::domain::{Format, Part};
 use crate::ledger::report::count;
@@ -36,7 +37,7 @@ impl Shown {
         let mut page = format!("Call {number}: {}. {}\n", plan.action.name(), plan.reason.explanation_for(plan.action));
         writeln!(page, "{original} tokens came in and {forwarded} go out. The system prompt and tools never change.")?;
         for message in wire::parse(self.format, self.body.clone())?.history.messages {
-            writeln!(page, "\n[{}]", format!("{:?}", message.role).to_lowercase())?;
+            writeln!(page, "\n[{}]", output::name(message.role))?;
             for part in &message.parts {
                 match part {
                     Part::Call { name, arguments, .. } => writeln!(page, "{} {}", name.decode(), arguments.decode())?,

@@ -5,16 +5,16 @@ mod environment;
 mod tally;
 
 use std::ffi::OsString;
-use std::io::{self, Write};
+use std::io;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use tokio::process::Command;
 use tracing::level_filters::LevelFilter;
 
-use super::logging;
 use super::serve::Server;
 use super::setup::Setup;
+use super::{logging, output};
 use child::Child;
 
 /// As a shell has them.
@@ -45,9 +45,9 @@ pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode
     setup.overrides = environment::overrides(&own)?;
     let listen = own.server.listen;
     for name in environment::pointing_at(listen) {
-        eprintln!(
+        output::notice(format_args!(
             "tersa: {name} points at server.listen ({listen}), so it is ignored and the policy's upstream is used."
-        );
+        ));
     }
     let server = Server::start(&setup).await?;
     let services = server.services.clone();
@@ -58,14 +58,14 @@ pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode
         Ok(child) => child,
         Err(error) => {
             services.stop().await;
-            eprintln!("tersa: cannot run {}: {error}", program.display());
+            output::notice(format_args!("tersa: cannot run {}: {error}", program.display()));
             return Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into());
         }
     };
     let mut ending = Err(io::ErrorKind::Interrupted.into());
     server.serve(async { ending = child.exit_code().await }).await;
-    // The terminal may be gone, and the exit code still counts.
-    let _ = io::stderr()
-        .write_all(tally::describe(&services.metrics.totals(), services.clients.requests_sent()).as_bytes());
+    for line in tally::describe(&services.metrics.totals(), services.clients.requests_sent()) {
+        output::notice(format_args!("tersa: {line}"));
+    }
     Ok(ending.context("cannot wait for the program")?.into())
 }

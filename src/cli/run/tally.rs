@@ -9,7 +9,7 @@ const UNREACHABLE: &str = "Calls reached Tersa, but it could not reach the upstr
 const UNANSWERED: &str =
     "Requests reached Tersa, but the upstream answered no model call. Check the key and the model.";
 
-pub(super) fn describe(totals: &Totals, requests_sent: u64) -> String {
+pub(super) fn describe(totals: &Totals, requests_sent: u64) -> Vec<String> {
     let did = |action: Action| totals.outcomes.iter().any(|outcome| outcome.action == action);
     let headline = Report { total: totals.figures, ..Report::default() }.headline();
     let outcome = match (totals.figures.calls, totals.unreachable, requests_sent) {
@@ -28,5 +28,5 @@ pub(super) fn describe(totals: &Totals, requests_sent: u64) -> String {
     if totals.faults > 0 {
         lines.push(format!("Faults: {}. Run with TERSA_LOG=warn to see them.", totals.faults));
     }
-    lines.iter().map(|line| format!("tersa: {line}\n")).collect()
+    lines
 }
