@@ -15,12 +15,22 @@ impl Totals {
         lines.push(String::new());
         lines.extend(aligned(&self.rows(), |column| column == 0));
         lines.push(String::new());
-        let reasons: BTreeSet<_> =
-            self.results.iter().flat_map(|figures| figures.folded.keys().chain(figures.not_folded.keys())).collect();
-        lines.extend(reasons.into_iter().map(|reason| format!("{}: {}", reason.name(), reason.explanation())));
+        lines.extend(self.legend());
         lines.push(String::new());
         lines.extend(self.assumptions.iter().cloned());
         lines.iter().map(|line| printable(line) + "\n").collect()
+    }
+
+    fn legend(&self) -> Vec<String> {
+        let outcomes: BTreeSet<_> = self.results.iter().flat_map(|figures| &figures.outcomes).collect();
+        let lines = outcomes.into_iter().map(|&(reason, action)| {
+            let sentence = reason.explanation_for(action);
+            let when = if sentence == reason.explanation() { "" } else { ", after a fold" };
+            format!("{}{when}: {sentence}", reason.name())
+        });
+        let mut lines: Vec<_> = lines.collect();
+        lines.dedup();
+        lines
     }
 
     fn rows(&self) -> Vec<Vec<String>> {

@@ -40,6 +40,9 @@ pub(super) struct Figures {
     /// Calls, by reason.
     pub(super) folded: BTreeMap<Reason, i64>,
     pub(super) not_folded: BTreeMap<Reason, i64>,
+    /// For the legend: a reason reads otherwise once a fold is in force.
+    #[serde(skip)]
+    pub(super) outcomes: BTreeSet<(Reason, Action)>,
 }
 
 impl Totals {
@@ -102,6 +105,7 @@ impl Figures {
             actual_cost_usd: 0.0,
             folded: BTreeMap::new(),
             not_folded: BTreeMap::new(),
+            outcomes: BTreeSet::new(),
         }
     }
 
@@ -112,5 +116,6 @@ impl Figures {
         self.actual_cost_usd += played.cost.actual;
         let reasons = if played.plan.action == Action::Folded { &mut self.folded } else { &mut self.not_folded };
         *reasons.entry(played.plan.reason).or_default() += 1;
+        self.outcomes.insert((played.plan.reason, played.plan.action));
     }
 }
