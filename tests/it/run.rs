@@ -218,6 +218,29 @@ async fn a_base_url_that_points_at_tersa_serve_is_no_upstream() {
 }
 
 #[tokio::test]
+async fn a_run_within_a_run_sends_no_call_through_two_proxies() {
+    let (usual, other) = (Upstream::start().await, Upstream::start().await);
+    let inner = [env!("CARGO_BIN_EXE_tersa"), "run", "--", "/bin/sh", "-c", TELL_AND_WAIT];
+    let changed = format!("OPENAI_BASE_URL={}/v1", other.url);
+    for (between, chat, told) in [
+        (&[][..], &usual, ["already within `tersa run`", "Over 2 calls"]),
+        (&["/usr/bin/env", &changed], &other, ["Over 1 call,"; 2]),
+    ] {
+        let home = Home::new(&usual.url, "");
+        let run = Run::start(home.command(&[&["run", "--"], between, &inner].concat())).await;
+
+        Client::new(&run.told[0]).post("/chat/completions", &request(Format::Chat, &[user("Hello.")])).await;
+        assert_eq!(chat.last().path, "/v1/chat/completions");
+        run.client().ask(Format::Messages, &[user("Hello.")]).await;
+        let ran = run.end().await;
+
+        assert_eq!((ran.code, &*usual.last().path), (Some(0), "/v1/messages"));
+        assert!(told.iter().all(|words| ran.stderr.contains(words)), "{ran:?}");
+        assert!(home.run(&["report"]).await.stdout.contains("Over 2 calls"));
+    }
+}
+
+#[tokio::test]
 async fn calls_that_failed_are_told_from_calls_that_never_came() {
     let upstream = Upstream::start().await;
     upstream.then(Reply::json(401, serde_json::json!({"error": {"message": "wrong key"}})));

@@ -12,6 +12,9 @@ use crate::identity::LOCAL_TENANT;
 const FREE_PORT: &str = "127.0.0.1:0";
 /// The upstream for `OPENAI_API_BASE` where that differs from `OPENAI_BASE_URL`: each may expect its own key.
 const SECOND_OPENAI: &str = "openai_api_base";
+const BASE_URLS: [&str; 3] = ["OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL"];
+/// The addresses of the runs that a program is within, with spaces between them.
+const RUNS: &str = "TERSA_RUN_ADDRESSES";
 const KEY_VARIABLES: [&str; 4] = ["OPENAI_API_KEY", "CODEX_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
 /// A shorter key is a stand-in such as `ollama`, which anyone could guess.
 const SHORTEST_KEY: usize = 16;
@@ -63,16 +66,28 @@ pub(super) fn overrides(policy: &Policy) -> anyhow::Result<Variables> {
 
 /// The variables that point at a `tersa serve` on `listen`. Behind it, each call would be planned and booked twice.
 pub(super) fn pointing_at(listen: SocketAddr) -> Vec<&'static str> {
-    let names = ["OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_BASE_URL"];
-    names.into_iter().filter(|name| path_at(listen, name).is_some()).collect()
+    BASE_URLS.into_iter().filter(|name| path_at(listen, name).is_some()).collect()
+}
+
+/// Whether runs around this one take all of the program's calls already.
+pub(super) fn is_all_taken() -> bool {
+    BASE_URLS.into_iter().all(is_taken)
+}
+
+/// Whether a variable points at a run around this one. It then stays: only that run knows where its calls belong.
+fn is_taken(name: &str) -> bool {
+    let runs = variable(RUNS).unwrap_or_default();
+    runs.split(' ').filter_map(|run| run.parse().ok()).any(|run| path_at(run, name).is_some())
 }
 
 /// `listen` is the address of `tersa serve` in the user's own policy.
 pub(super) fn for_child(proxy: SocketAddr, listen: SocketAddr) -> Vec<(&'static str, String)> {
     // A path such as /u/NAME chooses the provider that the program's key is for, so it stays.
     let url = |spellings: &[&str], usual: &str| {
-        let path = spellings.iter().find(|name| variable(name).is_some()).and_then(|name| path_at(listen, name));
-        format!("http://{proxy}{}", path.as_deref().unwrap_or(usual))
+        let given = spellings.iter().find(|name| variable(name).is_some());
+        let kept = given.filter(|name| is_taken(name)).and_then(|name| variable(name));
+        let path = given.and_then(|name| path_at(listen, name));
+        kept.unwrap_or_else(|| format!("http://{proxy}{}", path.as_deref().unwrap_or(usual)))
     };
     let has_second = base_url_variables(listen).any(|(name, _)| name == SECOND_OPENAI);
     let older = if has_second { format!("/u/{SECOND_OPENAI}/v1") } else { "/v1".to_owned() };
@@ -89,6 +104,7 @@ pub(super) fn for_child(proxy: SocketAddr, listen: SocketAddr) -> Vec<(&'static 
         ("ANTHROPIC_BASE_URL", url(&["ANTHROPIC_BASE_URL"], "")),
         ("NO_PROXY", direct(["NO_PROXY", "no_proxy"])),
         ("no_proxy", direct(["no_proxy", "NO_PROXY"])),
+        (RUNS, variable(RUNS).map_or_else(|| proxy.to_string(), |outer| format!("{outer} {proxy}"))),
     ]
 }
 
@@ -100,7 +116,7 @@ fn base_url_variables(listen: SocketAddr) -> impl Iterator<Item = (&'static str,
     };
     [("openai", "OPENAI_BASE_URL"), (older, "OPENAI_API_BASE"), ("anthropic", "ANTHROPIC_BASE_URL")]
         .into_iter()
-        .filter(move |(_, name)| variable(name).is_some() && path_at(listen, name).is_none())
+        .filter(move |(_, name)| variable(name).is_some() && path_at(listen, name).is_none() && !is_taken(name))
 }
 
 /// The path of the URL in a variable, if that URL leads to `listen`.

@@ -4,8 +4,9 @@ mod child;
 mod environment;
 mod tally;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::io;
+use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -24,8 +25,8 @@ const NOT_EXECUTABLE: u8 = 126;
 #[derive(clap::Args)]
 #[command(after_long_help = "\
 The program gets OPENAI_BASE_URL, OPENAI_API_BASE and ANTHROPIC_BASE_URL, pointing at a proxy on a free port. Any of
-them that is set already becomes the upstream, unless it points at server.listen. Tersa prints the saving when the
-program ends, and exits with its code.
+them that is set already becomes the upstream, unless it points at server.listen or at another `tersa run` around this
+one. Tersa prints the saving when the program ends, and exits with its code.
 
 Examples:
   tersa run -- python agent.py
@@ -39,6 +40,12 @@ pub(super) struct Args {
 
 pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode> {
     let (program, arguments) = args.command.split_first().context("name a program to run")?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    if environment::is_all_taken() {
+        output::notice("tersa: already within `tersa run`, whose proxy and policy take these calls too.");
+        return Ok(cannot_run(program, &command.as_std_mut().exec()));
+    }
     let own = setup.policy()?;
     // The terminal is the program's, so there is no log unless TERSA_LOG asks for one.
     logging::start(own.server.log_format, LevelFilter::OFF);
@@ -52,14 +59,11 @@ pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode
     let server = Server::start(&setup).await?;
     let services = server.services.clone();
 
-    let mut command = Command::new(program);
-    command.args(arguments).envs(environment::for_child(server.address, listen));
-    let child = match Child::start(&mut command) {
+    let child = match Child::start(command.envs(environment::for_child(server.address, listen))) {
         Ok(child) => child,
         Err(error) => {
             services.stop().await;
-            output::notice(format_args!("tersa: cannot run {}: {error}", program.display()));
-            return Ok(if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into());
+            return Ok(cannot_run(program, &error));
         }
     };
     let mut ending = Err(io::ErrorKind::Interrupted.into());
@@ -68,4 +72,9 @@ pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode
         output::notice(format_args!("tersa: {line}"));
     }
     Ok(ending.context("cannot wait for the program")?.into())
+}
+
+fn cannot_run(program: &OsStr, error: &io::Error) -> ExitCode {
+    output::notice(format_args!("tersa: cannot run {}: {error}", program.display()));
+    if error.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }.into()
 }
