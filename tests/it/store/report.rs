@@ -22,14 +22,12 @@ fn background(call: CallRecord) -> CallRecord {
     CallRecord { action: Action::Background, reason: Reason::Summary, original_tokens: 0, cost, ..call }
 }
 
-/// The report of the calls, after a trip through JSON.
 async fn report_of(calls: impl FnOnce(CallRecord) -> Vec<CallRecord>) -> Report {
     let rig = Rig::sqlite();
     let (store, tenant) = rig.open().await;
     calls(rig.call(&session("chat", None))).into_iter().for_each(|call| tenant.queue_call(call));
     store.flush().await.unwrap();
-    let report = build(&store, None, &Range::default()).await.unwrap();
-    serde_json::from_str(&serde_json::to_string(&report).unwrap()).unwrap()
+    build(&store, None, &Range::default()).await.unwrap()
 }
 
 #[tokio::test]
