@@ -147,6 +147,18 @@ async fn shadow_mode_shows_a_session_and_its_calls_but_keeps_nothing_that_was_sa
 }
 
 #[tokio::test]
+async fn a_session_that_was_not_folded_says_why_for_the_clients_call_and_not_for_the_summarisers() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "distill.model = 'same'").await;
+    tersa.user("ana").with("x-tersa-session", "trip").says("I live in Porto.").await;
+    tersa.flush().await;
+
+    assert_eq!(tersa.get("/_tersa/v1/sessions/trip").await.json()["calls"][1]["action"], "background");
+    let page = tersa.admin().get("/_tersa/session?name=trip").await.text();
+    assert!(page.contains("For the latest: The history was too short"), "{page}");
+}
+
+#[tokio::test]
 async fn a_wrong_address_gets_a_page_that_says_why() {
     let upstream = Upstream::start().await;
     let tersa = Tersa::before(&upstream, "").await;

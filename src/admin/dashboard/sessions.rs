@@ -36,6 +36,8 @@ struct One<'a> {
     figures: Vec<Figure>,
     chart: Option<Chart>,
     folds: Vec<Fold<'a>>,
+    /// Of the client's calls.
+    latest: Option<&'a CallView>,
 }
 
 struct Fold<'a> {
@@ -79,6 +81,7 @@ pub(super) async fn show(State(api): State<Api>, visit: Visit) -> Page {
         figures: figures(&session.calls, &calls),
         chart: (!calls.is_empty()).then(|| plot(&calls)),
         folds: folds.collect(),
+        latest: calls.last().copied(),
     }))
 }
 
