@@ -58,6 +58,7 @@ pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
 
 impl Server {
     pub(super) async fn start(setup: &Setup) -> anyhow::Result<Self> {
+        setup.check_rereadable()?;
         let policy = setup.policy()?;
         let listener = listen(policy.server.listen, "server.listen")?;
         let probe_listener =

@@ -1,9 +1,10 @@
 //! What a command needs before it can start: the policy, the secrets in the environment, a runtime, the store.
 
+use std::os::unix::fs::FileTypeExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use secrecy::SecretString;
 
 use crate::config::{ConfigError, Policy};
@@ -11,7 +12,6 @@ use crate::domain::Clock;
 use crate::identity::Tenant;
 use crate::services::Services;
 
-#[derive(Clone)]
 pub(super) struct Setup {
     pub(super) file: Option<PathBuf>,
     /// Laid over the environment's own `TERSA_SECTION__KEY` variables.
@@ -28,6 +28,15 @@ impl Setup {
         let environment =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         Policy::load(self.file.as_deref(), environment.chain(self.overrides.clone()))
+    }
+
+    /// For a command that reads the policy more than once. A pipe would be empty the second time, and so give the
+    /// defaults, with their upstreams and their store.
+    pub(super) fn check_rereadable(&self) -> anyhow::Result<()> {
+        match self.file.as_ref().filter(|file| file.metadata().is_ok_and(|found| found.file_type().is_fifo())) {
+            Some(pipe) => bail!("{} is a pipe, but the proxy rereads its policy; save it to a file", pipe.display()),
+            None => Ok(()),
+        }
     }
 
     /// Opens the store. Several processes may share one, so this works whether or not a proxy is running.

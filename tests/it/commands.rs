@@ -1,5 +1,7 @@
 //! `tersa config`, `tersa completions` and the help.
 
+use std::io::Write;
+
 use crate::harness::*;
 
 #[tokio::test]
@@ -78,4 +80,17 @@ async fn the_exit_code_holds_when_nobody_reads_standard_error() {
         let status = home.command(&arguments).env_remove("TERSA_LOG").stderr(writer).status().await.unwrap();
         assert_eq!(status.code(), Some(code), "{arguments:?}");
     }
+}
+
+#[tokio::test]
+async fn the_proxy_refuses_a_policy_from_a_pipe_rather_than_serve_with_the_defaults() {
+    let home = Home::new(&Upstream::start().await.url, "").with_env("TERSA_SERVER__LISTEN", "127.0.0.1:0");
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(&std::fs::read(home.path().join("tersa.toml")).unwrap()).unwrap();
+    drop(writer);
+
+    let mut command = home.command(&["run", "--config", "/dev/stdin", "/bin/echo", "ran"]);
+    let ran = Ran::from(command.stdin(reader).output().await.unwrap());
+
+    assert!(ran.code == Some(1) && ran.stdout.is_empty() && ran.stderr.contains("is a pipe"), "{ran:?}");
 }
