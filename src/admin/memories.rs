@@ -160,7 +160,10 @@ pub(super) async fn export(State(api): State<Api>, scope: Scope, by: Actor) -> A
 #[utoipa::path(post, path = "/_tersa/v1/memories/import", tag = "memories", operation_id = "import_memories",
     params(Whose), request_body = Vec<NewMemory>, responses((status = 200, body = Imported)))]
 pub(super) async fn import(State(api): State<Api>, scope: Scope, body: Body) -> ApiResult<Json<Imported>> {
-    let memories = read_memories(&body::read(&api, body, MAX_IMPORT_BYTES).await?)?;
+    let file = body::read(&api, body, MAX_IMPORT_BYTES).await?;
+    // On this thread, a large file would hold up the calls that share it.
+    let read = tokio::task::spawn_blocking(move || read_memories(&file)).await;
+    let memories = read.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the file was not read"))??;
     Ok(Json(api.services.memories.import(&scope.audience, &scope.rules, &memories).await?))
 }
 
