@@ -31,6 +31,8 @@ pub(in crate::config) fn read_file(path: &Path) -> Result<Node, ConfigError> {
 /// UTF-8, or the UTF-16 that PowerShell writes. The error is the first bad line, where that is known.
 pub fn decode_text(bytes: &[u8]) -> Result<String, Option<usize>> {
     let unit = match bytes {
+        // UTF-32 would pass for UTF-16 that is full of NULs.
+        [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] => return Err(None),
         [0xFF, 0xFE, ..] | [_, 0, ..] => u16::from_le_bytes,
         [0xFE, 0xFF, ..] | [0, _, ..] => u16::from_be_bytes,
         _ => {

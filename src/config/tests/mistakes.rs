@@ -35,6 +35,10 @@ fn unreadable_files() {
     assert!(error.contains("absent.toml: cannot read the policy"), "{error}");
     let error = load_bytes(b"\n# Pol\xedtica\n", &[]).unwrap_err().to_string();
     assert!(error.ends_with("line 2: the text is in an unknown encoding; save it as UTF-8"), "{error}");
+    for bytes in [u32::to_le_bytes, u32::to_be_bytes] {
+        let utf32: Vec<_> = "\u{feff}[context]".chars().map(u32::from).flat_map(bytes).collect();
+        assert!(load_bytes(utf32, &[]).unwrap_err().to_string().ends_with("save it as UTF-8"));
+    }
 }
 
 #[test]
