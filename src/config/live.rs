@@ -4,7 +4,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use secrecy::ExposeSecret;
 
-use super::{Policy, UpstreamPolicy};
+use super::Policy;
 
 /// Clones share one policy.
 #[derive(Debug, Clone)]
@@ -50,6 +50,7 @@ impl Waiting {
         self.hold("server.probe_listen", &running.probe_listen, &mut wanted.probe_listen);
         self.hold("server.max_in_flight_mib", &running.max_in_flight_mib, &mut wanted.max_in_flight_mib);
         self.hold("server.max_open_calls", &running.max_open_calls, &mut wanted.max_open_calls);
+        self.hold("server.shutdown_timeout", &running.shutdown_timeout, &mut wanted.shutdown_timeout);
         self.hold("server.log_format", &running.log_format, &mut wanted.log_format);
     }
 
@@ -65,19 +66,13 @@ impl Waiting {
         self.hold("store.audit_retention", &running.audit_retention, &mut wanted.audit_retention);
     }
 
+    /// A new upstream has no running values, so all of its keys apply at once.
     fn hold_upstreams(&mut self, running: &Policy, wanted: &mut Policy) {
         for (name, wanted) in &mut wanted.upstreams {
-            match running.upstreams.get(name) {
-                Some(running) => self.hold_connection(running, wanted),
-                // A new upstream keeps what was written, so that nothing reaches it around its proxy.
-                None => self.hold_connection(&UpstreamPolicy::new(name, wanted.url.clone()), &mut wanted.clone()),
-            }
+            let Some(running) = running.upstreams.get(name) else { continue };
+            self.hold("upstreams.*.proxy", &running.proxy, &mut wanted.proxy);
+            self.hold("upstreams.*.ca_file", &running.ca_file, &mut wanted.ca_file);
+            self.hold("upstreams.*.timeout", &running.timeout, &mut wanted.timeout);
         }
-    }
-
-    fn hold_connection(&mut self, running: &UpstreamPolicy, wanted: &mut UpstreamPolicy) {
-        self.hold("upstreams.*.proxy", &running.proxy, &mut wanted.proxy);
-        self.hold("upstreams.*.ca_file", &running.ca_file, &mut wanted.ca_file);
-        self.hold("upstreams.*.timeout", &running.timeout, &mut wanted.timeout);
     }
 }

@@ -75,11 +75,6 @@ impl Policy {
         tenant.and_then(|name| self.tenant_rules.get(name)).unwrap_or(&self.rules)
     }
 
-    /// The rules for everyone else. Configured tenants took their copy when the policy was loaded.
-    pub fn rules_mut(&mut self) -> &mut Rules {
-        Arc::make_mut(&mut self.rules)
-    }
-
     /// The tenant's context policy, with the overrides for `model` laid over it.
     pub fn context(&self, tenant: Option<&str>, model: &str) -> ContextPolicy {
         self.models.context(model, self.rules(tenant).context)

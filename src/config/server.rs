@@ -100,7 +100,7 @@ pub struct UpstreamPolicy {
 
 impl UpstreamPolicy {
     /// The defaults for the upstream of that name.
-    pub fn new(name: &str, url: Url) -> Self {
+    fn new(name: &str, url: Url) -> Self {
         let format = if name == "anthropic" { Format::Messages } else { Format::Chat };
         Self { url, format, proxy: None, ca_file: None, timeout: Period::minutes(10) }
     }

@@ -122,3 +122,13 @@ fn a_reload_applies_what_it_can_and_names_the_rest() {
     assert!(now.server.listen == open_call.server.listen && now.store.url.is_none());
     assert!(live.replace(Policy::default()).is_empty());
 }
+
+#[test]
+fn a_reload_says_truly_what_waits_for_a_restart() {
+    let live = Live::new(Policy::default());
+    let added = "upstreams.local = { url = 'http://localhost:1', proxy = 'http://localhost:2' }";
+
+    assert!(live.replace(Policy::from_toml(added).unwrap()).is_empty());
+    assert!(live.current().upstreams["local"].proxy.is_some());
+    assert_eq!(live.replace(Policy::from_toml("server.shutdown_timeout = '1s'").unwrap()), ["server.shutdown_timeout"]);
+}

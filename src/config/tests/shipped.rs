@@ -1,6 +1,7 @@
 //! The files in `config/`.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::{assert_same, load, load_bytes};
 use crate::config::{DataKind, DistillModel, Mode, Period, Policy};
@@ -14,7 +15,7 @@ fn preset(name: &str) -> Policy {
 #[test]
 fn the_default_file_states_the_built_in_defaults() {
     let (mut stated, built_in) = (preset("default.toml"), Policy::default());
-    let kinds = std::mem::take(&mut stated.rules_mut().privacy.kinds);
+    let kinds = std::mem::take(&mut Arc::make_mut(&mut stated.rules).privacy.kinds);
     for (kind, treatment) in &kinds {
         assert_eq!(built_in.rules(None).privacy.treatment(*kind), *treatment);
     }
