@@ -161,10 +161,12 @@ pub(super) async fn export(State(api): State<Api>, scope: Scope, by: Actor) -> A
     params(Whose), request_body = Vec<NewMemory>, responses((status = 200, body = Imported)))]
 pub(super) async fn import(State(api): State<Api>, scope: Scope, body: Body) -> ApiResult<Json<Imported>> {
     let file = body::read(&api, body, MAX_IMPORT_BYTES).await?;
-    // On this thread, a large file would hold up the calls that share it.
-    let read = tokio::task::spawn_blocking(move || read_memories(&file)).await;
-    let memories = read.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the file was not read"))??;
-    Ok(Json(api.services.memories.import(&scope.audience, &scope.rules, &memories).await?))
+    let import = async move {
+        Ok(Json(api.services.memories.import(&scope.audience, &scope.rules, &read_memories(&file)?).await?))
+    };
+    // Reading and redacting a large file is long computation, so it gets a thread and holds up no call.
+    let imported = tokio::task::spawn_blocking(|| tokio::runtime::Handle::current().block_on(import)).await;
+    imported.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the import failed"))?
 }
 
 /// Tell what the gate would keep of a text, and why it would refuse the rest. Nothing is stored.

@@ -68,7 +68,7 @@ fn listing(list: &SessionList) -> String {
         [head.name.clone(), head.status.to_string(), user, head.used_at.clone(), head.tenant.clone(), task]
     });
     let table = table(["session", "status", "user", "last used", "tenant", "task"], rows);
-    let more = list.next_offset.map(|offset| format!("\n\nThere are more: tersa sessions list --offset {offset}"));
+    let more = list.next_offset.map(|offset| format!("\n\n--offset {offset} shows more."));
     table.unwrap_or_else(|| "No sessions.".to_owned()) + &more.unwrap_or_default()
 }
 
