@@ -15,12 +15,13 @@ const LONGEST_SUBJECT: usize = 6;
 pub(super) fn clauses(tokens: &[Token]) -> Vec<Range<usize>> {
     let (mut found, mut start, mut lead_closed) = (Vec::new(), 0, false);
     for at in 1..tokens.len() {
-        let (so_far, rest) = (trim_start(&tokens[start..at]), &tokens[at..]);
-        let (Some(first), token) = (so_far.first(), &tokens[at]) else { continue };
+        let (token, rest) = (&tokens[at], &tokens[at..]);
         let joined = token.is(CONJUNCTION) || (token.is(FILLER) && token.pause > Pause::None);
         if token.is(QUOTED) || !(joined || token.pause > Pause::None) {
             continue;
         }
+        let so_far = trim_start(&tokens[start..at]);
+        let Some(first) = so_far.first() else { continue };
         let next = trim_start(rest);
         // "…and that I…", "…y que tengo…".
         let next = match next {

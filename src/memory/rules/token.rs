@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::cue::*;
 use super::lexicon::{CHOICES, GRAMMAR, MEANING, SLOTS, TOPICS};
+use super::nouns::{NOUNS, Noun};
 use crate::text::plain_lowercase;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -35,6 +36,8 @@ pub(super) struct Token {
     pub facet: Option<Facet>,
     pub pause: Pause,
     key: u64,
+    /// What the lexicon has for its first word.
+    entry: Option<&'static Entry>,
     ending: Ending,
 }
 
@@ -61,11 +64,13 @@ enum Ending {
     BareVowel,
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Entry {
     /// By language.
     cues: [Cues; 2],
     facet: [Option<Facet>; 2],
+    noun: Option<Noun>,
+    /// Whether a longer phrase starts with it.
     continues: bool,
 }
 
@@ -95,6 +100,11 @@ static ENTRIES: LazyLock<HashMap<u64, Entry, foldhash::fast::FixedState>> = Lazy
         add(Language::English, english, PLAIN, Some(Facet::Choice(row)));
         add(Language::Spanish, spanish, PLAIN, Some(Facet::Choice(row)));
     }
+    for &(noun, words) in NOUNS {
+        for word in words.split_whitespace() {
+            entries.entry(xxh3_64(word.as_bytes())).or_default().noun = Some(noun);
+        }
+    }
     entries
 });
 
@@ -105,6 +115,10 @@ fn chain(start: u64, word: u64) -> u64 {
 impl Token {
     pub(super) fn is(&self, cues: Cues) -> bool {
         self.cues.any(cues)
+    }
+
+    pub(super) fn noun(&self) -> Option<Noun> {
+        self.entry?.noun
     }
 }
 
@@ -177,9 +191,10 @@ fn mark_unaccented_past(tokens: &mut [Token]) {
 }
 
 fn longest_phrase(words: &[Token], language: Language) -> Option<(usize, &'static Entry)> {
-    let (mut key, mut longest) = (words.first()?.key, None);
+    let first = words.first()?;
+    let (mut key, mut found, mut longest) = (first.key, first.entry, None);
     for length in 1.. {
-        let Some(entry) = ENTRIES.get(&key) else { break };
+        let Some(entry) = found else { break };
         if !entry.cues[language as usize].is_empty() {
             longest = Some((length, entry));
         }
@@ -187,6 +202,7 @@ fn longest_phrase(words: &[Token], language: Language) -> Option<(usize, &'stati
             Some(next) if entry.continues && next.pause == Pause::None => key = chain(key, next.key),
             _ => break,
         }
+        found = ENTRIES.get(&key);
     }
     longest
 }
@@ -195,14 +211,14 @@ fn language(sentence: &str, words: &[Token]) -> Language {
     let known = |language| -> usize {
         (0..words.len()).filter_map(|at| longest_phrase(&words[at..], language)).map(|(length, _)| length).sum()
     };
-    let marked = usize::from(sentence.contains(['¿', '¡', 'ñ', 'á', 'é', 'í', 'ó', 'ú']));
+    let marked = usize::from(!sentence.is_ascii() && sentence.contains(['¿', '¡', 'ñ', 'á', 'é', 'í', 'ó', 'ú']));
     if known(Language::Spanish) + marked > known(Language::English) { Language::Spanish } else { Language::English }
 }
 
 fn by_ending(word: &Token, before: Option<&Token>, after: Option<&Token>, language: Language) -> Cues {
     let after_article = before.is_some_and(|token| token.is(DETERMINER | MY | PREPOSITION));
     let opens = word.pause > Pause::None || before.is_none_or(|token| token.is(I | ME | NOT | ADVERB | FILLER | BUT));
-    let next = after.filter(|next| next.pause == Pause::None).and_then(|next| ENTRIES.get(&next.key));
+    let next = after.filter(|next| next.pause == Pause::None).and_then(|next| next.entry);
     let next = next.map(|entry| entry.cues[language as usize]).unwrap_or_default();
     let starts_clause = before.is_none_or(|token| token.is(FILLER));
     let after_subject = before.is_some_and(|token| token.is(ME | NOT | ALWAYS | ONLY) || token.cues == I);
@@ -296,8 +312,8 @@ fn words(sentence: &str, quote: &mut Quote) -> Vec<Token> {
             cues |= NAME;
         }
         let currency = ['$', '€', '£', '¥'];
-        let (before, after) = (sentence[..at].trim_end(), sentence[at + written.len()..].trim_start());
-        if cues.any(NUMBER) && (before.ends_with(currency) || after.starts_with(currency)) {
+        let (before, after) = (&sentence[..at], &sentence[at + written.len()..]);
+        if cues.any(NUMBER) && (before.trim_end().ends_with(currency) || after.trim_start().starts_with(currency)) {
             cues |= MONEY;
         }
         if *quote == Quote::Open || single_quote == Quote::Open {
@@ -305,7 +321,8 @@ fn words(sentence: &str, quote: &mut Quote) -> Vec<Token> {
         }
         for word in [first].into_iter().chain(second) {
             let (key, ending) = (xxh3_64(word.as_bytes()), ending(written, word));
-            words.push(Token { at: at..at + written.len(), cues, facet: None, pause, key, ending });
+            let entry = ENTRIES.get(&key);
+            words.push(Token { at: at..at + written.len(), cues, facet: None, pause, key, entry, ending });
             pause = Pause::None;
         }
         at += written.len();
@@ -327,7 +344,9 @@ fn word_at(text: &str) -> &str {
 }
 
 fn shape(word: &str) -> Cues {
-    if word.contains('@') {
+    if word.bytes().all(|b| b.is_ascii_lowercase()) {
+        Cues::default()
+    } else if word.contains('@') {
         NAME
     } else if word.bytes().any(|b| b.is_ascii_digit()) {
         NUMBER

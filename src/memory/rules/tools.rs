@@ -1,6 +1,7 @@
 //! Episodes and procedures, from the tool traffic of a turn that has just ended. Most turns give none.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use super::{Candidate, Reach, Refusal, Verdict, covers, judge, screen};
 use crate::config::{MemoryKind, MemoryPolicy};
@@ -65,7 +66,7 @@ pub fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> V
 }
 
 fn exchanges(turn: &[Message]) -> Vec<Exchange<'_>> {
-    let (mut open, mut done) = (std::collections::HashMap::new(), Vec::new());
+    let (mut open, mut done) = (HashMap::new(), Vec::new());
     for part in turn.iter().flat_map(|message| &message.parts) {
         match part {
             Part::Call { id, name, .. } => drop(open.insert(id.decode(), (name.decode(), part))),
@@ -101,9 +102,12 @@ fn episode(opening: &Message, exchanges: &[Exchange<'_>], reply: &Answer, policy
 fn procedure(exchanges: &[Exchange<'_>]) -> Option<String> {
     let (failed, later) = exchanges.split_first().filter(|(first, _)| first.result.failed())?;
     let (tried, output) = (failed.call.text(), failed.result.text());
-    let is_misuse =
-        |line: &&str| line.len() <= LONGEST_PIECE && MISUSE.iter().any(|sign| line.to_lowercase().contains(sign));
-    let error = output.lines().take(8).find(is_misuse).filter(|_| tried.len() <= LONGEST_PIECE)?;
+    let is_misuse = |line: &&str| {
+        let line = line.to_lowercase();
+        MISUSE.iter().any(|sign| line.contains(sign))
+    };
+    let mut lines = output.lines().take(8).filter(|line| line.len() <= LONGEST_PIECE);
+    let error = lines.find(is_misuse).filter(|_| tried.len() <= LONGEST_PIECE)?;
     let retries = later.iter().take(3).filter(|retry| retry.name == failed.name && !retry.result.failed());
     let worked = retries.map(|retry| retry.call.text()).find(|arguments| {
         *arguments != tried && arguments.len() <= LONGEST_PIECE && covers(&terms(arguments), &terms(&tried))
