@@ -8,7 +8,7 @@ mod terms;
 pub use identifiers::identifiers;
 pub use rank::{Query, bm25};
 pub use sentences::{prose, sentences};
-pub use terms::{Term, is_unspaced, plain_lowercase, terms};
+pub use terms::{Term, plain_lowercase, terms};
 
 /// The start of `text`, at most `max_bytes` long, cut at a space where one is near.
 pub fn clip(text: &str, max_bytes: usize) -> &str {

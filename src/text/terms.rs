@@ -71,7 +71,7 @@ pub fn plain_lowercase(text: &str) -> String {
 }
 
 /// Whether `c` belongs to a script that puts no spaces between words, or, like Korean, glues particles on.
-pub fn is_unspaced(c: char) -> bool {
+fn is_unspaced(c: char) -> bool {
     matches!(u32::from(c), 0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF | 0x3400..=0x9FFF
         | 0xAC00..=0xD7AF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
 }
@@ -85,8 +85,9 @@ fn stem(word: &str) -> &str {
     if word.bytes().any(|b| b.is_ascii_digit()) {
         return word;
     }
-    let mut stem =
-        SUFFIXES.iter().find_map(|suffix| word.strip_suffix(suffix).filter(|s| s.len() >= 3)).unwrap_or(word);
+    // Comparing the last byte first rules out most suffixes without a call.
+    let mut suffixes = SUFFIXES.iter().filter(|suffix| suffix.as_bytes().last() == word.as_bytes().last());
+    let mut stem = suffixes.find_map(|suffix| word.strip_suffix(suffix).filter(|s| s.len() >= 3)).unwrap_or(word);
     if let [.., _, _, a, b] = stem.as_bytes()
         && a == b
         && b.is_ascii()

@@ -36,19 +36,17 @@ pub(super) fn ssn(digits: &str) -> bool {
 }
 
 pub(super) fn curp(value: &str) -> bool {
-    // The alphabet has Ñ between N and O.
-    let sum = weighted(value, |value| if value > 23 { value + 1 } else { value });
-    value.chars().last().and_then(|c| c.to_digit(10)) == Some((10 - sum % 10) % 10)
+    value.chars().last().and_then(|c| c.to_digit(10)) == Some((10 - weighted(value) % 10) % 10)
 }
 
 /// A Mexican tax id of a person.
 pub(super) fn rfc(value: &str) -> bool {
-    // The alphabet has & between N and O.
-    let sum = weighted(value, |value| if value > 23 { value + 1 } else { value });
-    value.chars().last().and_then(|c| c.to_digit(11)) == Some((11 - sum % 11) % 11)
+    value.chars().last().and_then(|c| c.to_digit(11)) == Some((11 - weighted(value) % 11) % 11)
 }
 
 /// The sum of all characters but the last, with weights that fall to 2.
-fn weighted(value: &str, worth: impl Fn(u32) -> u32) -> u32 {
+fn weighted(value: &str) -> u32 {
+    // Both Mexican alphabets have one more sign between N and O: Ñ in a CURP, & in an RFC.
+    let worth = |place: u32| place + u32::from(place > 23);
     value.chars().rev().skip(1).zip(2..).map(|(c, weight)| worth(c.to_digit(36).unwrap_or_default()) * weight).sum()
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::word::{Word, run_len};
+use super::word::{Word, is_word_char, run_len, run_len_back};
 
 const QUOTES: [char; 5] = ['"', '\'', '`', '“', '«'];
 const MAX_QUOTED: usize = 512;
@@ -47,6 +47,6 @@ pub(super) fn quoted(text: &str, at: usize) -> Option<Range<usize>> {
 /// The word that qualifies a key: `api` in `api_key`, `apiKey` and `API key`.
 pub(super) fn qualifier(key: Word<'_>) -> Option<Word<'_>> {
     let before = key.before().strip_suffix(['_', '-', ' ', '.']).unwrap_or(key.before());
-    let len = super::word::run_len_back(before, 40, super::word::is_word_char);
+    let len = run_len_back(before, 40, is_word_char);
     Word::first(before, before.len() - len).map(Word::as_key)
 }

@@ -107,13 +107,14 @@ const LISTS: &[(Role, &str)] = &[
         "street st avenue ave av road rd boulevard blvd lane ln drive dr court ct place pl square sq terrace ter way
          highway hwy parkway pkwy circle cir crescent cres close trail trl alley row gardens grove mews walk loop plaza
          pike turnpike expressway freeway crossing heights ridge hill park parade quay wharf embankment esplanade
-         broadway str strasse straße gasse weg platz allee utca ut utja u ter gate vei vej terrasse",
+         broadway str strasse straße gasse weg platz allee utca ut utja u gate vei vej terrasse",
     ),
     (
         Role::StreetBefore,
         "calle c cl cll avenida avda avd av ave avinguda paseo pso passeig plaza pza plza pl placa praza carretera ctra
          crta carrera cra camino cami carrer ronda rambla travesia travessera glorieta pasaje callejon bulevar calzada
-         urbanizacion urb poligono colonia barrio rua rue avenue boulevard chemin quai impasse allee via viale piazza piazzale corso vicolo strada largo praca travessa estrada alameda ul ulica jalan",
+         urbanizacion urb poligono colonia barrio rua rue avenue boulevard chemin quai impasse allee via viale piazza
+         piazzale corso vicolo strada largo praca travessa estrada alameda ul ulica jalan",
     ),
     (
         Role::Unit,
@@ -157,7 +158,8 @@ const LISTS: &[(Role, &str)] = &[
     (
         Role::ThingCue,
         "the a an this these some any my your our their its in at on of to from near into around across through visit
-         visited visiting try using use like order ordered buy bought two three quiero comprar pedir el la los las un una en de del al desde hacia",
+         visited visiting try using use like order ordered buy bought two three quiero comprar pedir
+         el la los las un una en de del al desde hacia",
     ),
     (
         Role::Workplace,
@@ -169,7 +171,8 @@ const LISTS: &[(Role, &str)] = &[
         "san santa santo sao saint st fort port mount lake los las hotel hospital university college school academy
          institute museum gallery library theatre theater center centre airport station stadium arena bridge tower
          church cathedral temple palace castle garden gardens island islands beach bay river valley mountain mountains
-         falls springs national canyon county city street avenue road square market mall store shop cafe restaurant bar grill kitchen
+         falls springs national canyon county city street avenue road square market mall store shop cafe
+         restaurant bar grill kitchen
          bistro inn resort club inc llc ltd corp corporation co gmbh plc company group holdings partners associates
          foundation trust bank insurance capital airlines airways motors systems technologies solutions labs studios
          records press times award awards prize festival cup day act law theorem syndrome disease error exception

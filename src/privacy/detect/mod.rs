@@ -21,6 +21,7 @@ mod scan;
 mod tokens;
 mod word;
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use self::plain::Plain;
@@ -104,12 +105,12 @@ pub(super) fn detect_knowing<'p>(text: &str, policy: &'p PrivacyPolicy, known: &
     });
     let mut spans: Vec<_> = built_in.chain(custom(plain.text(), policy)).collect();
     spans.extend(known.iter().flat_map(|known| known.repeats(plain.text())));
-    let allowed: Vec<_> = policy.allow.iter().map(|value| value.to_lowercase()).collect();
+    let allowed = LazyCell::new(|| policy.allow.iter().map(|value| value.to_lowercase()).collect::<Vec<_>>());
     spans.retain(|span| !plain.is_label(&span.range) && !is_allowed(plain.text(), &span.range, &allowed));
     for span in &mut spans {
         span.range = plain.original(&span.range);
     }
-    if text.contains('\\') {
+    if !policy.patterns.is_empty() && text.contains('\\') {
         // A pattern such as `CORP\\\w+` means a backslash that unescaping may have taken away.
         spans.extend(
             custom(text, policy)

@@ -43,11 +43,11 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
     {
         return None;
     }
-    let digits: String = rest[..ends[groups - 1]].chars().filter(char::is_ascii_digit).collect();
     let cue = cues::before(word);
     if is_part_of_something(word, cue) {
         return None;
     }
+    let digits: String = rest[..ends[groups - 1]].chars().filter(char::is_ascii_digit).collect();
     // The longest reading first: an expiry date or a second number may follow the value.
     (1..=groups).rev().find_map(|count| {
         let sizes = &sizes[..count];
@@ -110,11 +110,11 @@ fn extension_len(after: &str) -> usize {
 impl Number<'_> {
     fn kind(self, first: Word<'_>, cue: Option<Role>) -> Option<DataKind> {
         let len = self.digits.len();
-        let international = first.before().ends_with('+') && !self.is_decimal() && !self.starts_with_date();
+        let plain = !self.is_decimal() && !self.starts_with_date();
+        let international = plain && first.before().ends_with('+');
         if international && (8..=15).contains(&len) && (self.sizes.len() > 1 || len >= 10) {
             return Some(DataKind::Phone);
         }
-        let plain = !self.is_decimal() && !self.starts_with_date();
         let end = first.start + self.written.len();
         // A row of figures holds many stretches that look like a value.
         let in_a_row = first

@@ -33,9 +33,10 @@ const TALK: &str = "i it my the no not never yes ok okay sure thanks sorry why w
 /// The values in `reply` that are what `asked` asks for. They may overlap.
 pub(super) fn answering<'p>(asked: &str, reply: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
     let (reply, mut found) = (clip(reply, REPLY_BYTES), Vec::new());
-    let requests: Vec<_> = sentences(asked).map(|range| &asked[range]).filter(|text| may_ask(text)).collect();
-    let cues = requests.iter().rev().flat_map(|text| words(text)).filter(|word| word.has_any(CUES) && !word.is("pass"));
-    for cue in cues.take(MOST_CUES) {
+    let asked: Vec<_> = sentences(asked).map(|range| &asked[range]).collect();
+    // Few sentences have a cue, and that is the cheaper thing to rule out.
+    let requests = asked.iter().rev().filter(|text| cues(text).next().is_some() && may_ask(text));
+    for cue in requests.flat_map(|text| cues(text)).take(MOST_CUES) {
         let lead = format!("{}: ", with_qualifiers(cue));
         for start in starts(reply).take(MOST_STARTS) {
             let rest = reply[start..].split(['”', '»']).next().unwrap_or_default();
@@ -46,10 +47,13 @@ pub(super) fn answering<'p>(asked: &str, reply: &str, policy: &'p PrivacyPolicy)
         }
     }
     // A name, a street or a passphrase shows only as the whole answer to the whole question.
-    if let Some(request) = requests.iter().rfind(|text| asks(text)).filter(|_| !reply.contains(['"', '?', '\n'])) {
+    if !reply.contains(['"', '?', '\n'])
+        && let Some(request) = asked.iter().rfind(|text| asks(text))
+    {
         let lead = format!("{}: \"", request.trim_end_matches(['?', '.', ':']));
         let answer = reply.trim_end_matches(['.', ' ']);
-        let is_phrase = words(answer).count() <= PASSPHRASE_WORDS && !words(answer).take(1).any(|word| word.is(TALK));
+        let is_phrase =
+            words(answer).nth(PASSPHRASE_WORDS).is_none() && !words(answer).take(1).any(|word| word.is(TALK));
         let has_password = found.iter().any(|span| span.kind == DataKind::Password);
         let whole = under(&lead, &format!("{answer}\""), policy).into_iter();
         let whole = whole.filter(|span| span.range.end <= answer.len());
@@ -70,8 +74,12 @@ fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
     std::iter::successors(Word::first(text, 0), |word| word.next())
 }
 
+fn cues(text: &str) -> impl Iterator<Item = Word<'_>> {
+    words(text).filter(|word| word.has_any(CUES) && !word.is("pass"))
+}
+
 fn asks(sentence: &str) -> bool {
-    let is_terse = sentence.ends_with(['?', ':']) && words(sentence).count() <= TERSE_WORDS;
+    let is_terse = sentence.ends_with(['?', ':']) && words(sentence).nth(TERSE_WORDS).is_none();
     is_terse || words(sentence).any(|word| word.is(ASKS))
 }
 
