@@ -68,7 +68,7 @@ pub fn prose(text: &str) -> Vec<Range<usize>> {
         }
         let line = text[at..line_end].trim_start();
         let body = line_end - line.len() + 3;
-        let block_end = match closer(line).filter(|_| misses_left > 0) {
+        let block_end = match closer(line).filter(|closer| misses_left > 0 || closer == "```") {
             Some(closer) => match text.get(body..).and_then(|rest| rest.find(&closer)) {
                 Some(found) => Some(body + found + closer.len()),
                 None if closer == "```" => Some(text.len()),
@@ -129,6 +129,12 @@ mod tests {
     fn a_line_of_very_many_tags_is_read_in_one_pass() {
         let text = "<td>12</td>".repeat(100_000) + "Total?";
         assert_eq!(prose(&text).into_iter().map(|range| &text[range]).collect::<Vec<_>>(), ["Total?"]);
+    }
+
+    #[test]
+    fn a_fence_is_left_out_after_any_number_of_unclosed_tags() {
+        let text = "<br>\n".repeat(20) + "```\nI live in Bern\n```";
+        assert!(prose(&text).into_iter().all(|range| !text[range].contains("Bern")));
     }
 
     #[test]
