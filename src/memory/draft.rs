@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::audience::Scope;
-use super::index::{Entry, Index};
+use super::index::{Entry, Index, on_one_line};
 use super::record::{Memory, Origin, Source, Tombstone, marks, time_to_live};
 use super::rules::{Gist, Reach, Relation, covers};
 use super::statement::Statement;
@@ -55,10 +55,11 @@ impl<'a> Draft<'a> {
         // Words such as "actually" are trimmed from the text, and still say that it is a correction.
         let spoken = statement.words.as_ref().filter(|_| statement.by == Origin::Rule);
         let gist = Gist::of(spoken.unwrap_or(&statement.text));
+        let text = on_one_line(&statement.text);
         let related = |index: &Index, wanted: Relation| -> Vec<Arc<Entry>> {
             let relates = |entry: &&Arc<Entry>| match statement.kind {
                 _ if entry.memory.kind != statement.kind => false,
-                _ if entry.text() == statement.text => wanted == Relation::Same,
+                _ if entry.text() == text => wanted == Relation::Same,
                 MemoryKind::Semantic => gist.relation(entry.gist()) == wanted,
                 _ => false,
             };

@@ -27,7 +27,7 @@ pub(super) struct Entry {
 impl Entry {
     pub(super) fn new(id: RecordId, memory: Memory, vault: &HashMap<String, String>) -> Self {
         let text = resolve(memory.text.as_str(), |label| vault.get(label));
-        let line = format!("[{}] {}", memory.valid_from.date(), text.split_whitespace().collect::<Vec<_>>().join(" "));
+        let line = format!("[{}] {}", memory.valid_from.date(), on_one_line(&text));
         Self { id, memory, line, terms: terms(&text), gist: OnceLock::new() }
     }
 
@@ -42,6 +42,11 @@ impl Entry {
     pub(super) fn in_force(&self, now: Time) -> bool {
         self.memory.superseded_by.is_none() && self.memory.expires > now
     }
+}
+
+/// `text` as an entry holds it.
+pub(super) fn on_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[derive(Clone, Default)]

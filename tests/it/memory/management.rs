@@ -1,6 +1,6 @@
 //! What the API does with memories.
 
-use tersa::config::Period;
+use tersa::config::{MemoryKind, Period};
 use tersa::domain::TenantId;
 use tersa::memory::{Include, Listing, MemoryError, NewMemory, explain};
 
@@ -36,6 +36,15 @@ async fn a_correction_keeps_labels_and_a_deletion_takes_history_and_vault_with_i
     assert!(rig.listed(&ana, Include::Superseded).await.is_empty() && rig.vault(&ana).await.is_empty());
     rig.add(&ana, "Send bills to ana@example.com").await;
     assert_eq!(rig.vault(&ana).await, ["ana@example.com"]);
+}
+
+#[tokio::test]
+async fn a_procedure_of_several_lines_is_confirmed_by_its_repeat() {
+    let rig = Rig::start().await;
+    let (ana, kind) = (rig.user("ana"), Some(MemoryKind::Procedural));
+    let new = NewMemory { text: "To publish:\n  build, then upload".into(), kind, ..NewMemory::default() };
+    let first = rig.memories.add(&ana, &rig.rules, &new).await.unwrap();
+    assert_eq!(rig.memories.add(&ana, &rig.rules, &new).await.unwrap().id, first.id);
 }
 
 #[tokio::test]
