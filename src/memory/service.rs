@@ -8,7 +8,6 @@ use moka::sync::Cache;
 use tokio::runtime::Handle;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
 use super::audience::{Audience, Scope};
 use super::draft::Draft;
@@ -19,7 +18,8 @@ use crate::config::{MemoryPolicy, Rules, ScopeKind};
 use crate::domain::{Clock, OwnerId, TenantId, Time};
 use crate::store::{Owner, OwnerKind, OwnerState, Page, Store, StoreError, TenantStore};
 
-const CACHE_BYTES: u64 = 64 << 20;
+const CACHE_BYTES: u32 = 64 << 20;
+const TRACKED_SCOPES: u64 = 10_000;
 /// An index holds real values, so one that nobody uses does not stay.
 const CACHE_IDLE: Duration = Duration::from_secs(3600);
 /// How stale the organisation's memories may be for a call that names no user, project or agent.
@@ -44,11 +44,9 @@ pub struct Memories {
 
 impl Memories {
     pub fn new(store: Store, clock: Clock) -> Self {
-        let weigh = |_: &OwnerId, index: &Arc<Index>| u32::try_from(index.bytes()).unwrap_or(u32::MAX);
-        let indexes = Cache::builder().max_capacity(CACHE_BYTES).weigher(weigh).time_to_idle(CACHE_IDLE).build();
         let writers = Arc::new(std::array::from_fn(|_| Mutex::new(())));
-        let loading = Cache::builder().max_capacity(10_000).eviction_policy(EvictionPolicy::lru()).build();
-        Self { store, clock, indexes, checked: Cache::new(10_000), loading, writers }
+        let loading = Cache::builder().max_capacity(TRACKED_SCOPES).eviction_policy(EvictionPolicy::lru()).build();
+        Self { store, clock, indexes: index_cache(CACHE_BYTES), checked: Cache::new(TRACKED_SCOPES), loading, writers }
     }
 
     /// The audience's memories as they are stored now. With memory turned off it only tells of erasure.
@@ -194,13 +192,20 @@ impl Memories {
     }
 }
 
+fn index_cache(bytes: u32) -> Cache<OwnerId, Arc<Index>> {
+    // The cache refuses what outweighs it, and such a scope would be read from the store on every call.
+    let weigh = move |_: &OwnerId, index: &Arc<Index>| u32::try_from(index.bytes()).unwrap_or(u32::MAX).min(bytes / 2);
+    Cache::builder().max_capacity(bytes.into()).weigher(weigh).time_to_idle(CACHE_IDLE).build()
+}
+
 /// Runs `work` on a thread that may block, to its end even if the caller gives up. None if the runtime stops first.
 async fn detached<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Option<T> {
     let (runtime, stopped) = (Handle::current(), CancellationToken::new());
     // A runtime that stops drops its tasks and then waits for its threads, so the task tells the thread to leave.
     let guard = stopped.clone().drop_guard();
     let thread = tokio::task::spawn_blocking(move || runtime.block_on(stopped.run_until_cancelled_owned(work)));
-    let task = TaskTracker::new().spawn(async move {
+    #[expect(clippy::disallowed_methods, reason = "it only reads, so shutdown need not wait for it")]
+    let task = tokio::spawn(async move {
         let _guard = guard;
         thread.await
     });
@@ -212,6 +217,16 @@ mod tests {
     use tokio::sync::oneshot;
 
     use super::*;
+
+    #[test]
+    fn scopes_larger_than_the_cache_are_kept_but_only_two_at_a_time() {
+        let cache = index_cache(2000);
+        let large =
+            Arc::new(Index { vault: (0..100).map(|n| (n.to_string(), String::new())).collect(), ..Index::default() });
+        (0..5).for_each(|n| cache.insert(OwnerId([n; 16]), large.clone()));
+        cache.run_pending_tasks();
+        assert_eq!(cache.entry_count(), 2);
+    }
 
     #[tokio::test]
     async fn detached_work_outlives_a_caller_that_gives_up() {
