@@ -9,6 +9,17 @@ const ABBREVIATIONS: &[&str] = &[
     "pza", "rd", "sr", "sra", "srta", "st", "tel", "ud", "vs",
 ];
 
+/// The first bytes of all that can end a sentence. One look-up costs less than comparing every byte with each.
+static MAY_END: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0;
+    while byte < table.len() {
+        table[byte] = matches!(byte as u8, b'\n' | b'.' | b'!' | b'?' | 0xE0 | 0xE3 | 0xEF);
+        byte += 1;
+    }
+    table
+};
+
 /// Tags in which agents put what the user typed, with or without `user_` in front.
 const OWN_WORDS: &[&str] =
     &["query", "message", "request", "input", "prompt", "question", "task", "feedback", "answer"];
@@ -28,7 +39,7 @@ pub fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
 fn first_length(text: &str) -> usize {
     let window = super::clip(text, LONGEST);
     let bytes = window.as_bytes();
-    for (at, &byte) in bytes.iter().enumerate() {
+    for (at, &byte) in bytes.iter().enumerate().filter(|&(_, &byte)| MAY_END[usize::from(byte)]) {
         match byte {
             b'\n' => return at,
             b'.' | b'!' | b'?' => {
@@ -39,7 +50,7 @@ fn first_length(text: &str) -> usize {
                     return end;
                 }
             }
-            0xE3 | 0xEF | 0xE0 if window[at..].starts_with(['。', '！', '？', '।']) => return at + 3,
+            _ if window[at..].starts_with(['。', '！', '？', '।']) => return at + 3,
             _ => {}
         }
     }

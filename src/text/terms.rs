@@ -40,13 +40,35 @@ static SPECIAL: LazyLock<HashMap<&str, Option<&str>, foldhash::fast::FixedState>
 pub fn terms(text: &str) -> Vec<Term> {
     let mut found = Vec::with_capacity(text.len() / 8);
     let mut word = String::new();
+    let mut rest = text;
+    // Most words are in ASCII lower case already, and need no decoding or copying.
+    while let Some(start) = rest.bytes().position(|byte| !parts_words(byte)) {
+        rest = &rest[start..];
+        let plain = rest.bytes().position(|byte| !byte.is_ascii_lowercase()).unwrap_or(rest.len());
+        let length = rest.bytes().skip(plain).position(parts_words).map_or(rest.len(), |more| plain + more);
+        if length == plain {
+            found.extend(word_term(&rest[..length]));
+        } else {
+            add_decoded(&rest[..length], &mut word, &mut found);
+        }
+        rest = &rest[length..];
+    }
+    found
+}
+
+fn parts_words(byte: u8) -> bool {
+    byte.is_ascii() && !byte.is_ascii_alphanumeric()
+}
+
+/// Adds the terms of a stretch with no ASCII space or punctuation. `word` is an empty buffer, and is left so.
+fn add_decoded(stretch: &str, word: &mut String, found: &mut Vec<Term>) {
     let mut previous_unspaced = None;
-    for c in text.chars().chain([' ']) {
+    for c in stretch.chars().chain([' ']) {
         if c.is_ascii_alphanumeric() {
             word.push(c.to_ascii_lowercase());
         } else if c.is_ascii() || is_unspaced(c) || !(c.is_alphanumeric() || is_combining(c)) {
             if !word.is_empty() {
-                found.extend(word_term(&word));
+                found.extend(word_term(word));
                 word.clear();
             }
         } else if !is_combining(c) {
@@ -59,7 +81,6 @@ pub fn terms(text: &str) -> Vec<Term> {
         }
         previous_unspaced = unspaced;
     }
-    found
 }
 
 /// `text` in lower case and without Spanish accents, for matching against word lists.
@@ -93,6 +114,9 @@ fn stem(word: &str) -> &str {
         && b.is_ascii()
     {
         stem = &stem[..stem.len() - 1];
+    }
+    if stem.len() <= STEM_LENGTH {
+        return stem;
     }
     stem.char_indices().nth(STEM_LENGTH).map_or(stem, |(end, _)| &stem[..end])
 }
