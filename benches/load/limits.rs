@@ -52,7 +52,8 @@ fn request(messages: &str) -> Bytes {
 
 /// Runs against a fresh proxy, which must still serve afterwards.
 async fn trial(provider: SocketAddr, name: &str, run: impl AsyncFnOnce(&Client) -> Result<String>) -> Result<()> {
-    let tersa = Proxy::tersa(provider).await?;
+    // Each refusal is a warning.
+    let tersa = Proxy::tersa_logging(provider, "error").await?;
     tersa.cap_memory(MEMORY_CAP)?;
     let started = Instant::now();
     let outcome = tokio::time::timeout(TIME_CAP, run(&tersa.client)).await.with_context(|| name.to_owned())??;

@@ -75,13 +75,21 @@ pub(crate) struct Proxy {
 impl Proxy {
     /// With the default policy, apart from the summariser, whose cost is the provider's.
     pub(crate) async fn tersa(provider: SocketAddr) -> Result<Self> {
+        Self::tersa_logging(provider, "warn").await
+    }
+
+    pub(crate) async fn tersa_logging(provider: SocketAddr, level: &str) -> Result<Self> {
         let policy = |listen| {
             format!(
                 "server.listen = '{listen}'\nstore.dir = 'data'\ndistill.model = 'none'\n\
                  upstreams.openai.url = 'http://{provider}/v1'\nupstreams.anthropic.url = 'http://{provider}'\n"
             )
         };
-        Self::start(env!("CARGO_BIN_EXE_tersa"), &["serve", "--config", "config"], policy).await
+        Self::start(
+            Command::new(env!("CARGO_BIN_EXE_tersa")).args(["serve", "-c", "config"]).env("TERSA_LOG", level),
+            policy,
+        )
+        .await
     }
 
     /// The floor: the same bytes, relayed unread.
@@ -98,20 +106,15 @@ impl Proxy {
                      location / {{ proxy_set_header Connection ''; proxy_pass http://provider; }} }} }}"
             )
         };
-        Self::start("nginx", &["-p", ".", "-e", "stderr", "-c", "config"], config).await
+        Self::start(Command::new("nginx").args(["-p", ".", "-e", "stderr", "-c", "config"]), config).await
     }
 
-    async fn start(program: &str, arguments: &[&str], config: impl Fn(SocketAddr) -> String) -> Result<Self> {
+    async fn start(command: &mut Command, config: impl Fn(SocketAddr) -> String) -> Result<Self> {
         let (folder, address) = (TempDir::new()?, TcpListener::bind("127.0.0.1:0")?.local_addr()?);
         fs::write(folder.path().join("config"), config(address))?;
         let (client, started) = (Client::to(address)?, Instant::now());
-        let mut command = Command::new(program);
-        command
-            .args(arguments)
-            .current_dir(folder.path())
-            .env("TERSA_LOG", "warn")
-            .stdout(Stdio::null())
-            .kill_on_drop(true);
+        command.current_dir(folder.path()).stdout(Stdio::null()).kill_on_drop(true);
+        let program = command.as_std().get_program().display().to_string();
         let process =
             command.spawn().with_context(|| format!("cannot start {program}; is it installed and on the PATH?"))?;
         while client.get("/_tersa/ready").await.is_err() {

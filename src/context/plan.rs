@@ -34,7 +34,8 @@ impl Situation<'_> {
         let mut recall_room = 0;
         if let Some(proposal) = &decision.fold {
             let Layout { kept, cut, host } = proposal.layout.clone();
-            let brief = brief::write(self, proposal, known, readings);
+            // It is kept for as long as its thread, and a copy has no spare capacity.
+            let brief = brief::write(self, proposal, known, readings).to_vec();
             let fold = Fold { version: render::VERSION, kept, cut, host, brief };
             edit = Edit { fold: Some(Arc::new(fold)), notes: Vec::new(), strip_before: self.strip_all(&edit) };
             recall_room = proposal.note;
