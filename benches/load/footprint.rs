@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::history::Conversation;
 use crate::latency::open_sessions;
+use crate::provider::SILENT_HEADER;
 use crate::rig::{Client, Proxy, percentile};
 
 const STREAMS: u64 = 1000;
@@ -21,6 +22,9 @@ pub(crate) async fn report(provider: SocketAddr) -> Result<()> {
     client.call(Conversation::agent(0, 400_000).body("")).await?;
     client.flush().await?;
     println!("Resident after the first fold: {:.0} MB", tersa.resident_mb()?);
+    client.offer(Conversation::chat(1, 0).body(""), &[(SILENT_HEADER, "yes")]).await?.bytes().await?;
+    client.flush().await?;
+    println!("The same once an answer with no usage has loaded the tokeniser: {:.0} MB", tersa.resident_mb()?);
 
     let mut stored = 0;
     for sessions in [10_000, 100_000] {

@@ -14,6 +14,8 @@ use tokio_util::task::TaskTracker;
 
 /// Asks for a stream: so many events, so many milliseconds apart, as `10x5`.
 pub(crate) const STREAM_HEADER: &str = "x-stream";
+/// Asks for an answer with no usage.
+pub(crate) const SILENT_HEADER: &str = "x-silent";
 const EVENT: &str = "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":\"word \"}}]}\n\n";
 
 pub(crate) async fn serve(listener: TcpListener) {
@@ -31,6 +33,11 @@ async fn answer(request: Request<Incoming>, tasks: TaskTracker) -> anyhow::Resul
     let mut bytes = 0;
     while let Some(frame) = body.frame().await {
         bytes += frame?.data_ref().map_or(0, Bytes::len);
+    }
+    if head.headers.contains_key(SILENT_HEADER) {
+        return Ok(Response::builder()
+            .header("content-type", "text/event-stream")
+            .body(format!("{EVENT}data: [DONE]\n\n").into())?);
     }
     let tokens = bytes / 4;
     let usage = format!(
