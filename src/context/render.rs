@@ -164,8 +164,10 @@ impl<'a> Page<'a> {
     fn clipped(&mut self, quote: Quote) {
         let Some(part) = self.history.part(quote.place()) else { return };
         let text = part.start(quote.range().end + 8);
-        let words: Vec<_> = text.get(quote.range()).unwrap_or_default().split_whitespace().collect();
-        quote_into(&mut self.text, &words.join(" "));
+        let quoted = text.get(quote.range()).unwrap_or_default();
+        let mut line = String::with_capacity(quoted.len() + 1);
+        line.extend(quoted.split_whitespace().flat_map(|word| [word, " "]));
+        quote_into(&mut self.text, line.trim_end());
         self.text.push_str(if text.trim_end().len() > quote.range().end { "…" } else { "" });
     }
 

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
-use chacha20poly1305::aead::{Aead, KeyInit, Payload};
+use chacha20poly1305::aead::{Aead, AeadInOut, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
 use secrecy::zeroize::Zeroizing;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const NONCE_LENGTH: usize = 24;
+const TAG_LENGTH: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
@@ -67,8 +68,9 @@ impl Key {
     fn encrypt(&self, aad: &[u8], msg: &[u8]) -> Result<Vec<u8>, KeyError> {
         let mut nonce = [0; NONCE_LENGTH];
         getrandom::fill(&mut nonce).map_err(|_| KeyError::NoRandomness)?;
-        let mut sealed =
-            self.cipher().encrypt(&XNonce::from(nonce), Payload { msg, aad }).map_err(|_| KeyError::Shape)?;
+        let mut sealed = Vec::with_capacity(msg.len() + TAG_LENGTH + NONCE_LENGTH);
+        sealed.extend_from_slice(msg);
+        self.cipher().encrypt_in_place(&XNonce::from(nonce), aad, &mut sealed).map_err(|_| KeyError::Shape)?;
         sealed.extend(nonce);
         Ok(sealed)
     }

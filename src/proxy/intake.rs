@@ -22,6 +22,8 @@ use crate::wire;
 const DRAIN: Duration = Duration::from_secs(2);
 /// A declared length is trusted only this far, until the bytes really come.
 const MOST_PREALLOCATED: usize = 4 << 20;
+/// A body that came in one read stays in the connection's buffer, unless it is so small that this would waste it.
+const LEAST_UNCOPIED: usize = 8 << 10;
 
 /// A sender that trickles more slowly than this, beyond `server.read_timeout`, is only holding a place.
 const SLOWEST_BYTES_A_SECOND: u64 = 4096;
@@ -64,7 +66,7 @@ impl Intake {
         self.open.inc();
         let mut permit = Permit { _call: call, kib, open: self.open.clone() };
         let declared = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-        let mut bytes = Vec::with_capacity(declared.min(MOST_PREALLOCATED));
+        let mut bytes = Vec::new();
         let started = Instant::now();
         loop {
             if declared.max(bytes.len()) > limit(policy) {
@@ -74,10 +76,15 @@ impl Intake {
             let patience = policy.read_timeout.0.saturating_sub(started.elapsed().saturating_sub(earned));
             let frame = timeout(patience, body.frame()).await.map_err(|_| ProxyError::SlowSender)?;
             let Some(frame) = frame else { return Ok((permit, bytes.into())) };
-            if let Some(data) = frame.map_err(|_| ProxyError::BrokenBody)?.data_ref() {
-                permit.cover(bytes.len() + data.len())?;
-                bytes.extend_from_slice(data);
+            let Ok(data) = frame.map_err(|_| ProxyError::BrokenBody)?.into_data() else { continue };
+            permit.cover(bytes.len() + data.len())?;
+            if bytes.is_empty() {
+                if data.len() == declared && declared >= LEAST_UNCOPIED {
+                    return Ok((permit, data));
+                }
+                bytes.reserve_exact(declared.min(MOST_PREALLOCATED));
             }
+            bytes.extend_from_slice(&data);
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Rewrites a request's history. Whatever is not edited is copied byte for byte.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -119,13 +120,13 @@ impl Place<'_> {
         }
         let type_name = if format == Format::Responses { "input_text" } else { "text" };
         let (span, added, separator) = match self {
-            Self::String(string) => (string.span(), text.to_owned(), GAP),
-            Self::Blocks(list) => (list.span(), format!(r#"{{"type":"{type_name}","text":"{text}"}}"#), ","),
+            Self::String(string) => (string.span(), Cow::Borrowed(text), GAP),
+            Self::Blocks(list) => (list.span(), format!(r#"{{"type":"{type_name}","text":"{text}"}}"#).into(), ","),
         };
         let separator = if self.is_empty() { "" } else { separator };
         Some(match side {
-            Side::Start => (span.start + 1..span.start + 1, added + separator),
-            Side::End => (span.end - 1..span.end - 1, separator.to_owned() + &added),
+            Side::Start => (span.start + 1..span.start + 1, [&added, separator].concat()),
+            Side::End => (span.end - 1..span.end - 1, [separator, &added].concat()),
         })
     }
 }
@@ -191,7 +192,7 @@ impl<'a> Pieces<'a> {
         let between = end..entry.span().start;
         match self.source.get(between.clone()) {
             Some(text) if text.trim_ascii() == "," => self.copy(between),
-            _ => self.write(","),
+            _ => self.write(",".to_owned()),
         }
     }
 
@@ -200,7 +201,7 @@ impl<'a> Pieces<'a> {
         let mut at = span.start;
         for (range, text) in patches {
             self.copy(at..range.start);
-            self.write(&text);
+            self.write(text);
             at = range.end;
         }
         self.copy(at..span.end);
@@ -213,9 +214,11 @@ impl<'a> Pieces<'a> {
         }
     }
 
-    fn write(&mut self, text: &str) {
-        if let Some((_, written)) = self.list.last_mut() {
-            written.push_str(text);
+    fn write(&mut self, text: String) {
+        match self.list.last_mut() {
+            Some((_, written)) if written.is_empty() => *written = text,
+            Some((_, written)) => written.push_str(&text),
+            None => {}
         }
     }
 
