@@ -29,7 +29,7 @@ pub fn judge<'t>(text: &'t str, policy: &MemoryPolicy) -> Vec<Judgement<'t>> {
         let lines = [Some(head.clone()), (tail.start > head.end).then_some(tail)];
         lines.into_iter().flatten().filter(|line| line.len() <= LONGEST_TYPED).for_each(|line| reader.read(line));
     }
-    reader.finish().into_iter().map(|clause| clause.judgement(text, policy)).collect()
+    reader.found.into_iter().map(|clause| clause.judgement(text, policy)).collect()
 }
 
 /// The checks that hold for any memory, whoever wrote it: no secret and no excluded topic.

@@ -439,7 +439,6 @@ pub(super) const TOPICS: &[Row] = &[
 pub(super) const HOME: Facet = Facet::Slot(0);
 pub(super) const STREET: Facet = Facet::Slot(1);
 pub(super) const EMPLOYER: Facet = Facet::Slot(2);
-pub(super) const PROFESSION: Facet = Facet::Slot(3);
 
 /// Phrases that a person's one current value follows. A row is one question.
 pub(super) const SLOTS: &[(&str, &str)] = &[

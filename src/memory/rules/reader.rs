@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::clause::{clauses, opens_question, opens_relative, trim, trim_start};
 use super::cue::*;
-use super::material::{presents_material, speaks_of_code};
 use super::presupposed::{self, presupposed};
 use super::token::{Pause, Quote, Token, cues_of, tokens};
 use super::weigh::{Weight, matter, weigh};
@@ -26,8 +25,6 @@ pub(super) struct Clause {
     /// The words without their filler.
     pub core: Range<usize>,
     pub outcome: Outcome,
-    /// It is not kept if the message turns out to be about code.
-    is_material: bool,
 }
 
 #[derive(Default)]
@@ -38,21 +35,12 @@ pub(super) struct Reader<'t> {
     frame: Option<Refusal>,
     /// What an earlier clause of the sentence does to those after it: "if…", "she said…".
     mood: Option<Refusal>,
-    is_about_code: bool,
-    found: Vec<Clause>,
+    pub found: Vec<Clause>,
 }
 
 impl<'t> Reader<'t> {
     pub(super) fn new(text: &'t str) -> Self {
-        Self { text, is_about_code: text.contains("```"), ..Self::default() }
-    }
-
-    /// The clauses of all that was read.
-    pub(super) fn finish(mut self) -> Vec<Clause> {
-        for clause in self.found.iter_mut().filter(|clause| self.is_about_code && clause.is_material) {
-            clause.outcome = Outcome::Refuse(Refusal::Passing);
-        }
-        self.found
+        Self { text, ..Self::default() }
     }
 
     pub(super) fn read(&mut self, piece: Range<usize>) {
@@ -64,16 +52,10 @@ impl<'t> Reader<'t> {
     fn read_sentence(&mut self, at: Range<usize>) {
         let sentence = &self.text[at.clone()];
         let tokens = if self.frame.is_some() { Vec::new() } else { tokens(sentence, &mut self.quote) };
-        self.is_about_code = self.is_about_code || speaks_of_code(&tokens);
         let line = self.text[..at.start].rsplit('\n').next().unwrap_or_default();
         let cited = line.starts_with('>') || sentence.starts_with('>') || is_speaker_label(&tokens);
         if let Some(refusal) = self.frame.or(cited.then_some(Refusal::Quoted)) {
-            self.found.push(Clause {
-                words: at.clone(),
-                core: at,
-                outcome: Outcome::Refuse(refusal),
-                is_material: false,
-            });
+            self.found.push(Clause { words: at.clone(), core: at, outcome: Outcome::Refuse(refusal) });
             return;
         }
         // The question mark belongs to the last clause, unless an earlier one is shaped like a question.
@@ -122,12 +104,9 @@ impl<'t> Reader<'t> {
                 None => at.start..at.start,
             };
             let words = at.start + start..at.start + start + words.len();
-            let is_material = matches!(outcome, Outcome::Keep((reach, _)) if reach < Reach::Instruction)
-                && !opening.any(REMEMBER)
-                && presents_material(core);
-            self.push(Clause { words, core: span(core), outcome, is_material }, core, opening, number);
+            self.push(Clause { words, core: span(core), outcome }, core, opening, number);
             if own_words {
-                self.salvage(core, span);
+                self.salvage(|| presupposed(core).map(span));
             }
         }
     }
@@ -144,26 +123,25 @@ impl<'t> Reader<'t> {
     }
 
     /// Splits off what the clause just refused takes for granted. A clause that was barely kept gains by it instead.
-    fn salvage(&mut self, core: &[Token], span: impl Fn(&[Token]) -> Range<usize>) {
+    fn salvage(&mut self, stated: impl FnOnce() -> Option<Range<usize>>) {
         if let Some(Clause { outcome: Outcome::Keep((_, confidence)), .. }) = self.found.last_mut() {
-            if *confidence < presupposed::CONFIDENCE && presupposed(core).is_some() {
+            if *confidence < presupposed::CONFIDENCE && stated().is_some() {
                 *confidence = presupposed::CONFIDENCE;
             }
         } else if let Some(Clause { outcome: Outcome::Refuse(refusal), words, .. }) = self.found.last_mut()
             && !matches!(refusal, Refusal::Secret | Refusal::Quoted)
-            && let Some(stated) = presupposed(core)
+            && let Some(stated) = stated()
         {
-            let (stated, is_material) = (span(stated), presents_material(stated));
             words.end = words.start + without_separator(&self.text[words.start..stated.start]).len();
             let outcome = Outcome::Keep((Reach::Topical, presupposed::CONFIDENCE));
-            self.found.push(Clause { words: stated.clone(), core: stated, outcome, is_material });
+            self.found.push(Clause { words: stated.clone(), core: stated, outcome });
         }
     }
 
     /// Adds a clause, or joins it to the statement before it if it makes no sense alone.
     fn push(&mut self, clause: Clause, core: &[Token], opening: Cues, number: usize) {
         let cues = cues_of(core);
-        if let Some(Clause { words, core: kept, outcome, .. }) = self.found.last_mut()
+        if let Some(Clause { words, core: kept, outcome }) = self.found.last_mut()
             && let Outcome::Keep((reach, confidence)) = outcome
         {
             if number > 0 && matter(core) <= 1 && cues.any(HEDGE) && !opens_relative(core) {

@@ -3,7 +3,6 @@
 use super::clause::{Shape, trim};
 use super::cue::*;
 use super::lexicon::{EMPLOYER, HOME, STREET};
-use super::occupation::Occupation;
 use super::token::{Pause, Quote, Token, cues_of, tokens};
 use super::weigh::{FORM, matter};
 use crate::text::{Term, terms};
@@ -32,7 +31,6 @@ pub struct Gist {
     slot: Option<Slot>,
     /// The set of alternatives that it picks from, and its topic without the pick.
     choice: Option<(Facet, Vec<Term>)>,
-    occupation: Occupation,
     cues: Cues,
     negative: bool,
     /// A wish or a taste, as against a fact.
@@ -63,6 +61,7 @@ impl Gist {
 
     pub(super) fn read(all: &[Token], text: &str) -> Self {
         let clause = trim(all);
+
         let shape = Shape::of(clause);
         let owned = shape.as_ref().map_or(&[][..], |shape| shape.owned);
         let head = shape.as_ref().map_or(clause.len().min(2), |shape| clause.len() - shape.rest.len());
@@ -92,7 +91,6 @@ impl Gist {
             ended: topic(ended(&clause[head..], verb).iter(), text),
             slot: slot(clause, head, owned, text),
             choice: choice.filter(|_| picks).map(|facet| (facet, without(facet))),
-            occupation: Occupation::of(clause),
             cues: cues_of(all),
             negative: verb.any(NOT) != verb.any(DISLIKE),
             attitude,
@@ -121,7 +119,6 @@ impl Gist {
         let changes = self.cues.any(CHANGE);
         let same_slot = self.slot.as_ref().is_some_and(|slot| changes || !matches!(slot, Slot::Loose(_) | Slot::Age))
             && self.slot == older.slot;
-        let both_jobs = self.occupation != Occupation::Unstated && older.occupation == Occupation::Alone;
         if self.ends(older) {
             return Relation::Replaces;
         }
@@ -131,7 +128,7 @@ impl Gist {
             return if (alike && same_topic) || withdraws { Relation::Replaces } else { Relation::Independent };
         }
         if (alike && same_topic && within(&self.rejected, &older.rejected))
-            || ((same_slot || both_jobs) && within(&self.topic, &older.topic))
+            || (same_slot && within(&self.topic, &older.topic))
         {
             return Relation::Same;
         }
@@ -155,9 +152,7 @@ impl Gist {
             && !adds_up
             && shared * 2 >= self.topic.len().max(older.topic.len())
             && (shared > 1 || self.cues.any(EXCLUSIVE));
-        // One can be both a nurse and a teacher, so it takes a word of change.
-        let changes_job = changes && both_jobs;
-        if same_slot || same_choice || changes_job || (alike && turned_down) || revises {
+        if same_slot || same_choice || (alike && turned_down) || revises {
             Relation::Replaces
         } else {
             Relation::Independent

@@ -378,53 +378,19 @@ fn a_never_in_a_relative_clause_makes_no_standing_instruction() {
 }
 
 #[test]
-fn the_material_of_a_coding_job_is_no_fact_about_the_user() {
-    check_refused(
-        Refusal::Passing,
-        "I have a list of dicts. | I've got a dataframe with missing prices. | I have a table with three columns.
-        My struct has two lifetimes. | I created an enum for the colours. | I only have a list of strings.
-        I have a class called Basket. How do I make it hashable in Python? | In SQL, I have two tables.
-        I have a big tree. Why does walk_nodes never return? | I have a string.\\n```\\nx = 1\\n```
-        My YAML looks like a mess. | I have a couple of arrays. | I have a text file with two columns.
-        Tengo una lista de diccionarios. | Tengo una tabla enorme. ¿Cómo la ordeno en MySQL?",
-    );
-    check("How do I flatten the nested list I built in Python?", |row| kept(row).is_empty());
-}
-
-#[test]
 fn talk_about_code_still_tells_of_the_user() {
     check_kept(
-        "I have two daughters. Write a regex for their names. > I have two daughters
-        I'm a database administrator. Is this SQL safe? > I'm a database administrator
-        I teach a Python class. > I teach a Python class | I have an oak table. > I have an oak table
-        I prefer tuples to lists. > I prefer tuples to lists | I work with dataframes. > I work with dataframes
-        I took a Java class last year. > I took a Java class last year
-        Remember that I have a table of rates in Postgres. > I have a table of rates in Postgres
-        I have a degree in data science. Is this SQL safe? > I have a degree in data science
-        I have a fig tree and a garden table. > I have a fig tree and a garden table
-        I love tuples. > I love tuples | I have a list of ints, and I live in Ghent. > I live in Ghent",
+        "My database is Postgres 16. > My database is Postgres 16
+        I have a severe form of dyslexia. Please explain this Python code. > I have a severe form of dyslexia
+        I lead the data team at Acme. Write SQL. > I lead the data team at Acme",
     );
 }
 
 #[test]
-fn a_new_occupation_replaces_the_old_and_nothing_else() {
-    check_relation(
-        Relation::Replaces,
-        "I'm a nurse > I'm a teacher now | I work as a beekeeper > I am now an electrician
-        I'm a software engineer at Nokia > These days I work as a potter | I'm a student > Actually, I'm a pharmacist
-        I've been a welder for ten years > I'm retired now | I'm a chef > I'm a machine learning engineer now
-        Soy enfermera > Ahora soy profesora | Trabajo de camarero > Ahora soy médico en Vigo",
-    );
+fn a_new_self_description_takes_no_other_fact_with_it() {
     check_relation(
         Relation::Independent,
-        "I'm a nurse > I'm a teacher | I'm a nurse > I'm a father now | I'm a runner > I'm a teacher now
-        I'm a vegan > I'm a teacher now | I'm a nurse > I'm also a teacher now | I'm a nurse > I'm not a student now
-        I'm a nurse > I'm a volunteer firefighter now | I'm a nurse > I'm a ski instructor on weekends now
-        I'm a nurse > I'm seeing a therapist now | I'm a nurse > I'm married to a pilot now
-        I'm a nurse > I've been given a new manager now
-        My wife is a nurse > I'm a teacher now | I'm a nurse > My son is a teacher now
-        I'm a nurse and a mother of two > I'm a teacher now | I was a soldier > I'm a teacher now
-        I'm a nurse living in Leeds > I'm a teacher now | Soy enfermera > Ahora soy madre",
+        "I'm a nurse with two kids > I'm a teacher now | I'm a blind programmer > I'm a manager now
+        I'm a nurse > I'm a guitar student now",
     );
-    check_relation(Relation::Same, "I'm a nurse at a hospice > I'm a nurse now");
 }

@@ -8,7 +8,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::cue::*;
 use super::lexicon::{CHOICES, GRAMMAR, MEANING, SLOTS, TOPICS};
-use super::nouns::{NOUNS, Noun};
 use crate::text::plain_lowercase;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,7 +68,6 @@ struct Entry {
     /// By language.
     cues: [Cues; 2],
     facet: [Option<Facet>; 2],
-    noun: Option<Noun>,
     /// Whether a longer phrase starts with it.
     continues: bool,
 }
@@ -100,11 +98,6 @@ static ENTRIES: LazyLock<HashMap<u64, Entry, foldhash::fast::FixedState>> = Lazy
         add(Language::English, english, PLAIN, Some(Facet::Choice(row)));
         add(Language::Spanish, spanish, PLAIN, Some(Facet::Choice(row)));
     }
-    for &(noun, words) in NOUNS {
-        for word in words.split_whitespace() {
-            entries.entry(xxh3_64(word.as_bytes())).or_default().noun = Some(noun);
-        }
-    }
     entries
 });
 
@@ -115,10 +108,6 @@ fn chain(start: u64, word: u64) -> u64 {
 impl Token {
     pub(super) fn is(&self, cues: Cues) -> bool {
         self.cues.any(cues)
-    }
-
-    pub(super) fn noun(&self) -> Option<Noun> {
-        self.entry?.noun
     }
 }
 

@@ -40,16 +40,6 @@ async fn a_change_supersedes_and_the_old_line_stays_readable() {
 }
 
 #[tokio::test]
-async fn a_change_of_occupation_leaves_the_other_self_descriptions() {
-    let rig = Rig::start().await;
-    let ana = rig.user("ana");
-    for text in ["I'm a nurse.", "I'm a keen cyclist.", "I'm a teacher now."] {
-        rig.says(&ana, text).await;
-    }
-    assert_eq!(rig.texts(&ana).await, ["I'm a keen cyclist", "I'm a teacher now"]);
-}
-
-#[tokio::test]
 async fn a_repeat_renews_a_memory_and_its_vault_entry_but_resent_history_does_not() {
     let rig = Rig::start().await;
     let (ana, said) = (rig.user("ana"), "My email is ana@example.com.");
