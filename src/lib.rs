@@ -6,6 +6,7 @@
 
 pub mod admin;
 pub mod cli;
+mod concurrency;
 pub mod config;
 pub mod context;
 pub mod distill;

@@ -16,6 +16,7 @@ use super::Api;
 use super::access::{Access, Within};
 use super::body::{self, JsonBody};
 use super::error::{ApiError, ApiResult};
+use crate::concurrency::detached;
 use crate::config::{MemoryKind, Rules};
 use crate::domain::RecordId;
 use crate::memory::rules::Reach;
@@ -165,8 +166,7 @@ pub(super) async fn import(State(api): State<Api>, scope: Scope, body: Body) -> 
         Ok(Json(api.services.memories.import(&scope.audience, &scope.rules, &read_memories(&file)?).await?))
     };
     // Reading and redacting a large file is long computation, so it gets a thread and holds up no call.
-    let imported = tokio::task::spawn_blocking(|| tokio::runtime::Handle::current().block_on(import)).await;
-    imported.map_err(|_| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the import failed"))?
+    detached(import).await.ok_or_else(|| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the import failed"))?
 }
 
 /// Tell what the gate would keep of a text, and why it would refuse the rest. Nothing is stored.

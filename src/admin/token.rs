@@ -4,11 +4,13 @@ use std::fs;
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
+
+use crate::concurrency::lock;
 
 const FILE: &str = "admin-token";
 const SHORTEST: usize = 16;
@@ -57,14 +59,13 @@ impl AdminToken {
     /// within an hour, and ends any earlier link. Print it only to a terminal.
     pub fn sign_in_link(&self, address: SocketAddr) -> io::Result<String> {
         let code = random_hex()?;
-        *self.link.lock().unwrap_or_else(PoisonError::into_inner) =
-            Some((blake3::hash(code.as_bytes()), Instant::now()));
+        *lock(&self.link) = Some((blake3::hash(code.as_bytes()), Instant::now()));
         Ok(format!("http://{}/_tersa/sign-in?code={code}", reachable(address)))
     }
 
     /// Whether `code` is that of the link, which is then spent.
     pub(super) fn redeem(&self, code: &str) -> bool {
-        let mut link = self.link.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut link = lock(&self.link);
         link.take_if(|(hash, _)| *hash == blake3::hash(code.as_bytes()))
             .is_some_and(|(_, made)| made.elapsed() < LINK_LIFE)
     }

@@ -16,7 +16,7 @@ use crate::ledger::{Fault, Metrics};
 use crate::memory::Memories;
 use crate::store::{Store, StoreError};
 
-const QUEUE_LENGTH: usize = 4096;
+pub(super) const QUEUE_LENGTH: usize = 4096;
 /// Each waiting call holds its request, so the queues are bounded in size too.
 const QUEUE_KIB: usize = 128 * 1024;
 

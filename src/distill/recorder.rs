@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 
 use super::Summariser;
-use super::queue::Job;
+use super::queue::{Job, QUEUE_LENGTH};
 use super::record::record;
 use crate::ledger::{Fault, Metrics};
 use crate::store::Store;
@@ -25,7 +25,7 @@ pub(super) struct Recorder {
 impl Recorder {
     pub(super) fn run(self, mut jobs: mpsc::Receiver<Job>) {
         let mut gathered = Vec::new();
-        while jobs.blocking_recv_many(&mut gathered, usize::MAX) > 0 {
+        while jobs.blocking_recv_many(&mut gathered, QUEUE_LENGTH) > 0 {
             gathered.drain(..).for_each(|job| self.take(job));
             let _ = self.hurried.recv_timeout(GATHER);
         }

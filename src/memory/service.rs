@@ -5,15 +5,14 @@ use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use tokio::runtime::Handle;
 use tokio::sync::Mutex;
-use tokio_util::sync::CancellationToken;
 
 use super::audience::{Audience, Scope};
 use super::draft::Draft;
 use super::error::{MemoryError, Result};
 use super::index::Index;
 use super::shelf::Shelf;
+use crate::concurrency::detached;
 use crate::config::{MemoryPolicy, Rules, ScopeKind};
 use crate::domain::{Clock, OwnerId, TenantId, Time};
 use crate::store::{Owner, OwnerKind, OwnerState, Page, Store, StoreError, TenantStore};
@@ -196,20 +195,6 @@ fn index_cache(bytes: u32) -> Cache<OwnerId, Arc<Index>> {
     // The cache refuses what outweighs it, and such a scope would be read from the store on every call.
     let weigh = move |_: &OwnerId, index: &Arc<Index>| u32::try_from(index.bytes()).unwrap_or(u32::MAX).min(bytes / 2);
     Cache::builder().max_capacity(bytes.into()).weigher(weigh).time_to_idle(CACHE_IDLE).build()
-}
-
-/// Runs `work` on a thread that may block, to its end even if the caller gives up. None if the runtime stops first.
-async fn detached<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Option<T> {
-    let (runtime, stopped) = (Handle::current(), CancellationToken::new());
-    // A runtime that stops drops its tasks and then waits for its threads, so the task tells the thread to leave.
-    let guard = stopped.clone().drop_guard();
-    let thread = tokio::task::spawn_blocking(move || runtime.block_on(stopped.run_until_cancelled_owned(work)));
-    #[expect(clippy::disallowed_methods, reason = "it only reads, so shutdown need not wait for it")]
-    let task = tokio::spawn(async move {
-        let _guard = guard;
-        thread.await
-    });
-    task.await.ok()?.ok()?
 }
 
 #[cfg(test)]

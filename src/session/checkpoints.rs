@@ -1,12 +1,13 @@
 //! Checkpoints as they are stored, and those that this process keeps at hand.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 
 use super::chain::{Chain, Link};
 use super::lru::Lru;
+use crate::concurrency::lock;
 use crate::config::SessionsPolicy;
 use crate::domain::{Checkpoint, Item, OwnerId};
 use crate::store::{Batch, Owner, Record};
@@ -81,7 +82,7 @@ impl Entry {
     }
 
     pub(super) fn saved(&self) -> MutexGuard<'_, Saved> {
-        self.saved.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.saved)
     }
 
     /// True for the first call that goes on from here, and for no other.

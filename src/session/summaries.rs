@@ -6,7 +6,11 @@ use std::sync::Arc;
 use super::Thread;
 use super::threads::MOST_LOOKUPS;
 use crate::domain::{Checkpoint, History, Role, Summary};
-use crate::store::{StoreError, Stored};
+use crate::store::{Record, StoreError, Stored};
+
+impl Record for Summary {
+    const KIND: &'static str = "summary";
+}
 
 impl Thread {
     /// The summary that covers most of this history, if it is newer than the one in the brief.

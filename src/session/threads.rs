@@ -1,7 +1,7 @@
 //! Finds a call's thread by the longest prefix with a checkpoint, and publishes the next one.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
@@ -12,11 +12,12 @@ use super::chain::{Chain, Link};
 use super::checkpoints::{Checkpoints, Entry, Key, Published, Saved};
 use super::lru::Lru;
 use super::readings::{Reader, ReadingsCache};
+use crate::concurrency::lock;
 use crate::config::SessionsPolicy;
 use crate::context::Readings;
-use crate::domain::{Checkpoint, History, OwnerId, Role, Summary, Time};
+use crate::domain::{Checkpoint, History, OwnerId, Role, Time};
 use crate::identity::{Names, user_id};
-use crate::store::{Owner, Record, StoreError, TenantStore};
+use crate::store::{Owner, StoreError, TenantStore};
 
 const MOST_PLAIN_MESSAGES: usize = 8192;
 /// How many of a history's earlier calls are looked for. A client that went back further gets a new fold.
@@ -24,10 +25,6 @@ pub(super) const MOST_LOOKUPS: usize = 256;
 const MOST_FIRST_USERS: u64 = 100_000;
 /// Long enough for a slow answer to end and be recorded.
 const FIRST_USER_LIFE: Duration = Duration::from_secs(15 * 60);
-
-impl Record for Summary {
-    const KIND: &'static str = "summary";
-}
 
 #[derive(Clone)]
 pub struct Threads(Arc<Caches>);
@@ -266,10 +263,6 @@ impl Thread {
             self.previous_shadow.iter().chain(&self.previous).find_map(|previous| previous.edit.fold.as_ref())?;
         Some(self.chain.link(fold.cut))
     }
-}
-
-fn lock<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
-    cache.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn new_session_name() -> String {

@@ -1,7 +1,7 @@
 //! The bounded queue of writes, and the task that empties it.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use tokio::sync::{Notify, watch};
@@ -10,6 +10,7 @@ use tokio::time::{sleep, timeout};
 use super::Core;
 use super::error::{Result, StoreError};
 use super::write::{Work, write_queued};
+use crate::concurrency::lock;
 
 const MAX_BYTES: usize = 64 << 20;
 /// A transaction costs much the same for one call as for many, so the writer waits this long for more.
@@ -103,7 +104,7 @@ impl Queue {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     fn is_urgent(&self, state: &State) -> bool {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -12,6 +12,7 @@ use http::{HeaderMap, Method};
 use reqwest::{Certificate, Client, Proxy};
 
 use super::Target;
+use crate::concurrency::lock;
 use crate::config::{Policy, UpstreamPolicy};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -85,7 +86,7 @@ impl Clients {
     }
 
     fn client(&self, name: &str, upstream: &UpstreamPolicy) -> Result<Client, SetupError> {
-        let mut clients = self.by_upstream.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = lock(&self.by_upstream);
         if let Some((_, client)) = clients.get(name).filter(|(made_for, _)| made_for == upstream) {
             return Ok(client.clone());
         }

@@ -15,7 +15,7 @@ const ROWS: &[&[&str]] = &[
     &["wire"],
     &["domain"],
     &["privacy"],
-    &["config", "text"],
+    &["config", "text", "concurrency"],
 ];
 
 fn sources(path: &Path) -> Vec<PathBuf> {

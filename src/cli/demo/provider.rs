@@ -1,6 +1,6 @@
 //! A Chat Completions provider that says what it is told to, and bills what it really received.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::extract::State;
 use axum::routing::post;
@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::script::{Message, Role, tokens};
+use crate::concurrency::lock;
 
 const OFF_SCRIPT: &str = "This is the scripted provider of `tersa demo`, and its script has ended.";
 
@@ -40,7 +41,7 @@ impl Provider {
     }
 
     fn stage(&self) -> MutexGuard<'_, Stage> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

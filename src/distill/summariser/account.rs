@@ -8,7 +8,8 @@ use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::{OnceCell, Semaphore};
 
-use super::{lock, route};
+use super::route;
+use crate::concurrency::lock;
 use crate::config::Period;
 use crate::distill::{Answered, Planned};
 use crate::domain::{Action, TenantId, Time, Usage};

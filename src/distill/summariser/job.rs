@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::Shared;
 use super::account::{ALLOWANCE, Account, Tariff};
 use super::answer::{self, Notes, Unusable};
 use super::ask::AskError;
@@ -11,7 +12,7 @@ use super::prompt::Prompt;
 use super::review::{Review, Sources, Withdrawn, may_teach};
 use super::route::{self, Route, RouteError};
 use super::view::View;
-use super::{Shared, lock};
+use crate::concurrency::lock;
 use crate::distill::{Answered, Planned};
 use crate::domain::{Action, CallRecord, Cost, History, Reason, RecordId, Summary, Time, Usage};
 use crate::ledger;

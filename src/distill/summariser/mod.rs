@@ -12,7 +12,7 @@ mod stance;
 mod view;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
@@ -27,6 +27,7 @@ use self::ask::Caller;
 use self::job::{Job, Occasion};
 use self::pace::Pace;
 use super::Answered;
+use crate::concurrency::lock;
 use crate::config::{DistillModel, Mode, Period};
 use crate::domain::{Clock, OwnerId, Prefix, TenantId, Time};
 use crate::ledger::{Fault, Metrics};
@@ -237,8 +238,4 @@ impl Summariser {
             }
         });
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

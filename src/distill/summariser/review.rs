@@ -182,7 +182,7 @@ impl<'a> Review<'a> {
     }
 
     fn text_at(&self, quote: Quote) -> Option<String> {
-        Some(self.history.part(quote.place())?.start(quote.range().end).get(quote.range())?.to_owned())
+        Some(self.history.part(quote.place())?.passages()?.get(quote.range())?.into_owned())
     }
 
     fn resolved(&self, text: &str) -> String {

@@ -1,0 +1,25 @@
+//! Taking a lock, and moving long work off the threads that serve calls.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+/// A panic under the lock has cost its own call, and must not cost every later one.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs `work` on a thread that may block, to its end even if the caller gives up. None if the runtime stops first.
+pub(crate) async fn detached<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Option<T> {
+    let (runtime, stopped) = (Handle::current(), CancellationToken::new());
+    // A runtime that stops drops its tasks and then waits for its threads, so the task tells the thread to leave.
+    let guard = stopped.clone().drop_guard();
+    let thread = tokio::task::spawn_blocking(move || runtime.block_on(stopped.run_until_cancelled_owned(work)));
+    #[expect(clippy::disallowed_methods, reason = "nobody has been told that it is done, so shutdown need not wait")]
+    let task = tokio::spawn(async move {
+        let _guard = guard;
+        thread.await
+    });
+    task.await.ok()?.ok()?
+}
