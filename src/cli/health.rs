@@ -22,7 +22,7 @@ pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
 }
 
 async fn ask(address: SocketAddr) -> anyhow::Result<Health> {
-    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none());
+    let client = crate::upstream::client_builder().tls_certs_only([]);
     let answer = client.timeout(PATIENCE).build()?.get(format!("http://{address}/_tersa/health")).send().await?;
     serde_json::from_slice(&answer.error_for_status()?.bytes().await?).context("something else answered")
 }

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use http::{HeaderMap, Method};
 use reqwest::{Certificate, Client, Proxy};
 
-use super::Target;
+use super::{Target, client_builder};
 use crate::concurrency::lock;
 use crate::config::{Policy, UpstreamPolicy};
 
@@ -98,9 +98,7 @@ impl Clients {
 
 fn build(name: &str, upstream: &UpstreamPolicy) -> Result<Client, SetupError> {
     let failed = |error| SetupError::Client { name: name.to_owned(), cause: root_cause(error) };
-    let mut builder = Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .no_proxy()
+    let mut builder = client_builder()
         .no_gzip()
         .no_brotli()
         .no_zstd()

@@ -194,7 +194,7 @@ impl Answered {
 
 impl Client {
     pub(crate) fn new(url: &str) -> Self {
-        let http = reqwest::Client::builder()
+        let http = ::tersa::upstream::client_builder()
             .no_proxy()
             .tls_certs_only([])
             .redirect(reqwest::redirect::Policy::none())
