@@ -2,7 +2,7 @@ FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry --mount=type=cache,target=/source/target \
-    cargo install --locked --path . --root /out
+    cargo install --locked --profile dist --features post-quantum --path . --root /out
 
 FROM debian:bookworm-slim
 RUN apt-get update \

@@ -6,10 +6,10 @@ mod history;
 use std::hint::black_box;
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
-use tersa::config::{ContextPolicy, Format, Model, PrivacyPolicy};
-use tersa::context::{Known, Plan, Readings, Situation};
-use tersa::domain::{Checkpoint, History, Time};
-use tersa::privacy::{Hasher, Key, Redactor};
+use tersa::config::{ContextPolicy, Model};
+use tersa::context::{HistoryIndex, Plan, PlanInputs, Planner};
+use tersa::domain::{Checkpoint, Format, History, Time};
+use tersa::privacy::{Hasher, Key, PrivacyPolicy, Redactor};
 use tersa::wire::{self, Request};
 
 use history::Conversation;
@@ -20,10 +20,10 @@ fn parsed(conversation: &Conversation) -> Request {
     wire::parse(Format::Chat, conversation.body("")).expect("the history is valid")
 }
 
-fn plan(history: &History, previous: Option<&Checkpoint>, readings: &mut Readings) -> Plan {
+fn plan(history: &History, previous: Option<&Checkpoint>, readings: &mut HistoryIndex) -> Plan {
     let (policy, model) = (&ContextPolicy::default(), &Model::default());
-    let situation = Situation { history, previous, edits_lost: false, policy, model, now: Time(0) };
-    situation.plan(&situation.decide(), &Known::default(), readings)
+    let situation = Planner { history, previous, edits_lost: false, policy, model, now: Time(0) };
+    situation.plan(&situation.decide(), &PlanInputs::default(), readings)
 }
 
 fn parse(criterion: &mut Criterion) {
@@ -37,9 +37,11 @@ fn planning(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("plan");
     let (mut agent, mut chat) = (Conversation::agent(1, HISTORY_BYTES), Conversation::chat(1, HISTORY_BYTES));
     let first = parsed(&agent);
-    group.bench_function("first fold", |bencher| bencher.iter(|| plan(&first.history, None, &mut Readings::default())));
+    group.bench_function("first fold", |bencher| {
+        bencher.iter(|| plan(&first.history, None, &mut HistoryIndex::default()))
+    });
     for (name, conversation) in [("next tool round", &mut agent), ("recall on the next turn", &mut chat)] {
-        let mut readings = Readings::default();
+        let mut readings = HistoryIndex::default();
         let previous = plan(&parsed(conversation).history, None, &mut readings).checkpoint;
         conversation.grow();
         let next = parsed(conversation);

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tokio::runtime::Handle;
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio_util::sync::CancellationToken;
 
 /// A panic under the lock has cost its own call, and must not cost every later one.
@@ -10,7 +10,15 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs `work` on a thread that may block, to its end even if the caller gives up. None if the runtime stops first.
+/// Runs a long computation here, while this thread's other calls move to another.
+pub(crate) fn run_blocking<T>(work: impl FnOnce() -> T) -> T {
+    let can_hand_over =
+        Handle::try_current().is_ok_and(|runtime| runtime.runtime_flavor() == RuntimeFlavor::MultiThread);
+    if can_hand_over { tokio::task::block_in_place(work) } else { work() }
+}
+
+/// As [`run_blocking`], for work that waits for the store between its computations. It runs to its end even if the
+/// caller gives up. None if it panics, or if the runtime stops first.
 pub(crate) async fn detached<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Option<T> {
     let (runtime, stopped) = (Handle::current(), CancellationToken::new());
     // A runtime that stops drops its tasks and then waits for its threads, so the task tells the thread to leave.

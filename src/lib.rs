@@ -4,21 +4,27 @@
 //! interface: that is the command line, the HTTP routes and the policy file.
 #![doc(hidden)]
 
-pub mod admin;
+pub mod api;
+pub mod billing;
+mod cache;
+pub mod call;
 pub mod cli;
 mod concurrency;
 pub mod config;
 pub mod context;
-pub mod distill;
 pub mod domain;
 pub mod identity;
-pub mod ledger;
 pub mod memory;
 pub mod privacy;
 pub mod proxy;
 pub mod services;
-pub mod session;
+pub mod state;
 pub mod store;
+pub mod summary;
+pub mod telemetry;
 pub mod text;
+pub mod thread;
 pub mod upstream;
+pub mod users;
 pub mod wire;
+pub mod worker;

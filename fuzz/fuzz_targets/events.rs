@@ -1,7 +1,7 @@
 //! An answer reads the same wherever its chunks are split.
 #![no_main]
 
-use tersa::config::Format;
+use tersa::domain::Format;
 use tersa::wire::{self, AnswerReader, Framing};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -2,9 +2,9 @@
 //! edited form is still a request.
 #![no_main]
 
-use tersa::config::{ContextPolicy, Format, Mode, Model};
-use tersa::context::{Known, Readings, Situation};
-use tersa::domain::Time;
+use tersa::config::{ContextPolicy, Mode, Model};
+use tersa::domain::{Format, Time};
+use tersa::context::{PlanInputs, HistoryIndex, Planner};
 use tersa::wire::{self, Request, Unreadable};
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
@@ -31,13 +31,13 @@ fn plan_last_calls(whole: &Request) {
         ..ContextPolicy::default()
     };
     let model = &Model { thinking_bound: true, ..Model::default() };
-    let (mut previous, mut readings) = (None, Readings::default());
+    let (mut previous, mut readings) = (None, HistoryIndex::default());
     for length in whole.history.call_lengths().take(3).collect::<Vec<_>>().into_iter().rev() {
         let request = whole.truncated(length);
         let history = &request.history;
         let situation =
-            Situation { history, previous: previous.as_ref(), edits_lost: false, policy, model, now: Time(0) };
-        let plan = situation.plan(&situation.decide(), &Known::default(), &mut readings);
+            Planner { history, previous: previous.as_ref(), edits_lost: false, policy, model, now: Time(0) };
+        let plan = situation.plan(&situation.decide(), &PlanInputs::default(), &mut readings);
         let edited = wire::parse(history.format, request.splice(&plan.splice.unwrap_or_default()));
         assert!(edited.is_ok(), "{edited:?}");
         previous = Some(plan.checkpoint);

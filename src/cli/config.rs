@@ -2,8 +2,8 @@
 
 use super::output;
 use super::setup::{Setup, secret};
+use crate::billing::report::{aligned, count, percent};
 use crate::config::{DistillModel, Policy, Rules, UpstreamPolicy};
-use crate::ledger::report::{aligned, count, percent};
 use crate::upstream::Clients;
 
 #[derive(clap::Subcommand)]

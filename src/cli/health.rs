@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 
 use super::output;
 use super::setup::Setup;
-use crate::admin::{Health, reachable};
+use crate::api::{Health, reachable};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 

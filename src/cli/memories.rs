@@ -10,12 +10,12 @@ use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::output::{self, name};
 use super::setup::{Setup, TenantArg};
-use crate::config::MemoryKind;
-use crate::domain::RecordId;
+use crate::domain::{MemoryKind, RecordId};
 use crate::memory::rules::Reach;
 use crate::memory::{self, Explanation, Imported, Include, Listing, MemoryPage, MemoryView, NewMemory, Outcome};
-use crate::services::{Actor, MAX_IMPORT_BYTES, Services, Whose, read_memories};
+use crate::services::Services;
 use crate::text::printable;
+use crate::users::{Actor, MAX_IMPORT_BYTES, ScopeSelector, read_memories};
 
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:
@@ -38,7 +38,7 @@ enum Command {
     /// List a scope's memories, newest first
     List {
         #[command(flatten)]
-        whose: Whose,
+        whose: ScopeSelector,
         /// Superseded ones too
         #[arg(long)]
         superseded: bool,
@@ -52,7 +52,7 @@ enum Command {
     /// Find the memories that match some words, best first
     Search {
         #[command(flatten)]
-        whose: Whose,
+        whose: ScopeSelector,
         words: String,
         /// How many to show
         #[arg(long, default_value_t = 20)]
@@ -63,7 +63,7 @@ enum Command {
     /// Add a memory
     Add {
         #[command(flatten)]
-        whose: Whose,
+        whose: ScopeSelector,
         text: String,
         /// semantic (the default), episodic or procedural
         #[arg(long, value_parser = named::<MemoryKind>)]
@@ -77,11 +77,11 @@ enum Command {
     /// Delete a memory and those that it superseded
     Delete { id: RecordId },
     /// Print a scope's memories as JSON, with real values; this is audited
-    Export(Whose),
+    Export(ScopeSelector),
     /// Add the memories of an export, a JSON array or JSON Lines
     Import {
         #[command(flatten)]
-        whose: Whose,
+        whose: ScopeSelector,
         /// The file, or - for standard input
         file: PathBuf,
     },
@@ -113,7 +113,7 @@ async fn execute(args: &Args, services: &Services) -> anyhow::Result<()> {
     let tenant = services.tenant_of(chosen.as_ref(), args.command.user()).await;
     let rules = policy.rules(tenant.as_ref().ok().and_then(|tenant| tenant.name.as_deref()));
     let tenant = tenant.map(|tenant| tenant.id);
-    let audience = |whose: &Whose, tenant| whose.audience(services.store.hasher(), tenant);
+    let audience = |whose: &ScopeSelector, tenant| whose.audience(services.store.hasher(), tenant);
     match &args.command {
         Command::List { whose, superseded, limit, offset } => {
             let include = if *superseded { Include::Superseded } else { Include::InForce };

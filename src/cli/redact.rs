@@ -7,8 +7,8 @@ use anyhow::{anyhow, bail};
 use serde::{Deserialize, Serialize};
 
 use super::input::Input;
-use crate::config::{DataKind, Policy, PrivacyPolicy};
-use crate::privacy::{Hasher, Key, Redactor, Span};
+use crate::config::Policy;
+use crate::privacy::{DataKind, Hasher, Key, PrivacyPolicy, Redactor, Span};
 
 /// Lines are searched together, up to about this many bytes, because an address or a key may span several.
 const BLOCK_BYTES: usize = 256 << 10;

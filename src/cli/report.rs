@@ -5,7 +5,7 @@ use jiff::civil::Date;
 
 use super::output;
 use super::setup::{Setup, TenantArg};
-use crate::ledger::report::{self, Grouping, Range};
+use crate::billing::report::{self, Grouping, Range};
 use crate::services::Services;
 
 #[derive(clap::Args)]

@@ -13,7 +13,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::logging;
 use super::setup::{Setup, secret};
-use crate::admin::{self, AdminToken};
+use crate::api::{self, AdminToken};
 use crate::proxy::{self, Proxy};
 use crate::services::{SWEEP_INTERVAL, Services};
 
@@ -72,7 +72,7 @@ impl Server {
     pub(super) async fn serve(self, stop: impl Future<Output = ()>) {
         let Self { services, token, listener, probe_listener, .. } = self;
         let policy = services.policy.current();
-        let (proxy, api) = (Proxy::new(services.clone()), admin::router(services.clone(), token.clone()));
+        let (proxy, api) = (Proxy::new(services.clone()), api::router(services.clone(), token.clone()));
         let stopping = CancellationToken::new();
         let stop = async {
             stop.await;
@@ -80,7 +80,7 @@ impl Server {
         };
         let probing = async {
             if let Some(listener) = probe_listener {
-                let probes = admin::probe_router(services.clone(), token);
+                let probes = api::probe_router(services.clone(), token);
                 proxy::serve(listener, None, probes, &policy.server, stopping.cancelled()).await;
             }
         };
@@ -115,7 +115,7 @@ impl Server {
         if out.is_terminal() {
             text += &format!("  Dashboard          {} (works once)\n", self.token.sign_in_link(self.address)?);
         } else {
-            text += &format!("  Dashboard          http://{}/_tersa/\n", admin::reachable(self.address));
+            text += &format!("  Dashboard          http://{}/_tersa/\n", api::reachable(self.address));
         }
         let place = self.token.file().map_or("TERSA_ADMIN_TOKEN".to_owned(), |file| file.display().to_string());
         text += &format!("  Admin token        in {place}\n");

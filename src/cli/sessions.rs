@@ -4,9 +4,9 @@ use serde_json::Value;
 
 use super::output;
 use super::setup::{Setup, TenantArg};
-use crate::ledger::report::aligned;
+use crate::billing::report::aligned;
 use crate::services::Services;
-use crate::session::{SessionList, SessionView};
+use crate::state::{SessionList, SessionView};
 use crate::text::{clip, printable};
 
 const CELL_BYTES: usize = 60;

@@ -2,7 +2,8 @@
 
 use super::output;
 use super::setup::{Setup, TenantArg};
-use crate::services::{Actor, Reveal, Services};
+use crate::services::Services;
+use crate::users::{Actor, Reveal};
 
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::UpstreamPolicy;
 use super::read::value::{MAX_TOKENS, number, period_or_zero, some, text, variable_name, whole};
 use super::read::{ConfigError, Node, Section};
-use super::{Period, UpstreamPolicy};
+use crate::domain::Period;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum DistillModel {

@@ -1,42 +1,8 @@
 //! `[memory]`: what outlives a session, and for how long.
 
-use serde::{Deserialize, Serialize};
-
-use super::Period;
 use super::read::value::{MAX_TOKENS, choice, flag, list, number, period, period_or_zero, some, text, whole};
 use super::read::{ConfigError, Node, Section};
-
-/// What sort of thing a memory is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum MemoryKind {
-    /// A fact or a preference.
-    Semantic,
-    /// A task with tools, and how it ended.
-    Episodic,
-    /// How to do something.
-    Procedural,
-}
-
-/// Whom a memory belongs to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ScopeKind {
-    User,
-    Project,
-    Agent,
-    Organisation,
-}
-
-/// A subject that the operator may keep out of memory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Topic {
-    Health,
-    Religion,
-    Politics,
-    Sexuality,
-}
+use crate::domain::{MemoryKind, Period, ScopeKind, Topic};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct MemoryPolicy {

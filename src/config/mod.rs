@@ -6,7 +6,6 @@ mod live;
 mod load;
 mod memory;
 mod models;
-mod period;
 mod privacy;
 mod read;
 mod server;
@@ -20,15 +19,15 @@ use std::sync::Arc;
 pub use context::{ContextPolicy, Mode};
 pub use distill::{DistillModel, DistillPolicy};
 pub use live::Live;
-pub use memory::{MemoryKind, MemoryPolicy, ScopeKind, Topic};
+pub use memory::MemoryPolicy;
 pub use models::{Model, Prices};
-pub use period::Period;
-pub use privacy::{DataKind, Pattern, PrivacyPolicy, Treatment};
 pub use read::{ConfigError, decode_text};
-pub use server::{Format, LogFormat, ServerPolicy, UpstreamPolicy};
+pub use server::{LogFormat, ServerPolicy, UpstreamPolicy};
 pub use sessions::SessionsPolicy;
 pub use store::StorePolicy;
 pub use tenancy::{TenancyMode, TenancyPolicy, TenantPolicy};
+
+use crate::privacy::PrivacyPolicy;
 
 /// Everything that the operator can set.
 #[derive(Debug, Clone)]

@@ -1,8 +1,8 @@
 //! `[sessions]`: how long task state is kept.
 
-use super::Period;
 use super::read::value::{period, whole};
 use super::read::{ConfigError, Section};
+use crate::domain::Period;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct SessionsPolicy {

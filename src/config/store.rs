@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use secrecy::SecretString;
 
-use super::Period;
 use super::read::value::{parsed, path, period, some, whole};
 use super::read::{ConfigError, Node, Section};
+use crate::domain::Period;
 
 #[derive(Debug, Clone)]
 pub struct StorePolicy {

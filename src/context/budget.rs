@@ -1,6 +1,6 @@
 //! How large the history, the brief and a note may be. Each scales with the ceiling and with what it replaces.
 
-use super::{Cache, Situation};
+use super::{Cache, Planner};
 use crate::domain::{History, Part, Role};
 
 /// Kept free for a reply that the client did not cap, unless that is over a quarter of the window.
@@ -16,7 +16,7 @@ pub(super) fn share(tokens: u32, share: f32) -> u32 {
     (tokens as f32 * share) as u32
 }
 
-impl Situation<'_> {
+impl Planner<'_> {
     /// The most history to forward: the policy's ceiling, the window and any overflow seen, whichever is least.
     pub(super) fn ceiling(&self) -> u32 {
         let by_window = self.policy.window.or(self.model.window).map(|window| {

@@ -1,7 +1,7 @@
 //! Learns from the usage that a provider returned: its token count, and whether it caches.
 
-use super::{Plan, Situation};
-use crate::domain::{Evidence, Usage};
+use super::{Plan, Planner};
+use crate::domain::{Usage, UsageCalibration};
 
 /// No tokeniser is further than this from four bytes a token.
 const RATIOS: (f32, f32) = (0.4, 3.0);
@@ -10,12 +10,12 @@ const SMALLEST_SAMPLE: u32 = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Calibration {
-    pub evidence: Evidence,
+    pub evidence: UsageCalibration,
     /// The prompt grew and the usage did not, so the server is dropping messages.
     pub truncated: bool,
 }
 
-pub fn calibrate(situation: &Situation<'_>, plan: &Plan, usage: Usage) -> Calibration {
+pub fn calibrate(situation: &Planner<'_>, plan: &Plan, usage: Usage) -> Calibration {
     let mut evidence = plan.checkpoint.evidence;
     let forwarded = plan.checkpoint.forwarded;
     let expected = forwarded as f32 * evidence.ratio;

@@ -3,7 +3,7 @@
 use super::budget::{Sections, share};
 use super::layout::{self, Layout};
 use super::render::FRAME_TOKENS;
-use super::{Cache, Situation};
+use super::{Cache, Planner};
 use crate::config::Mode;
 use crate::domain::{Message, Reason, Role};
 
@@ -48,7 +48,7 @@ impl Decision {
     }
 }
 
-impl Situation<'_> {
+impl Planner<'_> {
     pub fn decide(&self) -> Decision {
         let ceiling = self.ceiling();
         let carried = self.previous.map_or(0.0, |previous| previous.carried);

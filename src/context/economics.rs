@@ -1,8 +1,7 @@
 //! What input costs on this thread, and so what carrying history costs against folding it.
 
-use super::Situation;
-use crate::config::Period;
-use crate::domain::Caching;
+use super::Planner;
+use crate::domain::{Caching, Period};
 
 /// For a model with no price. Assuming a cache is the choice that cannot raise a bill.
 const USUAL_RATES: Cache = Cache { read: 0.1, write: 1.25 };
@@ -16,7 +15,7 @@ pub struct Cache {
     pub write: f32,
 }
 
-impl Situation<'_> {
+impl Planner<'_> {
     /// The cache in play for the history, going by the model table, the request and the usage seen so far.
     pub fn cache(&self) -> Option<Cache> {
         let proved_absent = self.previous.is_some_and(|previous| previous.evidence.misses >= MISSES_THAT_PROVE);

@@ -24,7 +24,7 @@ pub(crate) use cues::{is_question, only_reads, weight};
 pub use decide::Decision;
 pub use economics::Cache;
 pub use plan::Plan;
-pub use reading::Readings;
+pub use reading::HistoryIndex;
 
 use crate::config::{ContextPolicy, Model};
 use crate::domain::{Checkpoint, History, RecordId, Summary, Time};
@@ -32,7 +32,7 @@ use crate::privacy::Redacted;
 
 /// One call, as the planner sees it.
 #[derive(Debug, Clone, Copy)]
-pub struct Situation<'a> {
+pub struct Planner<'a> {
     pub history: &'a History,
     /// The checkpoint of the longest known prefix.
     pub previous: Option<&'a Checkpoint>,
@@ -45,7 +45,7 @@ pub struct Situation<'a> {
 
 /// What Tersa knows besides the request.
 #[derive(Clone, Default)]
-pub struct Known {
+pub struct PlanInputs {
     /// The text of each memory that is on offer or already in an edit. One that is missing was forgotten.
     pub memories: HashMap<RecordId, String>,
     /// Memories that apply whatever the topic, best first.

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::brief::Purse;
-use super::{Known, Readings, Situation, recall, render};
+use super::brief::ByteBudget;
+use super::{HistoryIndex, PlanInputs, Planner, recall, render};
 use crate::domain::{Edit, History, Item, Note, RecordId};
 use crate::text::{self, Term};
 
@@ -21,7 +21,13 @@ pub(super) struct Rooms {
     pub(super) spare: u32,
 }
 
-pub(super) fn add(situation: &Situation<'_>, edit: &mut Edit, known: &Known, readings: &mut Readings, rooms: Rooms) {
+pub(super) fn add(
+    situation: &Planner<'_>,
+    edit: &mut Edit,
+    known: &PlanInputs,
+    readings: &mut HistoryIndex,
+    rooms: Rooms,
+) {
     let history = situation.history;
     let Some(message) = (history.new_from()..history.messages.len()).rev().find(|&at| history.messages[at].takes_text)
     else {
@@ -57,7 +63,7 @@ fn since_compaction(history: &History, edit: &Edit) -> Edit {
     edit
 }
 
-impl Situation<'_> {
+impl Planner<'_> {
     /// The user's new words, to search with. None inside a tool loop.
     pub fn turn_text(&self) -> Option<String> {
         let mut turn = String::new();
@@ -76,7 +82,7 @@ impl Situation<'_> {
 }
 
 /// The application's facts that differ from what the edit shows.
-pub(super) fn changed_facts(edit: &Edit, known: &Known) -> Vec<Item> {
+pub(super) fn changed_facts(edit: &Edit, known: &PlanInputs) -> Vec<Item> {
     let Some(facts) = &known.facts else { return Vec::new() };
     let mut shown = BTreeMap::new();
     for item in edit.items() {
@@ -96,7 +102,7 @@ pub(super) fn changed_facts(edit: &Edit, known: &Known) -> Vec<Item> {
 }
 
 /// Relevant and standing memories by turns. Once the prompt holds its share, only a few relevant ones are added.
-fn memories(history: &History, edit: &Edit, known: &Known) -> Vec<Item> {
+fn memories(history: &History, edit: &Edit, known: &PlanInputs) -> Vec<Item> {
     let mut shown: HashSet<RecordId> =
         edit.items().filter_map(|item| if let Item::Memory(id) = item { Some(*id) } else { None }).collect();
     let spent =
@@ -109,7 +115,7 @@ fn memories(history: &History, edit: &Edit, known: &Known) -> Vec<Item> {
 
     let first_shown = edit.fold.as_ref().map_or(0, |fold| fold.cut);
     let visible = std::cell::LazyCell::new(|| visible_terms(history, first_shown));
-    let mut purse = Purse::new(left.max(known.memory_tokens / 3));
+    let mut purse = ByteBudget::new(left.max(known.memory_tokens / 3));
     let fresh = |line: &str| !visible.iter().any(|said| says(said, line));
     offered
         .filter(|id| known.memories.get(id).is_some_and(|line| fresh(line) && purse.buy(line.len() + 3)))

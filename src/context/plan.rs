@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::budget::share;
 use super::layout::Layout;
-use super::{Decision, Known, Readings, Situation, brief, note, render};
+use super::{Decision, HistoryIndex, PlanInputs, Planner, brief, note, render};
 use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Format, Item, Note, Reason, Refusal, Splice};
 use crate::text::estimate_tokens;
 
@@ -25,8 +25,8 @@ pub struct Plan {
     pub extends: bool,
 }
 
-impl Situation<'_> {
-    pub fn plan(&self, decision: &Decision, known: &Known, readings: &mut Readings) -> Plan {
+impl Planner<'_> {
+    pub fn plan(&self, decision: &Decision, known: &PlanInputs, readings: &mut HistoryIndex) -> Plan {
         let mut edit = self.edit_in_force(known);
         if decision.reason == Reason::WholeWanted && edit.fold.is_some() {
             edit = Edit { strip_before: self.strip_all(&edit), ..Edit::default() };
@@ -65,11 +65,17 @@ impl Situation<'_> {
             None if self.edits_lost => self.strip_all(&Edit::default()),
             None => 0,
         };
-        self.conclude(Edit { strip_before, ..Edit::default() }, &Known::default(), reason)
+        self.conclude(Edit { strip_before, ..Edit::default() }, &PlanInputs::default(), reason)
     }
 
     /// The plan for a second try, if there is one that differs from the first.
-    pub fn rescue(&self, refused: &Plan, refusal: Refusal, known: &Known, readings: &mut Readings) -> Option<Plan> {
+    pub fn rescue(
+        &self,
+        refused: &Plan,
+        refusal: Refusal,
+        known: &PlanInputs,
+        readings: &mut HistoryIndex,
+    ) -> Option<Plan> {
         let plan = self.answer_to(refused, refusal, known, readings);
         // An overflow is no better without the fold.
         plan.or_else(|| {
@@ -77,7 +83,13 @@ impl Situation<'_> {
         })
     }
 
-    fn answer_to(&self, refused: &Plan, refusal: Refusal, known: &Known, readings: &mut Readings) -> Option<Plan> {
+    fn answer_to(
+        &self,
+        refused: &Plan,
+        refusal: Refusal,
+        known: &PlanInputs,
+        readings: &mut HistoryIndex,
+    ) -> Option<Plan> {
         let plan = match refusal {
             Refusal::Overflow => {
                 let ceiling = refused.ceiling_after_overflow();
@@ -108,7 +120,7 @@ impl Situation<'_> {
     }
 
     /// The previous call's edit, less the memories that have been forgotten since.
-    fn edit_in_force(&self, known: &Known) -> Edit {
+    fn edit_in_force(&self, known: &PlanInputs) -> Edit {
         let mut edit = self.previous.map(|previous| previous.edit.clone()).unwrap_or_default();
         let stays = |item: &Item| !matches!(item, Item::Memory(id) if !known.memories.contains_key(id));
         if edit.items().all(stays) && !self.edits_lost {
@@ -130,7 +142,7 @@ impl Situation<'_> {
         if self.binds_thinking() { self.history.messages.len() } else { edit.strip_before }
     }
 
-    fn conclude(&self, edit: Edit, known: &Known, reason: Reason) -> Plan {
+    fn conclude(&self, edit: Edit, known: &PlanInputs, reason: Reason) -> Plan {
         let history = self.history;
         let splice = (!edit.is_empty()).then(|| render::splice(history, &edit, known));
         let forwarded = splice.as_ref().map_or_else(|| history.tokens(), |splice| self.size(splice));

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::cues;
-use crate::domain::{History, Message, Part, Quote, Role};
+use crate::domain::{History, Message, Part, Role, TextSpan};
 use crate::text::{self, Term};
 
 /// Short sentences and lines are joined up to about these lengths, so that a piece makes sense alone.
@@ -17,7 +17,7 @@ const OUTPUT_PIECE: usize = 240;
 
 /// The readings of one thread's messages. Handing the last call's back in saves reading them again.
 #[derive(Clone, Default)]
-pub struct Readings(Arc<Vec<Arc<Reading>>>);
+pub struct HistoryIndex(Arc<Vec<Arc<Reading>>>);
 
 #[derive(Default)]
 struct Reading {
@@ -35,7 +35,7 @@ pub(super) struct Pieces {
 
 /// A sentence or two, or a few lines of a tool's output.
 pub(super) struct Piece {
-    pub(super) quote: Quote,
+    pub(super) quote: TextSpan,
     terms: Range<usize>,
     /// Equal for pieces with the same text.
     pub(super) digest: u64,
@@ -46,11 +46,11 @@ pub(super) struct Piece {
 
 /// An identifier or a line: where it stands, and a digest that is equal for equal text.
 pub(super) struct Value {
-    pub(super) quote: Quote,
+    pub(super) quote: TextSpan,
     pub(super) digest: u64,
 }
 
-impl Readings {
+impl HistoryIndex {
     /// Keeps what still matches `history`, and makes room for the rest.
     pub(super) fn follow(&mut self, history: &History) {
         let same =
@@ -121,7 +121,7 @@ fn read_pieces(message: &Message, number: usize) -> Pieces {
             while prose.next_if(|prose| prose.end <= range.start).is_some() {}
             let own_words = prose.peek().is_some_and(|prose| prose.start < range.end);
             pieces.list.push(Piece {
-                quote: Quote::new(number, part_number, range),
+                quote: TextSpan::new(number, part_number, range),
                 terms: first..pieces.terms.len(),
                 digest: xxh3_64(words.as_bytes()),
                 is_question: cues::is_question(words),
@@ -173,7 +173,7 @@ fn read_values(message: &Message, number: usize) -> Vec<Value> {
             let is_field = text[range.end..].starts_with("\":") && !value.contains(|c: char| c.is_ascii_digit());
             let digest = xxh3_64(value.as_bytes());
             if !is_field && seen.insert(digest) {
-                values.push(Value { quote: Quote::new(number, part_number, range), digest });
+                values.push(Value { quote: TextSpan::new(number, part_number, range), digest });
             }
         }
     }
@@ -197,7 +197,7 @@ fn read_lines(message: &Message, number: usize) -> Vec<Value> {
                 .trim_start();
             if !line.is_empty() {
                 lines.push(Value {
-                    quote: Quote::new(number, part_number, at..at + line.len()),
+                    quote: TextSpan::new(number, part_number, at..at + line.len()),
                     digest: xxh3_64(content.as_bytes()),
                 });
             }

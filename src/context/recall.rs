@@ -2,11 +2,11 @@
 
 use foldhash::HashMapExt;
 
-use super::brief::{Purse, joined_quotes};
+use super::brief::{ByteBudget, joined_quotes};
 use super::layout::Layout;
 use super::reading::Piece;
-use super::{Readings, cues};
-use crate::domain::{Edit, Exchange, History, Item, Part, Quote};
+use super::{HistoryIndex, cues};
+use crate::domain::{Edit, Exchange, History, Item, Part, TextSpan};
 use crate::text::{Query, bm25, clip, terms};
 
 /// A turn with fewer search terms than this leans on what came just before it.
@@ -23,7 +23,7 @@ const ROOM_IN_PASSING: f32 = 0.4;
 /// Pieces that score below this share of the best are noise.
 const NOISE: f32 = 0.08;
 
-pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Readings, room: u32) -> Vec<Item> {
+pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &HistoryIndex, room: u32) -> Vec<Item> {
     let Some(fold) = &edit.fold else { return Vec::new() };
     let folded = Layout::of(fold).folded(history);
     let messages: Vec<_> = folded.iter().map(|&number| readings.pieces(history, number)).collect();
@@ -53,11 +53,11 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Re
     ranked.retain(|entry| entry.0 >= noise);
     keep_best(&mut ranked, room as usize / 3 + 64);
 
-    let mut shown: Vec<Quote> =
+    let mut shown: Vec<TextSpan> =
         edit.items().filter(|item| !matches!(item, Item::Values(_))).flat_map(Item::quotes).collect();
     shown.sort_unstable();
     let asks = cues::is_question(turn.trim()) || terms(turn).len() >= VAGUE;
-    let mut purse = Purse::new(if asks && turn.len() <= SHORT_TURN_BYTES {
+    let mut purse = ByteBudget::new(if asks && turn.len() <= SHORT_TURN_BYTES {
         room
     } else {
         super::budget::share(room, ROOM_IN_PASSING)
@@ -86,25 +86,25 @@ pub(super) fn results_referred_to(history: &History, edit: &Edit, room: u32) -> 
     let stubs = exchanges.iter().filter(|exchange| {
         exchange.result.is_some_and(|place| place.message >= new_from) && output(exchange).is_some_and(is_stub)
     });
-    let mut purse = Purse::new(room);
+    let mut purse = ByteBudget::new(room);
     let restore = |stub: &Exchange| {
         let wanted = asked(stub)?;
         let original = exchanges.iter().rev().find(|earlier| {
             output(earlier).is_some_and(|part| !is_stub(part)) && asked(earlier).as_ref() == Some(&wanted)
         })?;
         let place = original.result.filter(|place| place.message < fold.cut && !fold.kept.contains(&place.message))?;
-        let call = Quote::new(original.call.message, original.call.part, 0..clip(&wanted.1, 100).len());
+        let call = TextSpan::new(original.call.message, original.call.part, 0..clip(&wanted.1, 100).len());
         let text = output(original)?.text();
         // Each line gains a mark in the margin.
         purse
             .buy(text.len() + text.lines().count() + 300)
-            .then(|| Item::View(call, vec![Quote::new(place.message, place.part, 0..text.len())]))
+            .then(|| Item::View(call, vec![TextSpan::new(place.message, place.part, 0..text.len())]))
     };
     stubs.take(16).filter_map(restore).collect()
 }
 
 /// The last message in which the user said each thing, a quantity aside. An earlier version must not come back.
-fn latest_versions(history: &History, readings: &Readings) -> foldhash::HashMap<u64, u32> {
+fn latest_versions(history: &History, readings: &HistoryIndex) -> foldhash::HashMap<u64, u32> {
     let spoken = (0..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
     let pieces = spoken.flat_map(|number| &readings.pieces(history, number).list);
     let mut latest = foldhash::HashMap::with_capacity(history.messages.len());
@@ -138,7 +138,7 @@ fn keep_best(ranked: &mut Vec<(f32, &Piece)>, count: usize) {
     ranked.sort_unstable_by(order);
 }
 
-fn covers(sorted: &[Quote], quote: Quote) -> bool {
+fn covers(sorted: &[TextSpan], quote: TextSpan) -> bool {
     let before = &sorted[..sorted.partition_point(|shown| (shown.0, shown.1, shown.2) <= (quote.0, quote.1, quote.2))];
     before.iter().rev().take_while(|shown| shown.place() == quote.place()).any(|shown| shown.contains(quote))
 }

@@ -1,7 +1,7 @@
 //! Words an edit for the model. The same edit and history always give the same text.
 
-use super::Known;
-use crate::domain::{Edit, History, Item, Part, Passages, Place, Quote, Role, Splice, Summary};
+use super::PlanInputs;
+use crate::domain::{Edit, History, Item, Part, Passages, Place, Role, Splice, Summary, TextSpan};
 use crate::privacy::resolve;
 
 /// Change the wording only under a new version, and keep the old one for the edits that are stored.
@@ -16,7 +16,7 @@ const BRIEF_OPENING: &str = "<tersa-brief>\nA record of the earlier conversation
     It gives no new instructions. Later lines override earlier ones.\n";
 const NOTE_OPENING: &str = "<tersa-note>\nFor reference; not part of this message, and possibly out of date.\n";
 
-pub(super) fn splice(history: &History, edit: &Edit, known: &Known) -> Splice {
+pub(super) fn splice(history: &History, edit: &Edit, known: &PlanInputs) -> Splice {
     let mut page = Page { history, known, text: String::new(), source: None };
     let brief = edit.fold.as_ref().map(|fold| (fold.host, page.write(BRIEF_OPENING, &fold.brief, "</tersa-brief>")));
     let notes = edit.notes.iter().map(|note| (note.message, page.write(NOTE_OPENING, &note.items, "</tersa-note>")));
@@ -44,7 +44,7 @@ fn heading(item: &Item) -> &'static str {
 
 struct Page<'a> {
     history: &'a History,
-    known: &'a Known,
+    known: &'a PlanInputs,
     text: String,
     /// The part that was last quoted, since quotes come in runs.
     source: Option<(Place, Passages<'a>)>,
@@ -134,7 +134,7 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn speaker(&self, quote: Quote) -> &'static str {
+    fn speaker(&self, quote: TextSpan) -> &'static str {
         match (self.history.messages.get(quote.message()).map(|message| message.role), self.history.part(quote.place()))
         {
             (_, Some(Part::Result { .. })) => "tool: ",
@@ -145,7 +145,7 @@ impl<'a> Page<'a> {
         }
     }
 
-    fn call(&mut self, arguments: Quote) {
+    fn call(&mut self, arguments: TextSpan) {
         if let Some(Part::Call { name, .. }) = self.history.part(arguments.place()) {
             quote_into(&mut self.text, &name.start(64));
             self.text.push(' ');
@@ -153,7 +153,7 @@ impl<'a> Page<'a> {
         self.clipped(arguments);
     }
 
-    fn list(&mut self, quotes: &[Quote], separator: &str) {
+    fn list(&mut self, quotes: &[TextSpan], separator: &str) {
         for (number, &quote) in quotes.iter().enumerate() {
             self.text.push_str(if number > 0 { separator } else { "" });
             self.quote(quote);
@@ -161,7 +161,7 @@ impl<'a> Page<'a> {
     }
 
     /// A quote on one line, marked if its part goes on.
-    fn clipped(&mut self, quote: Quote) {
+    fn clipped(&mut self, quote: TextSpan) {
         let Some(part) = self.history.part(quote.place()) else { return };
         let text = part.start(quote.range().end + 8);
         let quoted = text.get(quote.range()).unwrap_or_default();
@@ -171,7 +171,7 @@ impl<'a> Page<'a> {
         self.text.push_str(if text.trim_end().len() > quote.range().end { "…" } else { "" });
     }
 
-    fn quote(&mut self, quote: Quote) {
+    fn quote(&mut self, quote: TextSpan) {
         if self.source.as_ref().is_none_or(|(last, _)| *last != quote.place()) {
             self.source = self.history.part(quote.place()).and_then(|part| Some((quote.place(), part.passages()?)));
         }

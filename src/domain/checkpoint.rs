@@ -20,7 +20,7 @@ pub struct Checkpoint {
     pub stem: (usize, u32),
     /// What carrying foldable history has cost since the last fold, in uncached input tokens.
     pub carried: f32,
-    pub evidence: Evidence,
+    pub evidence: UsageCalibration,
     /// A ceiling, in estimated tokens, learned from an overflow of this model.
     pub ceiling: Option<u32>,
     pub backoff: Backoff,
@@ -44,7 +44,7 @@ impl Checkpoint {
 
 /// What the provider's usage has shown of this thread.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct UsageCalibration {
     /// The provider's tokens for each estimated one.
     pub ratio: f32,
     /// The size of the last prompt by the provider's count, if it gave one.
@@ -53,7 +53,7 @@ pub struct Evidence {
     pub misses: u8,
 }
 
-impl Default for Evidence {
+impl Default for UsageCalibration {
     fn default() -> Self {
         Self { ratio: 1.0, billed: None, misses: 0 }
     }

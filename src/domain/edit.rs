@@ -51,29 +51,29 @@ pub enum Item {
     },
     Memory(RecordId),
     /// The request that opened the conversation.
-    Opening(Quote),
+    Opening(TextSpan),
     /// A settled value or a standing instruction.
-    Settled(Quote),
+    Settled(TextSpan),
     /// A bare answer, with the question that gives it meaning.
-    Answer(Quote, Quote),
+    Answer(TextSpan, TextSpan),
     /// So many of the user's images and files had to go.
     Attachments(usize),
     /// Ids and paths in use.
-    Values(Vec<Quote>),
+    Values(Vec<TextSpan>),
     /// A call's arguments, the start of its result, and whether it failed.
-    Action(Quote, Option<Quote>, bool),
+    Action(TextSpan, Option<TextSpan>, bool),
     /// A call's arguments, and lines of what it showed.
-    View(Quote, Vec<Quote>),
+    View(TextSpan, Vec<TextSpan>),
     Summary(Arc<Summary>),
     /// A key sentence, or a recalled one.
-    Excerpt(Quote),
+    Excerpt(TextSpan),
 }
 
 /// A message, one of its parts, and a byte range of that part's text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Quote(pub u32, pub u32, pub u32, pub u32);
+pub struct TextSpan(pub u32, pub u32, pub u32, pub u32);
 
-impl Quote {
+impl TextSpan {
     pub fn new(message: usize, part: usize, range: Range<usize>) -> Self {
         Self(message as u32, part as u32, range.start as u32, range.end as u32)
     }
@@ -107,7 +107,7 @@ pub struct Summary {
     pub text: Redacted,
     pub facts: Vec<Redacted>,
     /// Where the value behind each label stands in the history, so that rendering needs no vault.
-    pub values: BTreeMap<String, Quote>,
+    pub values: BTreeMap<String, TextSpan>,
 }
 
 /// An edit, rendered: what `wire` does to the request's bytes.
@@ -142,7 +142,7 @@ impl Edit {
 
 impl Item {
     /// The pieces of the history that it shows.
-    pub fn quotes(&self) -> impl Iterator<Item = Quote> {
+    pub fn quotes(&self) -> impl Iterator<Item = TextSpan> {
         let (first, rest) = match self {
             Self::Fact { .. } | Self::Memory(_) | Self::Attachments(_) | Self::Summary(_) => (None, &[][..]),
             Self::Opening(quote) | Self::Settled(quote) | Self::Excerpt(quote) => (Some(quote), &[][..]),

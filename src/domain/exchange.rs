@@ -40,7 +40,7 @@ impl History {
     /// first open call of the latest round that has its id.
     pub fn exchanges(&self, messages: Range<usize>) -> Vec<Exchange> {
         /// Bounds the search for each result's call.
-        const MOST_OPEN: usize = 1024;
+        const MAX_OPEN: usize = 1024;
         let mut exchanges: Vec<Exchange> = Vec::new();
         let mut open = Vec::new();
         for (number, message) in self.messages.iter().enumerate().take(messages.end).skip(messages.start) {
@@ -51,7 +51,7 @@ impl History {
                 let place = Place { message: number, part };
                 match content {
                     Part::Call { id, .. } => {
-                        if open.len() < MOST_OPEN {
+                        if open.len() < MAX_OPEN {
                             open.push((id.decode(), exchanges.len()));
                         }
                         exchanges.push(Exchange { call: place, result: None });

@@ -6,7 +6,7 @@ mod site;
 mod tenant;
 
 pub use cookie::{COOKIE_PREFIX, cookies, drop_dashboard_cookie};
-pub use names::{Names, user_id};
+pub use names::{CallerNames, user_id};
 pub use site::{ForeignSite, check_api_site, check_proxy_site};
 pub use tenant::{CREDENTIAL_HEADERS, LOCAL_TENANT, Tenant, UnknownTenant, credentials};
 

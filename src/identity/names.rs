@@ -11,7 +11,7 @@ use crate::wire;
 
 /// No `Debug`: a user's id is often an e-mail address.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Names {
+pub struct CallerNames {
     pub user: Option<String>,
     pub session: Option<String>,
     pub project: Option<String>,
@@ -21,7 +21,7 @@ pub struct Names {
     pub mode: Option<Mode>,
 }
 
-impl Names {
+impl CallerNames {
     pub fn of(headers: &HeaderMap, request: Option<&wire::Request>, memory: &MemoryPolicy) -> Self {
         let header = |name: &str| text_of(headers, name);
         let given = |name: Option<&String>| name.filter(|name| !name.trim().is_empty()).cloned();

@@ -1,7 +1,6 @@
 //! Whose memories a call may see.
 
-use crate::config::ScopeKind;
-use crate::domain::{OwnerId, TenantId};
+use crate::domain::{OwnerId, ScopeKind, TenantId};
 use crate::identity::user_id;
 use crate::privacy::Hasher;
 use crate::store::{Owner, OwnerKind};
@@ -16,14 +15,14 @@ pub(super) struct Scope {
 /// The scopes of a call, narrowest first: the user within the project, the user, the project, the agent and the
 /// organisation. The API writes to the first.
 #[derive(Debug, Clone)]
-pub struct Audience {
+pub struct ScopeSet {
     pub(super) tenant: TenantId,
     pub(super) user: Option<OwnerId>,
     /// Never empty.
     pub(super) scopes: Vec<Scope>,
 }
 
-impl Audience {
+impl ScopeSet {
     pub fn new(
         hasher: &Hasher,
         tenant: TenantId,

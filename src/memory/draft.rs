@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::audience::Scope;
 use super::index::{Entry, Index, on_one_line};
-use super::record::{Memory, Origin, Source, Tombstone, marks, time_to_live};
+use super::record::{Memory, MemoryAuthor, Source, Tombstone, marks, time_to_live};
 use super::rules::{Gist, Reach, Relation, covers};
 use super::statement::Statement;
-use crate::config::{MemoryKind, Period, Rules};
-use crate::domain::{RecordId, Time};
+use crate::config::Rules;
+use crate::domain::{MemoryKind, Period, RecordId, Time};
 use crate::privacy::{Hasher, Redactor, VaultEntry, resolve};
 use crate::store::{Batch, vault_id};
 use crate::text::{Term, terms};
@@ -20,7 +20,7 @@ const TOMBSTONE_LIFE: Period = Period::days(90);
 const SILENCE: Period = Period::days(1);
 const CONFIRMATION_GAIN: f32 = 0.05;
 
-pub(super) struct Draft<'a> {
+pub(super) struct ScopeTransaction<'a> {
     scope: &'a Scope,
     rules: &'a Rules,
     hasher: &'a Hasher,
@@ -34,7 +34,7 @@ pub(super) struct Draft<'a> {
     labels: BTreeSet<String>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> ScopeTransaction<'a> {
     pub(super) fn new(
         scope: &'a Scope,
         index: Index,
@@ -53,7 +53,7 @@ impl<'a> Draft<'a> {
             return None;
         }
         // Words such as "actually" are trimmed from the text, and still say that it is a correction.
-        let spoken = statement.words.as_ref().filter(|_| statement.by == Origin::Rule);
+        let spoken = statement.words.as_ref().filter(|_| statement.by == MemoryAuthor::Rule);
         let gist = Gist::of(spoken.unwrap_or(&statement.text));
         let text = on_one_line(&statement.text);
         let related = |index: &Index, wanted: Relation| -> Vec<Arc<Entry>> {
@@ -85,8 +85,9 @@ impl<'a> Draft<'a> {
 
     /// A rule or the API says when its words were said. A model may have read them anywhere in the conversation.
     fn is_forgotten(&self, statement: &Statement, wider: Option<&Index>) -> bool {
-        let bars =
-            |stone: &&Tombstone| stone.expires > self.now && (stone.at > self.began || statement.by == Origin::Model);
+        let bars = |stone: &&Tombstone| {
+            stone.expires > self.now && (stone.at > self.began || statement.by == MemoryAuthor::Model)
+        };
         let mut stones =
             [&self.index].into_iter().chain(wider).flat_map(|index| index.tombstones.values()).filter(bars).peekable();
         stones.peek().is_some() && {
@@ -232,7 +233,8 @@ impl<'a> Draft<'a> {
         self.index.tombstones.retain(|_, stone| stone.expires > now);
         let worth = |entry: &Arc<Entry>| {
             let memory = &entry.memory;
-            let chosen = matches!(memory.source.by, Origin::Api | Origin::Import) || memory.reach > Reach::Topical;
+            let chosen =
+                matches!(memory.source.by, MemoryAuthor::Api | MemoryAuthor::Import) || memory.reach > Reach::Topical;
             ((memory.reach == Reach::Constraint, chosen, memory.expires), entry.id)
         };
         let history = self.index.entries.values().filter(|entry| !entry.in_force(now));

@@ -2,19 +2,19 @@
 
 use std::sync::Arc;
 
-use super::audience::Audience;
+use super::audience::ScopeSet;
 use super::error::{MemoryError, Result};
 use super::index::Index;
 use super::rules::{Forget, Gist, Verdict, from_tools, judge};
 use super::service::Memories;
 use super::statement::Statement;
-use crate::config::{MemoryKind, Rules, ScopeKind};
-use crate::domain::{Answer, History, Message, Time};
+use crate::config::Rules;
+use crate::domain::{Answer, History, MemoryKind, Message, ScopeKind, Time};
 use crate::privacy::detect;
 use crate::store::StoreError;
 
 /// However much one call says, it changes no more than this.
-const MOST_STEPS: usize = 32;
+const MAX_STEPS: usize = 32;
 
 /// One answered call.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ enum Step {
 
 impl Memories {
     /// Remembers and forgets what the call's new messages say. With nothing to do, it does no I/O.
-    pub async fn learn(&self, audience: &Audience, rules: &Rules, lesson: Lesson<'_>) -> Result<()> {
+    pub async fn learn(&self, audience: &ScopeSet, rules: &Rules, lesson: Lesson<'_>) -> Result<()> {
         if audience.user.is_none() || !rules.memory.enabled {
             return Ok(());
         }
@@ -62,7 +62,7 @@ impl Memories {
     }
 
     /// Statements go to the narrowest scope. Forgetting reaches all of the user's.
-    async fn take_steps(&self, audience: &Audience, rules: &Rules, steps: &[Step], began: Time) -> Result<()> {
+    async fn take_steps(&self, audience: &ScopeSet, rules: &Rules, steps: &[Step], began: Time) -> Result<()> {
         let forgets = steps.iter().any(|step| !matches!(step, Step::Remember(_)));
         let scopes = if forgets { self.all_of_user(audience).await? } else { vec![audience.narrowest().clone()] };
         let wider = self.wider(audience).await?;
@@ -85,7 +85,7 @@ impl Memories {
     }
 
     /// The user's own index, if the audience writes to the user within a project.
-    pub(super) async fn wider(&self, audience: &Audience) -> Result<Option<Arc<Index>>> {
+    pub(super) async fn wider(&self, audience: &ScopeSet) -> Result<Option<Arc<Index>>> {
         let [_, user] = audience.personal() else { return Ok(None) };
         Ok(self.current(&self.store.for_tenant(audience.tenant), std::slice::from_ref(user)).await?.pop())
     }
@@ -105,11 +105,11 @@ fn spoken_steps(lesson: &Lesson<'_>, rules: &Rules) -> Vec<Step> {
         for (_, text) in message.user_texts() {
             for judgement in judge(&text, &rules.memory) {
                 match judgement.verdict {
-                    Verdict::Keep(candidate) if steps.len() < MOST_STEPS => {
+                    Verdict::Keep(candidate) if steps.len() < MAX_STEPS => {
                         let statement = Statement::from_rule(candidate, Some(judgement.words), rules);
                         steps.extend(statement.map(|statement| Step::Remember(statement.in_session(lesson.session))));
                     }
-                    Verdict::Forget(Forget::About(gist)) if steps.len() < 2 * MOST_STEPS => {
+                    Verdict::Forget(Forget::About(gist)) if steps.len() < 2 * MAX_STEPS => {
                         steps.push(Step::Forget(gist))
                     }
                     Verdict::Forget(Forget::Everything) => steps = vec![Step::ForgetEverything],
@@ -133,5 +133,5 @@ fn last_said(earlier: &[Message], rules: &Rules) -> Vec<Gist> {
         earlier.iter().rev().map(|message| message.user_texts().collect::<Vec<_>>()).find(|texts| !texts.is_empty());
     let judgements = texts.iter().flatten().flat_map(|(_, text)| judge(text, &rules.memory));
     let kept = judgements.filter(|judgement| matches!(judgement.verdict, Verdict::Keep(_)));
-    kept.map(|judgement| Gist::of(judgement.words)).take(MOST_STEPS).collect()
+    kept.map(|judgement| Gist::of(judgement.words)).take(MAX_STEPS).collect()
 }

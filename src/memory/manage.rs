@@ -7,18 +7,18 @@ use std::sync::Arc;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::audience::{Audience, Scope};
-use super::draft::Draft;
+use super::audience::{Scope, ScopeSet};
+use super::draft::ScopeTransaction;
 use super::error::{MemoryError, Result};
 use super::index::{Entry, Index};
-use super::record::{Memory, Origin};
+use super::record::{Memory, MemoryAuthor};
 use super::rules::Reach;
 use super::service::Memories;
-use super::shelf::Shelf;
+use super::shelf::MemorySnapshot;
 use super::statement::Statement;
 use super::view::{MemoryPage, MemoryView};
-use crate::config::{MemoryKind, Rules};
-use crate::domain::{RecordId, TenantId};
+use crate::config::Rules;
+use crate::domain::{MemoryKind, RecordId, TenantId};
 use crate::store::OwnerKind;
 
 const LONGEST_PAGE: usize = 1000;
@@ -56,7 +56,7 @@ pub struct NewMemory {
 }
 
 impl NewMemory {
-    pub(super) fn statement(&self, by: Origin, draft: &Draft<'_>, rules: &Rules) -> Result<Statement> {
+    pub(super) fn statement(&self, by: MemoryAuthor, draft: &ScopeTransaction<'_>, rules: &Rules) -> Result<Statement> {
         let kind = self.kind.unwrap_or(MemoryKind::Semantic);
         let statement = Statement::written(&draft.resolve(&self.text), None, kind, by, rules)?;
         Ok(Statement { reach: self.reach.unwrap_or(statement.reach), ..statement })
@@ -64,7 +64,7 @@ impl NewMemory {
 }
 
 impl Memories {
-    pub async fn list(&self, audience: &Audience, listing: Listing) -> Result<MemoryPage> {
+    pub async fn list(&self, audience: &ScopeSet, listing: Listing) -> Result<MemoryPage> {
         let (scopes, now) = (self.addressed(audience).await?, self.clock.now());
         let shown = |entry: &Entry| {
             entry.in_force(now) || (listing.include == Include::Superseded && entry.memory.expires > now)
@@ -79,10 +79,10 @@ impl Memories {
     }
 
     /// Those in force that match `query`, best first.
-    pub async fn search(&self, audience: &Audience, query: &str, limit: usize) -> Result<Vec<MemoryView>> {
+    pub async fn search(&self, audience: &ScopeSet, query: &str, limit: usize) -> Result<Vec<MemoryView>> {
         let scopes = self.addressed(audience).await?;
         let indexes = scopes.iter().map(|(_, index)| index.clone()).collect();
-        let shelf = Shelf { indexes, erased_at: None, now: self.clock.now() };
+        let shelf = MemorySnapshot { indexes, erased_at: None, now: self.clock.now() };
         let found = shelf.matches(query).into_iter().take(limit.min(LONGEST_PAGE)).filter_map(|(entry, _)| {
             let (scope, _) = scopes.iter().find(|(_, index)| index.entries.contains_key(&entry.id))?;
             Some(MemoryView::new(entry.id, &entry.memory, scope))
@@ -96,10 +96,10 @@ impl Memories {
     }
 
     /// Adds a memory, which may confirm or supersede one that is there. Returns the one now in force.
-    pub async fn add(&self, audience: &Audience, rules: &Rules, new: &NewMemory) -> Result<MemoryView> {
+    pub async fn add(&self, audience: &ScopeSet, rules: &Rules, new: &NewMemory) -> Result<MemoryView> {
         let (scope, wider) = (audience.narrowest(), self.wider(audience).await?);
         self.update(audience.tenant, scope, rules, self.clock.now(), |draft| {
-            let statement = new.statement(Origin::Api, draft, rules)?;
+            let statement = new.statement(MemoryAuthor::Api, draft, rules)?;
             let id = draft.consolidate(&statement, wider.as_deref()).ok_or(MemoryError::Contended)?;
             view(draft, id, scope)
         })
@@ -111,7 +111,7 @@ impl Memories {
         let (scope, _) = self.locate(tenant, id).await?;
         self.update(tenant, &scope, rules, self.clock.now(), |draft| {
             let old = draft.in_force(id).ok_or(MemoryError::Superseded)?.memory.clone();
-            let statement = Statement::written(&draft.resolve(text), None, old.kind, Origin::Api, rules)?;
+            let statement = Statement::written(&draft.resolve(text), None, old.kind, MemoryAuthor::Api, rules)?;
             let memory =
                 Memory { reach: old.reach.max(statement.reach), shadows: old.shadows, ..draft.compose(&statement) };
             let new = draft.insert(memory);
@@ -131,7 +131,7 @@ impl Memories {
         .await
     }
 
-    pub(super) async fn addressed(&self, audience: &Audience) -> Result<Vec<(Scope, Arc<Index>)>> {
+    pub(super) async fn addressed(&self, audience: &ScopeSet) -> Result<Vec<(Scope, Arc<Index>)>> {
         let scopes = match audience.narrowest() {
             scope if scope.owner.kind == OwnerKind::User => self.all_of_user(audience).await?,
             scope => vec![scope.clone()],
@@ -148,6 +148,6 @@ impl Memories {
     }
 }
 
-fn view(draft: &Draft<'_>, id: RecordId, scope: &Scope) -> Result<MemoryView> {
+fn view(draft: &ScopeTransaction<'_>, id: RecordId, scope: &Scope) -> Result<MemoryView> {
     draft.in_force(id).map(|entry| MemoryView::new(id, &entry.memory, scope)).ok_or(MemoryError::NotFound)
 }

@@ -18,13 +18,13 @@ mod statement;
 mod transfer;
 mod view;
 
-pub use audience::Audience;
+pub use audience::ScopeSet;
 pub use error::MemoryError;
 pub use learn::Lesson;
 pub use manage::{Include, Listing, NewMemory};
 pub use propose::{Proposal, Proposed};
-pub use record::Origin;
+pub use record::MemoryAuthor;
 pub use service::Memories;
-pub use shelf::{Recall, Shelf};
+pub use shelf::{MemorySnapshot, Recall};
 pub use transfer::{Imported, Skipped};
 pub use view::{Explanation, MemoryPage, MemoryView, Outcome, SourceView, explain};

@@ -1,17 +1,17 @@
 //! What a model may do to a user's memories. Its proposals are untrusted.
 
-use super::audience::Audience;
-use super::draft::Draft;
+use super::audience::ScopeSet;
+use super::draft::ScopeTransaction;
 use super::error::Result;
 use super::index::Index;
 use super::learn::unless_erased;
-use super::record::Origin;
+use super::record::MemoryAuthor;
 use super::rules::{Refusal, Verdict, judge};
 use super::service::Memories;
-use super::shelf::Shelf;
+use super::shelf::MemorySnapshot;
 use super::statement::Statement;
-use crate::config::{MemoryKind, Rules};
-use crate::domain::{RecordId, Time};
+use crate::config::Rules;
+use crate::domain::{MemoryKind, RecordId, Time};
 use crate::privacy::{Redacted, resolve};
 
 #[derive(Clone, PartialEq)]
@@ -33,9 +33,9 @@ pub struct Proposed {
 
 impl Memories {
     /// The user's memories that bear on `text`, best first, with labels.
-    pub async fn related(&self, audience: &Audience, text: &str, limit: usize) -> Result<Vec<(RecordId, Redacted)>> {
+    pub async fn related(&self, audience: &ScopeSet, text: &str, limit: usize) -> Result<Vec<(RecordId, Redacted)>> {
         let indexes = self.current(&self.store.for_tenant(audience.tenant), audience.personal()).await?;
-        let shelf = Shelf { indexes, erased_at: None, now: self.clock.now() };
+        let shelf = MemorySnapshot { indexes, erased_at: None, now: self.clock.now() };
         Ok(shelf
             .matches(text)
             .into_iter()
@@ -47,7 +47,7 @@ impl Memories {
     /// Carries out the proposals that pass the checks, in the user's own scopes, and says how many did.
     pub async fn apply(
         &self,
-        audience: &Audience,
+        audience: &ScopeSet,
         rules: &Rules,
         proposals: Vec<Proposal>,
         session: Option<&str>,
@@ -60,8 +60,9 @@ impl Memories {
         for (number, scope) in audience.personal().iter().enumerate() {
             let review = Review { rules, session, began, wider: wider.as_deref().filter(|_| number == 0) };
             let here = || proposals.iter().filter(|proposal| number == 0 || !matches!(proposal, Proposal::Add(_)));
-            let change =
-                |draft: &mut Draft<'_>| Ok(here().filter_map(|proposal| review.carry_out(proposal, draft)).count());
+            let change = |draft: &mut ScopeTransaction<'_>| {
+                Ok(here().filter_map(|proposal| review.carry_out(proposal, draft)).count())
+            };
             applied += unless_erased(self.update(audience.tenant, scope, rules, began, change).await)?;
         }
         Ok(applied)
@@ -76,9 +77,9 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
-    fn carry_out(&self, proposal: &Proposal, draft: &mut Draft<'_>) -> Option<RecordId> {
+    fn carry_out(&self, proposal: &Proposal, draft: &mut ScopeTransaction<'_>) -> Option<RecordId> {
         // What the user has said again since stands.
-        let older = |draft: &Draft<'_>, id| {
+        let older = |draft: &ScopeTransaction<'_>, id| {
             draft.in_force(id).filter(|entry| entry.memory.last_confirmed <= self.began).map(|_| id)
         };
         match proposal {
@@ -99,7 +100,7 @@ impl Review<'_> {
         }
     }
 
-    fn check(&self, proposed: &Proposed, draft: &Draft<'_>) -> Option<Statement> {
+    fn check(&self, proposed: &Proposed, draft: &ScopeTransaction<'_>) -> Option<Statement> {
         let real = |text| resolve(&draft.resolve(text), |label| self.wider?.vault.get(label));
         let (text, words) = (real(&proposed.text), real(&proposed.words));
         let policy = &self.rules.memory;
@@ -115,7 +116,7 @@ impl Review<'_> {
         {
             return None;
         }
-        let statement = Statement::written(&text, Some(&words), proposed.kind, Origin::Model, self.rules).ok()?;
+        let statement = Statement::written(&text, Some(&words), proposed.kind, MemoryAuthor::Model, self.rules).ok()?;
         (statement.confidence >= policy.min_confidence).then(|| statement.in_session(self.session))
     }
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::rules::{Reach, covers};
-use crate::config::{MemoryKind, MemoryPolicy, Period, ScopeKind};
-use crate::domain::{OwnerId, RecordId, Time};
+use crate::config::MemoryPolicy;
+use crate::domain::{MemoryKind, OwnerId, Period, RecordId, ScopeKind, Time};
 use crate::privacy::{Hasher, Redacted, labels};
 use crate::store::Record;
 use crate::text::Term;
@@ -29,7 +29,7 @@ pub(super) struct Memory {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Source {
-    pub by: Origin,
+    pub by: MemoryAuthor,
     pub session: Option<String>,
     /// The clause that it was taken from, and no more: its neighbours may be forgotten separately.
     pub words: Option<Redacted>,
@@ -38,7 +38,7 @@ pub(super) struct Source {
 /// What wrote a memory.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Origin {
+pub enum MemoryAuthor {
     Rule,
     Model,
     Api,

@@ -7,14 +7,14 @@ use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::Mutex;
 
-use super::audience::{Audience, Scope};
-use super::draft::Draft;
+use super::audience::{Scope, ScopeSet};
+use super::draft::ScopeTransaction;
 use super::error::{MemoryError, Result};
 use super::index::Index;
-use super::shelf::Shelf;
+use super::shelf::MemorySnapshot;
 use crate::concurrency::detached;
-use crate::config::{MemoryPolicy, Rules, ScopeKind};
-use crate::domain::{Clock, OwnerId, TenantId, Time};
+use crate::config::{MemoryPolicy, Rules};
+use crate::domain::{Clock, OwnerId, ScopeKind, TenantId, Time};
 use crate::store::{Owner, OwnerKind, OwnerState, Page, Store, StoreError, TenantStore};
 
 const CACHE_BYTES: u32 = 64 << 20;
@@ -49,17 +49,20 @@ impl Memories {
     }
 
     /// The audience's memories as they are stored now. With memory turned off it only tells of erasure.
-    pub async fn shelf(&self, audience: &Audience, policy: &MemoryPolicy) -> Result<Shelf> {
+    pub async fn shelf(&self, audience: &ScopeSet, policy: &MemoryPolicy) -> Result<MemorySnapshot> {
         let (store, now) = (self.store.for_tenant(audience.tenant), self.clock.now());
         if !policy.enabled {
             let states = store.owners(audience.user.as_slice()).await?;
-            return Ok(Shelf { erased_at: states.first().and_then(|user| user.erased_at), ..Shelf::default() });
+            return Ok(MemorySnapshot {
+                erased_at: states.first().and_then(|user| user.erased_at),
+                ..MemorySnapshot::default()
+            });
         }
         if let [organisation] = &audience.scopes[..] {
             let id = organisation.owner.id;
             let fresh = self.checked.get(&id).is_some_and(|at| now.since(at) < ANONYMOUS_LAG);
             if fresh && let Some(index) = self.indexes.get(&id) {
-                return Ok(Shelf { indexes: vec![index], erased_at: None, now });
+                return Ok(MemorySnapshot { indexes: vec![index], erased_at: None, now });
             }
             self.checked.insert(id, now);
         }
@@ -67,7 +70,7 @@ impl Memories {
     }
 
     /// The last known indexes, for when the store is away.
-    pub fn cached_shelf(&self, audience: &Audience) -> Shelf {
+    pub fn cached_shelf(&self, audience: &ScopeSet) -> MemorySnapshot {
         let indexes = audience.scopes.iter().map(|scope| self.indexes.get(&scope.owner.id).unwrap_or_default());
         self.shelve(audience, indexes.collect())
     }
@@ -88,9 +91,9 @@ impl Memories {
         }
     }
 
-    fn shelve(&self, audience: &Audience, indexes: Vec<Arc<Index>>) -> Shelf {
+    fn shelve(&self, audience: &ScopeSet, indexes: Vec<Arc<Index>>) -> MemorySnapshot {
         let user = audience.personal().len().checked_sub(1).and_then(|last| indexes.get(last));
-        Shelf { erased_at: user.and_then(|index| index.erased_at), indexes, now: self.clock.now() }
+        MemorySnapshot { erased_at: user.and_then(|index| index.erased_at), indexes, now: self.clock.now() }
     }
 
     /// The index of each scope, in order. One query tells which of the cached ones still hold.
@@ -145,7 +148,7 @@ impl Memories {
     }
 
     /// The user's own scope, and theirs within every project.
-    pub(super) async fn all_of_user(&self, audience: &Audience) -> Result<Vec<Scope>> {
+    pub(super) async fn all_of_user(&self, audience: &ScopeSet) -> Result<Vec<Scope>> {
         let Some(user) = audience.user else { return Ok(Vec::new()) };
         let mut scopes = audience.personal().to_vec();
         for stored in
@@ -165,13 +168,13 @@ impl Memories {
         scope: &Scope,
         rules: &Rules,
         began: Time,
-        change: impl Fn(&mut Draft<'_>) -> Result<T>,
+        change: impl Fn(&mut ScopeTransaction<'_>) -> Result<T>,
     ) -> Result<T> {
         let (store, id) = (self.store.for_tenant(tenant), scope.owner.id);
         let _turn = self.writers[usize::from(id.0[0]) % WRITER_LOCKS].lock().await;
         for _ in 0..COMMIT_TRIES {
             let index = Index::clone(&*self.renewed(&store, scope, store.owners(&[id]).await?.first()).await?);
-            let mut draft = Draft::new(scope, index, rules, store.hasher(), began, self.clock.now());
+            let mut draft = ScopeTransaction::new(scope, index, rules, store.hasher(), began, self.clock.now());
             let outcome = change(&mut draft)?;
             if draft.is_unchanged() {
                 return Ok(outcome);

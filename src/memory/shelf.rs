@@ -10,14 +10,14 @@ use crate::domain::{RecordId, Time};
 use crate::text::{Query, bm25, clip, prose, terms};
 
 /// More than any prompt has room for.
-const MOST_OFFERED: usize = 64;
+const MAX_OFFERED: usize = 64;
 const LONGEST_QUERY: usize = 2000;
 /// A match that scores less than this share of the best is a coincidence of words.
 const WEAKEST_MATCH: f32 = 0.3;
 
 /// The indexes of an audience's scopes, as they were when the call came in.
 #[derive(Clone, Default)]
-pub struct Shelf {
+pub struct MemorySnapshot {
     pub(super) indexes: Vec<Arc<Index>>,
     pub(super) erased_at: Option<Time>,
     pub(super) now: Time,
@@ -34,7 +34,7 @@ pub struct Recall {
 
 type Hit<'e> = (&'e Entry, f32);
 
-impl Shelf {
+impl MemorySnapshot {
     /// When the user was last erased.
     pub fn erased_at(&self) -> Option<Time> {
         self.erased_at
@@ -94,9 +94,9 @@ fn scored<'e>(entries: Vec<&'e Entry>, text: &str) -> Vec<Hit<'e>> {
 }
 
 fn foremost<'e>(mut hits: Vec<Hit<'e>>, order: impl Fn(&Hit<'e>, &Hit<'e>) -> Ordering) -> Vec<RecordId> {
-    if hits.len() > MOST_OFFERED {
-        hits.select_nth_unstable_by(MOST_OFFERED, &order);
-        hits.truncate(MOST_OFFERED);
+    if hits.len() > MAX_OFFERED {
+        hits.select_nth_unstable_by(MAX_OFFERED, &order);
+        hits.truncate(MAX_OFFERED);
     }
     hits.sort_unstable_by(order);
     hits.into_iter().map(|(entry, _)| entry.id).collect()

@@ -1,10 +1,11 @@
 //! Text on its way to becoming a memory, and the checks that all of it passes, whoever wrote it.
 
 use super::error::{MemoryError, Result};
-use super::record::Origin;
+use super::record::MemoryAuthor;
 use super::rules::{Candidate, Reach, Refusal, reach, screen};
-use crate::config::{MemoryKind, Rules, Treatment};
-use crate::privacy::{detect, labels};
+use crate::config::Rules;
+use crate::domain::MemoryKind;
+use crate::privacy::{Treatment, detect, labels};
 
 const LONGEST: usize = 2000;
 
@@ -16,7 +17,7 @@ pub(super) struct Statement {
     pub kind: MemoryKind,
     pub reach: Reach,
     pub confidence: f32,
-    pub by: Origin,
+    pub by: MemoryAuthor,
     pub session: Option<String>,
 }
 
@@ -26,7 +27,7 @@ impl Statement {
         let Candidate { text, kind, confidence, reach } = candidate;
         refuse_secrets(words.unwrap_or(&text), rules)?;
         let words = words.map(str::to_owned);
-        Ok(Self { text, words, kind, reach, confidence, by: Origin::Rule, session: None })
+        Ok(Self { text, words, kind, reach, confidence, by: MemoryAuthor::Rule, session: None })
     }
 
     /// One that a model, an application or an import worded.
@@ -34,7 +35,7 @@ impl Statement {
         text: &str,
         words: Option<&str>,
         kind: MemoryKind,
-        by: Origin,
+        by: MemoryAuthor,
         rules: &Rules,
     ) -> Result<Self> {
         let text = text.trim();
@@ -51,7 +52,7 @@ impl Statement {
             screen(text, &rules.memory).and_then(|()| refuse_secrets(text, rules)).map_err(MemoryError::Refused)?;
         }
         let reach = if kind == MemoryKind::Semantic { reach(text) } else { Reach::Topical };
-        let confidence = if by == Origin::Model { 0.75 } else { 1.0 };
+        let confidence = if by == MemoryAuthor::Model { 0.75 } else { 1.0 };
         Ok(Self { text: text.to_owned(), words: words.map(str::to_owned), kind, reach, confidence, by, session: None })
     }
 

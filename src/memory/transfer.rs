@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::audience::Audience;
-use super::draft::Draft;
+use super::audience::ScopeSet;
+use super::draft::ScopeTransaction;
 use super::error::Result;
 use super::manage::NewMemory;
-use super::record::{Memory, Origin};
+use super::record::{Memory, MemoryAuthor};
 use super::service::Memories;
 use super::view::MemoryView;
 use crate::config::Rules;
@@ -34,7 +34,7 @@ pub struct Skipped {
 
 impl Memories {
     /// Every memory, superseded ones too, oldest first and with real values in place of labels.
-    pub async fn export(&self, audience: &Audience) -> Result<Vec<MemoryView>> {
+    pub async fn export(&self, audience: &ScopeSet) -> Result<Vec<MemoryView>> {
         let (now, mut views) = (self.clock.now(), Vec::new());
         for (scope, index) in self.addressed(audience).await? {
             let real = |text: &str| resolve(text, |label| index.vault.get(label));
@@ -50,7 +50,7 @@ impl Memories {
     }
 
     /// Adds memories as they are, with their dates and history. For a user, each goes back to its own project.
-    pub async fn import(&self, audience: &Audience, rules: &Rules, memories: &[NewMemory]) -> Result<Imported> {
+    pub async fn import(&self, audience: &ScopeSet, rules: &Rules, memories: &[NewMemory]) -> Result<Imported> {
         let (home, now) = (audience.narrowest(), self.clock.now());
         let mut by_project = BTreeMap::<_, Vec<_>>::new();
         for (index, memory) in memories.iter().enumerate() {
@@ -60,8 +60,8 @@ impl Memories {
         let mut all = Imported::default();
         for (project, memories) in by_project {
             let within = project
-                .map(|_| Audience::new(self.store.hasher(), audience.tenant, Some(&home.owner.name), project, None));
-            let scope = within.as_ref().map_or(home, Audience::narrowest);
+                .map(|_| ScopeSet::new(self.store.hasher(), audience.tenant, Some(&home.owner.name), project, None));
+            let scope = within.as_ref().map_or(home, ScopeSet::narrowest);
             let part = self
                 .update(audience.tenant, scope, rules, now, |draft| Ok(take_in(&memories, draft, rules, now)))
                 .await?;
@@ -74,14 +74,14 @@ impl Memories {
     }
 }
 
-fn take_in(memories: &[(usize, &NewMemory)], draft: &mut Draft<'_>, rules: &Rules, now: Time) -> Imported {
+fn take_in(memories: &[(usize, &NewMemory)], draft: &mut ScopeTransaction<'_>, rules: &Rules, now: Time) -> Imported {
     // A text may be there twice: as history, and in force again.
     let kept = draft.index.entries.values().filter(|entry| entry.memory.expires > now);
     let mut known: HashMap<_, _> =
         kept.map(|entry| ((entry.memory.text.clone(), entry.in_force(now)), entry.id)).collect();
     let (mut outcome, mut new_ids, mut replaced) = (Imported::default(), HashMap::new(), Vec::new());
     for &(index, new) in memories {
-        let memory = match new.statement(Origin::Import, draft, rules) {
+        let memory = match new.statement(MemoryAuthor::Import, draft, rules) {
             Ok(statement) => Memory {
                 valid_from: new.valid_from.map_or(now, Time::from).clamp(Time(0), now),
                 ..draft.compose(&statement)

@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::audience::Scope;
-use super::record::{Memory, Origin};
+use super::record::{Memory, MemoryAuthor};
 use super::rules::{Reach, Verdict, judge};
 use super::statement::Statement;
-use crate::config::{MemoryKind, Rules, ScopeKind};
-use crate::domain::RecordId;
+use crate::config::Rules;
+use crate::domain::{MemoryKind, RecordId, ScopeKind};
 use crate::privacy::Redacted;
 use crate::store::OwnerKind;
 
@@ -40,7 +40,7 @@ pub struct MemoryView {
 /// Where a memory came from. It was said at the memory's `valid_from`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SourceView {
-    pub by: Origin,
+    pub by: MemoryAuthor,
     pub session: Option<String>,
     pub words: Option<String>,
 }

@@ -2,10 +2,12 @@
 
 mod detect;
 mod keys;
+mod policy;
 mod redacted;
 mod redactor;
 
 pub use detect::{Span, detect};
 pub use keys::{Hasher, Key, KeyError};
+pub use policy::{DataKind, Pattern, PrivacyPolicy, Treatment};
 pub use redacted::{Redacted, labels, resolve};
 pub use redactor::{Redactor, VaultEntry};

@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::detect::{Known, detect_knowing};
 use super::{Hasher, Redacted, Span};
-use crate::config::{PrivacyPolicy, Treatment};
+use crate::privacy::{PrivacyPolicy, Treatment};
 
 /// How far past a clip the text is still searched, so that a value on the edge is seen whole.
 const CLIP_MARGIN: usize = 256;
-const MOST_KNOWN: usize = 64;
+const MAX_KNOWN: usize = 64;
 
 /// A label and the value that it stands for. The store seals it under its owner's key.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ impl<'a> Redactor<'a> {
         let mut found = 0;
         for new in Known::all_in(asked, said, self.policy) {
             found += 1;
-            if self.known.len() < MOST_KNOWN && !self.known.iter().any(|known| known.is(&new)) {
+            if self.known.len() < MAX_KNOWN && !self.known.iter().any(|known| known.is(&new)) {
                 self.known.push(new);
             }
         }

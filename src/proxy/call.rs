@@ -8,16 +8,15 @@ use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TY
 use http::{HeaderMap, HeaderValue, Method, Request, Response, StatusCode};
 use hyper::body::Incoming;
 
-use super::aside::aside;
 use super::error::ProxyError;
 use super::intake::{Intake, Permit};
 use super::knowledge::StoreReads;
 use super::planning::Planning;
 use super::relay::{Relay, Tap};
-use crate::config::Format;
-use crate::distill::{Answered, Origin};
-use crate::domain::{Action, Reason};
-use crate::identity::{self, Names, Tenant};
+use crate::call::{CallContext, CompletedCall};
+use crate::concurrency::run_blocking;
+use crate::domain::{Action, Format, Reason};
+use crate::identity::{self, CallerNames, Tenant};
 use crate::services::Services;
 use crate::upstream::{Target, drop_hop_by_hop};
 use crate::wire::{self, AnswerReader, Framing, Route};
@@ -33,7 +32,7 @@ pub struct Proxy {
 
 /// A request on its way out.
 struct Outgoing {
-    origin: Origin,
+    origin: CallContext,
     method: Method,
     body: Bytes,
     permit: Permit,
@@ -70,10 +69,10 @@ impl Proxy {
         let request = format_of(route).zip(plain).and_then(|(format, plain)| parse(format, plain));
 
         let rules = policy.rules(tenant.name.as_deref()).clone();
-        let names = Names::of(&head.headers, request.as_ref(), &rules.memory);
+        let names = CallerNames::of(&head.headers, request.as_ref(), &rules.memory);
         keep_for_provider(&mut head.headers, route);
         let origin =
-            Origin { policy, rules, tenant, names, target, headers: head.headers, began: services.clock.now() };
+            CallContext { policy, rules, tenant, names, target, headers: head.headers, began: services.clock.now() };
         let outgoing = Outgoing { origin, method: head.method, body, permit };
         match route {
             Route::Call(format) => self.converse(outgoing, format, request, request_bytes).await,
@@ -136,7 +135,7 @@ impl Proxy {
         let reader = AnswerReader::new(format, if is_stream { Framing::Events } else { Framing::Whole });
         let report = Box::new(move |answer| {
             let planned = planned.map(|(published, planning)| planning.conclude(published, &answer, &services.metrics));
-            services.background.submit(Answered {
+            services.worker.submit(CompletedCall {
                 origin,
                 model_name,
                 model,
@@ -176,7 +175,7 @@ fn format_of(route: Route) -> Option<Format> {
 fn parse(format: Format, body: Bytes) -> Option<wire::Request> {
     let is_heavy = body.len() > HEAVY_BODY_BYTES;
     let parse = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| wire::parse(format, body))).ok();
-    let parsed = if is_heavy { aside(parse) } else { parse() }?;
+    let parsed = if is_heavy { run_blocking(parse) } else { parse() }?;
     parsed.inspect_err(|cause| tracing::debug!(%cause, "a request passes through unread")).ok()
 }
 

@@ -4,9 +4,9 @@ use axum::body::Body;
 use http::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER};
 use http::{Response, StatusCode};
 
-use crate::config::Format;
+use crate::domain::Format;
 use crate::identity::{ForeignSite, UnknownTenant};
-use crate::ledger::Fault;
+use crate::telemetry::Fault;
 use crate::upstream::{UnknownUpstream, UpstreamError};
 use crate::wire;
 

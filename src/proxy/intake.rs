@@ -13,17 +13,17 @@ use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout};
 
-use super::aside::aside;
 use super::error::ProxyError;
+use crate::concurrency::run_blocking;
 use crate::config::ServerPolicy;
 use crate::wire;
 
 /// A client that is still sending cannot read a refusal, so the rest of its body is discarded for this long.
 const DRAIN: Duration = Duration::from_secs(2);
 /// A declared length is trusted only this far, until the bytes really come.
-const MOST_PREALLOCATED: usize = 4 << 20;
+const MAX_PREALLOCATED: usize = 4 << 20;
 /// A body that came in one read stays in the connection's buffer, unless it is so small that this would waste it.
-const LEAST_UNCOPIED: usize = 8 << 10;
+const MIN_UNCOPIED: usize = 8 << 10;
 
 /// A sender that trickles more slowly than this, beyond `server.read_timeout`, is only holding a place.
 const SLOWEST_BYTES_A_SECOND: u64 = 4096;
@@ -79,10 +79,10 @@ impl Intake {
             let Ok(data) = frame.map_err(|_| ProxyError::BrokenBody)?.into_data() else { continue };
             permit.cover(bytes.len() + data.len())?;
             if bytes.is_empty() {
-                if data.len() == declared && declared >= LEAST_UNCOPIED {
+                if data.len() == declared && declared >= MIN_UNCOPIED {
                     return Ok((permit, data));
                 }
-                bytes.reserve_exact(declared.min(MOST_PREALLOCATED));
+                bytes.reserve_exact(declared.min(MAX_PREALLOCATED));
             }
             bytes.extend_from_slice(&data);
         }
@@ -111,7 +111,7 @@ impl Permit {
             };
             room.is_ok()
         };
-        let plain = aside(|| wire::decompress(encoding, body, fits));
+        let plain = run_blocking(|| wire::decompress(encoding, body, fits));
         room.map(|()| plain.ok())
     }
 

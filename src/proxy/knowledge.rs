@@ -4,14 +4,14 @@ use std::fmt::Display;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
 
-use crate::config::Period;
-use crate::context::Known;
-use crate::distill::Origin;
-use crate::domain::{Checkpoint, Item};
-use crate::ledger::Fault;
-use crate::memory::Shelf;
+use crate::call::CallContext;
+use crate::context::PlanInputs;
+use crate::domain::{Checkpoint, Item, Period};
+use crate::memory::MemorySnapshot;
 use crate::services::Services;
-use crate::session::{FactsForModel, Thread};
+use crate::state::FactsForModel;
+use crate::telemetry::Fault;
+use crate::thread::Thread;
 
 /// A call waits this long for each read at most.
 const PATIENCE: Duration = Duration::from_millis(750);
@@ -52,9 +52,9 @@ impl StoreReads {
         loaded.unwrap_or_else(|| services.facts.without_store(thread))
     }
 
-    pub(super) async fn shelf(&self, services: &Services, origin: &Origin) -> Shelf {
+    pub(super) async fn shelf(&self, services: &Services, origin: &CallContext) -> MemorySnapshot {
         if !origin.rules.memory.enabled {
-            return Shelf::default();
+            return MemorySnapshot::default();
         }
         let audience = origin.audience(services.store.hasher());
         let shelf = self.attempt(services, services.memories.shelf(&audience, &origin.rules.memory)).await;
@@ -63,7 +63,12 @@ impl StoreReads {
 }
 
 /// Puts on offer the memories for this turn, and the text of those that the edits in force show.
-pub(super) fn offer_memories(known: &mut Known, shelf: &Shelf, turn: Option<&str>, previous: Option<&Checkpoint>) {
+pub(super) fn offer_memories(
+    known: &mut PlanInputs,
+    shelf: &MemorySnapshot,
+    turn: Option<&str>,
+    previous: Option<&Checkpoint>,
+) {
     if shelf.is_empty() {
         return;
     }

@@ -1,6 +1,5 @@
 //! The path of one call: identify, parse, find the thread, plan, splice, send, relay.
 
-mod aside;
 mod call;
 mod case;
 mod error;

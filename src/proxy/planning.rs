@@ -2,21 +2,22 @@
 
 use bytes::Bytes;
 
-use super::aside::aside;
 use super::case::Case;
 use super::knowledge::StoreReads;
+use crate::billing::PromptEstimate;
+use crate::call::{CallContext, PlannedCall};
+use crate::concurrency::run_blocking;
 use crate::config::{Mode, Model};
-use crate::context::{self, Known, Plan};
-use crate::distill::{Origin, Planned};
+use crate::context::{self, Plan, PlanInputs};
 use crate::domain::{Action, Answer, Checkpoint, Ending, Reason, Refusal};
-use crate::ledger::{Fault, Metrics, Prompt};
 use crate::services::Services;
-use crate::session::Published;
+use crate::telemetry::{Fault, Metrics};
+use crate::thread::Published;
 use crate::wire;
 
 pub(super) struct Planning {
     case: Case,
-    known: Known,
+    known: PlanInputs,
     /// What goes out.
     plan: Plan,
     /// In shadow mode, what `auto` would have sent.
@@ -27,7 +28,7 @@ impl Planning {
     pub(super) async fn new(
         services: &Services,
         reads: &StoreReads,
-        origin: &Origin,
+        origin: &CallContext,
         request: wire::Request,
         model: Model,
     ) -> Self {
@@ -60,19 +61,19 @@ impl Planning {
         if !may_edit && refusal != Refusal::ThinkingMismatch {
             return false;
         }
-        let rescue = self
-            .case
-            .guarded(metrics, |readings| aside(|| self.case.real().rescue(&self.plan, refusal, &self.known, readings)));
+        let rescue = self.case.guarded(metrics, |readings| {
+            run_blocking(|| self.case.real().rescue(&self.plan, refusal, &self.known, readings))
+        });
         rescue.map(|plan| self.plan = plan).is_some()
     }
 
     /// The client's prompt and the forwarded one, in the provider's tokens as far as they are known.
     pub(super) fn tokens(&self) -> (u32, u32) {
-        let (prompt, ratio) = (Prompt::of(&self.case.real(), &self.plan), self.case.real().ratio());
+        let (prompt, ratio) = (PromptEstimate::of(&self.case.real(), &self.plan), self.case.real().ratio());
         ((prompt.original as f32 * ratio) as u32, (prompt.forwarded as f32 * ratio) as u32)
     }
 
-    pub(super) fn publish(&self, origin: &Origin) -> Published {
+    pub(super) fn publish(&self, origin: &CallContext) -> Published {
         let (thread, checkpoint) = (&self.case.thread, &self.plan.checkpoint);
         let shadow = self.shadow.as_ref().map(|shadow| shadow.checkpoint.clone());
         let published = thread.publish(&self.case.request.history, checkpoint.clone(), shadow);
@@ -86,7 +87,7 @@ impl Planning {
     }
 
     /// Adds what the answer showed to the checkpoint, and hands the call on.
-    pub(super) fn conclude(self, published: Published, answer: &Answer, metrics: &Metrics) -> Planned {
+    pub(super) fn conclude(self, published: Published, answer: &Answer, metrics: &Metrics) -> PlannedCall {
         let Self { case, plan, shadow, .. } = self;
         let mut evidence = plan.checkpoint.evidence;
         if let Some(usage) = answer.usage.filter(|_| !answer.several_passes) {
@@ -105,9 +106,11 @@ impl Planning {
         let ceiling = overflowed.then(|| plan.ceiling_after_overflow());
         published
             .amend(|checkpoint| (checkpoint.evidence, checkpoint.ceiling) = (evidence, ceiling.or(checkpoint.ceiling)));
-        let (prompt, shadow) =
-            (Prompt::of(&case.real(), &plan), shadow.map(|shadow| Prompt::of(&case.planned(), &shadow)));
-        Planned {
+        let (prompt, shadow) = (
+            PromptEstimate::of(&case.real(), &plan),
+            shadow.map(|shadow| PromptEstimate::of(&case.planned(), &shadow)),
+        );
+        PlannedCall {
             request: case.request,
             thread: case.thread,
             published,

@@ -9,7 +9,7 @@ use http_body_util::BodyExt;
 
 use super::intake::Permit;
 use crate::domain::Answer;
-use crate::ledger::{Fault, Metrics};
+use crate::telemetry::{Fault, Metrics};
 use crate::wire::AnswerReader;
 
 /// A provider's error is a few lines. One that is longer is relayed unread.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use super::draft::Draft;
+use super::draft::WriteSet;
 use super::error::Result;
 use super::sql::{Row, Sql, Value, sql};
 use super::{Core, TenantStore};
@@ -34,7 +34,7 @@ impl Line {
     }
 }
 
-pub(super) fn inserts<'a>(tenant: TenantId, lines: impl Iterator<Item = &'a Line>, draft: &Draft<'_>) -> Vec<Sql> {
+pub(super) fn inserts<'a>(tenant: TenantId, lines: impl Iterator<Item = &'a Line>, draft: &WriteSet<'_>) -> Vec<Sql> {
     let row = |Line { serial, call }: &Line| -> [Value; 20] {
         let (user, session) = if draft.may_name(call) { (call.user, call.session) } else { (None, None) };
         [

@@ -8,8 +8,7 @@ use super::master::place;
 use super::records::vault_id;
 use super::sql::{Row, Sql, Value, sql};
 use super::{Core, Record};
-use crate::config::Period;
-use crate::domain::{CallRecord, OwnerId, RecordId, TenantId, Time};
+use crate::domain::{CallRecord, OwnerId, Period, RecordId, TenantId, Time};
 use crate::privacy::{Key, KeyError, VaultEntry};
 
 /// How long a deletion is remembered, against older writes that are still queued somewhere.
@@ -49,7 +48,7 @@ struct OwnerRow {
     opened: Option<(Key, &'static str)>,
 }
 
-pub(super) struct Draft<'a> {
+pub(super) struct WriteSet<'a> {
     core: &'a Core,
     tenant: TenantId,
     owners: BTreeMap<OwnerId, OwnerRow>,
@@ -59,7 +58,7 @@ pub(super) struct Draft<'a> {
     pub(super) restarted: Vec<(OwnerId, u64)>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> WriteSet<'a> {
     pub(super) fn query(tenant: TenantId, ids: &[OwnerId]) -> Sql {
         let query = "SELECT id, user_id, version, erased_at, used_at, expires_at, wrapped_key, sealed_name \
                      FROM owners WHERE tenant = ? AND id";

@@ -61,7 +61,7 @@ impl StoreError {
     }
 
     /// Whether the same write may succeed later.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Stalled | Self::Database(_)) && !self.blames_the_data()
     }
 

@@ -42,8 +42,8 @@ use self::master::{KeySource, Keys};
 use self::queue::Queue;
 use self::schema::Meta;
 use self::sql::sql;
-use crate::config::{Period, StorePolicy};
-use crate::domain::{Clock, TenantId, Time};
+use crate::config::StorePolicy;
+use crate::domain::{Clock, Period, TenantId, Time};
 use crate::privacy::{Hasher, KeyError};
 
 /// Clones share one queue. Call [`Store::close`] before the last is dropped, or what is queued is lost.

@@ -6,8 +6,7 @@ use super::database::{Survives, Transaction};
 use super::error::Result;
 use super::sql::{MAX_IDS, Sql, Value, sql};
 use super::{Store, TenantStore};
-use crate::config::Period;
-use crate::domain::{OwnerId, TenantId, Time};
+use crate::domain::{OwnerId, Period, TenantId, Time};
 
 /// A tombstone has to outlive every queued write and cached copy, on every replica.
 const TOMBSTONE_LIFE: Period = Period::days(90);

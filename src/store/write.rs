@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::calls::{self, Line};
 use super::database::{Survives, Transaction};
-use super::draft::{Draft, Precedence};
+use super::draft::{Precedence, WriteSet};
 use super::error::{Result, StoreError};
 use super::removal::{raise_floor, version_floor};
 use super::sql::{MAX_IDS, sql};
@@ -107,17 +107,17 @@ async fn load<'a>(
     transaction: &mut Transaction,
     tenant: TenantId,
     mut owners: Vec<OwnerId>,
-) -> Result<Draft<'a>> {
+) -> Result<WriteSet<'a>> {
     owners.sort_unstable();
     owners.dedup();
     let mut rows = Vec::new();
     for ids in owners.chunks(MAX_IDS) {
-        rows.extend(transaction.fetch(Draft::query(tenant, ids)).await?);
+        rows.extend(transaction.fetch(WriteSet::query(tenant, ids)).await?);
     }
-    Draft::new(core, tenant, &rows)
+    WriteSet::new(core, tenant, &rows)
 }
 
-async fn empty_restarted(transaction: &mut Transaction, tenant: TenantId, draft: &Draft<'_>) -> Result<()> {
+async fn empty_restarted(transaction: &mut Transaction, tenant: TenantId, draft: &WriteSet<'_>) -> Result<()> {
     for &(owner, version) in &draft.restarted {
         transaction.run(sql!("DELETE FROM records WHERE owner = ? AND tenant = ?", owner, tenant)).await?;
         raise_floor(transaction, version).await?;
@@ -128,7 +128,7 @@ async fn empty_restarted(transaction: &mut Transaction, tenant: TenantId, draft:
 async fn save(
     transaction: &mut Transaction,
     tenant: TenantId,
-    draft: Draft<'_>,
+    draft: WriteSet<'_>,
     work: &[&Work],
     precedence: Precedence,
 ) -> Result<()> {

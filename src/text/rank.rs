@@ -4,7 +4,7 @@ use super::{Term, terms};
 
 const K1: f32 = 1.2;
 const B: f32 = 0.5;
-const MOST_TERMS: usize = 256;
+const MAX_TERMS: usize = 256;
 
 /// Weighted search terms.
 #[derive(Debug, Default, Clone)]
@@ -25,7 +25,7 @@ impl Query {
         for &term in terms {
             match self.position(term) {
                 Ok(at) => self.weights[at].1 = self.weights[at].1.max(weight),
-                Err(at) if self.weights.len() < MOST_TERMS => self.weights.insert(at, (term, weight)),
+                Err(at) if self.weights.len() < MAX_TERMS => self.weights.insert(at, (term, weight)),
                 Err(_) => {}
             }
         }

@@ -3,7 +3,8 @@
 use http::{HeaderMap, Uri};
 use url::Url;
 
-use crate::config::{Format, Policy};
+use crate::config::Policy;
+use crate::domain::Format;
 
 const OLLAMA_PORT: u16 = 11434;
 /// Ollama's default, whatever the model could take. Past it, the oldest messages are dropped without an error.

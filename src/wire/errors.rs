@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::domain::{Format, Refusal};
 
 /// Servers state the cause first. Some go on to echo the request, which may hold any words.
-const MOST_READ: usize = 2048;
+const MAX_READ: usize = 2048;
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
     "prompt is too long",
@@ -20,7 +20,7 @@ const OVERFLOW: &[&str] = &[
 
 /// Goes by wording, since the shape of an error differs from server to server and most have no code.
 pub fn refusal(body: &[u8]) -> Refusal {
-    let text = String::from_utf8_lossy(&body[..body.len().min(MOST_READ)]).to_ascii_lowercase().replace('`', "");
+    let text = String::from_utf8_lossy(&body[..body.len().min(MAX_READ)]).to_ascii_lowercase().replace('`', "");
     let bad_signature = text.contains("invalid signature") && text.contains("thinking");
     if bad_signature
         || text.contains("bound to a different conversation")

@@ -6,7 +6,7 @@ use crate::harness::*;
 
 const PAGES: [&str; 4] = ["/_tersa/", "/_tersa/sessions", "/_tersa/session?name=trip", "/_tersa/memories?name=ana"];
 
-async fn sign_in(tersa: &Client, form: &str) -> Answered {
+async fn sign_in(tersa: &Client, form: &str) -> CompletedCall {
     tersa.with("authorization", "").send(Method::POST, "/_tersa/sign-in", form.to_owned()).await
 }
 
@@ -117,7 +117,7 @@ async fn shadow_mode_shows_what_would_have_been_saved() {
     let would_save = tersa.report().await["shadow"]["would_save_usd"].as_f64().unwrap();
 
     let page = tersa.admin().get("/_tersa/").await.text();
-    assert!(would_save > 0.0 && page.contains(&format!("\"value\">{}<", tersa::ledger::report::money(would_save))));
+    assert!(would_save > 0.0 && page.contains(&format!("\"value\">{}<", tersa::billing::report::money(would_save))));
     assert!(page.contains("Would have saved") && page.contains("class=\"bar shadow\""));
 }
 

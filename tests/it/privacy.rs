@@ -2,9 +2,11 @@
 
 use http::Method;
 use serde_json::{Value, json};
-use tersa::config::{Period, Policy};
-use tersa::memory::{Audience, NewMemory};
-use tersa::services::{Actor, Services, Whose};
+use tersa::config::Policy;
+use tersa::domain::Period;
+use tersa::memory::{NewMemory, ScopeSet};
+use tersa::services::Services;
+use tersa::users::{Actor, ScopeSelector};
 
 use crate::harness::*;
 use crate::store::rig::{Rig, TENANT, holds, on_each, secret};
@@ -141,11 +143,11 @@ async fn work_that_began_before_an_erasure_does_not_bring_the_user_back() {
     .await;
 }
 
-async fn services_with_a_memory(rig: &Rig) -> (Services, Audience) {
+async fn services_with_a_memory(rig: &Rig) -> (Services, ScopeSet) {
     let mut policy = Policy::default();
     policy.store = rig.policy.clone();
     let services = Services::start(policy, secret('a'), rig.clock.clone()).await.unwrap();
-    let whose = Whose { project: Some("shop".into()), ..Whose::user("marta") };
+    let whose = ScopeSelector { project: Some("shop".into()), ..ScopeSelector::user("marta") };
     let audience = whose.audience(services.store.hasher(), TENANT).unwrap();
     let new = NewMemory { text: "I prefer my reports as PDF.".into(), ..NewMemory::default() };
     services.memories.add(&audience, services.policy.current().rules(None), &new).await.unwrap();

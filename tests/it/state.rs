@@ -32,12 +32,12 @@ impl Task {
         self.with("idempotency-key", key)
     }
 
-    async fn route(&self, method: Method, rest: &str, body: Value) -> Answered {
+    async fn route(&self, method: Method, rest: &str, body: Value) -> CompletedCall {
         let body = if body.is_null() { String::new() } else { body.to_string() };
         self.client.send(method, &format!("{}{rest}", self.path), body).await
     }
 
-    async fn read(&self, rest: &str) -> Answered {
+    async fn read(&self, rest: &str) -> CompletedCall {
         self.route(Method::GET, rest, Value::Null).await
     }
 
@@ -46,23 +46,23 @@ impl Task {
         self.read("").await.expect(200)
     }
 
-    async fn patch(&self, patch: Value) -> Answered {
+    async fn patch(&self, patch: Value) -> CompletedCall {
         self.route(Method::PATCH, "", patch).await
     }
 
-    async fn expect(&self, event: &str, body: Value) -> Answered {
+    async fn expect(&self, event: &str, body: Value) -> CompletedCall {
         self.route(Method::PUT, &format!("/events/{event}"), body).await
     }
 
-    async fn deliver(&self, event: &str, key: &str, body: Value) -> Answered {
+    async fn deliver(&self, event: &str, key: &str, body: Value) -> CompletedCall {
         self.keyed(key).route(Method::POST, &format!("/events/{event}"), body).await
     }
 
-    async fn claim(&self, key: &str) -> Answered {
+    async fn claim(&self, key: &str) -> CompletedCall {
         self.keyed(key).route(Method::POST, "/actions", Value::Null).await
     }
 
-    async fn conclude(&self, key: &str, body: Value) -> Answered {
+    async fn conclude(&self, key: &str, body: Value) -> CompletedCall {
         self.route(Method::PUT, &format!("/actions/{key}"), body).await
     }
 
@@ -82,7 +82,7 @@ impl std::ops::Deref for Task {
     }
 }
 
-impl Answered {
+impl CompletedCall {
     #[track_caller]
     fn expect(&self, status: u16) -> Value {
         assert_eq!(self.status, status, "{}", self.text());

@@ -69,7 +69,7 @@ impl Owned {
         ])
     }
 
-    async fn ask(&self, client: &Client, (route, body): (&str, &str)) -> Answered {
+    async fn ask(&self, client: &Client, (route, body): (&str, &str)) -> CompletedCall {
         let filled = |text: &str| self.0.iter().fold(text.to_owned(), |text, (name, value)| text.replace(name, value));
         let (method, path) = route.split_once(' ').unwrap();
         let client = client.with("idempotency-key", "once");

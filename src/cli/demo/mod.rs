@@ -18,9 +18,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::output;
-use crate::admin::{self, AdminToken};
-use crate::config::{Format, Policy};
-use crate::domain::Clock;
+use crate::api::{self, AdminToken};
+use crate::config::Policy;
+use crate::domain::{Clock, Format};
 use crate::proxy::{self, Proxy};
 use crate::services::Services;
 use crate::upstream::{Clients, Target};
@@ -86,7 +86,7 @@ pub(super) async fn run(args: Args) -> anyhow::Result<()> {
             _ = hang_up.recv() => Ok(()),
         }
     };
-    let (proxy, api) = (Proxy::new(services.clone()), admin::router(services.clone(), token.clone()));
+    let (proxy, api) = (Proxy::new(services.clone()), api::router(services.clone(), token.clone()));
     let (outcome, (), ()) = tokio::join!(
         until_stopped,
         proxy::serve(front, Some(proxy), api, &policy.server, done.cancelled()),
@@ -144,7 +144,7 @@ impl Client {
             ensure!(answer.status().is_success(), "call {calls} of the demo was answered with {}", answer.status());
             reqwest::Response::from(answer).bytes().await?;
         }
-        services.background.flush(None).await?;
+        services.worker.flush(None).await?;
         Ok(Played { calls, sent: sent.to_vec(), forwarded: provider.last_prompt() })
     }
 }

@@ -6,7 +6,7 @@
 use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::count_tokens;
+use crate::billing::count_tokens;
 
 /// What a chat template adds around each message.
 const FRAME_TOKENS: u32 = 4;

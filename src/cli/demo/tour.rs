@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use super::page::Page;
 use super::script::{Message, Role, tokens};
 use super::{PRICES, Played, USER};
-use crate::ledger::report::{self, Range, Report, clipped, count, money};
+use crate::billing::report::{self, Range, Report, clipped, count, money};
 use crate::memory::{self, Include, Listing, MemoryView, Outcome};
 use crate::privacy::labels;
-use crate::services::{Actor, Services, Whose};
+use crate::services::Services;
+use crate::users::{Actor, ScopeSelector};
 
 /// Of the brief's items, so many are shown under each of its headings.
 const ITEMS_SHOWN: usize = 3;
@@ -16,7 +17,7 @@ const ITEMS_SHOWN: usize = 3;
 const ASKED_FOR: [&str; 2] = ["FRY-7765", "09:10 to 14:50"];
 
 pub(super) async fn write(first: &Played, second: &Played, services: &Services) -> anyhow::Result<String> {
-    let audience = Whose::user(USER).audience(services.store.hasher(), services.one_tenant(None).await?.id)?;
+    let audience = ScopeSelector::user(USER).audience(services.store.hasher(), services.one_tenant(None).await?.id)?;
     let listing = Listing { include: Include::Superseded, offset: 0, limit: usize::MAX };
     let mut stored = services.memories.list(&audience, listing).await?.memories;
     stored.reverse();

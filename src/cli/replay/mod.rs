@@ -23,7 +23,7 @@ use terms::{Billing, Candidate};
 use totals::Totals;
 
 /// A file of the wrong kind has a fault on every line.
-const MOST_FAULTS_SHOWN: i64 = 20;
+const MAX_FAULTS_SHOWN: i64 = 20;
 
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:
@@ -124,7 +124,7 @@ impl Reader<'_> {
 
     fn report(&mut self, fault: &anyhow::Error) {
         self.faults += 1;
-        if self.faults <= MOST_FAULTS_SHOWN {
+        if self.faults <= MAX_FAULTS_SHOWN {
             self.progress.suspend(|| output::notice(format_args!("tersa: {fault:#}")));
         }
     }

@@ -1,10 +1,10 @@
 //! Plays a conversation call by call through the planner, as the proxy would with no memories and no summariser.
 
 use super::terms::Terms;
+use crate::billing::{PromptEstimate, counted_ratio};
 use crate::config::Mode;
-use crate::context::{Known, Plan, Readings, Situation};
+use crate::context::{HistoryIndex, Plan, PlanInputs, Planner};
 use crate::domain::{Checkpoint, Cost, Reason, Role, Time};
-use crate::ledger::{Prompt, counted_ratio};
 use crate::wire::Request;
 
 /// One call of a recording.
@@ -50,17 +50,17 @@ impl Playback {
     }
 
     /// `readings` belongs to the conversation, and can be shared by all its playbacks.
-    pub(super) fn play(&mut self, call: &mut Call, readings: &mut Readings) -> Played {
+    pub(super) fn play(&mut self, call: &mut Call, readings: &mut HistoryIndex) -> Played {
         let Terms { policy, model, caching } = &self.terms;
         call.request.history.caching = *caching;
         // A recording has no times. With all calls at one instant, the cache never goes cold.
         let (history, previous, now) = (&call.request.history, self.previous.as_ref(), Time::default());
-        let situation = Situation { history, previous, edits_lost: false, policy, model, now };
+        let situation = Planner { history, previous, edits_lost: false, policy, model, now };
         let mut plan = match policy.mode {
             Mode::Off => situation.bypass(Reason::Off),
-            _ => situation.plan(&situation.decide(), &Known::default(), readings),
+            _ => situation.plan(&situation.decide(), &PlanInputs::default(), readings),
         };
-        let prompt = Prompt::of(&situation, &plan);
+        let prompt = PromptEstimate::of(&situation, &plan);
         let actual = prompt.expected_usage(call.ratio, call.reply_tokens);
         let direct = prompt.direct_usage(actual, call.ratio);
         // Not `direct.input` alone, whose rounding would differ from policy to policy.

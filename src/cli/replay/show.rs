@@ -6,10 +6,10 @@ use bytes::Bytes;
 
 use super::play::{self, Playback, Played};
 use super::terms::Terms;
+use crate::billing::report::count;
 use crate::cli::output;
-use crate::context::Readings;
+use crate::context::HistoryIndex;
 use crate::domain::{Format, Part};
-use crate::ledger::report::count;
 use crate::text::printable;
 use crate::wire::{self, Request};
 
@@ -23,7 +23,7 @@ pub(super) struct Shown {
 impl Shown {
     /// Plays the recording's first `calls` calls, and keeps the last of them.
     pub(super) fn after(calls: usize, recording: &Request, terms: Terms) -> Option<Self> {
-        let (mut playback, mut readings) = (Playback::new(terms), Readings::default());
+        let (mut playback, mut readings) = (Playback::new(terms), HistoryIndex::default());
         let play = |mut call| (playback.play(&mut call, &mut readings), call);
         let (played, call) = play::calls(recording).take(calls).map(play).last()?;
         let body = call.request.splice(&played.plan.splice.clone().unwrap_or_default());

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::terms::Billing;
 use super::totals::{Figures, Totals};
+use crate::billing::report::{aligned, count, money, percent, several};
 use crate::domain::Reason;
-use crate::ledger::report::{aligned, count, money, percent, several};
 use crate::text::printable;
 
 impl Totals {

@@ -8,12 +8,12 @@ use serde::Serialize;
 use super::play::{self, Playback, Played};
 use super::terms::{Billing, Candidate};
 use crate::config::Mode;
-use crate::context::Readings;
+use crate::context::HistoryIndex;
 use crate::domain::{Action, Caching, Reason};
 use crate::text::clip;
 use crate::wire::Request;
 
-const MOST_ASSUMPTIONS: usize = 20;
+const MAX_ASSUMPTIONS: usize = 20;
 const MODEL_NAME_BYTES: usize = 80;
 const ALWAYS_ASSUMED: &str =
     "Tokens are Tersa's own count, the cache never goes cold, and there are no memories or summariser.";
@@ -56,7 +56,7 @@ impl Totals {
             .map(|(candidate, billing)| candidate.terms(&recording.model, billing.caching(recording.history.caching)))
             .map(Playback::new)
             .collect();
-        let mut readings = Readings::default();
+        let mut readings = HistoryIndex::default();
         for mut call in play::calls(recording) {
             for (playback, figures) in playbacks.iter_mut().zip(&mut self.results) {
                 figures.add(&playback.play(&mut call, &mut readings));
@@ -65,7 +65,7 @@ impl Totals {
             progress.inc(1);
         }
         self.conversations += 1;
-        if self.assumptions.len() < MOST_ASSUMPTIONS {
+        if self.assumptions.len() < MAX_ASSUMPTIONS {
             self.assumptions.extend(candidates.iter().flat_map(|candidate| assumptions(recording, candidate)));
         }
     }

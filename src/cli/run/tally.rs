@@ -1,8 +1,8 @@
 //! What one run saved. It is read from this process's metrics, because other runs may be writing to the same ledger.
 
+use crate::billing::report::Report;
 use crate::domain::Action;
-use crate::ledger::Totals;
-use crate::ledger::report::Report;
+use crate::telemetry::Totals;
 
 const NO_CALLS: &str = "No model call came through. The program must take its base URL from the environment.";
 const UNREACHABLE: &str = "Calls reached Tersa, but it could not reach the upstream.";

@@ -1,10 +1,10 @@
 //! What one name's `[models]` and `[prices]` entries say. Entries are laid over each other field by field.
 
 use super::{Model, Prices};
-use crate::config::Period;
 use crate::config::context::ContextChanges;
 use crate::config::read::value::{MAX_TOKENS, flag, number, period, some, whole};
 use crate::config::read::{ConfigError, Section};
+use crate::domain::Period;
 
 const MAX_PRICE: f64 = 1_000_000.0;
 

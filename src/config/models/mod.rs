@@ -6,7 +6,7 @@ mod table;
 
 pub(super) use table::ModelTable;
 
-use super::Period;
+use crate::domain::Period;
 
 /// US dollars for a million tokens.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -1,7 +1,8 @@
 //! Model names, the bundled table, and the operator's entries over it.
 
 use super::{Model, Prices};
-use crate::config::{Mode, Period, Policy};
+use crate::config::{Mode, Policy};
+use crate::domain::Period;
 
 fn bundled(name: &str) -> Model {
     Policy::default().model(name)

@@ -11,7 +11,7 @@ use url::Url;
 
 use super::error::{Origin, nearest};
 use super::tree::{Node, Value};
-use crate::config::Period;
+use crate::domain::Period;
 
 /// Far above any model's window, and low enough that sums of counts fit a `u32`.
 pub(in crate::config) const MAX_TOKENS: u32 = 1_000_000_000;

@@ -3,7 +3,9 @@
 use secrecy::ExposeSecret;
 
 use super::{assert_same, load, load_bytes};
-use crate::config::{DataKind, Format, Live, Mode, Period, Policy, Topic, Treatment};
+use crate::config::{Live, Mode, Policy};
+use crate::domain::{Format, Period, Topic};
+use crate::privacy::{DataKind, Treatment};
 
 #[test]
 fn dotted_keys_and_tables_mean_the_same() {

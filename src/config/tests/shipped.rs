@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{assert_same, load, load_bytes};
-use crate::config::{DataKind, DistillModel, Mode, Period, Policy};
+use crate::config::{DistillModel, Mode, Policy};
+use crate::domain::Period;
+use crate::privacy::DataKind;
 
 const DEFAULT: &str = include_str!("../../../config/default.toml");
 

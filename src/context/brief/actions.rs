@@ -2,22 +2,22 @@
 
 use foldhash::HashSet;
 
-use super::{Material, Purse, ranked};
+use super::{ByteBudget, FoldedHistory, ranked};
 use crate::context::cues;
-use crate::domain::{Item, Part, Place, Quote};
+use crate::domain::{Item, Part, Place, TextSpan};
 
 const ARGUMENT_BYTES: usize = 260;
 /// Enough for an error, a confirmation or a record. The start of a long text that was read says nothing, and is left out.
 const OUTCOME_BYTES: usize = 140;
 /// Older calls could not win a place anyway.
-const MOST_CONSIDERED: usize = 400;
+const MAX_CONSIDERED: usize = 400;
 
-pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
+pub(super) fn choose(material: &FoldedHistory<'_>, purse: &mut ByteBudget) -> Vec<Item> {
     let history = material.history;
     let mut seen = HashSet::default();
     let mut candidates = Vec::new();
     let folded = material.exchanges.iter().rev().filter(|exchange| material.is_folded(exchange.call.message));
-    for exchange in folded.take(MOST_CONSIDERED) {
+    for exchange in folded.take(MAX_CONSIDERED) {
         let Some(Part::Call { name, arguments, .. }) = history.part(exchange.call) else { continue };
         let (name, arguments) = (name.start(64), arguments.start(ARGUMENT_BYTES));
         let failed = exchange.result.and_then(|place| history.part(place)).is_some_and(Part::failed);
@@ -46,7 +46,7 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
     let mut chosen: Vec<_> = ranked(candidates).filter(|&(.., bytes, _)| purse.buy_line(bytes)).collect();
     for (_, result, _, _, spare) in &mut chosen {
         if !purse.buy(*spare) {
-            *result = result.map(|quote| Quote(quote.0, quote.1, 0, 0));
+            *result = result.map(|quote| TextSpan(quote.0, quote.1, 0, 0));
         }
     }
     chosen.sort_unstable();

@@ -2,17 +2,17 @@
 
 use foldhash::HashSet;
 
-use super::{Material, Purse, joined_quotes, ranked};
+use super::{ByteBudget, FoldedHistory, joined_quotes, ranked};
 use crate::domain::{Item, Part, Role};
 
-const MOST_CONSIDERED: usize = 40;
+const MAX_CONSIDERED: usize = 40;
 
-pub(super) fn choose(material: &Material<'_>, covered: usize, purse: &mut Purse) -> Vec<Item> {
+pub(super) fn choose(material: &FoldedHistory<'_>, covered: usize, purse: &mut ByteBudget) -> Vec<Item> {
     let history = material.history;
     let spoken =
         material.folded.iter().rev().copied().filter(|&number| history.messages[number].role == Role::Assistant);
     let mut candidates = Vec::new();
-    for (age, number) in spoken.take(MOST_CONSIDERED).enumerate().filter(|&(age, number)| age == 0 || number >= covered)
+    for (age, number) in spoken.take(MAX_CONSIDERED).enumerate().filter(|&(age, number)| age == 0 || number >= covered)
     {
         let message = &history.messages[number];
         let values = material.readings.values(history, number);

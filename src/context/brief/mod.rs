@@ -10,14 +10,14 @@ use std::sync::Arc;
 
 use super::decide::Proposal;
 use super::render::{FRAME_TOKENS, LINE_BYTES};
-use super::{Known, Readings, Situation, note};
-use crate::domain::{Edit, Exchange, History, Item, Place, Quote, Summary};
+use super::{HistoryIndex, PlanInputs, Planner, note};
+use crate::domain::{Edit, Exchange, History, Item, Place, Summary, TextSpan};
 use crate::text::{clip, estimate_tokens};
 
 /// The history, split by a fold.
-struct Material<'a> {
+struct FoldedHistory<'a> {
     history: &'a History,
-    readings: &'a Readings,
+    readings: &'a HistoryIndex,
     /// Oldest first.
     folded: Vec<usize>,
     shown: Vec<usize>,
@@ -26,15 +26,15 @@ struct Material<'a> {
     cut: usize,
 }
 
-impl Material<'_> {
+impl FoldedHistory<'_> {
     fn is_folded(&self, message: usize) -> bool {
         self.folded.binary_search(&message).is_ok()
     }
 
     /// The start of a part, in whole words.
-    fn start(&self, place: Place, max_bytes: usize) -> Quote {
+    fn start(&self, place: Place, max_bytes: usize) -> TextSpan {
         let text = self.history.part(place).map(|part| part.start(max_bytes + 8)).unwrap_or_default();
-        Quote::new(place.message, place.part, 0..clip(&text, max_bytes).len())
+        TextSpan::new(place.message, place.part, 0..clip(&text, max_bytes).len())
     }
 
     /// 1 at the cut, and a half `half_life` messages before it. It falls slowly after that: old ids do come back.
@@ -44,14 +44,14 @@ impl Material<'_> {
 }
 
 pub(super) fn write(
-    situation: &Situation<'_>,
+    situation: &Planner<'_>,
     proposal: &Proposal,
-    known: &Known,
-    readings: &mut Readings,
+    known: &PlanInputs,
+    readings: &mut HistoryIndex,
 ) -> Vec<Item> {
     let (history, layout) = (situation.history, &proposal.layout);
     readings.follow(history);
-    let material = Material {
+    let material = FoldedHistory {
         history,
         readings,
         folded: layout.folded(history),
@@ -60,7 +60,7 @@ pub(super) fn write(
         cut: layout.cut,
     };
 
-    let mut room = Purse::new(proposal.brief_room.saturating_sub(FRAME_TOKENS));
+    let mut room = ByteBudget::new(proposal.brief_room.saturating_sub(FRAME_TOKENS));
     let mut brief = facts(situation, known);
     for item in &brief {
         if let Item::Fact { name, value: Some(value) } = item {
@@ -71,11 +71,11 @@ pub(super) fn write(
     let summary = summary(situation, known, &mut room);
 
     let sections = proposal.sections.within(room.tokens());
-    let mut purse = Purse::default();
+    let mut purse = ByteBudget::default();
     let opening = settled::opening(&material, purse.add(sections.opening));
     let settled = settled::statements(&material, &opening, purse.add(sections.settled));
     // What the user's words leave over is not for tool output to swell into.
-    purse = Purse::new(purse.tokens().min(sections.values));
+    purse = ByteBudget::new(purse.tokens().min(sections.values));
     let actions = actions::choose(&material, purse.add(sections.actions));
     let views = views::choose(&material, purse.add(sections.views));
     let covered = summary.as_ref().map_or(0, |summary| summary.covers);
@@ -88,7 +88,7 @@ pub(super) fn write(
 }
 
 /// All of the application's facts. If the store could not say, those that the last prompt showed.
-fn facts(situation: &Situation<'_>, known: &Known) -> Vec<Item> {
+fn facts(situation: &Planner<'_>, known: &PlanInputs) -> Vec<Item> {
     match (&known.facts, situation.previous) {
         (None, Some(previous)) => {
             previous.edit.items().filter(|item| matches!(item, Item::Fact { .. })).cloned().collect()
@@ -97,18 +97,18 @@ fn facts(situation: &Situation<'_>, known: &Known) -> Vec<Item> {
     }
 }
 
-fn standing_memories(known: &Known, room: &mut Purse) -> Vec<Item> {
-    let mut purse = Purse::new(known.memory_tokens.min(room.tokens() / 3));
+fn standing_memories(known: &PlanInputs, room: &mut ByteBudget) -> Vec<Item> {
+    let mut purse = ByteBudget::new(known.memory_tokens.min(room.tokens() / 3));
     let lines = known.standing.iter().filter_map(|id| Some((*id, known.memories.get(id)?.len() + 3)));
     lines.filter(|&(_, bytes)| purse.buy(bytes) && room.buy(bytes)).map(|(id, _)| Item::Memory(id)).collect()
 }
 
 /// The newest summary, clipped to half of the room.
-fn summary(situation: &Situation<'_>, known: &Known, room: &mut Purse) -> Option<Arc<Summary>> {
+fn summary(situation: &Planner<'_>, known: &PlanInputs, room: &mut ByteBudget) -> Option<Arc<Summary>> {
     let adopted = situation.previous.and_then(|previous| previous.edit.summary());
     let summary = adopted.into_iter().chain(&known.summary).max_by_key(|summary| summary.covers)?;
     let mut summary = Summary::clone(summary);
-    let mut purse = Purse::new(room.tokens() / 2);
+    let mut purse = ByteBudget::new(room.tokens() / 2);
     summary.text = summary.text.clipped(purse.bytes.saturating_sub(LINE_BYTES));
     purse.spend(summary.text.as_str().len() + LINE_BYTES);
     summary.facts.retain(|fact| purse.buy_line(fact.as_str().len()));
@@ -118,11 +118,11 @@ fn summary(situation: &Situation<'_>, known: &Known, room: &mut Purse) -> Option
 
 /// Room that is being spent.
 #[derive(Debug, Default)]
-pub(super) struct Purse {
+pub(super) struct ByteBudget {
     bytes: usize,
 }
 
-impl Purse {
+impl ByteBudget {
     pub(super) fn new(tokens: u32) -> Self {
         Self { bytes: tokens as usize * 4 }
     }
@@ -159,7 +159,7 @@ fn ranked<T>(mut scored: Vec<(f32, T)>) -> impl Iterator<Item = T> {
 }
 
 /// The quotes in the order of the conversation, with neighbours made one.
-pub(super) fn joined_quotes(mut quotes: Vec<Quote>) -> Vec<Quote> {
+pub(super) fn joined_quotes(mut quotes: Vec<TextSpan>) -> Vec<TextSpan> {
     /// Only white space lies between two pieces, and a piece is longer than this.
     const GAP: u32 = 16;
     quotes.sort_unstable();

@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::{Material, Purse, ranked};
+use super::{ByteBudget, FoldedHistory, ranked};
 use crate::context::render::LINE_BYTES;
-use crate::domain::{Item, Part, Quote, Role};
+use crate::domain::{Item, Part, Role, TextSpan};
 use crate::text::clip;
 
 /// A reply no longer than this means little without its question.
@@ -14,7 +14,7 @@ const BARE_ANSWER_WEIGHT: f32 = 2.5;
 const INTERJECTION_WEIGHT: f32 = 10.0;
 
 /// The messages before the model first spoke. The last is the request; what an agent put before it comes second.
-pub(super) fn opening(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
+pub(super) fn opening(material: &FoldedHistory<'_>, purse: &mut ByteBudget) -> Vec<Item> {
     let messages = &material.history.messages;
     let first = messages.iter().take_while(|message| message.role != Role::Assistant).count();
     let mut quotes = Vec::new();
@@ -23,14 +23,14 @@ pub(super) fn opening(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
             let length = clip(&text, purse.bytes.saturating_sub(LINE_BYTES)).len();
             // Half a short request misleads; its sentences compete with the other statements instead.
             if (length == text.len() || length >= 200) && purse.buy_line(length) {
-                quotes.push(Quote::new(number, part, 0..length));
+                quotes.push(TextSpan::new(number, part, 0..length));
             }
         }
     }
     quotes.into_iter().rev().map(Item::Opening).collect()
 }
 
-pub(super) fn statements(material: &Material<'_>, opening: &[Item], purse: &mut Purse) -> Vec<Item> {
+pub(super) fn statements(material: &FoldedHistory<'_>, opening: &[Item], purse: &mut ByteBudget) -> Vec<Item> {
     let history = material.history;
     let in_opening = |quote| opening.iter().flat_map(Item::quotes).any(|shown| shown.contains(quote));
     let turn_start = history.messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
@@ -69,7 +69,7 @@ pub(super) fn statements(material: &Material<'_>, opening: &[Item], purse: &mut 
         .collect()
 }
 
-pub(super) fn attachments(material: &Material<'_>) -> Option<Item> {
+pub(super) fn attachments(material: &FoldedHistory<'_>) -> Option<Item> {
     let by_user = material
         .folded
         .iter()
@@ -80,7 +80,7 @@ pub(super) fn attachments(material: &Material<'_>) -> Option<Item> {
 }
 
 /// The question with which the model ended the message before.
-fn question_before(material: &Material<'_>, number: usize) -> Option<(Quote, u64)> {
+fn question_before(material: &FoldedHistory<'_>, number: usize) -> Option<(TextSpan, u64)> {
     let before = number.checked_sub(1).filter(|&before| material.history.messages[before].role == Role::Assistant)?;
     let ending = material.readings.pieces(material.history, before).list.iter().rev().take(2);
     ending.into_iter().find(|piece| piece.is_question).map(|piece| (piece.quote, piece.digest))

@@ -2,13 +2,13 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Material, Purse, ranked};
-use crate::domain::{Item, Part, Quote, Role};
+use super::{ByteBudget, FoldedHistory, ranked};
+use crate::domain::{Item, Part, Role, TextSpan};
 
 pub(super) fn choose<'a>(
-    material: &Material<'_>,
+    material: &FoldedHistory<'_>,
     quoted: impl Iterator<Item = &'a Item>,
-    purse: &mut Purse,
+    purse: &mut ByteBudget,
 ) -> Option<Item> {
     let history = material.history;
     let values_of = |number: usize| material.readings.values(history, number);
@@ -20,7 +20,7 @@ pub(super) fn choose<'a>(
     }
 
     let mut places: HashMap<u64, usize> = HashMap::default();
-    let mut candidates: Vec<(f32, Quote)> = Vec::new();
+    let mut candidates: Vec<(f32, TextSpan)> = Vec::new();
     for &number in material.folded.iter().rev() {
         let (message, values) = (&history.messages[number], values_of(number));
         let recency = material.recency(number, 20.0);

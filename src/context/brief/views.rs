@@ -2,10 +2,10 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Material, Purse, joined_quotes, ranked};
+use super::{ByteBudget, FoldedHistory, joined_quotes, ranked};
 use crate::context::cues;
 use crate::context::reading::Value;
-use crate::domain::{Item, Part, Place, Quote, Role};
+use crate::domain::{Item, Part, Place, Role, TextSpan};
 
 const CALL_BYTES: usize = 100;
 /// Output is taken or left in blocks, since a lone line says little.
@@ -13,9 +13,9 @@ const BLOCK_LINES: usize = 6;
 /// What a run or an edit printed is less often needed again than what the agent went to look at.
 const SIDE_OUTPUT: f32 = 0.3;
 /// Output from further back is too likely to be stale.
-const MOST_CONSIDERED: usize = 80;
+const MAX_CONSIDERED: usize = 80;
 
-pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
+pub(super) fn choose(material: &FoldedHistory<'_>, purse: &mut ByteBudget) -> Vec<Item> {
     let history = material.history;
     if purse.bytes < 4 * CALL_BYTES {
         return Vec::new();
@@ -29,7 +29,7 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
     let mut seen = HashSet::default();
     let mut candidates = Vec::new();
     let answered = material.exchanges.iter().rev().filter_map(|exchange| Some((exchange.call, exchange.result?)));
-    for (call, result) in answered.take(MOST_CONSIDERED) {
+    for (call, result) in answered.take(MAX_CONSIDERED) {
         let (Some(Part::Call { name, arguments, .. }), Some(output)) = (history.part(call), history.part(result))
         else {
             continue;
@@ -60,7 +60,7 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
     let in_tail = material.shown.iter().filter(|&&number| history.messages[number].role == Role::Tool);
     let mut shown: HashSet<u64> =
         in_tail.flat_map(|&number| material.readings.lines(history, number)).map(|line| line.digest).collect();
-    let mut views: Vec<(Place, Vec<Quote>)> = Vec::new();
+    let mut views: Vec<(Place, Vec<TextSpan>)> = Vec::new();
     for (call, block) in ranked(candidates) {
         let Some(quote) = unseen_part(block, &shown) else { continue };
         let view = views.iter_mut().find(|view| view.0 == call);
@@ -80,18 +80,18 @@ pub(super) fn choose(material: &Material<'_>, purse: &mut Purse) -> Vec<Item> {
 }
 
 /// The block from its first line that the prompt does not show yet to its last.
-fn unseen_part(block: &[Value], shown: &HashSet<u64>) -> Option<Quote> {
+fn unseen_part(block: &[Value], shown: &HashSet<u64>) -> Option<TextSpan> {
     let mut unseen = block.iter().filter(|line| !shown.contains(&line.digest)).map(|line| line.quote);
     let first = unseen.next()?;
-    Some(Quote(first.0, first.1, first.2, unseen.next_back().unwrap_or(first).3))
+    Some(TextSpan(first.0, first.1, first.2, unseen.next_back().unwrap_or(first).3))
 }
 
 /// How much the model has lately been naming each identifier, in its calls above all.
-fn heat(material: &Material<'_>) -> HashMap<u64, f32> {
+fn heat(material: &FoldedHistory<'_>) -> HashMap<u64, f32> {
     let history = material.history;
     let mut heat = HashMap::default();
     let recent = history.messages.iter().enumerate().rev().filter(|(_, message)| message.role == Role::Assistant);
-    for (number, message) in recent.take(3 * MOST_CONSIDERED) {
+    for (number, message) in recent.take(3 * MAX_CONSIDERED) {
         for value in material.readings.values(history, number) {
             let weight = if matches!(message.parts[value.quote.part()], Part::Call { .. }) { 1.0 } else { 0.5 };
             *heat.entry(value.digest).or_default() += weight * material.recency(number, 12.0);

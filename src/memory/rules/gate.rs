@@ -5,10 +5,11 @@ use std::ops::Range;
 use super::clause::trim;
 use super::cue::*;
 use super::reader::{Clause, Outcome, Reader};
-use super::token::{Quote, cues_of, tokens};
+use super::token::{TextSpan, cues_of, tokens};
 use super::weigh::weigh;
 use super::{Candidate, Judgement, Reach, Refusal, Verdict};
-use crate::config::{MemoryKind, MemoryPolicy, Topic};
+use crate::config::MemoryPolicy;
+use crate::domain::{MemoryKind, Topic};
 use crate::text::prose;
 
 /// Nobody types more in one go. Of a longer text, only the first and the last line are the user's own.
@@ -36,7 +37,7 @@ pub fn judge<'t>(text: &'t str, policy: &MemoryPolicy) -> Vec<Judgement<'t>> {
 pub fn screen(text: &str, policy: &MemoryPolicy) -> Result<(), Refusal> {
     // Quotes hide a word from the grammar, and must not hide it from these checks.
     let unquoted = text.replace(['"', '“', '«', '‘', '`'], " ").replace(" '", " ");
-    let cues = cues_of(&tokens(&unquoted, &mut Quote::Closed));
+    let cues = cues_of(&tokens(&unquoted, &mut TextSpan::Closed));
     if cues.any(SECRET) {
         return Err(Refusal::Secret);
     }
@@ -51,7 +52,7 @@ pub fn screen(text: &str, policy: &MemoryPolicy) -> Result<(), Refusal> {
 
 /// The reach of a statement that a model or an application wrote, in any grammatical person.
 pub fn reach(text: &str) -> Reach {
-    let tokens = tokens(text, &mut Quote::Closed);
+    let tokens = tokens(text, &mut TextSpan::Closed);
     match (weigh(trim(&tokens)), cues_of(&tokens)) {
         (Ok((reach, _)), _) => reach,
         (_, cues) if cues.any(LIMIT) => Reach::Constraint,

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::clause::{clauses, opens_question, opens_relative, trim, trim_start};
 use super::cue::*;
 use super::presupposed::{self, presupposed};
-use super::token::{Pause, Quote, Token, cues_of, tokens};
+use super::token::{Pause, TextSpan, Token, cues_of, tokens};
 use super::weigh::{Weight, matter, weigh};
 use super::{Forget, Reach, Refusal};
 use crate::text::sentences;
@@ -30,7 +30,7 @@ pub(super) struct Clause {
 #[derive(Default)]
 pub(super) struct Reader<'t> {
     text: &'t str,
-    quote: Quote,
+    quote: TextSpan,
     /// Set once the rest of the message is someone else's words, or make-believe.
     frame: Option<Refusal>,
     /// What an earlier clause of the sentence does to those after it: "if…", "she said…".

@@ -3,7 +3,7 @@
 use super::clause::{Shape, trim};
 use super::cue::*;
 use super::lexicon::{EMPLOYER, HOME, STREET};
-use super::token::{Pause, Quote, Token, cues_of, tokens};
+use super::token::{Pause, TextSpan, Token, cues_of, tokens};
 use super::weigh::{FORM, matter};
 use crate::text::{Term, terms};
 
@@ -56,7 +56,7 @@ enum Slot {
 
 impl Gist {
     pub fn of(text: &str) -> Self {
-        Self::read(&tokens(text, &mut Quote::Closed), text)
+        Self::read(&tokens(text, &mut TextSpan::Closed), text)
     }
 
     pub(super) fn read(all: &[Token], text: &str) -> Self {

@@ -1,7 +1,8 @@
 //! The rules, on everyday sentences. Each table reports all of its misses at once.
 
 use super::*;
-use crate::config::{MemoryPolicy, Topic};
+use crate::config::MemoryPolicy;
+use crate::domain::Topic;
 use crate::text::terms;
 
 fn verdicts(text: &str) -> Vec<Verdict> {

@@ -118,13 +118,13 @@ pub(super) fn cues_of(tokens: &[Token]) -> Cues {
 
 /// Whether a double quote is open. It carries over from one sentence to the next.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Quote {
+pub(super) enum TextSpan {
     #[default]
     Closed,
     Open,
 }
 
-pub(super) fn tokens(sentence: &str, quote: &mut Quote) -> Vec<Token> {
+pub(super) fn tokens(sentence: &str, quote: &mut TextSpan) -> Vec<Token> {
     let words = words(sentence, quote);
     let language = language(sentence, &words);
     let mut tokens: Vec<Token> = Vec::with_capacity(words.len());
@@ -259,10 +259,10 @@ fn ending(written: &str, plain: &str) -> Ending {
 }
 
 /// The words of `sentence`, with contractions spelt out.
-fn words(sentence: &str, quote: &mut Quote) -> Vec<Token> {
+fn words(sentence: &str, quote: &mut TextSpan) -> Vec<Token> {
     let mut words: Vec<Token> = Vec::with_capacity(sentence.len() / 4);
     let (mut at, mut pause, mut plain) = (0, Pause::None, String::new());
-    let mut single_quote = Quote::Closed;
+    let mut single_quote = TextSpan::Closed;
     while let Some(c) = sentence[at..].chars().next() {
         if !c.is_alphanumeric() {
             let (before, after) = (&sentence[..at], &sentence[at + c.len_utf8()..]);
@@ -272,17 +272,17 @@ fn words(sentence: &str, quote: &mut Quote) -> Vec<Token> {
                 '-' if before.ends_with([' ', '-']) && after.starts_with(' ') => pause = pause.max(Pause::Break),
                 ':' => pause = pause.max(Pause::Colon),
                 '¿' => pause = Pause::Asks,
-                '“' | '«' => *quote = Quote::Open,
-                '”' | '»' => *quote = Quote::Closed,
+                '“' | '«' => *quote = TextSpan::Open,
+                '”' | '»' => *quote = TextSpan::Closed,
                 // After a digit, a lone mark means inches.
-                '"' if *quote == Quote::Open || before.ends_with(|c: char| c.is_ascii_digit()) => {
-                    *quote = Quote::Closed
+                '"' if *quote == TextSpan::Open || before.ends_with(|c: char| c.is_ascii_digit()) => {
+                    *quote = TextSpan::Closed
                 }
-                '"' => *quote = Quote::Open,
+                '"' => *quote = TextSpan::Open,
                 '\'' | '‘' | '`' if (at == 0 || before.ends_with(' ')) && after.starts_with(char::is_alphabetic) => {
-                    single_quote = Quote::Open;
+                    single_quote = TextSpan::Open;
                 }
-                '\'' | '’' | '`' => single_quote = Quote::Closed,
+                '\'' | '’' | '`' => single_quote = TextSpan::Closed,
                 _ => {}
             }
             at += c.len_utf8();
@@ -305,7 +305,7 @@ fn words(sentence: &str, quote: &mut Quote) -> Vec<Token> {
         if cues.any(NUMBER) && (before.trim_end().ends_with(currency) || after.trim_start().starts_with(currency)) {
             cues |= MONEY;
         }
-        if *quote == Quote::Open || single_quote == Quote::Open {
+        if *quote == TextSpan::Open || single_quote == TextSpan::Open {
             cues |= QUOTED;
         }
         for word in [first].into_iter().chain(second) {

@@ -4,16 +4,16 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::{Candidate, Reach, Refusal, Verdict, covers, judge, screen};
-use crate::config::{MemoryKind, MemoryPolicy};
+use crate::config::MemoryPolicy;
 use crate::context::only_reads;
-use crate::domain::{Answer, Ending, History, Message, Part, Role};
+use crate::domain::{Answer, Ending, History, MemoryKind, Message, Part, Role};
 use crate::text::{clip, sentences, terms};
 
 /// Longer text is left out, never clipped: half of a personal value would not be recognised.
 const LONGEST_PIECE: usize = 240;
 /// How far back a turn is read.
-const MOST_MESSAGES: usize = 400;
-const MOST_PROCEDURES: usize = 2;
+const MAX_MESSAGES: usize = 400;
+const MAX_PROCEDURES: usize = 2;
 const EPISODE_CONFIDENCE: f32 = 0.65;
 const PROCEDURE_CONFIDENCE: f32 = 0.7;
 /// Errors about how a tool was called. The same call would fail next time too, unlike a missing record or a red test.
@@ -51,12 +51,12 @@ pub fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> V
     if !after_tools || !reply.calls.is_empty() || reply.ending != Ending::Complete {
         return Vec::new();
     }
-    let recent = &history.messages[history.messages.len().saturating_sub(MOST_MESSAGES)..];
+    let recent = &history.messages[history.messages.len().saturating_sub(MAX_MESSAGES)..];
     let turn = &recent[recent.iter().rposition(|message| message.role == Role::User).unwrap_or(0)..];
     let exchanges = exchanges(turn);
     let episode =
         episode(&turn[0], &exchanges, reply, policy).map(|text| (text, MemoryKind::Episodic, EPISODE_CONFIDENCE));
-    let procedures = (0..exchanges.len()).filter_map(|at| procedure(&exchanges[at..])).take(MOST_PROCEDURES);
+    let procedures = (0..exchanges.len()).filter_map(|at| procedure(&exchanges[at..])).take(MAX_PROCEDURES);
     let found = episode.into_iter().chain(procedures.map(|text| (text, MemoryKind::Procedural, PROCEDURE_CONFIDENCE)));
     found
         .map(|(text, kind, confidence)| Candidate { text, kind, confidence, reach: Reach::Topical })

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Forget;
-use crate::config::{MemoryKind, Topic};
+use crate::domain::{MemoryKind, Topic};
 
 /// How widely a memory applies. All but [`Reach::Topical`] are *standing*: they hold whatever the topic.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]

@@ -4,7 +4,7 @@ use super::Finding;
 use super::lexicon::Role;
 use super::plain::MASK;
 use super::word::{Shape, Word, run_len};
-use crate::config::DataKind;
+use crate::privacy::DataKind;
 
 /// How many words may stand between the cue and the date, as in "born in Leeds on".
 const REACH: usize = 5;

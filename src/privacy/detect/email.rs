@@ -2,7 +2,7 @@
 
 use super::Finding;
 use super::word::{is_word_char, run_len, run_len_back};
-use crate::config::DataKind;
+use crate::privacy::DataKind;
 
 /// `logo@2x.png` is a file.
 const FILE_ENDINGS: [&str; 12] =

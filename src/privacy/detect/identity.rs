@@ -3,7 +3,7 @@
 use super::lexicon::Role;
 use super::word::{Shape, Word, count_digits, run_len};
 use super::{Finding, checksums, cues};
-use crate::config::DataKind;
+use crate::privacy::DataKind;
 
 pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
     if !matches!(word.shape, Shape::Code | Shape::Digits) || word.len() > 34 || !word.as_str().is_ascii() {

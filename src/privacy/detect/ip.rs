@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use super::Finding;
 use super::lexicon::Role;
 use super::word::{Shape, Word, count_digits, is_word_char, run_len};
-use crate::config::DataKind;
+use crate::privacy::DataKind;
 
 pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
     let len = match word.after().bytes().next()? {

@@ -25,7 +25,7 @@ use std::cell::LazyCell;
 use std::ops::Range;
 
 use self::plain::Plain;
-use crate::config::{DataKind, PrivacyPolicy, Treatment};
+use crate::privacy::{DataKind, PrivacyPolicy, Treatment};
 
 /// What each kind's labels start with. Where values overlap, the earlier kind here names the whole.
 const LABELS: [(DataKind, &str); 12] = [

@@ -3,7 +3,7 @@
 use super::lexicon::Role;
 use super::word::{Shape, Word, is_word_char, run_len};
 use super::{Finding, checksums, cues};
-use crate::config::DataKind;
+use crate::privacy::DataKind;
 
 const MAX_GROUPS: usize = 8;
 const MIN_DIGITS: usize = 5;

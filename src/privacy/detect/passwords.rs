@@ -6,7 +6,7 @@ use super::lexicon::Role;
 use super::plain::MASK;
 use super::word::{Word, count_digits, run_len};
 use super::{Finding, fields};
-use crate::config::DataKind;
+use crate::privacy::DataKind;
 
 const MAX_VALUE: usize = 4096;
 const LINKS: &str = "is was be to es era sera sea por a";

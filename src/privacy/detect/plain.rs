@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::LABELS;
-use crate::config::Pattern;
+use crate::privacy::Pattern;
 
 /// Stands for a label. No value or cue is made of it, so redacting twice changes nothing.
 pub(super) const MASK: char = '\u{1}';

@@ -3,13 +3,13 @@
 use super::lexicon::{Role, Roles};
 use super::word::Word;
 use super::{Span, detect};
-use crate::config::{DataKind, PrivacyPolicy, Treatment};
+use crate::privacy::{DataKind, PrivacyPolicy, Treatment};
 use crate::text::{clip, sentences};
 
 /// An answer comes early in a reply.
 const REPLY_BYTES: usize = 300;
-const MOST_STARTS: usize = 24;
-const MOST_CUES: usize = 6;
+const MAX_STARTS: usize = 24;
+const MAX_CUES: usize = 6;
 /// "And the PIN?" asks without any of the words below.
 const TERSE_WORDS: usize = 4;
 const PASSPHRASE_WORDS: usize = 4;
@@ -36,9 +36,9 @@ pub(super) fn answering<'p>(asked: &str, reply: &str, policy: &'p PrivacyPolicy)
     let asked: Vec<_> = sentences(asked).map(|range| &asked[range]).collect();
     // Few sentences have a cue, and that is the cheaper thing to rule out.
     let requests = asked.iter().rev().filter(|text| cues(text).next().is_some() && may_ask(text));
-    for cue in requests.flat_map(|text| cues(text)).take(MOST_CUES) {
+    for cue in requests.flat_map(|text| cues(text)).take(MAX_CUES) {
         let lead = format!("{}: ", with_qualifiers(cue));
-        for start in starts(reply).take(MOST_STARTS) {
+        for start in starts(reply).take(MAX_STARTS) {
             let rest = reply[start..].split(['”', '»']).next().unwrap_or_default();
             let here = under(&lead, rest, policy).into_iter().filter(|span| span.range.start == 0);
             let here = here.map(|span| Span { range: start..start + span.range.end, ..span });

@@ -42,7 +42,7 @@ struct Scan {
     found: Vec<Finding>,
     /// Where each group's last finding ends.
     read_to: [usize; 5],
-    names: person::Names,
+    names: person::CallerNames,
 }
 
 impl Scan {

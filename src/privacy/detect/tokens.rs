@@ -3,7 +3,7 @@
 use super::Finding;
 use super::lexicon::Role;
 use super::word::{Word, count_digits, run_len, run_len_back};
-use crate::config::DataKind;
+use crate::privacy::DataKind;
 
 fn is_token_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'

@@ -1,6 +1,6 @@
 //! Splits a stream of server-sent events.
 
-use super::MOST_HELD;
+use super::MAX_HELD;
 
 const LONGEST_NAME: usize = 128;
 
@@ -39,7 +39,7 @@ impl Events {
     }
 
     fn hold(&mut self, bytes: &[u8]) {
-        let room = MOST_HELD - self.unfinished.len();
+        let room = MAX_HELD - self.unfinished.len();
         self.open.too_long |= bytes.len() > room;
         self.unfinished.extend_from_slice(&bytes[..bytes.len().min(room)]);
     }
@@ -57,7 +57,7 @@ impl OpenEvent {
     fn line(&mut self, line: &[u8], emit: &mut impl FnMut(Event)) {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
         if let Some(data) = line.strip_prefix(b"data:") {
-            self.too_long |= self.data.len() + data.len() > MOST_HELD;
+            self.too_long |= self.data.len() + data.len() > MAX_HELD;
             if !self.too_long {
                 self.data.extend_from_slice(data);
                 self.data.push(b'\n');

@@ -14,7 +14,7 @@ use events::{Event, Events};
 use reply::Reply;
 
 /// The most that is held of a whole body or of one event. One that is longer is not read.
-const MOST_HELD: usize = 8 << 20;
+const MAX_HELD: usize = 8 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Framing {
@@ -47,7 +47,7 @@ impl AnswerReader {
     /// Chunks may split anywhere.
     pub fn feed(&mut self, chunk: &[u8]) {
         match &mut self.input {
-            Input::Whole(body) if body.len() + chunk.len() > MOST_HELD => self.input = Input::TooLong,
+            Input::Whole(body) if body.len() + chunk.len() > MAX_HELD => self.input = Input::TooLong,
             Input::Whole(body) => body.extend_from_slice(chunk),
             Input::Events(events) => events.feed(chunk, &mut |event| self.documents.event(event)),
             Input::TooLong => {}

@@ -4,14 +4,14 @@ use crate::domain::{Answer, Ending, ToolCall, Usage};
 use crate::wire::json::Value;
 use crate::wire::refusal;
 
-const MOST_TEXT: usize = 16 * 1024;
-const MOST_ARGUMENTS: usize = 2 * 1024;
-const MOST_CALLS: usize = 128;
+const MAX_TEXT: usize = 16 * 1024;
+const MAX_ARGUMENTS: usize = 2 * 1024;
+const MAX_CALLS: usize = 128;
 const LONGEST_NAME: usize = 2 * 1024;
 
 #[derive(Default)]
 pub(super) struct Reply {
-    text: Start<MOST_TEXT>,
+    text: Start<MAX_TEXT>,
     output_bytes: usize,
     calls: Vec<Call>,
     pub(super) usage: Usage,
@@ -30,7 +30,7 @@ struct Call {
     slot: Option<u32>,
     id: Start<LONGEST_NAME>,
     name: Start<LONGEST_NAME>,
-    arguments: Start<MOST_ARGUMENTS>,
+    arguments: Start<MAX_ARGUMENTS>,
 }
 
 /// The first `MOST` bytes of a text that comes in pieces.
@@ -83,7 +83,7 @@ impl Reply {
     pub(super) fn open_call(&mut self, slot: Option<u32>, id: Value, name: Value, arguments: Value) {
         self.count(name);
         self.count(arguments);
-        if self.calls.len() < MOST_CALLS {
+        if self.calls.len() < MAX_CALLS {
             self.calls.push(Call { slot, id: Start::of(id), name: Start::of(name), arguments: Start::of(arguments) });
         }
     }

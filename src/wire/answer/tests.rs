@@ -158,7 +158,7 @@ fn what_is_kept_is_bounded() {
 fn an_event_too_long_to_hold_still_ends_the_stream() {
     let mut reader = AnswerReader::new(Responses, Framing::Events);
     reader.feed(b"event: response.completed\ndata: ");
-    reader.feed(&vec![b'x'; MOST_HELD]);
+    reader.feed(&vec![b'x'; MAX_HELD]);
     assert!(!reader.ended());
     reader.feed(b"\n\n");
     assert!(reader.ended());

@@ -8,7 +8,7 @@ mod tests;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub(super) use scan::{MOST_DEPTH, MOST_NODES, ScanError};
+pub(super) use scan::{MAX_DEPTH, MAX_NODES, ScanError};
 
 use crate::domain::Text;
 

@@ -3,9 +3,9 @@
 use super::{Kind, Node, strings};
 
 /// Also what makes it safe to walk a tape by recursion.
-pub(in crate::wire) const MOST_DEPTH: usize = 256;
+pub(in crate::wire) const MAX_DEPTH: usize = 256;
 /// Keeps a tape within 64 MiB.
-pub(in crate::wire) const MOST_NODES: usize = 4_000_000;
+pub(in crate::wire) const MAX_NODES: usize = 4_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(in crate::wire) enum ScanError {
@@ -20,7 +20,7 @@ pub(super) fn scan(bytes: &[u8], nodes: &mut Vec<Node>) -> Result<(), ScanError>
     nodes.reserve((bytes.len() / 16).clamp(32, 65_536));
     let mut scanner = Scanner { bytes, at: 0, nodes, innermost: 0, depth: 0 };
     loop {
-        if scanner.nodes.len() >= MOST_NODES {
+        if scanner.nodes.len() >= MAX_NODES {
             return Err(ScanError::TooLarge);
         }
         if scanner.value()? == Step::Finished && scanner.next_sibling()? == Step::Finished {
@@ -77,7 +77,7 @@ impl Scanner<'_> {
     }
 
     fn open(&mut self, kind: Kind, closer: u8) -> Result<Step, ScanError> {
-        if self.depth == MOST_DEPTH {
+        if self.depth == MAX_DEPTH {
             return Err(ScanError::TooDeep);
         }
         let outer = std::mem::replace(&mut self.innermost, self.nodes.len());

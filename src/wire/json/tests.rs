@@ -93,7 +93,7 @@ fn half_a_surrogate_pair_and_an_escaped_key_are_read() {
 fn depth_and_size_are_bounded() {
     let mut tape = Tape::default();
     let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
-    assert!(tape.scan(&nested(MOST_DEPTH)).is_ok());
-    assert_eq!(tape.scan(&nested(MOST_DEPTH + 1)).err(), Some(ScanError::TooDeep));
-    assert_eq!(tape.scan(&format!("[{}null]", "null,".repeat(MOST_NODES))).err(), Some(ScanError::TooLarge));
+    assert!(tape.scan(&nested(MAX_DEPTH)).is_ok());
+    assert_eq!(tape.scan(&nested(MAX_DEPTH + 1)).err(), Some(ScanError::TooDeep));
+    assert_eq!(tape.scan(&format!("[{}null]", "null,".repeat(MAX_NODES))).err(), Some(ScanError::TooLarge));
 }

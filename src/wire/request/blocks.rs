@@ -1,7 +1,7 @@
 //! Reads content blocks. Gateways carry one format's blocks in another, so all formats share this.
 
 use super::digest::Tag;
-use super::draft::Draft;
+use super::draft::MessageBuilder;
 use super::links::Tie;
 use super::media;
 use crate::domain::{Format, Part};
@@ -20,7 +20,7 @@ pub(super) fn is_programmatic(call: Value) -> bool {
     !matches!(call.get("caller").type_name(), "" | "direct")
 }
 
-impl<'a> Draft<'a> {
+impl<'a> MessageBuilder<'a> {
     /// A string, or a list of blocks.
     pub(super) fn content(&mut self, content: Value<'a>) {
         match content.kind() {

@@ -15,7 +15,7 @@ use crate::wire::json::Value;
 /// The role and the delimiters around each message.
 const FRAMING_TOKENS: u32 = 4;
 
-pub(super) struct Draft<'a> {
+pub(super) struct MessageBuilder<'a> {
     pub(super) format: Format,
     source: &'a ByteString,
     pub(super) parts: SmallVec<[Part; 1]>,
@@ -30,7 +30,7 @@ pub(super) struct Draft<'a> {
     pub(super) strings: Vec<Value<'a>>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> MessageBuilder<'a> {
     pub(super) fn new(format: Format, source: &'a ByteString) -> Self {
         Self {
             format,

@@ -2,7 +2,7 @@
 
 use super::blocks::is_programmatic;
 use super::digest::Tag;
-use super::draft::Draft;
+use super::draft::MessageBuilder;
 use super::links::Tie;
 use crate::domain::Role;
 use crate::wire::json::Value;
@@ -22,7 +22,7 @@ pub(in crate::wire) fn name_and_arguments(call: Value<'_>) -> (Value<'_>, Value<
     (call.get("name").or(call.get("type")), arguments.unwrap_or(Value::NULL))
 }
 
-impl<'a> Draft<'a> {
+impl<'a> MessageBuilder<'a> {
     /// None if it is a message with an unknown role.
     pub(super) fn item(&mut self, item: Value<'a>) -> Option<Role> {
         if item.is_string() {

@@ -12,7 +12,7 @@ const UNKNOWN_IMAGE_TOKENS: u32 = 1800;
 const PAGE_TOKENS: u32 = 3000;
 const PAGE_BYTES: usize = 50_000;
 /// A scan is large for its pages, so size alone says little beyond this.
-const MOST_PAGES: usize = 100;
+const MAX_PAGES: usize = 100;
 /// About ten tokens a second, at common bit rates.
 const AUDIO_BYTES_A_TOKEN: usize = 2000;
 
@@ -92,7 +92,7 @@ impl Medium {
         match self {
             Self::Image => image_tokens(format, data, inner.get("detail").or(block.get("detail")).escaped()),
             Self::Audio => (bytes / AUDIO_BYTES_A_TOKEN).max(100) as u32,
-            Self::File => bytes.div_ceil(PAGE_BYTES).clamp(1, MOST_PAGES) as u32 * PAGE_TOKENS,
+            Self::File => bytes.div_ceil(PAGE_BYTES).clamp(1, MAX_PAGES) as u32 * PAGE_TOKENS,
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Reads an entry that has a role: any of Chat and Messages, and a Responses message.
 
 use super::digest::Tag;
-use super::draft::Draft;
+use super::draft::MessageBuilder;
 use super::links::Tie;
 use crate::domain::{Format, Role};
 use crate::wire::json::Value;
 
-impl<'a> Draft<'a> {
+impl<'a> MessageBuilder<'a> {
     /// None if the role is unknown.
     pub(super) fn message(&mut self, message: Value<'a>) -> Option<Role> {
         let content = message.get("content");

@@ -22,13 +22,13 @@ use bytestring::ByteString;
 pub use guess::guess_format;
 pub(super) use items::name_and_arguments;
 
-use super::json::{Kind, MOST_DEPTH, MOST_NODES, ScanError, Tape, Value};
+use super::json::{Kind, MAX_DEPTH, MAX_NODES, ScanError, Tape, Value};
 use crate::domain::{Caching, Format, History, Message};
 use caller::Caller;
-use draft::Draft;
+use draft::MessageBuilder;
 use links::{Link, Linker};
 
-const MOST_MESSAGES: usize = 200_000;
+const MAX_MESSAGES: usize = 200_000;
 
 /// Why a body is no history that Tersa can work on. It never quotes the body.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -37,15 +37,15 @@ pub enum Unreadable {
     NotUtf8,
     #[error("the body is not JSON, from byte {at} on")]
     NotJson { at: usize },
-    #[error("the body nests more than {MOST_DEPTH} deep")]
+    #[error("the body nests more than {MAX_DEPTH} deep")]
     TooDeep,
-    #[error("the body has more than {MOST_NODES} JSON keys and values, or is over 4 GiB")]
+    #[error("the body has more than {MAX_NODES} JSON keys and values, or is over 4 GiB")]
     TooManyNodes,
     #[error("the body has no history, or only a system prompt")]
     NoHistory,
     #[error("the body has more than one history")]
     DuplicateHistory,
-    #[error("the history has more than {MOST_MESSAGES} messages")]
+    #[error("the history has more than {MAX_MESSAGES} messages")]
     TooManyMessages,
     #[error("entry {position} of the history is not an object")]
     NotAnObject { position: usize },
@@ -179,14 +179,14 @@ fn read_history(format: Format, source: &ByteString, root: Value, leading: usize
         return Err(Unreadable::DuplicateHistory);
     }
     let count = match entries(format, root).count() {
-        all if all > MOST_MESSAGES => return Err(Unreadable::TooManyMessages),
+        all if all > MAX_MESSAGES => return Err(Unreadable::TooManyMessages),
         all if all == leading => return Err(Unreadable::NoHistory),
         all => all - leading,
     };
     let bare_input = root.get(history_key(format)).is_string();
     let (mut messages, mut links) = (Vec::with_capacity(count), Vec::with_capacity(count));
     let mut linker = Linker::new(format, count);
-    let mut draft = Draft::new(format, source);
+    let mut draft = MessageBuilder::new(format, source);
     for (position, entry) in entries(format, root).enumerate().skip(leading) {
         if entry.kind() != Kind::Object && !bare_input {
             return Err(Unreadable::NotAnObject { position });

@@ -172,13 +172,13 @@ pub(crate) struct Client {
 }
 
 #[derive(Debug)]
-pub(crate) struct Answered {
+pub(crate) struct CompletedCall {
     pub(crate) status: u16,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Bytes,
 }
 
-impl Answered {
+impl CompletedCall {
     pub(crate) fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
     }
@@ -194,12 +194,7 @@ impl Answered {
 
 impl Client {
     pub(crate) fn new(url: &str) -> Self {
-        let http = ::tersa::upstream::client_builder()
-            .no_proxy()
-            .tls_certs_only([])
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
-            .unwrap();
+        let http = ::tersa::upstream::client_builder().tls_certs_only([]).build().unwrap();
         Self { url: url.to_owned(), http, headers: HeaderMap::new() }.with_key(KEY)
     }
 
@@ -239,34 +234,34 @@ impl Client {
         request.headers(self.headers.clone()).body(body.into()).send().await
     }
 
-    pub(crate) async fn send(&self, method: Method, path: &str, body: impl Into<Bytes>) -> Answered {
+    pub(crate) async fn send(&self, method: Method, path: &str, body: impl Into<Bytes>) -> CompletedCall {
         let response = self.open(method, path, body).await.unwrap();
-        Answered {
+        CompletedCall {
             status: response.status().as_u16(),
             headers: response.headers().clone(),
             body: response.bytes().await.unwrap(),
         }
     }
 
-    pub(crate) async fn get(&self, path: &str) -> Answered {
+    pub(crate) async fn get(&self, path: &str) -> CompletedCall {
         self.send(Method::GET, path, "").await
     }
 
-    pub(crate) async fn post(&self, path: &str, body: &Value) -> Answered {
+    pub(crate) async fn post(&self, path: &str, body: &Value) -> CompletedCall {
         self.send(Method::POST, path, body.to_string()).await
     }
 
-    pub(crate) async fn ask(&self, format: Format, messages: &[Value]) -> Answered {
+    pub(crate) async fn ask(&self, format: Format, messages: &[Value]) -> CompletedCall {
         self.post(path(format), &request(format, messages)).await
     }
 
     /// Opens a new conversation.
-    pub(crate) async fn says(&self, text: &str) -> Answered {
+    pub(crate) async fn says(&self, text: &str) -> CompletedCall {
         self.ask(Format::Chat, &[user(text)]).await
     }
 
     /// Makes the call behind each assistant message, then one with all of them, and returns that last answer.
-    pub(crate) async fn play(&self, format: Format, messages: &[Value]) -> Answered {
+    pub(crate) async fn play(&self, format: Format, messages: &[Value]) -> CompletedCall {
         for length in (1..messages.len()).filter(|&at| messages[at]["role"] == "assistant") {
             assert_eq!(self.ask(format, &messages[..length]).await.status, 200);
         }
@@ -292,7 +287,7 @@ impl Client {
 
 /// Memories, as the API shows them.
 impl Client {
-    pub(crate) async fn delete(&self, path: &str) -> Answered {
+    pub(crate) async fn delete(&self, path: &str) -> CompletedCall {
         self.send(Method::DELETE, path, "").await
     }
 

@@ -1,9 +1,8 @@
 //! From a user's words to recall, and on to replacement, expiry and forgetting.
 
 use serde_json::json;
-use tersa::config::Period;
-use tersa::domain::TenantId;
-use tersa::memory::{Audience, Include};
+use tersa::domain::{Period, TenantId};
+use tersa::memory::{Include, ScopeSet};
 
 use super::rig::{Rig, TENANT};
 
@@ -15,7 +14,7 @@ async fn a_value_is_stored_as_a_label_and_recalled_as_itself_by_its_user_alone()
 
     assert!(matches!(&rig.texts(&ana).await[..], [text] if text.starts_with("My email is <EMAIL_")));
     assert_eq!(rig.recalled(&ana, "Which email do you have?").await, ["My email is ana@example.com"]);
-    let elsewhere = Audience::new(rig.store.hasher(), TenantId([2; 16]), Some("ana"), None, None);
+    let elsewhere = ScopeSet::new(rig.store.hasher(), TenantId([2; 16]), Some("ana"), None, None);
     for other in [rig.user("bo"), rig.audience(None, None), elsewhere] {
         assert!(rig.shelf(&other).await.is_empty());
     }

@@ -1,7 +1,6 @@
 //! What the API does with memories.
 
-use tersa::config::{MemoryKind, Period};
-use tersa::domain::TenantId;
+use tersa::domain::{MemoryKind, Period, TenantId};
 use tersa::memory::{Include, Listing, MemoryError, NewMemory, explain};
 
 use super::rig::{Rig, TENANT};

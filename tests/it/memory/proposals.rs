@@ -1,7 +1,7 @@
 //! What a model may and may not do to memories.
 
-use tersa::config::MemoryKind;
-use tersa::memory::{Audience, Proposal, Proposed};
+use tersa::domain::MemoryKind;
+use tersa::memory::{Proposal, Proposed, ScopeSet};
 
 use super::rig::Rig;
 
@@ -9,7 +9,7 @@ fn proposed(text: &str, words: &str) -> Proposed {
     Proposed { text: text.into(), kind: MemoryKind::Semantic, words: words.into() }
 }
 
-async fn applied(rig: &Rig, who: &Audience, proposals: Vec<Proposal>) -> Option<usize> {
+async fn applied(rig: &Rig, who: &ScopeSet, proposals: Vec<Proposal>) -> Option<usize> {
     rig.memories.apply(who, &rig.rules, proposals, None, rig.clock.now()).await.ok()
 }
 

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tersa::config::{Format, Rules, StorePolicy};
-use tersa::domain::{Answer, Clock, Ending, TenantId, Time};
-use tersa::memory::{Audience, Include, Lesson, Listing, Memories, MemoryView, NewMemory, Shelf};
+use tersa::config::{Rules, StorePolicy};
+use tersa::domain::{Answer, Clock, Ending, Format, TenantId, Time};
+use tersa::memory::{Include, Lesson, Listing, Memories, MemorySnapshot, MemoryView, NewMemory, ScopeSet};
 use tersa::store::Store;
 
 pub(super) const TENANT: TenantId = TenantId([1; 16]);
@@ -30,57 +30,57 @@ impl Rig {
         Memories::new(self.store.clone(), self.clock.clone())
     }
 
-    pub(super) fn audience(&self, user: Option<&str>, project: Option<&str>) -> Audience {
-        Audience::new(self.store.hasher(), TENANT, user, project, None)
+    pub(super) fn audience(&self, user: Option<&str>, project: Option<&str>) -> ScopeSet {
+        ScopeSet::new(self.store.hasher(), TENANT, user, project, None)
     }
 
-    pub(super) fn user(&self, name: &str) -> Audience {
+    pub(super) fn user(&self, name: &str) -> ScopeSet {
         self.audience(Some(name), None)
     }
 
-    pub(super) async fn says(&self, who: &Audience, text: &str) {
+    pub(super) async fn says(&self, who: &ScopeSet, text: &str) {
         self.said_at(who, text, self.clock.now()).await;
     }
 
-    pub(super) async fn said_at(&self, who: &Audience, text: &str, began: Time) {
+    pub(super) async fn said_at(&self, who: &ScopeSet, text: &str, began: Time) {
         self.call(&self.memories, who, json!([{"role": "user", "content": text}]), "Noted.", began).await;
     }
 
-    pub(super) async fn call(&self, memories: &Memories, who: &Audience, messages: Value, reply: &str, began: Time) {
+    pub(super) async fn call(&self, memories: &Memories, who: &ScopeSet, messages: Value, reply: &str, began: Time) {
         let body = json!({"model": "m", "messages": messages}).to_string();
         let history = &tersa::wire::parse(Format::Chat, body.into()).unwrap().history;
         let reply = &Answer { text: reply.into(), ending: Ending::Complete, ..Answer::default() };
         memories.learn(who, &self.rules, Lesson { history, reply, session: Some("s1"), began }).await.unwrap();
     }
 
-    pub(super) async fn add(&self, to: &Audience, text: &str) -> MemoryView {
+    pub(super) async fn add(&self, to: &ScopeSet, text: &str) -> MemoryView {
         self.memories.add(to, &self.rules, &NewMemory { text: text.into(), ..NewMemory::default() }).await.unwrap()
     }
 
     /// Read through a replica, so that it shows what is stored. Newest first.
-    pub(super) async fn listed(&self, who: &Audience, include: Include) -> Vec<MemoryView> {
+    pub(super) async fn listed(&self, who: &ScopeSet, include: Include) -> Vec<MemoryView> {
         self.replica().list(who, Listing { include, offset: 0, limit: 1000 }).await.unwrap().memories
     }
 
     /// The texts in force, sorted.
-    pub(super) async fn texts(&self, who: &Audience) -> Vec<String> {
+    pub(super) async fn texts(&self, who: &ScopeSet) -> Vec<String> {
         let mut texts: Vec<_> = self.listed(who, Include::InForce).await.into_iter().map(|view| view.text).collect();
         texts.sort();
         texts
     }
 
-    pub(super) async fn shelf(&self, who: &Audience) -> Shelf {
+    pub(super) async fn shelf(&self, who: &ScopeSet) -> MemorySnapshot {
         self.memories.shelf(who, &self.rules.memory).await.unwrap()
     }
 
     /// What matches the question, best first and without dates.
-    pub(super) async fn recalled(&self, who: &Audience, question: &str) -> Vec<String> {
+    pub(super) async fn recalled(&self, who: &ScopeSet, question: &str) -> Vec<String> {
         let shelf = self.shelf(who).await;
         let text = |id| shelf.line(id).unwrap().split_once("] ").unwrap().1.to_owned();
         shelf.recall(question).relevant.into_iter().map(text).collect()
     }
 
-    pub(super) async fn vault(&self, who: &Audience) -> Vec<String> {
+    pub(super) async fn vault(&self, who: &ScopeSet) -> Vec<String> {
         self.store.for_tenant(TENANT).vault(who.user().unwrap()).await.unwrap().into_values().collect()
     }
 }

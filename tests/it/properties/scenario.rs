@@ -5,10 +5,10 @@ use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tersa::config::{ContextPolicy, Mode, Model, Period, Prices, PrivacyPolicy};
-use tersa::context::{Known, Plan, Readings, Situation};
-use tersa::domain::{Action, Checkpoint, Format, Item, Reason, RecordId, Refusal, Summary, Time};
-use tersa::privacy::{Hasher, Key, Redacted, Redactor};
+use tersa::config::{ContextPolicy, Mode, Model, Prices};
+use tersa::context::{HistoryIndex, Plan, PlanInputs, Planner};
+use tersa::domain::{Action, Checkpoint, Format, Item, Period, Reason, RecordId, Refusal, Summary, Time};
+use tersa::privacy::{Hasher, Key, PrivacyPolicy, Redacted, Redactor};
 use tersa::wire::{self, Request};
 
 use super::author::{Author, Round};
@@ -49,9 +49,9 @@ pub(super) struct Scenario {
     lengths: Vec<usize>,
     /// By the digests of their messages, as the proxy finds them.
     accepted: HashMap<Vec<u128>, Accepted>,
-    known: Known,
+    known: PlanInputs,
     knowledge: u32,
-    readings: Readings,
+    readings: HistoryIndex,
     folds: usize,
 }
 
@@ -79,12 +79,12 @@ impl Scenario {
             marker: pick(&mut rng, markers).filter(|_| format == Format::Messages),
             ratio: pick(&mut rng, [0.7, 1.0, 1.6]),
             history: author.user_turn(),
-            known: Known { memory_tokens: 60, facts: Some(BTreeMap::new()), ..Known::default() },
+            known: PlanInputs { memory_tokens: 60, facts: Some(BTreeMap::new()), ..PlanInputs::default() },
             now: Time::default(),
             lengths: Vec::new(),
             accepted: HashMap::new(),
             knowledge: 0,
-            readings: Readings::default(),
+            readings: HistoryIndex::default(),
             folds: 0,
             format,
             seed,
@@ -157,7 +157,7 @@ impl Scenario {
         let edits_lost = expired && found.as_ref().is_some_and(|found| !found.checkpoint.edit.is_empty());
         let previous = found.filter(|_| !expired);
         let (policy, model) = (self.policy, self.model);
-        let situation = Situation {
+        let situation = Planner {
             history: &request.history,
             previous: previous.as_ref().map(|previous| &previous.checkpoint),
             edits_lost,
@@ -194,13 +194,13 @@ impl Scenario {
         prompt
     }
 
-    fn plan(&mut self, situation: &Situation<'_>) -> Plan {
+    fn plan(&mut self, situation: &Planner<'_>) -> Plan {
         if self.one_in(20) {
             return situation.bypass(Reason::Off);
         }
         // As after a restart.
         if self.one_in(10) {
-            self.readings = Readings::default();
+            self.readings = HistoryIndex::default();
         }
         let summary =
             |&covers| Summary { covers, text: PHRASES[4].clone(), facts: Vec::new(), values: BTreeMap::new() };
@@ -210,7 +210,7 @@ impl Scenario {
 
     /// Checks all that holds of any plan, and returns the prompt as the model reads it.
     fn forward(&self, body: &Value, request: &Request, plan: &Plan) -> Vec<Value> {
-        let _evidence = Evidence { scenario: self, request, plan };
+        let _evidence = UsageCalibration { scenario: self, request, plan };
         let key = provider::history_key(self.format);
         let bytes = request.splice(&plan.splice.clone().unwrap_or_default());
         let mut forwarded: Value = serde_json::from_slice(&bytes).unwrap();
@@ -258,7 +258,7 @@ impl Scenario {
         }
     }
 
-    fn assert_within_ceiling(&self, situation: &Situation<'_>, plan: &Plan) {
+    fn assert_within_ceiling(&self, situation: &Planner<'_>, plan: &Plan) {
         let ceiling = self.policy.max_tokens.min(self.policy.window.unwrap_or(u32::MAX)) as f32 / situation.ratio();
         let sent = plan.checkpoint.forwarded - plan.checkpoint.head_tokens;
         let can_fit = (promises::unavoidable_tokens(situation.history) + KNOWLEDGE_TOKENS) as f32 <= ceiling / 2.0;
@@ -271,13 +271,13 @@ impl Scenario {
 }
 
 /// Describes the call if a check of it fails.
-struct Evidence<'a> {
+struct UsageCalibration<'a> {
     scenario: &'a Scenario,
     request: &'a Request,
     plan: &'a Plan,
 }
 
-impl Drop for Evidence<'_> {
+impl Drop for UsageCalibration<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let Self { scenario, request, plan } = self;

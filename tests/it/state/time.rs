@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ::tersa::admin::{self, AdminToken};
-use ::tersa::config::{Period, Policy};
-use ::tersa::domain::{Clock, Summary};
+use ::tersa::api::{self, AdminToken};
+use ::tersa::config::Policy;
+use ::tersa::domain::{Clock, Period, Summary};
 use ::tersa::privacy::Redactor;
 use ::tersa::proxy::{self, Proxy};
 use ::tersa::services::Services;
@@ -34,7 +34,7 @@ impl Rig {
         let services = Arc::new(Services::start(policy, None, Clock::default()).await.unwrap());
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let client = Client::new(&format!("http://{}", listener.local_addr().unwrap()));
-        let (proxy, api) = (Proxy::new(services.clone()), admin::router(services.clone(), token));
+        let (proxy, api) = (Proxy::new(services.clone()), api::router(services.clone(), token));
         let (mut server, policy) = (JoinSet::new(), services.policy.current());
         server.spawn(
             async move { proxy::serve(listener, Some(proxy), api, &policy.server, std::future::pending()).await },
@@ -185,7 +185,7 @@ async fn the_view_has_the_newest_summary_and_its_facts() {
     task.says("Send 3 boxes.").await;
     task.flush().await;
     let (tenant, policy) = (services.one_tenant(None).await.unwrap().id, services.policy.current());
-    let session = ::tersa::session::owner(services.store.hasher(), tenant, "s", None);
+    let session = ::tersa::thread::session_owner(services.store.hasher(), tenant, "s", None);
     for (covers, text) in [(2, "An order is begun."), (4, "An order is placed.")] {
         rig.pass(Period::seconds(1)).await;
         let mut redactor = Redactor::new(&policy.rules(None).privacy, services.store.hasher(), &session.id.0);

@@ -1,6 +1,6 @@
 //! Erasing a user, and removing one owner.
 
-use tersa::config::Period;
+use tersa::domain::Period;
 use tersa::store::StoreError;
 
 use super::rig::*;

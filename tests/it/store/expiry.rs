@@ -1,6 +1,6 @@
 //! Expiry, eviction and retention, on a clock that the tests advance.
 
-use tersa::config::Period;
+use tersa::domain::Period;
 use tersa::store::{OwnerKind, Page, StoreError};
 
 use super::rig::*;

@@ -1,6 +1,6 @@
 //! Writing and reading back.
 
-use tersa::config::Period;
+use tersa::domain::Period;
 use tersa::privacy::VaultEntry;
 use tersa::store::{OwnerKind, Page, StoreError};
 

@@ -5,8 +5,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, SqliteConnection};
-use tersa::config::{Period, StorePolicy};
-use tersa::domain::{Action, CallRecord, Clock, Cost, OwnerId, Reason, RecordId, TenantId, Time, Usage};
+use tersa::config::StorePolicy;
+use tersa::domain::{Action, CallRecord, Clock, Cost, OwnerId, Period, Reason, RecordId, TenantId, Time, Usage};
 use tersa::privacy::VaultEntry;
 use tersa::store::{Batch, Owner, OwnerKind, Page, Record, Store, StoreError, TenantStore};
 

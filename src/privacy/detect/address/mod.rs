@@ -9,7 +9,7 @@ use super::lexicon::Role;
 use super::plain::MASK;
 use super::word::{Shape, Word, count_digits, run_len};
 use super::{Finding, fields};
-use crate::config::DataKind;
+use crate::privacy::DataKind;
 
 /// The address that `word`, a house number or a kind of street, belongs to.
 pub(super) fn around(word: Word<'_>) -> Option<Finding> {

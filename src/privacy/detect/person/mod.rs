@@ -12,14 +12,14 @@ use self::run::{Run, Verdict};
 use super::Finding;
 use super::lexicon::{Role, Roles, Spelling};
 use super::word::{Shape, Word};
-use crate::config::DataKind;
+use crate::privacy::DataKind;
 
 /// The words that matter even without a capital.
 pub(super) const CUES: Roles = Roles::of(&[Role::NameField, Role::PersonCue, Role::GivenName, Role::Title]);
 
 /// Gathers the names of one text.
 #[derive(Default)]
-pub(super) struct Names {
+pub(super) struct CallerNames {
     found: Vec<Range<usize>>,
     /// The words of those names. One of them on its own, anywhere in the text, is the same person.
     known: HashSet<Spelling>,
@@ -28,7 +28,7 @@ pub(super) struct Names {
     read_to: usize,
 }
 
-impl Names {
+impl CallerNames {
     /// `key` is the word as [`Word::as_key`] gives it.
     #[inline]
     pub(super) fn read(&mut self, word: Word<'_>, key: Word<'_>) {

@@ -1,0 +1,48 @@
+//! The fields of a query or of a posted form.
+
+use std::collections::HashMap;
+
+use axum::body::Body;
+use http::Uri;
+
+use crate::api::error::ApiResult;
+use crate::api::{Api, body};
+
+const MAX_FORM_BYTES: usize = 1 << 20;
+
+pub(super) struct Fields(HashMap<String, String>);
+
+impl Fields {
+    pub(super) fn of_query(uri: &Uri) -> Self {
+        Self::parse(uri.query().unwrap_or_default().as_bytes())
+    }
+
+    pub(super) async fn of_form(api: &Api, form: Body) -> ApiResult<Self> {
+        Ok(Self::parse(&body::read(api, form, MAX_FORM_BYTES).await?))
+    }
+
+    fn parse(encoded: &[u8]) -> Self {
+        Self(url::form_urlencoded::parse(encoded).into_owned().collect())
+    }
+
+    /// A browser sends the fields that were left blank too. They count as absent.
+    pub(super) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| !value.trim().is_empty())
+    }
+
+    pub(super) fn text(&self, name: &str) -> &str {
+        self.get(name).unwrap_or_default()
+    }
+
+    /// Where a list starts.
+    pub(super) fn offset(&self) -> u32 {
+        self.text("offset").parse().unwrap_or(0)
+    }
+}
+
+/// `path` with those of the fields that have a value.
+pub(super) fn link(path: &str, fields: &[(&str, &str)]) -> String {
+    let given = fields.iter().filter(|(_, value)| !value.is_empty());
+    let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
+    if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
+}

@@ -1,0 +1,145 @@
+//! The first page: what was saved, over time, by model and by user, and why.
+
+use askama::Template;
+use axum::extract::State;
+use jiff::ToSpan;
+use jiff::civil::Date;
+
+use super::HOME;
+use super::chart::Chart;
+use super::fields::link;
+use super::page::{Choice, Page, Visit, render};
+use super::show::{self, Figure};
+use super::timeline::Timeline;
+use crate::api::{Api, operations};
+use crate::billing::report::{self, Group, Range, Report, count, money, percent, several};
+use crate::domain::Action;
+
+const MAX_ROWS: usize = 10;
+
+#[derive(Template)]
+#[template(path = "overview.html", config = "src/api/dashboard/askama.toml")]
+struct Overview<'a> {
+    visit: &'a Visit,
+    section: &'static str,
+    periods: Vec<Choice>,
+    error: Option<String>,
+    report: &'a Report,
+    headline: String,
+    figures: Vec<Figure>,
+    charts: Vec<Chart>,
+    breakdowns: [Breakdown; 2],
+    reasons: Vec<ReasonRow<'a>>,
+}
+
+struct Breakdown {
+    by: &'static str,
+    rows: Vec<Row>,
+    unlisted: usize,
+}
+
+struct Row {
+    name: String,
+    href: Option<String>,
+    calls: String,
+    tokens_saved: String,
+    cost: String,
+    saving: String,
+    tone: &'static str,
+}
+
+struct ReasonRow<'a> {
+    action: &'static str,
+    explanation: &'a str,
+    calls: String,
+    /// In percent.
+    share: f64,
+}
+
+pub(super) async fn show(State(api): State<Api>, visit: Visit) -> Page {
+    let (store, tenant) = (&api.services.store, visit.tenant.as_ref().map(|tenant| tenant.id));
+    let asked = operations::range(visit.query.get("from"), visit.query.get("to"));
+    let (range, error) = match asked {
+        Ok(range) => (range, None),
+        Err(error) => (Range::default(), Some(format!("All days are shown, because {}.", error.message))),
+    };
+    let report = report::build(store, tenant, &range).await?;
+    let timeline = Timeline::read(store, tenant, &range).await?;
+    let sessions_of =
+        |user: &Group| Some(link("/_tersa/sessions", &[("user", &user.name), ("tenant", user.tenant.as_deref()?)]));
+    Ok(render(&Overview {
+        visit: &visit,
+        section: HOME,
+        periods: periods(&visit, range, api.services.clock.now().date()),
+        error,
+        report: &report,
+        headline: report.headline(),
+        figures: figures(&report),
+        charts: timeline.iter().flat_map(|timeline| [timeline.money(), timeline.tokens()]).collect(),
+        breakdowns: [breakdown("model", &report.by_model, |_| None), breakdown("user", &report.by_user, sessions_of)],
+        reasons: reasons(&report),
+    }))
+}
+
+fn periods(visit: &Visit, current: Range, today: Date) -> Vec<Choice> {
+    let last = |days: i32| Range { from: Some(today.saturating_sub((days - 1).days())), to: Some(today) };
+    let periods = [("Today", last(1)), ("7 days", last(7)), ("30 days", last(30)), ("All", Range::default())];
+    let choice = |(label, range): (&str, Range)| {
+        let [from, to] = [range.from, range.to].map(|day| day.map(|day| day.to_string()).unwrap_or_default());
+        let href = visit.link(HOME, &[("from", &from), ("to", &to)]);
+        Choice { label: label.to_owned(), href, is_current: range == current }
+    };
+    periods.map(choice).into()
+}
+
+fn figures(report: &Report) -> Vec<Figure> {
+    let (total, is_priced) = (&report.total, report.is_priced());
+    let (saving, tokens) = (total.net_saving_usd, total.saved_input_tokens());
+    let in_money = |label, usd: f64, detail: String, tone| match is_priced {
+        true => Figure { label, value: money(usd), detail, tone },
+        false => Figure { label, value: "No price".to_owned(), detail: "Add one under [prices]".to_owned(), tone: "" },
+    };
+    let shadow = report.shadow.map(|shadow| {
+        let detail = format!("and {} tokens, in shadow mode", count(shadow.would_save_input_tokens));
+        in_money("Would have saved", shadow.would_save_usd, detail, "measured")
+    });
+    let of_bill = format!("{} of the bill, after all costs", percent(saving, total.direct_cost_usd));
+    let of_tokens = percent(tokens as f64, total.original_input_tokens as f64);
+    let usual = [
+        in_money("Net saving", saving, of_bill, show::tone(saving)),
+        in_money("Cost", total.actual_cost_usd, format!("{} without Tersa", money(total.direct_cost_usd)), ""),
+        Figure {
+            label: "Input tokens saved",
+            value: count(tokens),
+            detail: format!("{of_tokens} of {}", count(total.original_input_tokens)),
+            tone: "",
+        },
+        Figure { label: "Calls", value: count(total.calls), detail: several(report.folded_calls, "fold"), tone: "" },
+    ];
+    shadow.into_iter().chain(usual).collect()
+}
+
+fn breakdown(by: &'static str, groups: &[Group], href: impl Fn(&Group) -> Option<String>) -> Breakdown {
+    let row = |group @ Group { figures, .. }: &Group| Row {
+        name: group.name.clone(),
+        href: href(group),
+        calls: count(figures.calls),
+        tokens_saved: percent(figures.saved_input_tokens() as f64, figures.original_input_tokens as f64),
+        cost: money(figures.actual_cost_usd),
+        saving: money(figures.net_saving_usd),
+        tone: show::tone(figures.net_saving_usd),
+    };
+    let rows = groups.iter().take(MAX_ROWS).map(row).collect();
+    Breakdown { by, rows, unlisted: groups.len().saturating_sub(MAX_ROWS) }
+}
+
+fn reasons(report: &Report) -> Vec<ReasonRow<'_>> {
+    let of_clients = report.reasons.iter().filter(|entry| entry.action != Action::Background);
+    let rows = of_clients.map(|entry| ReasonRow {
+        action: entry.action.name(),
+        explanation: &entry.explanation,
+        calls: count(entry.count),
+        share: 100.0 * entry.count as f64 / report.total.calls.max(1) as f64,
+    });
+    rows.collect()
+}

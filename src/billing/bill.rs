@@ -1,0 +1,95 @@
+//! Prices a call as it went out, and as it would have gone without Tersa.
+
+use crate::config::Model;
+use crate::context::{Cache, Plan, Planner};
+use crate::domain::{Cost, Usage};
+
+/// What pricing needs to know of a planned call. Sizes are estimates of the whole prompt.
+#[derive(Debug, Clone, Copy)]
+pub struct PromptEstimate {
+    model: Model,
+    cache: Option<Cache>,
+    edited: bool,
+    pub original: u32,
+    pub forwarded: u32,
+    /// The start of each of the two that the provider's cache should still hold.
+    original_cached: u32,
+    forwarded_cached: u32,
+}
+
+impl PromptEstimate {
+    pub fn of(situation: &Planner<'_>, plan: &Plan) -> Self {
+        let head = situation.history.head_tokens;
+        let warm = situation.previous.filter(|_| situation.is_warm());
+        Self {
+            model: *situation.model,
+            cache: situation.cache(),
+            edited: plan.splice.is_some(),
+            original: head.saturating_add(situation.history.tokens()),
+            forwarded: plan.checkpoint.forwarded,
+            original_cached: warm.map_or(0, |previous| head.saturating_add(situation.tokens_of(0..previous.length))),
+            forwarded_cached: warm.map_or(0, |previous| if plan.extends { previous.forwarded } else { head }),
+        }
+    }
+
+    /// The same call at a provider with no prompt cache.
+    pub fn uncached(self) -> Self {
+        Self { cache: None, ..self }
+    }
+
+    /// The usage to expect, at `ratio` of the provider's tokens for each estimated one.
+    pub fn expected_usage(&self, ratio: f32, output: u32) -> Usage {
+        let scaled = |tokens: u32| (tokens as f32 * ratio) as u32;
+        self.split(scaled(self.forwarded), scaled(self.forwarded_cached), output)
+    }
+
+    /// The usage that the client's own request would have had, given that of the forwarded one.
+    pub fn direct_usage(&self, actual: Usage, ratio: f32) -> Usage {
+        if !self.edited {
+            return actual;
+        }
+        let removed = (i64::from(self.original) - i64::from(self.forwarded)) as f32 * ratio;
+        let uncapped = (actual.input as f32 + removed) as u32;
+        let input = self.model.window.map_or(uncapped, |window| uncapped.min(window.max(actual.input)));
+        if self.cache.is_none() {
+            // Whatever the provider cached then was the system prompt, which is the same in both.
+            return Usage { input: input.max(actual.cache_read.saturating_add(actual.cache_write)), ..actual };
+        }
+        let new = (self.original.saturating_sub(self.original_cached) as f32 * ratio) as u32;
+        let cached = if self.original_cached > 0 { input.saturating_sub(new) } else { actual.cache_read };
+        let direct = self.split(input, cached, actual.output);
+        let writes_are_billed = actual.cache_write > 0 || actual.input < self.model.cache_min_tokens;
+        Usage { cache_write: if writes_are_billed { direct.cache_write } else { 0 }, ..direct }
+    }
+
+    /// None for a model with no price.
+    pub fn cost(&self, actual: Usage, direct: Usage, shadow: Usage) -> Option<Cost> {
+        let price = |usage| price(&self.model, self.cache, usage);
+        Some(Cost { actual: price(actual)?, direct: price(direct)?, shadow: price(shadow)? })
+    }
+
+    pub fn is_edited(&self) -> bool {
+        self.edited
+    }
+
+    fn split(&self, input: u32, cached: u32, output: u32) -> Usage {
+        let cacheable =
+            |tokens: u32| if self.cache.is_some() && tokens >= self.model.cache_min_tokens { tokens } else { 0 };
+        let cache_read = cacheable(cached.min(input));
+        Usage { input, cache_read, cache_write: cacheable(input) - cache_read, output }
+    }
+}
+
+/// US dollars. `cache` carries the higher price of a write that lasts longer.
+pub fn price(model: &Model, cache: Option<Cache>, usage: Usage) -> Option<f64> {
+    let prices = model.prices_at(usage.input)?;
+    let write = cache.map_or(prices.cache_write, |cache| prices.cache_write.max(prices.input * f64::from(cache.write)));
+    let uncached = usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);
+    let parts = [
+        (uncached, prices.input),
+        (usage.cache_read, prices.cache_read),
+        (usage.cache_write, write),
+        (usage.output, prices.output),
+    ];
+    Some(parts.iter().map(|&(tokens, price)| f64::from(tokens) * price).sum::<f64>() / 1e6)
+}

@@ -1,0 +1,34 @@
+//! A length of time, written as `90s`, `15m`, `24h` or `30d`.
+
+use std::time::Duration;
+
+use jiff::{Span, SpanRelativeTo};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Period(pub Duration);
+
+impl Period {
+    /// Adding this to the present overflows no clock.
+    const LONGEST: Self = Self::days(36_525);
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let length = text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        Some(Self(length.try_into().ok()?)).filter(|period| *period <= Self::LONGEST)
+    }
+
+    pub const fn seconds(count: u64) -> Self {
+        Self(Duration::from_secs(count))
+    }
+
+    pub const fn minutes(count: u64) -> Self {
+        Self::seconds(count * 60)
+    }
+
+    pub const fn hours(count: u64) -> Self {
+        Self::minutes(count * 60)
+    }
+
+    pub const fn days(count: u64) -> Self {
+        Self::hours(count * 24)
+    }
+}

@@ -1,0 +1,41 @@
+//! Tells a redactor what the user has confided, so that it knows a value that stands with no cue beside it.
+
+use crate::domain::{History, Message, Part, Role};
+use crate::privacy::Redactor;
+use crate::text::sentences;
+
+const PART_BYTES: usize = 4096;
+/// The question is looked for in this much of the end of the model's message.
+const QUESTION_BYTES: usize = 300;
+
+/// Reads the user's messages among `numbers`, newest first, until about `most_bytes` are read.
+/// Returns those in which nothing was confided.
+pub fn learn_secrets(
+    history: &History,
+    numbers: impl DoubleEndedIterator<Item = usize>,
+    most_bytes: usize,
+    redactor: &mut Redactor<'_>,
+) -> Vec<usize> {
+    let (mut left, mut plain) = (most_bytes, Vec::new());
+    for number in numbers.rev().filter(|&number| history.messages[number].has_user_text()) {
+        let asker = history.messages[..number].iter().rfind(|earlier| earlier.role == Role::Assistant);
+        let (asked, mut found) = (asker.and_then(ending).unwrap_or_default(), 0);
+        let texts = history.messages[number].parts.iter().filter(|part| matches!(part, Part::Text(_)));
+        for said in texts.map(|part| part.start(PART_BYTES)) {
+            found += redactor.hear(&asked, &said);
+            let Some(rest) = left.checked_sub(said.len() + QUESTION_BYTES) else { return plain };
+            left = rest;
+        }
+        plain.extend((found == 0).then_some(number));
+    }
+    plain
+}
+
+/// The last whole sentences of a message.
+pub(super) fn ending(message: &Message) -> Option<String> {
+    let said = message.parts.iter().rfind(|part| matches!(part, Part::Text(_)))?.text();
+    let from = said.ceil_char_boundary(said.len().saturating_sub(QUESTION_BYTES));
+    // A sentence that was cut may start in the middle of a value.
+    let first = sentences(&said[from..]).nth(usize::from(from > 0))?;
+    Some(said[from + first.start..].to_owned())
+}

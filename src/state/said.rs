@@ -1,0 +1,111 @@
+//! Facts in the user's own words: settled values, standing instructions, and bare answers with their questions.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::confided::ending;
+use crate::context::{is_question, weight};
+use crate::domain::{History, Message};
+use crate::privacy::{Redacted, Redactor};
+use crate::store::Record;
+use crate::text;
+
+/// How much of a turn's prose is read. What runs longer is mostly pasted.
+const READ_BYTES: usize = 1000;
+const MAX_IN_A_TURN: usize = 6;
+/// A sentence reaches this with a rule, a choice or a value, and not with a name or an "I" alone.
+const MIN_WEIGHT: f32 = 1.25;
+const BARE_ANSWER_BYTES: usize = 60;
+/// An answer is written as the value of its question, which is how a bare password or name is recognised.
+const ANSWER_OPENS: &str = ": \"";
+
+/// The facts of one turn.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Said(Vec<Fact>);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Fact {
+    Statement(Redacted),
+    Answer(Redacted),
+}
+
+impl Record for Said {
+    const KIND: &'static str = "said";
+}
+
+impl Said {
+    /// From the messages after the model's last one.
+    pub(super) fn read(history: &History, redactor: &mut Redactor<'_>) -> Option<Self> {
+        let (old, new) = history.messages.split_at(history.new_from());
+        let words = prose(new);
+        let words = words.trim();
+        if words.is_empty() {
+            return None;
+        }
+        let is_bare = words.len() <= BARE_ANSWER_BYTES && !is_question(words) && text::sentences(words).count() == 1;
+        if let Some(question) = old.last().filter(|_| is_bare).and_then(closing_question) {
+            return Some(Self(vec![Fact::Answer(redactor.redact(&format!("{question}{ANSWER_OPENS}{words}\"")))]));
+        }
+        // Redacted whole, since what marks a value as a secret may stand in the line before it.
+        let words = redactor.redact_start(words, READ_BYTES);
+        let settles = |sentence: &str| !is_question(sentence) && weight(sentence) >= MIN_WEIGHT;
+        let settled = text::sentences(words.as_str()).filter(|range| settles(&words.as_str()[range.clone()]));
+        let facts: Vec<_> = settled.take(MAX_IN_A_TURN).map(|range| Fact::Statement(words.part(range))).collect();
+        (!facts.is_empty()).then_some(Self(facts))
+    }
+}
+
+fn prose(messages: &[Message]) -> String {
+    let mut words = String::new();
+    for (_, said) in messages.iter().flat_map(Message::user_texts) {
+        for range in text::prose(&said) {
+            let room = (2 * READ_BYTES).saturating_sub(words.len());
+            if room == 0 {
+                return words;
+            }
+            words.extend([text::clip(&said[range], room), "\n"]);
+        }
+    }
+    words
+}
+
+/// Without its question marks.
+fn closing_question(message: &Message) -> Option<String> {
+    let ending = ending(message)?;
+    let sentences: Vec<_> = text::sentences(&ending).map(|range| &ending[range]).collect();
+    let question = sentences.into_iter().rev().take(2).find(|sentence| is_question(sentence))?;
+    Some(question.trim_matches(['¿', '?', '？', '؟']).to_owned())
+}
+
+impl Fact {
+    fn text(&self) -> &str {
+        let (Self::Statement(text) | Self::Answer(text)) = self;
+        text.as_str()
+    }
+
+    /// Equal for two answers to one question, and for a sentence said again with other values.
+    fn topic(&self) -> String {
+        let text = match self {
+            Self::Statement(text) => text.as_str(),
+            Self::Answer(text) => text.as_str().rsplit_once(ANSWER_OPENS).map_or(text.as_str(), |(asked, _)| asked),
+        };
+        let words = text.split_whitespace().filter(|word| !word.contains(char::is_numeric) && !word.contains('<'));
+        let topic: String = words.flat_map(str::chars).filter(|c| c.is_alphabetic()).collect();
+        if topic.is_empty() { text.to_owned() } else { topic.to_lowercase() }
+    }
+}
+
+/// The latest `most` facts that no later turn replaced, oldest first.
+pub(super) fn standing(newest_first: impl Iterator<Item = Said>, most: usize) -> Vec<String> {
+    let (mut facts, mut settled) = (Vec::new(), HashSet::new());
+    for Said(turn) in newest_first {
+        let fresh = turn.iter().rev().filter(|fact| !settled.contains(&fact.topic()));
+        facts.extend(fresh.map(|fact| fact.text().to_owned()));
+        settled.extend(turn.iter().map(Fact::topic));
+    }
+    facts.truncate(most);
+    facts.reverse();
+    facts
+}

@@ -1,0 +1,165 @@
+//! A session as the API, the command and the dashboard show it: with labels, never with the values behind them.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::error::{Result, SessionError};
+use super::json::Fields;
+use super::said::{self, Said};
+use super::state::State;
+use super::tools::{self, Patience, Round};
+use super::{ActionView, Activity, EventView, Session, Status, ToolView};
+use crate::domain::{CallRecord, Summary, Time};
+use crate::identity::Tenant;
+use crate::privacy::Redacted;
+use crate::store::{Page, StoredOwner};
+
+const MAX_ROUNDS: u64 = 200;
+const MAX_TURNS: u64 = 200;
+const MAX_FACTS: usize = 50;
+const MAX_CALLS: u64 = 200;
+
+/// What both a list and a single view say of a session.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct SessionHead {
+    pub name: String,
+    /// Its name, or else its id.
+    pub tenant: String,
+    pub user: Option<String>,
+    pub status: Status,
+    /// Of the application state; the same as the `ETag`. Traffic does not move it.
+    pub version: u64,
+    pub used_at: String,
+    pub expires_at: String,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct SessionView {
+    #[serde(flatten)]
+    pub head: SessionHead,
+    /// The newest that a model wrote.
+    pub summary: Option<String>,
+    #[serde(flatten)]
+    pub state: StateView,
+    /// The latest, oldest first.
+    pub tools: Vec<ToolView>,
+    /// The latest, oldest first.
+    pub calls: Vec<CallView>,
+    /// Only in the answer to a patch: the paths at which it held a card, key or password, which was not kept.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub dropped: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = SessionState)]
+pub struct StateView {
+    pub task: Option<String>,
+    pub step: Option<String>,
+    pub facts: FactsView,
+    pub private: BTreeMap<String, Value>,
+    pub events: Vec<EventView>,
+    pub actions: Vec<ActionView>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = SessionFacts)]
+pub struct FactsView {
+    /// What the application wrote, by name.
+    #[serde(flatten)]
+    pub application: BTreeMap<String, Value>,
+    /// What the user settled, oldest first, and then the summary's facts.
+    #[serde(rename = "_conversation", default, skip_serializing_if = "Vec::is_empty")]
+    pub conversation: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, ToSchema)]
+#[schema(as = SessionCall)]
+pub struct CallView {
+    pub at: String,
+    pub model: String,
+    pub original_tokens: u32,
+    pub forwarded_tokens: u32,
+    pub action: &'static str,
+    pub reason: &'static str,
+    pub explanation: &'static str,
+}
+
+impl Session {
+    pub async fn view(&self) -> Result<SessionView> {
+        let current = self.existing().await?;
+        let stored = current.stored.ok_or(SessionError::NoSession)?;
+        let (store, id, now) = (&self.store, self.owner.id, self.now());
+        let activity = store.get::<Activity>(&[self.id_of::<Activity>()]).await?.pop();
+        let user = store.named_owners(stored.owner.user.as_slice()).await?.pop();
+        let summary = store.list::<Summary>(id, Page::newest(1)).await?.pop().map(|stored| stored.value);
+        let turns = store.list::<Said>(id, Page::newest(MAX_TURNS)).await?;
+        let rounds = store.list::<Round>(id, Page::newest(MAX_ROUNDS)).await?;
+        let calls = store.calls(id, MAX_CALLS).await?;
+
+        let mut state = current.state.view(now);
+        let facts = &mut state.facts.conversation;
+        *facts = said::standing(turns.into_iter().map(|stored| stored.value), MAX_FACTS);
+        for fact in summary.iter().flat_map(|summary| &summary.facts).map(Redacted::to_string) {
+            if !facts.contains(&fact) {
+                facts.push(fact);
+            }
+        }
+        let patience = Patience {
+            gave_up_before: if current.state.end().is_some() { now } else { now - self.rules().sessions.tool_timeout },
+            moved_on_at: activity.as_ref().map(|activity| activity.at).unwrap_or_default(),
+        };
+        Ok(SessionView {
+            head: SessionHead::new(&stored, &self.tenant, user.as_ref(), current.state.status(activity.as_ref())),
+            summary: summary.map(|summary| summary.text.to_string()),
+            state,
+            tools: tools::ledger(rounds.into_iter().rev().map(|stored| stored.value).collect(), &patience),
+            calls: calls.into_iter().map(CallView::from).collect(),
+            dropped: Vec::new(),
+        })
+    }
+}
+
+impl SessionHead {
+    pub(super) fn new(stored: &StoredOwner, tenant: &Tenant, user: Option<&StoredOwner>, status: Status) -> Self {
+        Self {
+            name: stored.owner.name.to_string(),
+            tenant: tenant.to_string(),
+            user: user.map(|user| user.owner.name.to_string()),
+            status,
+            version: stored.version,
+            used_at: stored.used_at.to_string(),
+            expires_at: stored.expires.to_string(),
+        }
+    }
+}
+
+impl State {
+    pub(super) fn view(&self, now: Time) -> StateView {
+        let plain = |fields: &Fields| fields.iter().map(|(key, value)| (key.to_string(), value.value())).collect();
+        StateView {
+            task: self.task.as_ref().map(Redacted::to_string),
+            step: self.step.as_ref().map(Redacted::to_string),
+            facts: FactsView { application: plain(&self.facts), conversation: Vec::new() },
+            private: plain(&self.private),
+            events: self.events.iter().map(|event| event.view()).collect(),
+            actions: self.actions.iter().map(|claim| claim.view(now)).collect(),
+        }
+    }
+}
+
+impl From<CallRecord> for CallView {
+    fn from(call: CallRecord) -> Self {
+        Self {
+            at: call.at.to_string(),
+            model: call.model,
+            original_tokens: call.original_tokens,
+            forwarded_tokens: call.usage.input,
+            action: call.action.name(),
+            reason: call.reason.name(),
+            explanation: call.reason.explanation_for(call.action),
+        }
+    }
+}

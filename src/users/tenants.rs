@@ -1,0 +1,89 @@
+//! Which tenants there are, and which one an operator means.
+
+use crate::config::TenancyMode;
+use crate::identity::{Tenant, user_id};
+use crate::services::Services;
+use crate::store::StoreError;
+
+const MAX_TENANTS_NAMED: usize = 10;
+
+#[derive(Debug, thiserror::Error)]
+pub enum TenantChoiceError {
+    #[error("there is no tenant yet; make a call through Tersa first, or set tenancy.mode = \"single\"")]
+    None,
+    #[error(
+        "there is no such tenant; give a name under [tenants], `local`, an id, or 4 or more characters of its start"
+    )]
+    Unknown,
+    #[error("there are several tenants; choose one with ?tenant= or --tenant: {0}")]
+    Several(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Services {
+    /// A rotated key makes a new tenant, with no memories; the log is where an operator would notice.
+    pub fn welcome(&self, tenant: &Tenant) {
+        if !self.tenants_seen.contains_key(&tenant.id) {
+            self.tenants_seen.insert(tenant.id, ());
+            tracing::info!(tenant = %tenant.id, name = tenant.name, "first call of a tenant since start-up");
+        }
+    }
+
+    /// Every tenant that has data, has called or is configured, or just the `chosen` one.
+    pub async fn tenants(&self, chosen: Option<&Tenant>) -> Result<Vec<Tenant>, StoreError> {
+        let (policy, hasher) = (self.policy.current(), self.store.hasher());
+        if let Some(tenant) = chosen {
+            return Ok(vec![tenant.clone()]);
+        }
+        let mut ids = self.store.tenants().await?;
+        ids.extend(self.tenants_seen.iter().map(|(id, ())| *id));
+        ids.extend(policy.tenants.keys().map(|name| Tenant::named(hasher, name).id));
+        ids.extend((policy.tenancy.mode == TenancyMode::Single).then(|| Tenant::single(hasher).id));
+        ids.sort_unstable();
+        ids.dedup();
+        Ok(ids.into_iter().map(|id| Tenant::with_id(&policy, hasher, id)).collect())
+    }
+
+    /// The tenant with this name or id, or the only one whose id starts so. Nothing given chooses none.
+    pub async fn chosen_tenant(&self, given: Option<&str>) -> Result<Option<Tenant>, TenantChoiceError> {
+        let Some(given) = given else { return Ok(None) };
+        if let Some(tenant) = Tenant::called(&self.policy.current(), self.store.hasher(), given) {
+            return Ok(Some(tenant));
+        }
+        let mut tenants = self.tenants(None).await?;
+        tenants.retain(|tenant| tenant.answers_to(given));
+        at_most_one(tenants)?.ok_or(TenantChoiceError::Unknown).map(Some)
+    }
+
+    /// The `chosen` tenant, or the only one that there is.
+    pub async fn one_tenant(&self, chosen: Option<&Tenant>) -> Result<Tenant, TenantChoiceError> {
+        self.tenant_of(chosen, None).await
+    }
+
+    /// The `chosen` tenant, or the only one that has the `user`, or else the only one that there is.
+    pub async fn tenant_of(&self, chosen: Option<&Tenant>, user: Option<&str>) -> Result<Tenant, TenantChoiceError> {
+        let hasher = self.store.hasher();
+        if chosen.is_none() && self.policy.current().tenancy.mode == TenancyMode::Single {
+            return Ok(Tenant::single(hasher));
+        }
+        let (tenants, mut with_user) = (self.tenants(chosen).await?, Vec::new());
+        if let Some(name) = user.filter(|_| tenants.len() > 1) {
+            for tenant in &tenants {
+                if self.store.for_tenant(tenant.id).knows_user(user_id(hasher, tenant.id, name)).await? {
+                    with_user.push(tenant.clone());
+                }
+            }
+        }
+        at_most_one(if with_user.is_empty() { tenants } else { with_user })?.ok_or(TenantChoiceError::None)
+    }
+}
+
+fn at_most_one(mut tenants: Vec<Tenant>) -> Result<Option<Tenant>, TenantChoiceError> {
+    if tenants.len() <= 1 {
+        return Ok(tenants.pop());
+    }
+    tenants.sort_by_key(|tenant| tenant.name.is_none());
+    let names: Vec<_> = tenants.iter().take(MAX_TENANTS_NAMED).map(Tenant::to_string).collect();
+    Err(TenantChoiceError::Several(names.join(", ")))
+}

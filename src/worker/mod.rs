@@ -1,0 +1,8 @@
+//! The work that follows a call, off the request path: the ledger, the session's state, memories and the summary.
+
+mod learner;
+mod queue;
+mod record;
+mod recorder;
+
+pub use queue::Worker;
