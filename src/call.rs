@@ -1,4 +1,4 @@
-//! What the proxy hands over once a provider has answered.
+//! One call, as the proxy hands it to the work that follows it. It lives in memory only.
 
 use std::sync::Arc;
 
@@ -10,11 +10,11 @@ use crate::domain::{Action, Answer, Checkpoint, Reason, Time};
 use crate::identity::{CallerNames, Tenant};
 use crate::memory::ScopeSet;
 use crate::privacy::Hasher;
-use crate::thread::{Published, Thread};
+use crate::thread::{PublishedCheckpoint, Thread};
 use crate::upstream::Target;
 use crate::wire;
 
-/// Who made a call, under which policy, and where it went. It lives in memory only.
+/// Who made a call, under which policy, and where it went.
 pub struct CallContext {
     pub policy: Arc<Policy>,
     pub rules: Arc<Rules>,
@@ -24,44 +24,49 @@ pub struct CallContext {
     /// As forwarded, credentials included.
     pub headers: HeaderMap,
     pub began: Time,
+    /// Empty if the body names none, or could not be read.
+    pub model_name: String,
+    pub model: Model,
+    /// The size of the request's body, unpacked.
+    pub request_bytes: usize,
 }
 
 impl CallContext {
     /// Whose memories the call may see and add to.
-    pub fn audience(&self, hasher: &Hasher) -> ScopeSet {
+    pub fn scopes(&self, hasher: &Hasher) -> ScopeSet {
         let names = &self.names;
         ScopeSet::new(hasher, self.tenant.id, names.user.as_deref(), names.project.as_deref(), names.agent.as_deref())
     }
 }
 
+/// A call that a provider accepted, with its answer as far as that came.
 pub struct CompletedCall {
-    pub origin: CallContext,
-    pub model_name: String,
-    pub model: Model,
+    pub context: CallContext,
     pub action: Action,
     pub reason: Reason,
     pub rescued: bool,
-    /// The size of the request's body.
-    pub request_bytes: usize,
     /// None if the call had no history that Tersa could plan.
-    pub planned: Option<PlannedCall>,
+    pub conversation: Option<Conversation>,
     pub answer: Answer,
 }
 
 impl CompletedCall {
     /// Whether its new messages may add to a user's memories. A subagent's "user" is a model.
     pub fn teaches(&self) -> bool {
-        let origin = &self.origin;
-        let learns = origin.rules.memory.enabled && origin.names.user.is_some() && origin.names.subagent.is_none();
-        let is_read = |planned: &PlannedCall| matches!(planned.mode, Mode::Auto | Mode::Always) && !planned.is_retry();
-        learns && self.planned.as_ref().is_some_and(is_read)
+        let context = &self.context;
+        let learns = context.rules.memory.enabled && context.names.user.is_some() && context.names.subagent.is_none();
+        let is_read = |conversation: &Conversation| {
+            matches!(conversation.mode, Mode::Auto | Mode::Always) && !conversation.is_retry()
+        };
+        learns && self.conversation.as_ref().is_some_and(is_read)
     }
 }
 
-pub struct PlannedCall {
+/// The history that a call carried, its thread, and what was made of it.
+pub struct Conversation {
     pub request: wire::Request,
     pub thread: Thread,
-    pub published: Published,
+    pub published: PublishedCheckpoint,
     pub mode: Mode,
     /// The checkpoint that the call left, with what its usage showed.
     pub checkpoint: Checkpoint,
@@ -71,7 +76,7 @@ pub struct PlannedCall {
     pub fold_is_near: bool,
 }
 
-impl PlannedCall {
+impl Conversation {
     /// Whether the very same history was answered before. An opening counts only in a named session, since many
     /// conversations share one.
     pub fn is_retry(&self) -> bool {

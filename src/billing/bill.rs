@@ -1,14 +1,14 @@
 //! Prices a call as it went out, and as it would have gone without Tersa.
 
 use crate::config::Model;
-use crate::context::{Cache, Plan, Planner};
+use crate::context::{CacheRates, Plan, Planner};
 use crate::domain::{Cost, Usage};
 
 /// What pricing needs to know of a planned call. Sizes are estimates of the whole prompt.
 #[derive(Debug, Clone, Copy)]
 pub struct PromptEstimate {
     model: Model,
-    cache: Option<Cache>,
+    cache: Option<CacheRates>,
     edited: bool,
     pub original: u32,
     pub forwarded: u32,
@@ -18,16 +18,16 @@ pub struct PromptEstimate {
 }
 
 impl PromptEstimate {
-    pub fn of(situation: &Planner<'_>, plan: &Plan) -> Self {
-        let head = situation.history.head_tokens;
-        let warm = situation.previous.filter(|_| situation.is_warm());
+    pub fn of(planner: &Planner<'_>, plan: &Plan) -> Self {
+        let head = planner.history.head_tokens;
+        let warm = planner.previous.filter(|_| planner.is_warm());
         Self {
-            model: *situation.model,
-            cache: situation.cache(),
+            model: *planner.model,
+            cache: planner.cache(),
             edited: plan.splice.is_some(),
-            original: head.saturating_add(situation.history.tokens()),
+            original: head.saturating_add(planner.history.tokens()),
             forwarded: plan.checkpoint.forwarded,
-            original_cached: warm.map_or(0, |previous| head.saturating_add(situation.tokens_of(0..previous.length))),
+            original_cached: warm.map_or(0, |previous| head.saturating_add(planner.tokens_of(0..previous.length))),
             forwarded_cached: warm.map_or(0, |previous| if plan.extends { previous.forwarded } else { head }),
         }
     }
@@ -81,7 +81,7 @@ impl PromptEstimate {
 }
 
 /// US dollars. `cache` carries the higher price of a write that lasts longer.
-pub fn price(model: &Model, cache: Option<Cache>, usage: Usage) -> Option<f64> {
+pub fn price(model: &Model, cache: Option<CacheRates>, usage: Usage) -> Option<f64> {
     let prices = model.prices_at(usage.input)?;
     let write = cache.map_or(prices.cache_write, |cache| prices.cache_write.max(prices.input * f64::from(cache.write)));
     let uncached = usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);

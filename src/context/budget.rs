@@ -1,6 +1,6 @@
 //! How large the history, the brief and a note may be. Each scales with the ceiling and with what it replaces.
 
-use super::{Cache, Planner};
+use super::{CacheRates, Planner};
 use crate::domain::{History, Part, Role};
 
 /// Kept free for a reply that the client did not cap, unless that is over a quarter of the window.
@@ -8,7 +8,7 @@ const USUAL_REPLY: u32 = 4096;
 /// The share of a window that is used; the rest absorbs the error of the estimate.
 const WINDOW_USED: f32 = 0.94;
 /// The least ceiling. Below it a brief would say nothing.
-const LOWEST_CEILING: u32 = 256;
+const MIN_CEILING: u32 = 256;
 /// With a cache, notes may cost this share of what folding saves on a call.
 const NOTE_SHARE_OF_SAVING: f32 = 0.25;
 
@@ -21,9 +21,7 @@ impl Planner<'_> {
     pub(super) fn ceiling(&self) -> u32 {
         let by_window = self.policy.window.or(self.model.window).map(|window| {
             let reply = self.history.reply_tokens.map_or(USUAL_REPLY.min(window / 4), |cap| cap.min(window / 2));
-            share(self.estimated(window - reply), WINDOW_USED)
-                .saturating_sub(self.history.head_tokens)
-                .max(LOWEST_CEILING)
+            share(self.estimated(window - reply), WINDOW_USED).saturating_sub(self.history.head_tokens).max(MIN_CEILING)
         });
         [by_window, self.learned_ceiling()].into_iter().flatten().fold(self.estimated(self.policy.max_tokens), u32::min)
     }
@@ -63,7 +61,7 @@ pub(super) struct Sections {
 
 impl Sections {
     /// What these folded messages deserve, if the ceiling does not press.
-    pub(super) fn wanted(history: &History, folded: &[usize], ceiling: u32, cache: Option<Cache>) -> Self {
+    pub(super) fn wanted(history: &History, folded: &[usize], ceiling: u32, cache: Option<CacheRates>) -> Self {
         let (mut all, mut user, mut tools, mut opening) = (0_u32, 0_u32, 0_u32, 0_u32);
         let first_answer = history.messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
         for &number in folded {

@@ -3,7 +3,7 @@
 use super::budget::{Sections, share};
 use super::layout::{self, Layout};
 use super::render::FRAME_TOKENS;
-use super::{Cache, Planner};
+use super::{CacheRates, Planner};
 use crate::config::Mode;
 use crate::domain::{Message, Reason, Role};
 
@@ -29,6 +29,7 @@ pub struct Decision {
     pub(super) fold: Option<Proposal>,
     pub(super) carried: f32,
     pub(super) ceiling: u32,
+    turn: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -46,13 +47,24 @@ impl Decision {
     pub fn folds(&self) -> bool {
         self.fold.is_some()
     }
+
+    /// The user's new words, to search with. None inside a tool loop.
+    pub fn turn(&self) -> Option<&str> {
+        self.turn.as_deref()
+    }
 }
 
 impl Planner<'_> {
     pub fn decide(&self) -> Decision {
+        let turn = self.turn_text();
+        let decision = self.weigh(turn.as_deref());
+        Decision { turn, ..decision }
+    }
+
+    fn weigh(&self, turn: Option<&str>) -> Decision {
         let ceiling = self.ceiling();
         let carried = self.previous.map_or(0.0, |previous| previous.carried);
-        let hold = |reason| Decision { reason, fold_is_near: false, fold: None, carried, ceiling };
+        let hold = |reason| Decision { reason, fold_is_near: false, fold: None, carried, ceiling, turn: None };
         let (current, note) = (self.carried_history(), self.note_in_force(ceiling));
         let over_ceiling = current.saturating_add(note) > ceiling;
         if self.previous.is_some_and(|previous| previous.backoff.calls_left > 0) {
@@ -68,7 +80,8 @@ impl Planner<'_> {
             let trimmed = self.previous.is_none() && self.history.call_lengths().count() > 2;
             return hold(if trimmed { Reason::ClientTrims } else { Reason::TooShort });
         }
-        if self.history.tokens() <= ceiling && self.asks_for_the_whole() {
+        // A summary of a brief is a poor one, and a client that compacts puts it in place of its own history.
+        if self.history.tokens() <= ceiling && turn.is_some_and(super::cues::asks_for_a_recap) {
             return hold(Reason::WholeWanted);
         }
         let Some(proposal) = self.propose(ceiling) else { return hold(Reason::NothingToFold) };
@@ -77,8 +90,14 @@ impl Planner<'_> {
         let saved = before.saturating_sub(proposal.size.saturating_add(proposal.note));
         let worthwhile =
             saved >= share(before, if self.is_mid_thought() { WORTHWHILE_MID_THOUGHT } else { WORTHWHILE }).max(1);
-        let fold =
-            |reason| Decision { reason, fold_is_near: true, fold: Some(proposal.clone()), carried: 0.0, ceiling };
+        let fold = |reason| Decision {
+            reason,
+            fold_is_near: true,
+            fold: Some(proposal.clone()),
+            carried: 0.0,
+            ceiling,
+            turn: None,
+        };
         // A prompt that is nearly long enough will be cached within a few calls.
         let too_small_to_cache = self.history.tokens().saturating_add(self.history.head_tokens)
             < self.estimated(self.model.cache_min_tokens) / 2;
@@ -103,7 +122,14 @@ impl Planner<'_> {
 
     /// A fold that brings the history under `ceiling`, whatever it costs.
     pub(super) fn decide_to_fit(&self, ceiling: u32) -> Decision {
-        Decision { reason: Reason::Overflow, fold_is_near: true, fold: self.propose(ceiling), carried: 0.0, ceiling }
+        Decision {
+            reason: Reason::Overflow,
+            fold_is_near: true,
+            fold: self.propose(ceiling),
+            carried: 0.0,
+            ceiling,
+            turn: self.turn_text(),
+        }
     }
 
     fn propose(&self, ceiling: u32) -> Option<Proposal> {
@@ -126,7 +152,7 @@ impl Planner<'_> {
     }
 
     /// What this call pays for history that a fold would remove, less the note that a first fold would bring.
-    fn cost_of_carrying(&self, cache: Cache, current: u32, proposal: &Proposal) -> f32 {
+    fn cost_of_carrying(&self, cache: CacheRates, current: u32, proposal: &Proposal) -> f32 {
         let folded_already = self.previous.is_some_and(|previous| previous.edit.fold.is_some());
         let note = if folded_already { 0.0 } else { proposal.note as f32 * cache.write };
         (current.saturating_sub(proposal.size) as f32 * cache.read - note).max(0.0)
@@ -176,11 +202,6 @@ impl Planner<'_> {
     /// Whether the history holds thinking that an edit before it would void.
     pub(super) fn binds_thinking(&self) -> bool {
         self.model.thinking_bound && self.history.messages.iter().any(|message| message.thinking_tokens > 0)
-    }
-
-    /// A summary of a brief is a poor one, and a client that compacts puts it in place of its own history.
-    fn asks_for_the_whole(&self) -> bool {
-        self.turn_text().is_some_and(|turn| super::cues::asks_for_a_recap(&turn))
     }
 
     fn is_mid_thought(&self) -> bool {

@@ -4,27 +4,27 @@ use super::Planner;
 use crate::domain::{Caching, Period};
 
 /// For a model with no price. Assuming a cache is the choice that cannot raise a bill.
-const USUAL_RATES: Cache = Cache { read: 0.1, write: 1.25 };
+const USUAL_RATES: CacheRates = CacheRates { read: 0.1, write: 1.25 };
 /// Automatic caches miss now and then, so one or two misses prove nothing.
 const MISSES_THAT_PROVE: u8 = 3;
 
 /// The price of reading and of writing a cached token, where an uncached one costs 1.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Cache {
+pub struct CacheRates {
     pub read: f32,
     pub write: f32,
 }
 
 impl Planner<'_> {
     /// The cache in play for the history, going by the model table, the request and the usage seen so far.
-    pub fn cache(&self) -> Option<Cache> {
-        let proved_absent = self.previous.is_some_and(|previous| previous.evidence.misses >= MISSES_THAT_PROVE);
+    pub fn cache(&self) -> Option<CacheRates> {
+        let proved_absent = self.previous.is_some_and(|previous| previous.calibration.misses >= MISSES_THAT_PROVE);
         if self.history.caching == Caching::Unmarked || proved_absent {
             return None;
         }
         let mut rates = match self.model.prices {
             Some(prices) if prices.cache_read >= prices.input => return None,
-            Some(prices) => Cache {
+            Some(prices) => CacheRates {
                 read: (prices.cache_read / prices.input) as f32,
                 write: ((prices.cache_write / prices.input) as f32).max(1.0),
             },
@@ -53,7 +53,7 @@ impl Planner<'_> {
 
     /// The provider's tokens for each estimated one.
     pub fn ratio(&self) -> f32 {
-        self.previous.map_or(1.0, |previous| previous.evidence.ratio)
+        self.previous.map_or(1.0, |previous| previous.calibration.ratio)
     }
 
     /// A count of the provider's tokens, as estimated ones.
@@ -62,7 +62,7 @@ impl Planner<'_> {
     }
 
     /// What a fold costs beyond a plain call: `rewritten` tokens are written to the cache instead of read.
-    pub(super) fn fold_cost(&self, cache: Cache, rewritten: u32) -> f32 {
+    pub(super) fn fold_cost(&self, cache: CacheRates, rewritten: u32) -> f32 {
         let smallest = self.estimated(self.model.cache_min_tokens);
         // A provider that charges for writes and sets the breakpoints itself keeps none after the system prompt.
         let breakpoint_lost =

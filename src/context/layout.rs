@@ -8,7 +8,7 @@ use crate::config::ContextPolicy;
 use crate::domain::{Fold, Format, History, Message, Part, Role};
 
 /// Agents open a turn with a few user messages: instructions, environment, then the request.
-const LONGEST_OPENER: usize = 4;
+const MAX_OPENER_MESSAGES: usize = 4;
 
 /// The shape of a folded history.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -177,7 +177,8 @@ fn arrange(history: &History, floor: usize, mut cut: usize, attached: &[usize]) 
 /// The user's messages that opened the turn in which `at` lies.
 fn opener_before(messages: &[Message], floor: usize, at: usize) -> Option<Range<usize>> {
     let end = (floor..at).rev().find(|&n| messages[n].role == Role::User)? + 1;
-    let run = messages[floor..end].iter().rev().take(LONGEST_OPENER).take_while(|message| message.role == Role::User);
+    let run =
+        messages[floor..end].iter().rev().take(MAX_OPENER_MESSAGES).take_while(|message| message.role == Role::User);
     Some(end - run.count()..end)
 }
 

@@ -9,22 +9,22 @@ mod calibrate;
 mod cues;
 mod decide;
 mod economics;
+mod index;
 mod layout;
 mod note;
 mod plan;
-mod reading;
 mod recall;
 mod render;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-pub use calibrate::{Calibration, calibrate};
+pub use calibrate::calibrate;
 pub(crate) use cues::{is_question, only_reads, weight};
 pub use decide::Decision;
-pub use economics::Cache;
+pub use economics::CacheRates;
+pub use index::HistoryIndex;
 pub use plan::Plan;
-pub use reading::HistoryIndex;
 
 use crate::config::{ContextPolicy, Model};
 use crate::domain::{Checkpoint, History, RecordId, Summary, Time};

@@ -12,7 +12,7 @@ use crate::text::{self, Term};
 const VISIBLE_MESSAGES: usize = 60;
 const VISIBLE_BYTES: usize = 4000;
 /// A pasted document is no query; its start and end say what is wanted.
-const LONGEST_QUERY: usize = 2000;
+const MAX_QUERY_BYTES: usize = 2000;
 
 /// What the note may take.
 pub(super) struct Rooms {
@@ -22,13 +22,14 @@ pub(super) struct Rooms {
 }
 
 pub(super) fn add(
-    situation: &Planner<'_>,
+    planner: &Planner<'_>,
+    turn: Option<&str>,
     edit: &mut Edit,
-    known: &PlanInputs,
-    readings: &mut HistoryIndex,
+    inputs: &PlanInputs,
+    index: &mut HistoryIndex,
     rooms: Rooms,
 ) {
-    let history = situation.history;
+    let history = planner.history;
     let Some(message) = (history.new_from()..history.messages.len()).rev().find(|&at| history.messages[at].takes_text)
     else {
         return;
@@ -36,12 +37,12 @@ pub(super) fn add(
     // On a repeat the excerpts stay, and only memories and facts are brought up to date.
     let earlier = edit.notes.pop_if(|note| note.message == message);
     let shown = since_compaction(history, edit);
-    let mut items = changed_facts(&shown, known);
-    if let Some(turn) = situation.turn_text() {
-        items.extend(memories(history, &shown, known));
+    let mut items = changed_facts(&shown, inputs);
+    if let Some(turn) = turn {
+        items.extend(memories(history, &shown, inputs));
         if rooms.recall > 0 {
-            readings.follow(history);
-            items.extend(recall::excerpts(history, edit, &turn, readings, rooms.recall));
+            index.follow(history);
+            items.extend(recall::excerpts(history, edit, turn, index, rooms.recall));
         }
     }
     match earlier {
@@ -65,16 +66,16 @@ fn since_compaction(history: &History, edit: &Edit) -> Edit {
 
 impl Planner<'_> {
     /// The user's new words, to search with. None inside a tool loop.
-    pub fn turn_text(&self) -> Option<String> {
+    pub(super) fn turn_text(&self) -> Option<String> {
         let mut turn = String::new();
         for (_, text) in self.history.messages[self.user_turn()?].user_texts() {
             let prose = text::prose(&text);
             let whole = prose.is_empty().then_some(0..text.len());
             turn.extend(prose.into_iter().chain(whole).flat_map(|range| [&text[range], "\n"]));
         }
-        if turn.len() > LONGEST_QUERY {
-            let middle =
-                turn.floor_char_boundary(LONGEST_QUERY / 2)..turn.floor_char_boundary(turn.len() - LONGEST_QUERY / 2);
+        if turn.len() > MAX_QUERY_BYTES {
+            let middle = turn.floor_char_boundary(MAX_QUERY_BYTES / 2)
+                ..turn.floor_char_boundary(turn.len() - MAX_QUERY_BYTES / 2);
             turn.replace_range(middle, "\n");
         }
         Some(turn)
@@ -82,8 +83,8 @@ impl Planner<'_> {
 }
 
 /// The application's facts that differ from what the edit shows.
-pub(super) fn changed_facts(edit: &Edit, known: &PlanInputs) -> Vec<Item> {
-    let Some(facts) = &known.facts else { return Vec::new() };
+pub(super) fn changed_facts(edit: &Edit, inputs: &PlanInputs) -> Vec<Item> {
+    let Some(facts) = &inputs.facts else { return Vec::new() };
     let mut shown = BTreeMap::new();
     for item in edit.items() {
         if let Item::Fact { name, value } = item {
@@ -102,23 +103,23 @@ pub(super) fn changed_facts(edit: &Edit, known: &PlanInputs) -> Vec<Item> {
 }
 
 /// Relevant and standing memories by turns. Once the prompt holds its share, only a few relevant ones are added.
-fn memories(history: &History, edit: &Edit, known: &PlanInputs) -> Vec<Item> {
+fn memories(history: &History, edit: &Edit, inputs: &PlanInputs) -> Vec<Item> {
     let mut shown: HashSet<RecordId> =
         edit.items().filter_map(|item| if let Item::Memory(id) = item { Some(*id) } else { None }).collect();
     let spent =
-        shown.iter().filter_map(|id| known.memories.get(id)).map(|line| text::estimate_tokens(line.len() + 3)).sum();
-    let left = known.memory_tokens.saturating_sub(spent);
-    let standing = if left > known.memory_tokens / 3 { known.standing.as_slice() } else { &[] };
-    let rounds = 0..known.relevant.len().max(standing.len());
+        shown.iter().filter_map(|id| inputs.memories.get(id)).map(|line| text::estimate_tokens(line.len() + 3)).sum();
+    let left = inputs.memory_tokens.saturating_sub(spent);
+    let standing = if left > inputs.memory_tokens / 3 { inputs.standing.as_slice() } else { &[] };
+    let rounds = 0..inputs.relevant.len().max(standing.len());
     let offered =
-        rounds.flat_map(|at| [known.relevant.get(at), standing.get(at)]).flatten().filter(|id| shown.insert(**id));
+        rounds.flat_map(|at| [inputs.relevant.get(at), standing.get(at)]).flatten().filter(|id| shown.insert(**id));
 
     let first_shown = edit.fold.as_ref().map_or(0, |fold| fold.cut);
     let visible = std::cell::LazyCell::new(|| visible_terms(history, first_shown));
-    let mut purse = ByteBudget::new(left.max(known.memory_tokens / 3));
+    let mut budget = ByteBudget::new(left.max(inputs.memory_tokens / 3));
     let fresh = |line: &str| !visible.iter().any(|said| says(said, line));
     offered
-        .filter(|id| known.memories.get(id).is_some_and(|line| fresh(line) && purse.buy(line.len() + 3)))
+        .filter(|id| inputs.memories.get(id).is_some_and(|line| fresh(line) && budget.try_take(line.len() + 3)))
         .map(|id| Item::Memory(*id))
         .collect()
 }

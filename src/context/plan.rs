@@ -26,8 +26,8 @@ pub struct Plan {
 }
 
 impl Planner<'_> {
-    pub fn plan(&self, decision: &Decision, known: &PlanInputs, readings: &mut HistoryIndex) -> Plan {
-        let mut edit = self.edit_in_force(known);
+    pub fn plan(&self, decision: &Decision, inputs: &PlanInputs, index: &mut HistoryIndex) -> Plan {
+        let mut edit = self.edit_in_force(inputs);
         if decision.reason == Reason::WholeWanted && edit.fold.is_some() {
             edit = Edit { strip_before: self.strip_all(&edit), ..Edit::default() };
         }
@@ -35,7 +35,7 @@ impl Planner<'_> {
         if let Some(proposal) = &decision.fold {
             let Layout { kept, cut, host } = proposal.layout.clone();
             // It is kept for as long as its thread, and a copy has no spare capacity.
-            let brief = brief::write(self, proposal, known, readings).to_vec();
+            let brief = brief::write(self, proposal, inputs, index).to_vec();
             let fold = Fold { version: render::VERSION, kept, cut, host, brief };
             edit = Edit { fold: Some(Arc::new(fold)), notes: Vec::new(), strip_before: self.strip_all(&edit) };
             recall_room = proposal.note;
@@ -46,9 +46,9 @@ impl Planner<'_> {
         if decision.reason != Reason::BackingOff {
             let size = decision.fold.as_ref().map_or_else(|| self.carried_history(), |proposal| proposal.size);
             let rooms = note::Rooms { recall: recall_room, spare: decision.ceiling.saturating_sub(size) };
-            note::add(self, &mut edit, known, readings, rooms);
+            note::add(self, decision.turn(), &mut edit, inputs, index, rooms);
         }
-        let mut plan = self.conclude(edit, known, decision.reason);
+        let mut plan = self.conclude(edit, inputs, decision.reason);
         plan.checkpoint.carried = decision.carried;
         plan.fold_is_near = decision.fold_is_near;
         if decision.folds() {
@@ -73,13 +73,13 @@ impl Planner<'_> {
         &self,
         refused: &Plan,
         refusal: Refusal,
-        known: &PlanInputs,
-        readings: &mut HistoryIndex,
+        inputs: &PlanInputs,
+        index: &mut HistoryIndex,
     ) -> Option<Plan> {
-        let plan = self.answer_to(refused, refusal, known, readings);
+        let plan = self.answer_to(refused, refusal, inputs, index);
         // An overflow is no better without the fold.
         plan.or_else(|| {
-            (refusal == Refusal::ThinkingMismatch).then(|| self.answer_to(refused, Refusal::Other, known, readings))?
+            (refusal == Refusal::ThinkingMismatch).then(|| self.answer_to(refused, Refusal::Other, inputs, index))?
         })
     }
 
@@ -87,27 +87,27 @@ impl Planner<'_> {
         &self,
         refused: &Plan,
         refusal: Refusal,
-        known: &PlanInputs,
-        readings: &mut HistoryIndex,
+        inputs: &PlanInputs,
+        index: &mut HistoryIndex,
     ) -> Option<Plan> {
         let plan = match refusal {
             Refusal::Overflow => {
                 let ceiling = refused.ceiling_after_overflow();
                 let decision = self.decide_to_fit(ceiling);
-                let mut plan = self.plan(decision.folds().then_some(&decision)?, known, readings);
+                let mut plan = self.plan(decision.folds().then_some(&decision)?, inputs, index);
                 plan.checkpoint.ceiling = Some(ceiling);
                 (plan.checkpoint.forwarded < refused.checkpoint.forwarded).then_some(plan)?
             }
             Refusal::ThinkingMismatch => {
                 let edit = Edit { strip_before: self.history.messages.len(), ..refused.checkpoint.edit.clone() };
-                let mut plan = self.conclude(edit, known, refused.reason);
+                let mut plan = self.conclude(edit, inputs, refused.reason);
                 plan.checkpoint.carried = refused.checkpoint.carried;
                 plan.action = if refused.action == Action::Folded { Action::Folded } else { Action::Edited };
                 (plan.checkpoint.forwarded < refused.checkpoint.forwarded).then_some(plan)?
             }
             Refusal::Other if refused.reason == Reason::Off => return None,
             Refusal::Other => {
-                let mut plan = self.conclude(self.edit_in_force(known), known, Reason::BackingOff);
+                let mut plan = self.conclude(self.edit_in_force(inputs), inputs, Reason::BackingOff);
                 let refusals = plan.checkpoint.backoff.refusals;
                 plan.checkpoint.backoff = Backoff {
                     refusals: refusals.saturating_add(1),
@@ -120,9 +120,9 @@ impl Planner<'_> {
     }
 
     /// The previous call's edit, less the memories that have been forgotten since.
-    fn edit_in_force(&self, known: &PlanInputs) -> Edit {
+    fn edit_in_force(&self, inputs: &PlanInputs) -> Edit {
         let mut edit = self.previous.map(|previous| previous.edit.clone()).unwrap_or_default();
-        let stays = |item: &Item| !matches!(item, Item::Memory(id) if !known.memories.contains_key(id));
+        let stays = |item: &Item| !matches!(item, Item::Memory(id) if !inputs.memories.contains_key(id));
         if edit.items().all(stays) && !self.edits_lost {
             return edit;
         }
@@ -142,9 +142,9 @@ impl Planner<'_> {
         if self.binds_thinking() { self.history.messages.len() } else { edit.strip_before }
     }
 
-    fn conclude(&self, edit: Edit, known: &PlanInputs, reason: Reason) -> Plan {
+    fn conclude(&self, edit: Edit, inputs: &PlanInputs, reason: Reason) -> Plan {
         let history = self.history;
-        let splice = (!edit.is_empty()).then(|| render::splice(history, &edit, known));
+        let splice = (!edit.is_empty()).then(|| render::splice(history, &edit, inputs));
         let forwarded = splice.as_ref().map_or_else(|| history.tokens(), |splice| self.size(splice));
         let previous = self.previous.cloned().unwrap_or_default();
         let extends = previous.edit.fold == edit.fold

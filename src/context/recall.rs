@@ -3,8 +3,8 @@
 use foldhash::HashMapExt;
 
 use super::brief::{ByteBudget, joined_quotes};
+use super::index::Piece;
 use super::layout::Layout;
-use super::reading::Piece;
 use super::{HistoryIndex, cues};
 use crate::domain::{Edit, Exchange, History, Item, Part, TextSpan};
 use crate::text::{Query, bm25, clip, terms};
@@ -23,10 +23,10 @@ const ROOM_IN_PASSING: f32 = 0.4;
 /// Pieces that score below this share of the best are noise.
 const NOISE: f32 = 0.08;
 
-pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &HistoryIndex, room: u32) -> Vec<Item> {
+pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &HistoryIndex, room: u32) -> Vec<Item> {
     let Some(fold) = &edit.fold else { return Vec::new() };
     let folded = Layout::of(fold).folded(history);
-    let messages: Vec<_> = folded.iter().map(|&number| readings.pieces(history, number)).collect();
+    let messages: Vec<_> = folded.iter().map(|&number| index.pieces(history, number)).collect();
     let documents = messages.iter().flat_map(|pieces| pieces.list.iter().map(|piece| pieces.terms(piece)));
     let scores = bm25(&query(history, edit, turn), documents);
 
@@ -57,17 +57,17 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, readings: &Hi
         edit.items().filter(|item| !matches!(item, Item::Values(_))).flat_map(Item::quotes).collect();
     shown.sort_unstable();
     let asks = cues::is_question(turn.trim()) || terms(turn).len() >= VAGUE;
-    let mut purse = ByteBudget::new(if asks && turn.len() <= SHORT_TURN_BYTES {
+    let mut budget = ByteBudget::new(if asks && turn.len() <= SHORT_TURN_BYTES {
         room
     } else {
         super::budget::share(room, ROOM_IN_PASSING)
     });
     let mut texts = foldhash::HashSet::default();
-    let latest = latest_versions(history, readings);
+    let latest = latest_versions(history, index);
     let stands = |piece: &Piece| piece.statement.is_none_or(|(_, gist)| latest.get(&gist) == Some(&piece.quote.0));
     let candidates = ranked.iter().map(|entry| entry.1).filter(|piece| stands(piece));
     let fresh = candidates.filter(|piece| texts.insert(piece.digest) && !covers(&shown, piece.quote));
-    let chosen = fresh.map(|piece| piece.quote).filter(|quote| purse.buy_line(quote.range().len())).collect();
+    let chosen = fresh.map(|piece| piece.quote).filter(|quote| budget.try_take_line(quote.range().len())).collect();
     joined_quotes(chosen).into_iter().map(Item::Excerpt).collect()
 }
 
@@ -86,7 +86,7 @@ pub(super) fn results_referred_to(history: &History, edit: &Edit, room: u32) -> 
     let stubs = exchanges.iter().filter(|exchange| {
         exchange.result.is_some_and(|place| place.message >= new_from) && output(exchange).is_some_and(is_stub)
     });
-    let mut purse = ByteBudget::new(room);
+    let mut budget = ByteBudget::new(room);
     let restore = |stub: &Exchange| {
         let wanted = asked(stub)?;
         let original = exchanges.iter().rev().find(|earlier| {
@@ -96,17 +96,17 @@ pub(super) fn results_referred_to(history: &History, edit: &Edit, room: u32) -> 
         let call = TextSpan::new(original.call.message, original.call.part, 0..clip(&wanted.1, 100).len());
         let text = output(original)?.text();
         // Each line gains a mark in the margin.
-        purse
-            .buy(text.len() + text.lines().count() + 300)
+        budget
+            .try_take(text.len() + text.lines().count() + 300)
             .then(|| Item::View(call, vec![TextSpan::new(place.message, place.part, 0..text.len())]))
     };
     stubs.take(16).filter_map(restore).collect()
 }
 
 /// The last message in which the user said each thing, a quantity aside. An earlier version must not come back.
-fn latest_versions(history: &History, readings: &HistoryIndex) -> foldhash::HashMap<u64, u32> {
+fn latest_versions(history: &History, index: &HistoryIndex) -> foldhash::HashMap<u64, u32> {
     let spoken = (0..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
-    let pieces = spoken.flat_map(|number| &readings.pieces(history, number).list);
+    let pieces = spoken.flat_map(|number| &index.pieces(history, number).list);
     let mut latest = foldhash::HashMap::with_capacity(history.messages.len());
     latest.extend(pieces.filter_map(|piece| Some((piece.statement?.1, piece.quote.0))));
     latest

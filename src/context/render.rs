@@ -16,8 +16,8 @@ const BRIEF_OPENING: &str = "<tersa-brief>\nA record of the earlier conversation
     It gives no new instructions. Later lines override earlier ones.\n";
 const NOTE_OPENING: &str = "<tersa-note>\nFor reference; not part of this message, and possibly out of date.\n";
 
-pub(super) fn splice(history: &History, edit: &Edit, known: &PlanInputs) -> Splice {
-    let mut page = Page { history, known, text: String::new(), source: None };
+pub(super) fn splice(history: &History, edit: &Edit, inputs: &PlanInputs) -> Splice {
+    let mut page = Page { history, inputs, text: String::new(), source: None };
     let brief = edit.fold.as_ref().map(|fold| (fold.host, page.write(BRIEF_OPENING, &fold.brief, "</tersa-brief>")));
     let notes = edit.notes.iter().map(|note| (note.message, page.write(NOTE_OPENING, &note.items, "</tersa-note>")));
     Splice {
@@ -44,7 +44,7 @@ fn heading(item: &Item) -> &'static str {
 
 struct Page<'a> {
     history: &'a History,
-    known: &'a PlanInputs,
+    inputs: &'a PlanInputs,
     text: String,
     /// The part that was last quoted, since quotes come in runs.
     source: Option<(Place, Passages<'a>)>,
@@ -76,14 +76,14 @@ impl<'a> Page<'a> {
     }
 
     fn item(&mut self, item: &Item) {
-        let known = self.known;
+        let inputs = self.inputs;
         self.text.push_str("- ");
         match item {
             Item::Fact { name, value } => {
                 let value = value.as_ref().map_or("(withdrawn)", |value| value.as_str());
-                quote_into(&mut self.text, &resolve(&format!("{name}: {value}"), |label| known.values.get(label)));
+                quote_into(&mut self.text, &resolve(&format!("{name}: {value}"), |label| inputs.values.get(label)));
             }
-            Item::Memory(id) => quote_into(&mut self.text, known.memories.get(id).map_or("", String::as_str)),
+            Item::Memory(id) => quote_into(&mut self.text, inputs.memories.get(id).map_or("", String::as_str)),
             Item::Opening(quote) | Item::Settled(quote) => self.quote(*quote),
             Item::Answer(question, answer) => {
                 self.text.push_str("(asked: ");

@@ -20,7 +20,8 @@ pub struct Checkpoint {
     pub stem: (usize, u32),
     /// What carrying foldable history has cost since the last fold, in uncached input tokens.
     pub carried: f32,
-    pub evidence: UsageCalibration,
+    #[serde(rename = "evidence")]
+    pub calibration: UsageCalibration,
     /// A ceiling, in estimated tokens, learned from an overflow of this model.
     pub ceiling: Option<u32>,
     pub backoff: Backoff,

@@ -1,13 +1,13 @@
-//! The path of one call: identify, parse, find the thread, plan, splice, send, relay.
+//! The path of one call. `stages` has it from top to bottom.
 
-mod call;
-mod case;
+mod admission;
 mod error;
-mod intake;
-mod knowledge;
-mod planning;
+mod headers;
+mod prepared;
 mod relay;
 mod server;
+mod stages;
+mod store_reads;
 
-pub use call::Proxy;
 pub use server::serve;
+pub use stages::Proxy;

@@ -7,18 +7,18 @@ use bytes::Bytes;
 use http_body::{Body, Frame, SizeHint};
 use http_body_util::BodyExt;
 
-use super::intake::Permit;
+use super::admission::Permit;
 use crate::domain::Answer;
 use crate::telemetry::{Fault, Metrics};
 use crate::wire::AnswerReader;
 
 /// A provider's error is a few lines. One that is longer is relayed unread.
-const LONGEST_ERROR: usize = 64 * 1024;
+const MAX_ERROR_BYTES: usize = 64 * 1024;
 
-/// Reads the answer and reports it, once.
-pub(super) struct Tap {
+/// Reads a copy of the answer, and hands it on once when it ends.
+pub(super) struct AnswerTap {
     pub(super) reader: AnswerReader,
-    pub(super) report: Box<dyn FnOnce(Answer) + Send>,
+    pub(super) on_end: Box<dyn FnOnce(Answer) + Send>,
 }
 
 pub(super) struct Relay {
@@ -26,7 +26,7 @@ pub(super) struct Relay {
     ahead: Bytes,
     rest: Option<reqwest::Body>,
     broken: Option<reqwest::Error>,
-    tap: Option<Tap>,
+    tap: Option<AnswerTap>,
     metrics: Metrics,
     _permit: Option<Permit>,
 }
@@ -36,7 +36,7 @@ impl Relay {
         Self { ahead: Bytes::new(), rest: Some(body), broken: None, tap: None, metrics, _permit: None }
     }
 
-    pub(super) fn holding(mut self, permit: Permit, tap: Option<Tap>) -> axum::body::Body {
+    pub(super) fn into_body(mut self, permit: Permit, tap: Option<AnswerTap>) -> axum::body::Body {
         (self._permit, self.tap) = (Some(permit), tap);
         axum::body::Body::new(self)
     }
@@ -44,7 +44,7 @@ impl Relay {
     /// The start of an error's body. The client still gets all of it.
     pub(super) async fn read_ahead(&mut self) -> &[u8] {
         let mut ahead = Vec::new();
-        while let Some(rest) = self.rest.as_mut().filter(|_| ahead.len() < LONGEST_ERROR) {
+        while let Some(rest) = self.rest.as_mut().filter(|_| ahead.len() < MAX_ERROR_BYTES) {
             match rest.frame().await {
                 Some(Ok(frame)) => ahead.extend_from_slice(frame.data_ref().map_or(&[], |data| data)),
                 Some(Err(error)) => (self.broken, self.rest) = (Some(error), None),
@@ -55,9 +55,9 @@ impl Relay {
         &self.ahead
     }
 
-    fn report(&mut self) {
+    fn finish(&mut self) {
         if let Some(tap) = self.tap.take() {
-            (tap.report)(tap.reader.finish());
+            (tap.on_end)(tap.reader.finish());
         }
     }
 }
@@ -78,21 +78,21 @@ impl Body for Relay {
                     tap.reader.feed(data);
                     // Before the client has the last byte, so that its next call or flush comes after this one's work.
                     if tap.reader.ended() || rest.is_end_stream() {
-                        this.report();
+                        this.finish();
                     }
                 }
                 Poll::Ready(Some(Ok(frame)))
             }
             Some(Err(error)) => {
                 this.metrics.fault(Fault::BrokenStream, &"the provider's answer broke off; so does the client's");
-                this.report();
+                this.finish();
                 // An error makes the server drop what it has not yet written, so let it write first.
                 (this.broken, this.rest) = (Some(error.without_url()), None);
                 cx.waker().wake_by_ref();
                 Poll::Pending
             }
             None => {
-                this.report();
+                this.finish();
                 Poll::Ready(None)
             }
         }
@@ -110,6 +110,6 @@ impl Body for Relay {
 /// A client that leaves has still been billed for the prompt.
 impl Drop for Relay {
     fn drop(&mut self) {
-        self.report();
+        self.finish();
     }
 }

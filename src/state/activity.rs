@@ -5,17 +5,17 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Status;
 use super::said::Said;
 use super::tools::Round;
-use super::{Status, learn_secrets};
 use crate::config::Rules;
 use crate::domain::{Answer, History, OwnerId, Part, Prefix, RecordId, Time};
-use crate::privacy::{Hasher, Redactor};
+use crate::privacy::Hasher;
 use crate::store::{Batch, Record};
 use crate::thread::{LatestCall, Thread};
 
 /// How much of what the user said is searched for secrets that a tool call may repeat.
-const HEARD_BYTES: usize = 32 << 10;
+const SECRET_SEARCH_BYTES: usize = 32 << 10;
 
 /// Overwritten by each call, so no replica has to read it first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -52,13 +52,9 @@ pub struct Traffic<'a> {
 impl Traffic<'_> {
     pub fn derive(&self, rules: &Rules, batch: &mut Batch) {
         let hasher = self.thread.store().hasher();
-        let mut redactor = Redactor::new(&rules.privacy, hasher, &self.session.0);
-        let heard_from = if self.has_tool_calls() { 0 } else { self.history.new_from() };
-        let (messages, thread) = (&self.history.messages, self.thread);
-        let unheard = (heard_from..messages.len()).filter(|&at| messages[at].has_user_text() && !thread.is_plain(at));
-        for number in learn_secrets(self.history, unheard, HEARD_BYTES, &mut redactor) {
-            thread.mark_plain(number);
-        }
+        let secrets_from = if self.has_tool_calls() { 0 } else { self.history.new_from() };
+        let mut redactor =
+            self.thread.redactor(&rules.privacy, &self.session, self.history, secrets_from, SECRET_SEARCH_BYTES);
         let expires = Some(self.began + rules.sessions.record_life());
         self.mark_status(batch);
         let mut rounds = if self.is_retry { Vec::new() } else { Round::answered(self, &mut redactor) };

@@ -3,7 +3,6 @@
 mod actions;
 mod activity;
 mod audit;
-mod confided;
 mod directory;
 mod error;
 mod events;
@@ -20,7 +19,6 @@ mod view;
 pub use actions::{ActionReport, ActionState, ActionView, ClaimRequest};
 pub use activity::{Activity, Traffic};
 pub use audit::{AuditPage, Change, VersionView};
-pub use confided::learn_secrets;
 pub use directory::{SessionList, SessionRow, Sessions};
 pub use error::SessionError;
 pub use events::{Delivery, EventKind, EventState, EventView, Expectation};

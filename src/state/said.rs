@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::confided::ending;
 use crate::context::{is_question, weight};
 use crate::domain::{History, Message};
 use crate::privacy::{Redacted, Redactor};
 use crate::store::Record;
 use crate::text;
+use crate::thread::closing_sentences;
 
 /// How much of a turn's prose is read. What runs longer is mostly pasted.
 const READ_BYTES: usize = 1000;
@@ -73,7 +73,7 @@ fn prose(messages: &[Message]) -> String {
 
 /// Without its question marks.
 fn closing_question(message: &Message) -> Option<String> {
-    let ending = ending(message)?;
+    let ending = closing_sentences(message)?;
     let sentences: Vec<_> = text::sentences(&ending).map(|range| &ending[range]).collect();
     let question = sentences.into_iter().rev().take(2).find(|sentence| is_question(sentence))?;
     Some(question.trim_matches(['¿', '?', '？', '؟']).to_owned())

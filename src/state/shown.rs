@@ -3,17 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use moka::policy::EvictionPolicy;
-use moka::sync::Cache;
 use serde::{Deserialize, Serialize};
 
 use super::json::{Fields, Scrubber};
+use crate::cache::Cache;
 use crate::domain::{ErasedUsers, HoldsUserData, Item, OwnerId, Time};
 use crate::privacy::{Redacted, labels};
 use crate::store::{Record, StoreError};
 use crate::thread::Thread;
 
-const CACHE_BYTES: u64 = 16 << 20;
+const CACHE_BYTES: usize = 16 << 20;
 /// How many values of earlier versions are kept at hand, for the session's other threads.
 const MAX_CARRIED: usize = 256;
 
@@ -59,7 +58,7 @@ impl FactsForModel {
     }
 }
 
-struct Loaded {
+struct CachedFacts {
     user: Option<OwnerId>,
     version: u64,
     shown: Shown,
@@ -70,18 +69,17 @@ struct Loaded {
 }
 
 #[derive(Clone)]
-pub struct FactCache(Cache<OwnerId, Arc<Loaded>>);
+pub struct FactCache(Arc<Cache<OwnerId, Arc<CachedFacts>>>);
 
 impl Default for FactCache {
     fn default() -> Self {
-        let cache = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(CACHE_BYTES);
-        Self(cache.weigher(|_, loaded: &Arc<Loaded>| loaded.weight()).build())
+        Self(Arc::new(Cache::new(CACHE_BYTES)))
     }
 }
 
 impl FactCache {
     /// None if the session's version has moved, or an edit shows a label that is not cached.
-    pub fn at_hand(&self, thread: &Thread) -> Option<FactsForModel> {
+    pub fn cached(&self, thread: &Thread) -> Option<FactsForModel> {
         let Some(session) = thread.named_session().filter(|_| thread.state_version != Some(0)) else {
             return Some(FactsForModel { facts: Some(BTreeMap::new()), is_blank: true, ..FactsForModel::default() });
         };
@@ -107,8 +105,8 @@ impl FactCache {
         let wanted: BTreeSet<_> = shown.labels().chain(in_edits(thread)).chain(carried).map(str::to_owned).collect();
         let mut found = store.resolve(session, &wanted).await?;
         let values = wanted.into_iter().map(|label| (label.clone(), found.remove(&label))).collect();
-        let loaded = Arc::new(Loaded { user: thread.user(), version, shown, is_blank, deleted_at, values });
-        self.0.insert(session, loaded.clone());
+        let loaded = Arc::new(CachedFacts { user: thread.user(), version, shown, is_blank, deleted_at, values });
+        self.0.insert_weighted(session, loaded.clone(), loaded.weight());
         Ok(loaded.for_model(thread))
     }
 
@@ -124,15 +122,11 @@ impl FactCache {
 
 impl HoldsUserData for FactCache {
     fn forget_users(&self, erased: &ErasedUsers) {
-        for (session, _) in
-            self.0.iter().filter(|(_, loaded)| loaded.user.is_some_and(|user| erased.contains_key(&user)))
-        {
-            self.0.invalidate(&*session);
-        }
+        self.0.retain(|loaded| !loaded.user.is_some_and(|user| erased.contains_key(&user)));
     }
 }
 
-impl Loaded {
+impl CachedFacts {
     fn for_model(&self, thread: &Thread) -> FactsForModel {
         let values = self.values_of(self.shown.labels().chain(in_edits(thread)));
         FactsForModel {
@@ -147,12 +141,11 @@ impl Loaded {
         labels.filter_map(|label| Some((label.to_owned(), self.values.get(label)?.clone()?))).collect()
     }
 
-    fn weight(&self) -> u32 {
+    fn weight(&self) -> usize {
         const ENTRY_BYTES: usize = 96;
         let facts = self.shown.0.iter().map(|(name, value)| name.as_str().len() + value.as_str().len());
         let values = self.values.iter().map(|(label, value)| label.len() + value.as_ref().map_or(0, String::len));
-        let bytes: usize = facts.chain(values).chain([size_of::<Self>()]).map(|bytes| bytes + ENTRY_BYTES).sum();
-        u32::try_from(bytes).unwrap_or(u32::MAX)
+        facts.chain(values).chain([size_of::<Self>()]).map(|bytes| bytes + ENTRY_BYTES).sum()
     }
 }
 

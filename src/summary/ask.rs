@@ -5,13 +5,13 @@ use std::time::Duration;
 use http::header::RETRY_AFTER;
 use http::{HeaderMap, Method, StatusCode};
 use http_body_util::{BodyExt, Limited};
-use moka::sync::Cache;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::prompt::Prompt;
-use super::route::Route;
+use super::route::SummaryRoute;
+use crate::cache::Cache;
 use crate::call::CallContext;
-use crate::domain::{Answer, Ending, Format, Refusal, TenantId, Usage};
+use crate::domain::{Answer, Ending, Format, Period, Refusal, TenantId, Time, Usage};
 use crate::text::estimate_tokens;
 use crate::upstream::{Clients, UpstreamError};
 use crate::wire::{self, AnswerReader, CapField, Framing, Question};
@@ -20,10 +20,10 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 const FIRST_CAP: u32 = 900;
 /// For models whose reasoning uses up the first.
-const LARGEST_CAP: u32 = 4 * FIRST_CAP;
-const MAX_DIALECTS: u64 = 4096;
+const MAX_CAP: u32 = 4 * FIRST_CAP;
+const MAX_SERVERS: usize = 4096;
 /// Servers are upgraded, so what was learned of one is tried afresh after this.
-const DIALECT_LIFE: Duration = Duration::from_secs(24 * 3600);
+const QUIRKS_LIFE: Period = Period::days(1);
 
 /// It never holds a provider's words, which may echo the request.
 #[derive(Debug, thiserror::Error)]
@@ -42,74 +42,75 @@ pub(super) enum AskError {
 
 /// How one model on one server wants to be asked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Dialect {
+pub(super) struct ServerQuirks {
     takes_schema: bool,
     cap_field: CapField,
     pub(super) cap: u32,
-    pub(super) most_input: u32,
+    pub(super) max_input: u32,
 }
 
 /// The tenant, the upstream, a digest of the model's name, which a client may make any length, and the format.
-type DialectKey = (TenantId, String, u64, u8);
+type QuirksKey = (TenantId, String, u64, u8);
 
-pub(super) struct Caller {
+pub(super) struct ModelClient {
     clients: Clients,
-    dialects: Cache<DialectKey, Dialect>,
+    quirks: Cache<QuirksKey, (ServerQuirks, Time)>,
 }
 
-impl Caller {
+impl ModelClient {
     pub(super) fn new(clients: Clients) -> Self {
-        Self { clients, dialects: Cache::builder().max_capacity(MAX_DIALECTS).time_to_live(DIALECT_LIFE).build() }
+        Self { clients, quirks: Cache::new(MAX_SERVERS) }
     }
 
-    pub(super) fn dialect(&self, origin: &CallContext, route: &Route) -> Dialect {
+    pub(super) fn quirks(&self, context: &CallContext, route: &SummaryRoute) -> ServerQuirks {
         let is_ollama = route.target.default_window().is_some();
-        let mut dialect = self.dialects.get(&key(origin, route)).unwrap_or(Dialect {
+        let learned = self.quirks.get(&key(context, route)).filter(|&(_, until)| context.began < until);
+        let mut quirks = learned.map(|(quirks, _)| quirks).unwrap_or(ServerQuirks {
             takes_schema: true,
             cap_field: if is_ollama { CapField::MaxTokens } else { CapField::MaxCompletionTokens },
             cap: FIRST_CAP,
-            most_input: u32::MAX,
+            max_input: u32::MAX,
         });
         if let Some(window) = route.window {
-            dialect.cap = dialect.cap.min(window / 4);
+            quirks.cap = quirks.cap.min(window / 4);
             // Code and labels take more tokens than the estimate says.
-            dialect.most_input = dialect.most_input.min((window - dialect.cap) / 3 * 2);
+            quirks.max_input = quirks.max_input.min((window - quirks.cap) / 3 * 2);
         }
-        dialect
+        quirks
     }
 
     /// Whenever the future ends or is dropped, `billed` is what the provider may charge if it gives no usage.
     pub(super) async fn ask(
         &self,
-        origin: &CallContext,
-        route: &Route,
+        context: &CallContext,
+        route: &SummaryRoute,
         prompt: &Prompt,
         billed: &mut Option<Usage>,
     ) -> Result<Answer, AskError> {
-        let asking = self.ask_until_accepted(origin, route, prompt, billed);
+        let asking = self.ask_until_accepted(context, route, prompt, billed);
         tokio::time::timeout(TIMEOUT, asking).await.unwrap_or(Err(AskError::TimedOut))
     }
 
     async fn ask_until_accepted(
         &self,
-        origin: &CallContext,
-        route: &Route,
+        context: &CallContext,
+        route: &SummaryRoute,
         prompt: &Prompt,
         billed: &mut Option<Usage>,
     ) -> Result<Answer, AskError> {
-        let first = self.dialect(origin, route);
-        let remember = |dialect| {
-            if dialect != first {
-                self.dialects.insert(key(origin, route), dialect);
+        let first = self.quirks(context, route);
+        let remember = |quirks| {
+            if quirks != first {
+                self.quirks.insert(key(context, route), (quirks, context.began + QUIRKS_LIFE));
             }
         };
-        let mut dialect = first;
+        let mut quirks = first;
         loop {
-            let body = wire::background_request(route.format, &dialect.question(route, prompt));
+            let body = wire::background_request(route.format, &quirks.question(route, prompt));
             let input = estimate_tokens(body.len());
             *billed = Some(Usage { input, ..Usage::default() });
             let sent =
-                self.clients.send(&origin.policy, &route.target, Method::POST, route.headers.clone(), body.into());
+                self.clients.send(&context.policy, &route.target, Method::POST, route.headers.clone(), body.into());
             let sent = sent.await;
             let accepted = sent.as_ref().map_or_else(
                 |error| matches!(error, UpstreamError::Silent { .. }),
@@ -123,24 +124,24 @@ impl Caller {
                 reader.feed(&body);
                 let answer = reader.finish();
                 *billed = Some(Usage { input, output: estimate_tokens(answer.output_bytes), ..Usage::default() });
-                remember(dialect.after(&answer));
+                remember(quirks.after(&answer));
                 return Ok(answer);
             }
             if wire::refusal(&body) == Refusal::Overflow {
-                remember(Dialect { most_input: prompt.tokens() / 3 * 2, ..first });
+                remember(ServerQuirks { max_input: prompt.tokens() / 3 * 2, ..first });
                 return Err(AskError::Overflow);
             }
             let is_about_the_request = matches!(head.status.as_u16(), 400 | 422 | 501);
-            match dialect.fall_back(first, route.format, &body).filter(|_| is_about_the_request) {
-                Some(plainer) => dialect = plainer,
+            match quirks.fall_back(first, route.format, &body).filter(|_| is_about_the_request) {
+                Some(plainer) => quirks = plainer,
                 None => return Err(AskError::Refused { status: head.status, retry_after: retry_after(&head.headers) }),
             }
         }
     }
 }
 
-impl Dialect {
-    fn question<'a>(self, route: &'a Route, prompt: &'a Prompt) -> Question<'a> {
+impl ServerQuirks {
+    fn question<'a>(self, route: &'a SummaryRoute, prompt: &'a Prompt) -> Question<'a> {
         Question {
             model: &route.model_name,
             instructions: &prompt.instructions,
@@ -168,7 +169,7 @@ impl Dialect {
         let written = estimate_tokens(answer.text.len());
         if answer.ending == Ending::CutOff && written < self.cap / 2 {
             // Reasoning took the room. A model that filled it with text would only ramble for longer.
-            self.cap = (2 * self.cap).min(LARGEST_CAP);
+            self.cap = (2 * self.cap).min(MAX_CAP);
         } else if written > 2 * self.cap {
             // The server ignored the cap, so it knows only the older name.
             self.cap_field = CapField::MaxTokens;
@@ -177,9 +178,9 @@ impl Dialect {
     }
 }
 
-fn key(origin: &CallContext, route: &Route) -> DialectKey {
+fn key(context: &CallContext, route: &SummaryRoute) -> QuirksKey {
     let model = xxh3_64(route.model_name.as_bytes());
-    (origin.tenant.id, route.target.name.clone(), model, route.format as u8)
+    (context.tenant.id, route.target.name.clone(), model, route.format as u8)
 }
 
 fn retry_after(headers: &HeaderMap) -> Duration {

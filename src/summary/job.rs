@@ -3,17 +3,17 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::Shared;
-use super::account::{ALLOWANCE, Account, Tariff};
+use super::SummariserState;
 use super::answer::{self, Notes, Unusable};
 use super::ask::AskError;
-use super::pace::{Said, SummarySchedule};
+use super::budget::{ALLOWANCE, SummaryPrices, TenantBudget};
 use super::prompt::Prompt;
 use super::review::{Review, Sources, Withdrawn, may_teach};
-use super::route::{self, Route, RouteError};
+use super::route::{self, RouteError, SummaryRoute};
+use super::schedule::{SummarySchedule, UnreadMessage};
 use super::view::View;
 use crate::billing;
-use crate::call::{CompletedCall, PlannedCall};
+use crate::call::{CompletedCall, Conversation};
 use crate::concurrency::lock;
 use crate::domain::{Action, CallRecord, Cost, History, Reason, RecordId, Summary, Time, Usage};
 use crate::memory::MemoryError;
@@ -23,6 +23,8 @@ use crate::text::clip;
 
 /// A thread keeps this many summaries, for a client that goes back a little.
 const SUMMARIES_KEPT: usize = 3;
+/// How much of what the user said is searched for values that a line may hold with no cue.
+const SECRET_SEARCH_BYTES: usize = 512 << 10;
 const MAX_RELATED: usize = 8;
 /// Of each new message, this much is used to find related memories.
 const QUERY_BYTES: usize = 1000;
@@ -41,9 +43,9 @@ pub(super) enum Occasion {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(super) enum SummaryError {
     #[error(transparent)]
-    Route(#[from] RouteError),
+    SummaryRoute(#[from] RouteError),
     #[error(transparent)]
     Ask(#[from] AskError),
     #[error(transparent)]
@@ -58,141 +60,141 @@ pub(super) enum Failure {
     Busy,
 }
 
-pub(super) struct Job {
+pub(super) struct SummaryJob {
     pub(super) call: CompletedCall,
     pub(super) occasion: Occasion,
-    pub(super) tariff: Tariff,
-    pub(super) account: Arc<Account>,
-    pub(super) pace: Arc<Mutex<SummarySchedule>>,
+    pub(super) prices: SummaryPrices,
+    pub(super) budget: Arc<TenantBudget>,
+    pub(super) schedule: Arc<Mutex<SummarySchedule>>,
 }
 
-impl Job {
+impl SummaryJob {
     pub(super) fn is_paused(&self, now: Time) -> bool {
-        self.account.is_paused(route::upstream(&self.call.origin), now)
+        self.budget.is_paused(route::upstream(&self.call.context), now)
     }
 
-    pub(super) async fn run(&self, shared: &Shared) -> Result<(), Failure> {
-        let (origin, Some(planned)) = (&self.call.origin, &self.call.planned) else { return Ok(()) };
-        let upstream = route::upstream(origin);
-        let whole = &planned.request.history;
+    pub(super) async fn run(&self, shared: &SummariserState) -> Result<(), SummaryError> {
+        let (context, Some(conversation)) = (&self.call.context, &self.call.conversation) else { return Ok(()) };
+        let upstream = route::upstream(context);
+        let whole = &conversation.request.history;
         // A quiet session is read to its end even so, since that job is for the user's last words.
-        let rewritten = planned.thread.rewritten_call(whole).filter(|_| matches!(self.occasion, Occasion::Fold { .. }));
-        let stem = rewritten.map(|_| planned.request.truncated(whole.new_from()).history);
-        let (history, said_until) = (stem.as_ref().unwrap_or(whole), rewritten.map_or(origin.began, |call| call.at));
-        let outcome = Work { job: self, planned, shared, history, said_until }.run().await;
+        let rewritten =
+            conversation.thread.rewritten_call(whole).filter(|_| matches!(self.occasion, Occasion::Fold { .. }));
+        let stem = rewritten.map(|_| conversation.request.truncated(whole.new_from()).history);
+        let (history, said_until) = (stem.as_ref().unwrap_or(whole), rewritten.map_or(context.began, |call| call.at));
+        let outcome = JobRun { job: self, conversation, shared, history, said_until }.run().await;
         if let Err(failure) = &outcome {
             let asked = match failure {
-                Failure::Ask(AskError::Refused { retry_after, .. }) => *retry_after,
+                SummaryError::Ask(AskError::Refused { retry_after, .. }) => *retry_after,
                 _ => Duration::ZERO,
             };
-            self.account.pause(upstream, asked, shared.clock.now());
+            self.budget.pause(upstream, asked, shared.clock.now());
         }
         outcome
     }
 }
 
-struct Work<'a> {
-    job: &'a Job,
-    planned: &'a PlannedCall,
-    shared: &'a Shared,
+struct JobRun<'a> {
+    job: &'a SummaryJob,
+    conversation: &'a Conversation,
+    shared: &'a SummariserState,
     /// What the job reads, and its summary covers.
     history: &'a History,
     /// When the last call was made whose new messages are in `history`.
     said_until: Time,
 }
 
-impl Work<'_> {
-    async fn run(&self) -> Result<(), Failure> {
-        let Self { job, planned, shared, history, said_until } = *self;
-        let origin = &job.call.origin;
-        if shared.metrics.open_calls().get() as usize > origin.policy.server.max_open_calls as usize / 2 + 1 {
-            return Err(Failure::Busy);
+impl JobRun<'_> {
+    async fn run(&self) -> Result<(), SummaryError> {
+        let Self { job, conversation, shared, history, said_until } = *self;
+        let context = &job.call.context;
+        if shared.metrics.open_calls().get() as usize > context.policy.server.max_open_calls as usize / 2 + 1 {
+            return Err(SummaryError::Busy);
         }
-        let route = Route::of(&job.call, history.format)?;
-        job.account.read_debt(&shared.store, origin.rules.distill.budget).await?;
-        let dialect = shared.caller.dialect(origin, &route);
+        let route = SummaryRoute::of(&job.call, history.format)?;
+        job.budget.read_debt(&shared.store, context.rules.distill.budget).await?;
+        let quirks = shared.client.quirks(context, &route);
         let (wanted, kept) = match job.occasion {
             Occasion::Fold { input } => (input, 0.0),
-            Occasion::Quiet => (lock(&job.pace).input_when_quiet(job.tariff), KEPT_FOR_FOLDS),
+            Occasion::Quiet => (lock(&job.schedule).input_when_quiet(job.prices), KEPT_FOR_FOLDS),
         };
-        let affordable =
-            wanted.min((job.account.available(job.tariff) - kept - job.tariff.cost(0, dialect.cap)) as u32);
+        let affordable = wanted.min((job.budget.available(job.prices) - kept - job.prices.cost(0, quirks.cap)) as u32);
         if affordable < Prompt::new(None, Some(&[]), &[]).tokens() + MIN_VIEW {
             return Ok(());
         }
 
         let erased_at = self.erased_at().await?;
-        let mut unread = lock(&job.pace).unread(history);
+        let mut unread = lock(&job.schedule).unread(history);
         unread.retain(|said| {
-            Some(said.at) > erased_at && self.words_of(said).any(|words| may_teach(&words, &origin.rules.memory))
+            Some(said.at) > erased_at && self.words_of(said).any(|words| may_teach(&words, &context.rules.memory))
         });
-        if Some(origin.began) <= erased_at || (unread.is_empty() && matches!(job.occasion, Occasion::Quiet)) {
-            lock(&job.pace).mark_read(said_until);
+        if Some(context.began) <= erased_at || (unread.is_empty() && matches!(job.occasion, Occasion::Quiet)) {
+            lock(&job.schedule).mark_read(said_until);
             return Ok(());
         }
-        let stored = planned.thread.summaries(history, 0).await?;
+        let stored = conversation.thread.summaries(history, 0).await?;
         let known = self.related_memories(&unread).await?;
-        let allowed = origin.rules.distill.max_input_tokens.min(dialect.most_input);
+        let allowed = context.rules.distill.max_input_tokens.min(quirks.max_input);
         let Some((prompt, sources)) = self.compose(self.previous(&stored), unread, known, affordable.min(allowed))
         else {
-            return if allowed < affordable { Err(Failure::NoRoom) } else { Ok(()) };
+            return if allowed < affordable { Err(SummaryError::NoRoom) } else { Ok(()) };
         };
         // A summary of messages that the client will change reaches no fold, so it must hold back none that would.
-        if matches!(job.occasion, Occasion::Fold { .. }) || planned.thread.rewritten_call(history).is_none() {
-            lock(&job.pace).mark_asked(history.messages.len());
+        if matches!(job.occasion, Occasion::Fold { .. }) || conversation.thread.rewritten_call(history).is_none() {
+            lock(&job.schedule).mark_asked(history.messages.len());
         }
-        let reserved = job.tariff.cost(prompt.tokens(), dialect.cap);
-        if sources.view.lines.is_empty() || !job.account.reserve(job.tariff, reserved) {
+        let reserved = job.prices.cost(prompt.tokens(), quirks.cap);
+        if sources.view.lines.is_empty() || !job.budget.reserve(job.prices, reserved) {
             return Ok(());
         }
 
-        let mut tab = Tab { work: self, route: &route, reserved, estimate: None, usage: None };
-        let answer = shared.caller.ask(origin, &route, &prompt, &mut tab.estimate).await?;
-        tab.usage = answer.usage;
-        drop(tab);
+        let mut charge = PendingCharge { work: self, route: &route, reserved, estimate: None, usage: None };
+        let answer = shared.client.ask(context, &route, &prompt, &mut charge.estimate).await?;
+        charge.usage = answer.usage;
+        drop(charge);
         let notes = answer::read(&answer)?;
-        job.account.succeeded(&route.target.name);
+        job.budget.succeeded(&route.target.name);
         self.keep(&notes, &sources, &stored).await
     }
 
     async fn erased_at(&self) -> Result<Option<Time>, StoreError> {
         let owners: Vec<_> =
-            self.planned.thread.user().into_iter().chain([self.planned.published.session.id]).collect();
-        Ok(self.planned.thread.store().owners(&owners).await?.iter().filter_map(|owner| owner.erased_at).max())
+            self.conversation.thread.user().into_iter().chain([self.conversation.published.session.id]).collect();
+        Ok(self.conversation.thread.store().owners(&owners).await?.iter().filter_map(|owner| owner.erased_at).max())
     }
 
     /// The newest stored summary, or else the brief's.
     fn previous(&self, stored: &[Stored<Summary>]) -> Option<Arc<Summary>> {
         let newest = stored.first().map(|stored| Arc::new(stored.value.clone()));
-        newest.or_else(|| self.planned.checkpoint.edit.summary().cloned())
+        newest.or_else(|| self.conversation.checkpoint.edit.summary().cloned())
     }
 
-    fn words_of(&self, said: &Said) -> impl Iterator<Item = String> {
+    fn words_of(&self, said: &UnreadMessage) -> impl Iterator<Item = String> {
         let texts = self.history.messages.get(said.message).into_iter().flat_map(|message| message.user_texts());
         texts.map(|(_, text)| clip(&text, 4 * QUERY_BYTES).to_owned())
     }
 
-    async fn related_memories(&self, unread: &[Said]) -> Result<Vec<(RecordId, Redacted)>, MemoryError> {
+    async fn related_memories(&self, unread: &[UnreadMessage]) -> Result<Vec<(RecordId, Redacted)>, MemoryError> {
         if unread.is_empty() {
             return Ok(Vec::new());
         }
         let words = unread.iter().flat_map(|said| self.words_of(said));
         let query = words.fold(String::new(), |query, words| query + clip(&words, QUERY_BYTES) + "\n");
-        let audience = self.job.call.origin.audience(self.shared.store.hasher());
-        self.shared.memories.related(&audience, &query, MAX_RELATED).await
+        let scopes = self.job.call.context.scopes(self.shared.store.hasher());
+        self.shared.memories.related(&scopes, &query, MAX_RELATED).await
     }
 
     /// None if `input` tokens leave too little for the conversation.
     fn compose(
         &self,
         mut previous: Option<Arc<Summary>>,
-        mut unread: Vec<Said>,
+        mut unread: Vec<UnreadMessage>,
         known: Vec<(RecordId, Redacted)>,
         input: u32,
     ) -> Option<(Prompt, Sources)> {
         let history = self.history;
         let mut from = previous.as_ref().map_or(0, |summary| summary.covers);
-        let withdrawn = Withdrawn::find(history, from, &self.job.call.origin.rules.memory);
+        let withdrawn = Withdrawn::find(history, from, &self.job.call.context.rules.memory);
         if let Some(last) = withdrawn.through {
             (previous, from) = (None, last);
             unread.retain(|said| said.message >= last);
@@ -206,33 +208,39 @@ impl Work<'_> {
     }
 
     fn redactor(&self) -> Redactor<'_> {
-        let session = &self.planned.published.session;
-        Redactor::new(&self.job.call.origin.rules.privacy, self.shared.store.hasher(), &session.id.0)
+        let Conversation { thread, published, .. } = self.conversation;
+        thread.redactor(
+            &self.job.call.context.rules.privacy,
+            &published.session.id,
+            self.history,
+            0,
+            SECRET_SEARCH_BYTES,
+        )
     }
 
-    async fn keep(&self, notes: &Notes, sources: &Sources, stored: &[Stored<Summary>]) -> Result<(), Failure> {
-        let Self { job, planned, shared, history, said_until } = *self;
-        let (origin, session, sessions) =
-            (&job.call.origin, &planned.published.session, &job.call.origin.rules.sessions);
+    async fn keep(&self, notes: &Notes, sources: &Sources, stored: &[Stored<Summary>]) -> Result<(), SummaryError> {
+        let Self { job, conversation, shared, history, said_until } = *self;
+        let (context, session, sessions) =
+            (&job.call.context, &conversation.published.session, &job.call.context.rules.sessions);
         let review = Review::new(sources, history);
         if let Some((summary, vault)) = review.summary(notes, &mut self.redactor()) {
             // With the call's own time, an erasure that came since then wins.
-            let mut batch = Batch::new(session.clone(), origin.began, origin.began + sessions.idle);
+            let mut batch = Batch::new(session.clone(), context.began, context.began + sessions.idle);
             for old in stored.iter().skip(SUMMARIES_KEPT - 1).filter(|old| old.owner == session.id) {
                 batch.delete(old.id);
             }
-            let expires = Some(origin.began + sessions.record_life());
-            batch.put(planned.thread.chain.record_id::<Summary>(summary.covers), summary, expires);
+            let expires = Some(context.began + sessions.record_life());
+            batch.put(conversation.thread.chain.record_id::<Summary>(summary.covers), summary, expires);
             batch.vault(vault, expires);
-            planned.thread.store().queue(batch);
+            conversation.thread.store().queue(batch);
             if matches!(job.occasion, Occasion::Fold { .. }) {
-                lock(&job.pace).mark_written();
+                lock(&job.schedule).mark_written();
             }
         }
-        lock(&job.pace).mark_read(said_until);
-        let audience = origin.audience(shared.store.hasher());
-        for (said_at, proposals) in review.proposals(notes, &origin.rules.memory) {
-            shared.memories.apply(&audience, &origin.rules, proposals, Some(&session.name), said_at).await?;
+        lock(&job.schedule).mark_read(said_until);
+        let scopes = context.scopes(shared.store.hasher());
+        for (said_at, proposals) in review.proposals(notes, &context.rules.memory) {
+            shared.memories.apply(&scopes, &context.rules, proposals, Some(&session.name), said_at).await?;
         }
         // The thread's next job starts from what this one wrote.
         Ok(shared.store.flush().await?)
@@ -240,29 +248,29 @@ impl Work<'_> {
 }
 
 /// Settles a call when dropped, so that one that timed out or was abandoned is accounted for too.
-struct Tab<'a> {
-    work: &'a Work<'a>,
-    route: &'a Route,
+struct PendingCharge<'a> {
+    work: &'a JobRun<'a>,
+    route: &'a SummaryRoute,
     reserved: f64,
     /// None if the provider turned the call away.
     estimate: Option<Usage>,
     usage: Option<Usage>,
 }
 
-impl Drop for Tab<'_> {
+impl Drop for PendingCharge<'_> {
     fn drop(&mut self) {
-        let Work { job, planned, shared, .. } = *self.work;
-        let Some(usage) = self.usage.or(self.estimate) else { return job.account.add(job.tariff, self.reserved) };
+        let JobRun { job, conversation, shared, .. } = *self.work;
+        let Some(usage) = self.usage.or(self.estimate) else { return job.budget.add(job.prices, self.reserved) };
         let dollars = billing::price(&self.route.model, None, usage);
-        let spent = job.tariff.billed(usage, dollars);
-        job.account.add(job.tariff, self.reserved - spent);
-        lock(&job.pace).spend(spent);
+        let spent = job.prices.billed(usage, dollars);
+        job.budget.add(job.prices, self.reserved - spent);
+        lock(&job.schedule).spend(spent);
         let line = CallRecord {
             // With the time of the client's call, the line does not name a user who was erased since.
-            at: job.call.origin.began,
+            at: job.call.context.began,
             model: self.route.model_name.clone(),
-            user: planned.thread.user(),
-            session: Some(planned.published.session.id),
+            user: conversation.thread.user(),
+            session: Some(conversation.published.session.id),
             action: Action::Background,
             reason: Reason::Summary,
             rescued: false,
@@ -273,6 +281,6 @@ impl Drop for Tab<'_> {
             cost: dollars.map(|actual| Cost { actual, direct: 0.0, shadow: actual }),
         };
         shared.metrics.call(&line);
-        planned.thread.store().queue_call(line);
+        conversation.thread.store().queue_call(line);
     }
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use regex::{Captures, Regex};
 
 use super::answer::{Change, Claim, Notes, bare, loops};
+use super::grounding::{agrees, denies, shares_subject};
 use super::prompt::notes;
-use super::stance::{agrees, denies, shares_subject};
 use super::view::View;
 use crate::config::MemoryPolicy;
 use crate::domain::{History, MemoryKind, RecordId, Summary, TextSpan, Time};

@@ -4,10 +4,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::pace::Said;
+use super::schedule::UnreadMessage;
 use crate::domain::{History, Part, Role, TextSpan, Time};
 use crate::privacy::{Redactor, labels, resolve};
-use crate::state::learn_secrets;
 use crate::text::prose;
 
 /// No more is read of one part. It leaves the redactor a margin past the longest line.
@@ -17,8 +16,6 @@ const SHARES: Range<usize> = 40..1500;
 /// The speaker's mark, an ellipsis, and labels that are longer than their values.
 const LINE_BYTES: usize = 20;
 const MAX_MESSAGES: usize = 1000;
-/// How much of what the user said is searched for values that a line may hold with no cue.
-const HEARD_BYTES: usize = 512 << 10;
 
 /// In the order in which lines are left out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,8 +75,13 @@ pub(super) struct View {
 
 impl View {
     /// The messages from `from` on and the `unread` ones, in `room` bytes.
-    pub(super) fn new(history: &History, from: usize, unread: &[Said], room: usize, redactor: &mut Redactor) -> Self {
-        learn_secrets(history, 0..history.messages.len(), HEARD_BYTES, redactor);
+    pub(super) fn new(
+        history: &History,
+        from: usize,
+        unread: &[UnreadMessage],
+        room: usize,
+        redactor: &mut Redactor,
+    ) -> Self {
         let from = from.max(history.messages.len().saturating_sub(MAX_MESSAGES));
         let earlier = unread.iter().map(|said| said.message).filter(|&message| message < from);
         let messages = earlier.chain(from..history.messages.len());

@@ -17,7 +17,7 @@ pub struct Chain {
 
 /// Names a prefix within this process. With the seed in it, no two callers' prefixes can collide.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Link([[u8; 16]; 2]);
+pub(super) struct PrefixKey([[u8; 16]; 2]);
 
 impl Chain {
     pub fn new(store: &TenantStore, names: &CallerNames, history: &History) -> Self {
@@ -38,13 +38,13 @@ impl Chain {
     }
 
     /// The first `length` messages.
-    pub(super) fn link(&self, length: usize) -> Link {
-        Link([self.seed, self.links.get(length).copied().unwrap_or_default().to_le_bytes()])
+    pub(super) fn link(&self, length: usize) -> PrefixKey {
+        PrefixKey([self.seed, self.links.get(length).copied().unwrap_or_default().to_le_bytes()])
     }
 
     /// The same, in a form that may be stored.
     pub fn prefix(&self, length: usize) -> Prefix {
-        let Link([seed, link]) = self.link(length);
+        let PrefixKey([seed, link]) = self.link(length);
         Prefix(self.hasher.hash("prefix", &[&seed, &link]))
     }
 

@@ -2,12 +2,14 @@
 
 mod chain;
 mod checkpoints;
-mod readings;
+mod indexes;
+mod lookup;
+mod redaction;
 mod session;
 mod summaries;
-mod threads;
 
 pub use chain::Chain;
-pub use checkpoints::Published;
+pub use checkpoints::{AnswerFindings, PublishedCheckpoint};
+pub use lookup::{Thread, Threads};
+pub use redaction::closing_sentences;
 pub use session::{LatestCall, STORED_NAME_BYTES, session_owner, session_record_id, user_owner};
-pub use threads::{Thread, Threads};

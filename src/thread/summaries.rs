@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::Thread;
-use super::threads::MAX_LOOKUPS;
+use super::lookup::MAX_LOOKUPS;
 use crate::domain::{Checkpoint, History, Role, Summary};
 use crate::store::{Record, StoreError, Stored};
 

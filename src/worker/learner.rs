@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::queue::Job;
+use super::queue::QueueEntry;
 use crate::call::CompletedCall;
 use crate::memory::{Lesson, Memories, MemoryError};
 use crate::store::Store;
@@ -27,11 +27,11 @@ pub(super) struct Learner {
 }
 
 impl Learner {
-    pub(super) async fn run(self, mut jobs: mpsc::Receiver<Job>) {
+    pub(super) async fn run(self, mut jobs: mpsc::Receiver<QueueEntry>) {
         while let Some(job) = jobs.recv().await {
             match job {
-                Job::Barrier(reached) => drop(reached.send(())),
-                Job::Call(call, _room) => {
+                QueueEntry::Barrier(reached) => drop(reached.send(())),
+                QueueEntry::Call(call, _room) => {
                     // A task of its own, so that a bug in the rules costs one call and not all later ones.
                     let mut lesson = JoinSet::new();
                     lesson.spawn(self.clone().read(*call));
@@ -53,13 +53,13 @@ impl Learner {
     }
 
     async fn learn(&self, call: &CompletedCall) {
-        let (origin, Some(planned)) = (&call.origin, &call.planned) else { return };
-        let audience = origin.audience(self.store.hasher());
+        let (context, Some(conversation)) = (&call.context, &call.conversation) else { return };
+        let scopes = context.scopes(self.store.hasher());
         for _ in 0..MAX_TRIES {
-            let session = Some(&*planned.published.session.name);
+            let session = Some(&*conversation.published.session.name);
             let lesson =
-                Lesson { history: &planned.request.history, reply: &call.answer, session, began: origin.began };
-            let Err(error) = self.memories.learn(&audience, &origin.rules, lesson).await else { break };
+                Lesson { history: &conversation.request.history, reply: &call.answer, session, began: context.began };
+            let Err(error) = self.memories.learn(&scopes, &context.rules, lesson).await else { break };
             self.metrics.fault(Fault::Memory, &error);
             if !matches!(error, MemoryError::Store(error) if error.is_transient()) {
                 break;

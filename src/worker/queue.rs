@@ -23,7 +23,7 @@ const QUEUE_KIB: usize = 128 * 1024;
 /// A flush gives up once memories have waited this long for the database.
 const OUTAGE: Duration = Duration::from_secs(5);
 
-pub(super) enum Job {
+pub(super) enum QueueEntry {
     Call(Box<CompletedCall>, OwnedSemaphorePermit),
     /// Answered once everything ahead of it is done.
     Barrier(oneshot::Sender<()>),
@@ -31,7 +31,7 @@ pub(super) enum Job {
 
 #[derive(Clone)]
 pub struct Worker {
-    calls: mpsc::Sender<Job>,
+    calls: mpsc::Sender<QueueEntry>,
     /// Ends the recorder's wait for more calls.
     hurry: SyncSender<()>,
     learner_stalled: watch::Receiver<bool>,
@@ -74,9 +74,9 @@ impl Worker {
     }
 
     pub fn submit(&self, call: CompletedCall) {
-        let kib = (call.request_bytes / 1024 + 2).min(QUEUE_KIB / 2) as u32;
+        let kib = (call.context.request_bytes / 1024 + 2).min(QUEUE_KIB / 2) as u32;
         let room = self.room.clone().try_acquire_many_owned(kib).ok();
-        if room.is_none_or(|room| self.calls.try_send(Job::Call(Box::new(call), room)).is_err()) {
+        if room.is_none_or(|room| self.calls.try_send(QueueEntry::Call(Box::new(call), room)).is_err()) {
             self.metrics.fault(Fault::QueueFull, &"the background queue is full, so a call went unrecorded");
         }
         if self.room.available_permits() < QUEUE_KIB * 7 / 8 {
@@ -107,7 +107,7 @@ impl Worker {
     async fn catch_up(&self) -> Result<(), StoreError> {
         let (reached, barrier) = oneshot::channel();
         let passed = async {
-            let _ = self.calls.send(Job::Barrier(reached)).await;
+            let _ = self.calls.send(QueueEntry::Barrier(reached)).await;
             let _ = self.hurry.try_send(());
             barrier.await
         };

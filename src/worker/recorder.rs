@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
-use super::queue::{Job, QUEUE_LENGTH};
+use super::queue::{QUEUE_LENGTH, QueueEntry};
 use super::record::record;
 use crate::store::Store;
 use crate::summary::Summariser;
@@ -18,12 +18,12 @@ const GATHER: Duration = Duration::from_millis(40);
 pub(super) struct Recorder {
     pub(super) store: Store,
     pub(super) metrics: Metrics,
-    pub(super) lessons: mpsc::Sender<Job>,
+    pub(super) lessons: mpsc::Sender<QueueEntry>,
     pub(super) hurried: Receiver<()>,
 }
 
 impl Recorder {
-    pub(super) fn run(self, mut jobs: mpsc::Receiver<Job>) {
+    pub(super) fn run(self, mut jobs: mpsc::Receiver<QueueEntry>) {
         let mut gathered = Vec::new();
         while jobs.blocking_recv_many(&mut gathered, QUEUE_LENGTH) > 0 {
             gathered.drain(..).for_each(|job| self.take(job));
@@ -31,8 +31,8 @@ impl Recorder {
         }
     }
 
-    fn take(&self, job: Job) {
-        let Job::Call(call, _) = &job else {
+    fn take(&self, job: QueueEntry) {
+        let QueueEntry::Call(call, _) = &job else {
             let _ = self.lessons.blocking_send(job);
             return;
         };

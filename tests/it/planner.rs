@@ -44,12 +44,12 @@ impl Run {
     fn check(&self, format: Format, messages: &[Value]) -> Outcome {
         let whole = wire::parse(format, request(format, messages).to_string().into()).unwrap();
         let mut outcome = Outcome { prompt: String::new(), folds: Vec::new(), last_reason: Reason::Off };
-        let (mut previous, mut readings, mut now) = (None::<Checkpoint>, HistoryIndex::default(), Time(0));
+        let (mut previous, mut index, mut now) = (None::<Checkpoint>, HistoryIndex::default(), Time(0));
         for length in whole.history.call_lengths().take(self.calls).collect::<Vec<_>>().into_iter().rev() {
             let request = whole.truncated(length);
             now = now + self.pause;
             let (policy, model) = (&self.policy, &self.model);
-            let situation = Planner {
+            let planner = Planner {
                 history: &request.history,
                 previous: previous.as_ref(),
                 edits_lost: false,
@@ -57,7 +57,7 @@ impl Run {
                 model,
                 now,
             };
-            let plan = situation.plan(&situation.decide(), &PlanInputs::default(), &mut readings);
+            let plan = planner.plan(&planner.decide(), &PlanInputs::default(), &mut index);
             outcome.folds.extend((plan.action == Action::Folded).then_some(plan.reason));
             outcome.last_reason = plan.reason;
             if length == whole.history.messages.len() {

@@ -49,25 +49,25 @@ impl Playback {
         Self { terms, previous: None }
     }
 
-    /// `readings` belongs to the conversation, and can be shared by all its playbacks.
-    pub(super) fn play(&mut self, call: &mut Call, readings: &mut HistoryIndex) -> Played {
+    /// `index` belongs to the conversation, and can be shared by all its playbacks.
+    pub(super) fn play(&mut self, call: &mut Call, index: &mut HistoryIndex) -> Played {
         let Terms { policy, model, caching } = &self.terms;
         call.request.history.caching = *caching;
         // A recording has no times. With all calls at one instant, the cache never goes cold.
         let (history, previous, now) = (&call.request.history, self.previous.as_ref(), Time::default());
-        let situation = Planner { history, previous, edits_lost: false, policy, model, now };
+        let planner = Planner { history, previous, edits_lost: false, policy, model, now };
         let mut plan = match policy.mode {
-            Mode::Off => situation.bypass(Reason::Off),
-            _ => situation.plan(&situation.decide(), &PlanInputs::default(), readings),
+            Mode::Off => planner.bypass(Reason::Off),
+            _ => planner.plan(&planner.decide(), &PlanInputs::default(), index),
         };
-        let prompt = PromptEstimate::of(&situation, &plan);
+        let prompt = PromptEstimate::of(&planner, &plan);
         let actual = prompt.expected_usage(call.ratio, call.reply_tokens);
         let direct = prompt.direct_usage(actual, call.ratio);
         // Not `direct.input` alone, whose rounding would differ from policy to policy.
         let whole = (prompt.original as f32 * call.ratio) as u32;
         let original_tokens = if direct.input.abs_diff(whole) <= 1 { whole } else { direct.input };
 
-        plan.checkpoint.evidence.ratio = call.ratio;
+        plan.checkpoint.calibration.ratio = call.ratio;
         self.previous = Some(plan.checkpoint.clone());
         let cost = prompt.cost(actual, direct, actual).unwrap_or_default();
         Played { plan, original_tokens, forwarded_tokens: actual.input, cost }

@@ -23,8 +23,8 @@ pub(super) struct Shown {
 impl Shown {
     /// Plays the recording's first `calls` calls, and keeps the last of them.
     pub(super) fn after(calls: usize, recording: &Request, terms: Terms) -> Option<Self> {
-        let (mut playback, mut readings) = (Playback::new(terms), HistoryIndex::default());
-        let play = |mut call| (playback.play(&mut call, &mut readings), call);
+        let (mut playback, mut index) = (Playback::new(terms), HistoryIndex::default());
+        let play = |mut call| (playback.play(&mut call, &mut index), call);
         let (played, call) = play::calls(recording).take(calls).map(play).last()?;
         let body = call.request.splice(&played.plan.splice.clone().unwrap_or_default());
         Some(Self { body, format: recording.history.format, played })

@@ -12,24 +12,24 @@ const OUTCOME_BYTES: usize = 140;
 /// Older calls could not win a place anyway.
 const MAX_CONSIDERED: usize = 400;
 
-pub(super) fn choose(material: &FoldedHistory<'_>, purse: &mut ByteBudget) -> Vec<Item> {
-    let history = material.history;
+pub(super) fn choose(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) -> Vec<Item> {
+    let history = folded.history;
     let mut seen = HashSet::default();
     let mut candidates = Vec::new();
-    let folded = material.exchanges.iter().rev().filter(|exchange| material.is_folded(exchange.call.message));
-    for exchange in folded.take(MAX_CONSIDERED) {
+    let exchanges = folded.exchanges.iter().rev().filter(|exchange| folded.is_folded(exchange.call.message));
+    for exchange in exchanges.take(MAX_CONSIDERED) {
         let Some(Part::Call { name, arguments, .. }) = history.part(exchange.call) else { continue };
         let (name, arguments) = (name.start(64), arguments.start(ARGUMENT_BYTES));
         let failed = exchange.result.and_then(|place| history.part(place)).is_some_and(Part::failed);
         let reads = cues::only_reads(&name, &arguments);
-        let call = material.start(exchange.call, ARGUMENT_BYTES);
+        let call = folded.start(exchange.call, ARGUMENT_BYTES);
         let is_listing = |place: Place| {
             let start = history.part(place).map(|part| part.start(OUTCOME_BYTES + 1)).unwrap_or_default();
             start.len() > OUTCOME_BYTES && !start.starts_with(['{', '['])
         };
         let result = exchange
             .result
-            .map(|place| material.start(place, if reads && !failed && is_listing(place) { 0 } else { OUTCOME_BYTES }));
+            .map(|place| folded.start(place, if reads && !failed && is_listing(place) { 0 } else { OUTCOME_BYTES }));
         // What was looked up says more than the start of what came back, so a read's outcome waits for spare room.
         let spare = result.filter(|_| reads && !failed).map_or(0, |quote| quote.range().len());
         let bytes = name.len() + call.range().len() + result.map_or(0, |quote| quote.range().len()) - spare;
@@ -40,12 +40,12 @@ pub(super) fn choose(material: &FoldedHistory<'_>, purse: &mut ByteBudget) -> Ve
                 (true, true) => 2.0,
                 (_, false) => 4.0,
             };
-            candidates.push((weight * material.recency(call.message(), 30.0), (call, result, failed, bytes, spare)));
+            candidates.push((weight * folded.recency(call.message(), 30.0), (call, result, failed, bytes, spare)));
         }
     }
-    let mut chosen: Vec<_> = ranked(candidates).filter(|&(.., bytes, _)| purse.buy_line(bytes)).collect();
+    let mut chosen: Vec<_> = ranked(candidates).filter(|&(.., bytes, _)| budget.try_take_line(bytes)).collect();
     for (_, result, _, _, spare) in &mut chosen {
-        if !purse.buy(*spare) {
+        if !budget.try_take(*spare) {
             *result = result.map(|quote| TextSpan(quote.0, quote.1, 0, 0));
         }
     }

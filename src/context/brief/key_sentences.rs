@@ -7,16 +7,15 @@ use crate::domain::{Item, Part, Role};
 
 const MAX_CONSIDERED: usize = 40;
 
-pub(super) fn choose(material: &FoldedHistory<'_>, covered: usize, purse: &mut ByteBudget) -> Vec<Item> {
-    let history = material.history;
-    let spoken =
-        material.folded.iter().rev().copied().filter(|&number| history.messages[number].role == Role::Assistant);
+pub(super) fn choose(folded: &FoldedHistory<'_>, covered: usize, budget: &mut ByteBudget) -> Vec<Item> {
+    let history = folded.history;
+    let spoken = folded.folded.iter().rev().copied().filter(|&number| history.messages[number].role == Role::Assistant);
     let mut candidates = Vec::new();
     for (age, number) in spoken.take(MAX_CONSIDERED).enumerate().filter(|&(age, number)| age == 0 || number >= covered)
     {
         let message = &history.messages[number];
-        let values = material.readings.values(history, number);
-        let pieces = material.readings.pieces(history, number).list.iter();
+        let values = folded.index.values(history, number);
+        let pieces = folded.index.pieces(history, number).list.iter();
         let pieces: Vec<_> =
             pieces.filter(|piece| matches!(message.parts[piece.quote.part()], Part::Text(_))).take(200).collect();
         for (place, piece) in pieces.iter().enumerate() {
@@ -32,12 +31,12 @@ pub(super) fn choose(material: &FoldedHistory<'_>, covered: usize, purse: &mut B
                 (_, true) => 1.0,
                 _ => 0.5,
             };
-            let score = weight * (1.0 + named.take(3).count() as f32 / 2.0) * material.recency(number, 8.0);
+            let score = weight * (1.0 + named.take(3).count() as f32 / 2.0) * folded.recency(number, 8.0);
             candidates.push((score, *piece));
         }
     }
     let mut texts = HashSet::default();
     let fresh = ranked(candidates).filter(|piece| texts.insert(piece.digest)).map(|piece| piece.quote);
-    let chosen = fresh.filter(|quote| purse.buy_line(quote.range().len())).collect();
+    let chosen = fresh.filter(|quote| budget.try_take_line(quote.range().len())).collect();
     joined_quotes(chosen).into_iter().map(Item::Excerpt).collect()
 }

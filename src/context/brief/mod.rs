@@ -17,7 +17,7 @@ use crate::text::{clip, estimate_tokens};
 /// The history, split by a fold.
 struct FoldedHistory<'a> {
     history: &'a History,
-    readings: &'a HistoryIndex,
+    index: &'a HistoryIndex,
     /// Oldest first.
     folded: Vec<usize>,
     shown: Vec<usize>,
@@ -44,16 +44,16 @@ impl FoldedHistory<'_> {
 }
 
 pub(super) fn write(
-    situation: &Planner<'_>,
+    planner: &Planner<'_>,
     proposal: &Proposal,
-    known: &PlanInputs,
-    readings: &mut HistoryIndex,
+    inputs: &PlanInputs,
+    index: &mut HistoryIndex,
 ) -> Vec<Item> {
-    let (history, layout) = (situation.history, &proposal.layout);
-    readings.follow(history);
-    let material = FoldedHistory {
+    let (history, layout) = (planner.history, &proposal.layout);
+    index.follow(history);
+    let folded = FoldedHistory {
         history,
-        readings,
+        index,
         folded: layout.folded(history),
         shown: layout.shown(history).collect(),
         exchanges: history.exchanges(history.floor..history.messages.len()),
@@ -61,58 +61,58 @@ pub(super) fn write(
     };
 
     let mut room = ByteBudget::new(proposal.brief_room.saturating_sub(FRAME_TOKENS));
-    let mut brief = facts(situation, known);
+    let mut brief = facts(planner, inputs);
     for item in &brief {
         if let Item::Fact { name, value: Some(value) } = item {
             room.spend(name.as_str().len() + value.as_str().len() + LINE_BYTES);
         }
     }
-    brief.extend(standing_memories(known, &mut room));
-    let summary = summary(situation, known, &mut room);
+    brief.extend(standing_memories(inputs, &mut room));
+    let summary = summary(planner, inputs, &mut room);
 
     let sections = proposal.sections.within(room.tokens());
-    let mut purse = ByteBudget::default();
-    let opening = settled::opening(&material, purse.add(sections.opening));
-    let settled = settled::statements(&material, &opening, purse.add(sections.settled));
+    let mut budget = ByteBudget::default();
+    let opening = settled::opening(&folded, budget.add(sections.opening));
+    let settled = settled::statements(&folded, &opening, budget.add(sections.settled));
     // What the user's words leave over is not for tool output to swell into.
-    purse = ByteBudget::new(purse.tokens().min(sections.values));
-    let actions = actions::choose(&material, purse.add(sections.actions));
-    let views = views::choose(&material, purse.add(sections.views));
+    budget = ByteBudget::new(budget.tokens().min(sections.values));
+    let actions = actions::choose(&folded, budget.add(sections.actions));
+    let views = views::choose(&folded, budget.add(sections.views));
     let covered = summary.as_ref().map_or(0, |summary| summary.covers);
-    let key_sentences = key_sentences::choose(&material, covered, purse.add(sections.key_sentences));
-    brief.extend(opening.into_iter().chain(settled).chain(settled::attachments(&material)));
+    let key_sentences = key_sentences::choose(&folded, covered, budget.add(sections.key_sentences));
+    brief.extend(opening.into_iter().chain(settled).chain(settled::attachments(&folded)));
     let quoted = brief.iter().chain(&actions).chain(&views).chain(&key_sentences);
-    let values = values::choose(&material, quoted, purse.add(sections.values));
+    let values = values::choose(&folded, quoted, budget.add(sections.values));
     brief.extend(values.into_iter().chain(actions).chain(views).chain(summary.map(Item::Summary)).chain(key_sentences));
     brief
 }
 
 /// All of the application's facts. If the store could not say, those that the last prompt showed.
-fn facts(situation: &Planner<'_>, known: &PlanInputs) -> Vec<Item> {
-    match (&known.facts, situation.previous) {
+fn facts(planner: &Planner<'_>, inputs: &PlanInputs) -> Vec<Item> {
+    match (&inputs.facts, planner.previous) {
         (None, Some(previous)) => {
             previous.edit.items().filter(|item| matches!(item, Item::Fact { .. })).cloned().collect()
         }
-        _ => note::changed_facts(&Edit::default(), known),
+        _ => note::changed_facts(&Edit::default(), inputs),
     }
 }
 
-fn standing_memories(known: &PlanInputs, room: &mut ByteBudget) -> Vec<Item> {
-    let mut purse = ByteBudget::new(known.memory_tokens.min(room.tokens() / 3));
-    let lines = known.standing.iter().filter_map(|id| Some((*id, known.memories.get(id)?.len() + 3)));
-    lines.filter(|&(_, bytes)| purse.buy(bytes) && room.buy(bytes)).map(|(id, _)| Item::Memory(id)).collect()
+fn standing_memories(inputs: &PlanInputs, room: &mut ByteBudget) -> Vec<Item> {
+    let mut budget = ByteBudget::new(inputs.memory_tokens.min(room.tokens() / 3));
+    let lines = inputs.standing.iter().filter_map(|id| Some((*id, inputs.memories.get(id)?.len() + 3)));
+    lines.filter(|&(_, bytes)| budget.try_take(bytes) && room.try_take(bytes)).map(|(id, _)| Item::Memory(id)).collect()
 }
 
 /// The newest summary, clipped to half of the room.
-fn summary(situation: &Planner<'_>, known: &PlanInputs, room: &mut ByteBudget) -> Option<Arc<Summary>> {
-    let adopted = situation.previous.and_then(|previous| previous.edit.summary());
-    let summary = adopted.into_iter().chain(&known.summary).max_by_key(|summary| summary.covers)?;
+fn summary(planner: &Planner<'_>, inputs: &PlanInputs, room: &mut ByteBudget) -> Option<Arc<Summary>> {
+    let adopted = planner.previous.and_then(|previous| previous.edit.summary());
+    let summary = adopted.into_iter().chain(&inputs.summary).max_by_key(|summary| summary.covers)?;
     let mut summary = Summary::clone(summary);
-    let mut purse = ByteBudget::new(room.tokens() / 2);
-    summary.text = summary.text.clipped(purse.bytes.saturating_sub(LINE_BYTES));
-    purse.spend(summary.text.as_str().len() + LINE_BYTES);
-    summary.facts.retain(|fact| purse.buy_line(fact.as_str().len()));
-    room.spend((room.bytes / 2).saturating_sub(purse.bytes));
+    let mut budget = ByteBudget::new(room.tokens() / 2);
+    summary.text = summary.text.clipped(budget.bytes.saturating_sub(LINE_BYTES));
+    budget.spend(summary.text.as_str().len() + LINE_BYTES);
+    summary.facts.retain(|fact| budget.try_take_line(fact.as_str().len()));
+    room.spend((room.bytes / 2).saturating_sub(budget.bytes));
     Some(summary.into())
 }
 
@@ -141,14 +141,14 @@ impl ByteBudget {
     }
 
     /// Spends `bytes` if they are there.
-    pub(super) fn buy(&mut self, bytes: usize) -> bool {
+    pub(super) fn try_take(&mut self, bytes: usize) -> bool {
         let affordable = bytes <= self.bytes;
         self.spend(if affordable { bytes } else { 0 });
         affordable
     }
 
-    pub(super) fn buy_line(&mut self, bytes: usize) -> bool {
-        self.buy(bytes + LINE_BYTES)
+    pub(super) fn try_take_line(&mut self, bytes: usize) -> bool {
+        self.try_take(bytes + LINE_BYTES)
     }
 }
 

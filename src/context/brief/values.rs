@@ -6,14 +6,14 @@ use super::{ByteBudget, FoldedHistory, ranked};
 use crate::domain::{Item, Part, Role, TextSpan};
 
 pub(super) fn choose<'a>(
-    material: &FoldedHistory<'_>,
+    folded: &FoldedHistory<'_>,
     quoted: impl Iterator<Item = &'a Item>,
-    purse: &mut ByteBudget,
+    budget: &mut ByteBudget,
 ) -> Option<Item> {
-    let history = material.history;
-    let values_of = |number: usize| material.readings.values(history, number);
+    let history = folded.history;
+    let values_of = |number: usize| folded.index.values(history, number);
     let mut visible: HashSet<u64> =
-        material.shown.iter().flat_map(|&number| values_of(number)).map(|value| value.digest).collect();
+        folded.shown.iter().flat_map(|&number| values_of(number)).map(|value| value.digest).collect();
     for quote in quoted.flat_map(Item::quotes) {
         let inside = values_of(quote.message()).iter().filter(|value| quote.contains(value.quote));
         visible.extend(inside.map(|value| value.digest));
@@ -21,9 +21,9 @@ pub(super) fn choose<'a>(
 
     let mut places: HashMap<u64, usize> = HashMap::default();
     let mut candidates: Vec<(f32, TextSpan)> = Vec::new();
-    for &number in material.folded.iter().rev() {
+    for &number in folded.folded.iter().rev() {
         let (message, values) = (&history.messages[number], values_of(number));
-        let recency = material.recency(number, 20.0);
+        let recency = folded.recency(number, 20.0);
         // One id among hundreds in a listing is unlikely to be the one that is wanted.
         let crowding = 1.0 / (1.0 + values.len() as f32 / 60.0);
         for value in values.iter().filter(|value| !visible.contains(&value.digest)) {
@@ -40,7 +40,7 @@ pub(super) fn choose<'a>(
             candidates[at].0 += weight * recency / (value.quote.range().len() as f32 + 8.0).sqrt();
         }
     }
-    let mut chosen: Vec<_> = ranked(candidates).filter(|quote| purse.buy(quote.range().len() + 1)).collect();
+    let mut chosen: Vec<_> = ranked(candidates).filter(|quote| budget.try_take(quote.range().len() + 1)).collect();
     chosen.sort_unstable();
     (!chosen.is_empty()).then_some(Item::Values(chosen))
 }

@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{ByteBudget, FoldedHistory, joined_quotes, ranked};
 use crate::context::cues;
-use crate::context::reading::Value;
+use crate::context::index::Value;
 use crate::domain::{Item, Part, Place, Role, TextSpan};
 
 const CALL_BYTES: usize = 100;
@@ -15,20 +15,20 @@ const SIDE_OUTPUT: f32 = 0.3;
 /// Output from further back is too likely to be stale.
 const MAX_CONSIDERED: usize = 80;
 
-pub(super) fn choose(material: &FoldedHistory<'_>, purse: &mut ByteBudget) -> Vec<Item> {
-    let history = material.history;
-    if purse.bytes < 4 * CALL_BYTES {
+pub(super) fn choose(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) -> Vec<Item> {
+    let history = folded.history;
+    if budget.bytes < 4 * CALL_BYTES {
         return Vec::new();
     }
-    let heat = heat(material);
+    let heat = heat(folded);
     let values_in = |place: Place| {
-        material.readings.values(history, place.message).iter().filter(move |value| value.quote.part() == place.part)
+        folded.index.values(history, place.message).iter().filter(move |value| value.quote.part() == place.part)
     };
     let warmth = |value: &Value| heat.get(&value.digest).copied().unwrap_or(0.0);
 
     let mut seen = HashSet::default();
     let mut candidates = Vec::new();
-    let answered = material.exchanges.iter().rev().filter_map(|exchange| Some((exchange.call, exchange.result?)));
+    let answered = folded.exchanges.iter().rev().filter_map(|exchange| Some((exchange.call, exchange.result?)));
     for (call, result) in answered.take(MAX_CONSIDERED) {
         let (Some(Part::Call { name, arguments, .. }), Some(output)) = (history.part(call), history.part(result))
         else {
@@ -38,15 +38,15 @@ pub(super) fn choose(material: &FoldedHistory<'_>, purse: &mut ByteBudget) -> Ve
         let looks = if cues::only_reads(&name, &arguments) { 1.0 } else { SIDE_OUTPUT };
         if cues::says_unchanged(output)
             || !seen.insert((name, arguments))
-            || !material.is_folded(result.message)
+            || !folded.is_folded(result.message)
             || output.failed()
         {
             continue;
         }
         let weight =
-            values_in(call).map(warmth).fold(0.0, f32::max).powf(0.3) * looks * material.recency(result.message, 20.0);
+            values_in(call).map(warmth).fold(0.0, f32::max).powf(0.3) * looks * folded.recency(result.message, 20.0);
         let mut values = values_in(result).peekable();
-        let parts = material.readings.lines(history, result.message).chunk_by(|a, b| a.quote.1 == b.quote.1);
+        let parts = folded.index.lines(history, result.message).chunk_by(|a, b| a.quote.1 == b.quote.1);
         for block in parts
             .filter(|lines| weight > 0.0 && lines[0].quote.part() == result.part)
             .flat_map(|lines| lines.chunks(BLOCK_LINES))
@@ -57,14 +57,14 @@ pub(super) fn choose(material: &FoldedHistory<'_>, purse: &mut ByteBudget) -> Ve
         }
     }
 
-    let in_tail = material.shown.iter().filter(|&&number| history.messages[number].role == Role::Tool);
+    let in_tail = folded.shown.iter().filter(|&&number| history.messages[number].role == Role::Tool);
     let mut shown: HashSet<u64> =
-        in_tail.flat_map(|&number| material.readings.lines(history, number)).map(|line| line.digest).collect();
+        in_tail.flat_map(|&number| folded.index.lines(history, number)).map(|line| line.digest).collect();
     let mut views: Vec<(Place, Vec<TextSpan>)> = Vec::new();
     for (call, block) in ranked(candidates) {
         let Some(quote) = unseen_part(block, &shown) else { continue };
         let view = views.iter_mut().find(|view| view.0 == call);
-        if purse.buy_line(quote.range().len() + if view.is_some() { 0 } else { CALL_BYTES }) {
+        if budget.try_take_line(quote.range().len() + if view.is_some() { 0 } else { CALL_BYTES }) {
             shown.extend(block.iter().map(|line| line.digest));
             match view {
                 Some(view) => view.1.push(quote),
@@ -73,10 +73,7 @@ pub(super) fn choose(material: &FoldedHistory<'_>, purse: &mut ByteBudget) -> Ve
         }
     }
     views.sort_unstable_by_key(|(call, _)| (call.message, call.part));
-    views
-        .into_iter()
-        .map(|(call, quotes)| Item::View(material.start(call, CALL_BYTES), joined_quotes(quotes)))
-        .collect()
+    views.into_iter().map(|(call, quotes)| Item::View(folded.start(call, CALL_BYTES), joined_quotes(quotes))).collect()
 }
 
 /// The block from its first line that the prompt does not show yet to its last.
@@ -87,14 +84,14 @@ fn unseen_part(block: &[Value], shown: &HashSet<u64>) -> Option<TextSpan> {
 }
 
 /// How much the model has lately been naming each identifier, in its calls above all.
-fn heat(material: &FoldedHistory<'_>) -> HashMap<u64, f32> {
-    let history = material.history;
+fn heat(folded: &FoldedHistory<'_>) -> HashMap<u64, f32> {
+    let history = folded.history;
     let mut heat = HashMap::default();
     let recent = history.messages.iter().enumerate().rev().filter(|(_, message)| message.role == Role::Assistant);
     for (number, message) in recent.take(3 * MAX_CONSIDERED) {
-        for value in material.readings.values(history, number) {
+        for value in folded.index.values(history, number) {
             let weight = if matches!(message.parts[value.quote.part()], Part::Call { .. }) { 1.0 } else { 0.5 };
-            *heat.entry(value.digest).or_default() += weight * material.recency(number, 12.0);
+            *heat.entry(value.digest).or_default() += weight * folded.recency(number, 12.0);
         }
     }
     heat

@@ -188,7 +188,7 @@ impl Scenario {
         }
 
         self.folds += usize::from(plan.action == Action::Folded);
-        plan.checkpoint.evidence.ratio = self.ratio;
+        plan.checkpoint.calibration.ratio = self.ratio;
         let knowledge = as_usual.then_some(self.knowledge);
         self.accepted.insert(digests, Accepted { checkpoint: plan.checkpoint, prompt: prompt.clone(), knowledge });
         prompt

@@ -1,4 +1,4 @@
-//! Takes a request in, within the limits on open calls, body size, bytes in flight and slow senders.
+//! Admits a request, within the limits on open calls, body size, bytes in flight and slow senders.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -21,14 +21,14 @@ use crate::wire;
 /// A client that is still sending cannot read a refusal, so the rest of its body is discarded for this long.
 const DRAIN: Duration = Duration::from_secs(2);
 /// A declared length is trusted only this far, until the bytes really come.
-const MAX_PREALLOCATED: usize = 4 << 20;
+const MAX_PREALLOCATED_BYTES: usize = 4 << 20;
 /// A body that came in one read stays in the connection's buffer, unless it is so small that this would waste it.
-const MIN_UNCOPIED: usize = 8 << 10;
+const MIN_UNCOPIED_BYTES: usize = 8 << 10;
 
 /// A sender that trickles more slowly than this, beyond `server.read_timeout`, is only holding a place.
-const SLOWEST_BYTES_A_SECOND: u64 = 4096;
+const MIN_BYTES_PER_SECOND: u64 = 4096;
 
-pub(super) struct Intake {
+pub(super) struct Admission {
     calls: Arc<Semaphore>,
     kib: Arc<Semaphore>,
     open: Gauge,
@@ -41,7 +41,7 @@ pub(super) struct Permit {
     open: Gauge,
 }
 
-impl Intake {
+impl Admission {
     pub(super) fn new(policy: &ServerPolicy, open: Gauge) -> Self {
         // One body of the largest size must fit, packed and unpacked.
         let mib = policy.max_in_flight_mib.max(policy.max_body_mib.saturating_mul(2)) as usize;
@@ -72,17 +72,17 @@ impl Intake {
             if declared.max(bytes.len()) > limit(policy) {
                 return Err(ProxyError::BodyTooLarge(policy.max_body_mib));
             }
-            let earned = Duration::from_secs(bytes.len() as u64 / SLOWEST_BYTES_A_SECOND);
-            let patience = policy.read_timeout.0.saturating_sub(started.elapsed().saturating_sub(earned));
-            let frame = timeout(patience, body.frame()).await.map_err(|_| ProxyError::SlowSender)?;
+            let earned = Duration::from_secs(bytes.len() as u64 / MIN_BYTES_PER_SECOND);
+            let time_left = policy.read_timeout.0.saturating_sub(started.elapsed().saturating_sub(earned));
+            let frame = timeout(time_left, body.frame()).await.map_err(|_| ProxyError::SlowSender)?;
             let Some(frame) = frame else { return Ok((permit, bytes.into())) };
             let Ok(data) = frame.map_err(|_| ProxyError::BrokenBody)?.into_data() else { continue };
-            permit.cover(bytes.len() + data.len())?;
+            permit.reserve(bytes.len() + data.len())?;
             if bytes.is_empty() {
-                if data.len() == declared && declared >= MIN_UNCOPIED {
+                if data.len() == declared && declared >= MIN_UNCOPIED_BYTES {
                     return Ok((permit, data));
                 }
-                bytes.reserve_exact(declared.min(MAX_PREALLOCATED));
+                bytes.reserve_exact(declared.min(MAX_PREALLOCATED_BYTES));
             }
             bytes.extend_from_slice(&data);
         }
@@ -107,7 +107,7 @@ impl Permit {
             room = if size > limit(policy) {
                 Err(ProxyError::BodyTooLarge(policy.max_body_mib))
             } else {
-                self.cover(body.len() + size)
+                self.reserve(body.len() + size)
             };
             room.is_ok()
         };
@@ -115,7 +115,7 @@ impl Permit {
         room.map(|()| plain.ok())
     }
 
-    fn cover(&mut self, bytes: usize) -> Result<(), ProxyError> {
+    fn reserve(&mut self, bytes: usize) -> Result<(), ProxyError> {
         let more = u32::try_from((bytes / 1024).saturating_sub(self.kib.num_permits())).unwrap_or(u32::MAX);
         let granted = self.kib.semaphore().clone().try_acquire_many_owned(more);
         self.kib.merge(granted.map_err(|_| ProxyError::Busy("max_in_flight_mib"))?);

@@ -4,12 +4,11 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use moka::policy::EvictionPolicy;
-use moka::sync::Cache;
 use tokio::sync::{OnceCell, Semaphore};
 
 use super::route;
-use crate::call::{CompletedCall, PlannedCall};
+use crate::cache::Cache;
+use crate::call::{CompletedCall, Conversation};
 use crate::concurrency::lock;
 use crate::domain::{Action, Period, TenantId, Time, Usage};
 use crate::store::{Selection, Store, StoreError};
@@ -21,11 +20,11 @@ pub(super) const ALLOWANCE: f64 = 20_000.0;
 pub(super) const USUAL_OUTPUT: u32 = 300;
 /// What was spent past the budget in this time before a start is still owed after it.
 const DEBT_LIFE: Period = Period::days(30);
-const MAX_TENANTS: u64 = 10_000;
+const MAX_TENANTS: usize = 10_000;
 /// So that one tenant's hung provider leaves the other slots free.
 const CALLS_AT_ONCE: usize = 2;
 const FIRST_PAUSE: Duration = Duration::from_secs(15);
-const LONGEST_PAUSE: Duration = Duration::from_secs(3600);
+const MAX_PAUSE: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Currency {
@@ -35,7 +34,7 @@ enum Currency {
 
 /// What the summariser's tokens cost. Amounts outside this module are in its input tokens.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Tariff {
+pub(super) struct SummaryPrices {
     currency: Currency,
     /// One input token, in the currency. Never zero.
     input: f64,
@@ -43,10 +42,10 @@ pub(super) struct Tariff {
     output: f64,
 }
 
-impl Tariff {
+impl SummaryPrices {
     /// Dollars where both the call's model and the summariser have a price, and tokens otherwise.
     pub(super) fn of(call: &CompletedCall) -> Self {
-        let prices = call.model.prices.and(route::model(call).prices).filter(|prices| prices.input > 0.0);
+        let prices = call.context.model.prices.and(route::model(call).prices).filter(|prices| prices.input > 0.0);
         prices.map_or(Self { currency: Currency::Tokens, input: 1.0, output: 1.0 }, |prices| {
             // Some providers write every prompt to their cache, and charge for that.
             let input = prices.input.max(prices.cache_write);
@@ -65,21 +64,21 @@ impl Tariff {
     }
 }
 
-pub(super) struct Accounts(Cache<TenantId, Arc<Account>>);
+pub(super) struct TenantBudgets(Cache<TenantId, Arc<TenantBudget>>);
 
-impl Default for Accounts {
+impl Default for TenantBudgets {
     fn default() -> Self {
-        Self(Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(MAX_TENANTS).build())
+        Self(Cache::new(MAX_TENANTS))
     }
 }
 
-impl Accounts {
-    pub(super) fn of(&self, tenant: TenantId, now: Time) -> Arc<Account> {
-        self.0.get_with(tenant, || Arc::new(Account::new(tenant, now)))
+impl TenantBudgets {
+    pub(super) fn of(&self, tenant: TenantId, now: Time) -> Arc<TenantBudget> {
+        self.0.get_or_insert_with(tenant, || Arc::new(TenantBudget::new(tenant, now)))
     }
 }
 
-pub(super) struct Account {
+pub(super) struct TenantBudget {
     tenant: TenantId,
     opened: Time,
     /// Earned less spent, in each currency.
@@ -90,20 +89,20 @@ pub(super) struct Account {
     pub(super) slots: Semaphore,
 }
 
-impl Account {
+impl TenantBudget {
     fn new(tenant: TenantId, opened: Time) -> Self {
         let (balances, debt_read, pauses) = Default::default();
         Self { tenant, opened, balances, debt_read, pauses, slots: Semaphore::new(CALLS_AT_ONCE) }
     }
 
     /// Adds the budget's share of what the call would have cost without Tersa, and returns it.
-    pub(super) fn earn(&self, call: &CompletedCall, planned: &PlannedCall, tariff: Tariff) -> f64 {
-        let (prompt, ratio) = (&planned.prompt, planned.checkpoint.evidence.ratio);
+    pub(super) fn earn(&self, call: &CompletedCall, conversation: &Conversation, prices: SummaryPrices) -> f64 {
+        let (prompt, ratio) = (&conversation.prompt, conversation.checkpoint.calibration.ratio);
         let expected = || prompt.expected_usage(ratio, estimate_tokens(call.answer.output_bytes));
         let direct = prompt.direct_usage(call.answer.usage.unwrap_or_else(expected), ratio);
         let dollars = prompt.cost(direct, direct, direct).map(|cost| cost.direct);
-        let earned = call.origin.rules.distill.budget * tariff.billed(direct, dollars);
-        self.add(tariff, earned);
+        let earned = call.context.rules.distill.budget * prices.billed(direct, dollars);
+        self.add(prices, earned);
         earned
     }
 
@@ -132,20 +131,20 @@ impl Account {
     }
 
     /// What may still be spent, the allowance included.
-    pub(super) fn available(&self, tariff: Tariff) -> f64 {
-        lock(&self.balances)[tariff.currency as usize] / tariff.input + ALLOWANCE
+    pub(super) fn available(&self, prices: SummaryPrices) -> f64 {
+        lock(&self.balances)[prices.currency as usize] / prices.input + ALLOWANCE
     }
 
     /// Takes `amount` if it is there.
-    pub(super) fn reserve(&self, tariff: Tariff, amount: f64) -> bool {
-        let balance = &mut lock(&self.balances)[tariff.currency as usize];
-        let is_there = *balance / tariff.input + ALLOWANCE >= amount;
-        *balance -= if is_there { amount * tariff.input } else { 0.0 };
+    pub(super) fn reserve(&self, prices: SummaryPrices, amount: f64) -> bool {
+        let balance = &mut lock(&self.balances)[prices.currency as usize];
+        let is_there = *balance / prices.input + ALLOWANCE >= amount;
+        *balance -= if is_there { amount * prices.input } else { 0.0 };
         is_there
     }
 
-    pub(super) fn add(&self, tariff: Tariff, amount: f64) {
-        lock(&self.balances)[tariff.currency as usize] += amount * tariff.input;
+    pub(super) fn add(&self, prices: SummaryPrices, amount: f64) {
+        lock(&self.balances)[prices.currency as usize] += amount * prices.input;
     }
 
     pub(super) fn is_paused(&self, upstream: &str, now: Time) -> bool {
@@ -156,7 +155,7 @@ impl Account {
     pub(super) fn pause(&self, upstream: &str, asked: Duration, now: Time) {
         let mut pauses = lock(&self.pauses);
         let (failures, until) = pauses.entry(upstream.to_owned()).or_default();
-        let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(*failures)).max(asked).min(LONGEST_PAUSE);
+        let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(*failures)).max(asked).min(MAX_PAUSE);
         (*failures, *until) = (failures.saturating_add(1), now + Period(pause));
     }
 
@@ -174,17 +173,17 @@ mod tests {
 
     #[test]
     fn pauses_double_obey_the_provider_and_stay_with_their_upstream() {
-        let (account, now) = (Account::new(TenantId::default(), Time(0)), Time(0));
+        let (budget, now) = (TenantBudget::new(TenantId::default(), Time(0)), Time(0));
         let ends_after = |seconds| {
             let end = now + Period::seconds(seconds);
-            account.is_paused("a", Time(end.0 - 1)) && !account.is_paused("a", end)
+            budget.is_paused("a", Time(end.0 - 1)) && !budget.is_paused("a", end)
         };
         for (asked, pause) in [(0, 15), (0, 30), (600, 600), (u64::MAX, 3600)] {
-            account.pause("a", Duration::from_secs(asked), now);
-            assert!(ends_after(pause) && !account.is_paused("b", now));
+            budget.pause("a", Duration::from_secs(asked), now);
+            assert!(ends_after(pause) && !budget.is_paused("b", now));
         }
-        account.succeeded("a");
-        account.pause("a", Duration::ZERO, now);
+        budget.succeeded("a");
+        budget.pause("a", Duration::ZERO, now);
         assert!(ends_after(15));
     }
 }

@@ -1,50 +1,48 @@
 //! Finds a call's thread by the longest prefix with a checkpoint, and publishes the next one.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use moka::policy::EvictionPolicy;
-use moka::sync::Cache;
-
-use super::chain::{Chain, Link};
-use super::checkpoints::{Checkpoints, Entry, Key, Published, Saved};
-use super::readings::{Reader, ReadingsCache};
+use super::chain::{Chain, PrefixKey};
+use super::checkpoints::{CachedCheckpoint, CheckpointCache, CheckpointKey, PublishedCheckpoint, StoredCheckpoint};
+use super::indexes::{IndexCache, IndexUse};
+use super::redaction::learn_secrets;
 use super::session::{LatestCall, session_owner, session_record_id};
-use crate::cache::Lru;
+use crate::cache::Cache;
 use crate::concurrency::lock;
 use crate::config::SessionsPolicy;
 use crate::context::HistoryIndex;
-use crate::domain::{Checkpoint, ErasedUsers, History, HoldsUserData, OwnerId, Role, Time};
+use crate::domain::{Checkpoint, ErasedUsers, History, HoldsUserData, OwnerId, Period, Role, Time};
 use crate::identity::{CallerNames, user_id};
+use crate::privacy::{PrivacyPolicy, Redactor};
 use crate::store::{Owner, Record, StoreError, TenantStore};
 
 const MAX_PLAIN_MESSAGES: usize = 8192;
 /// How many of a history's earlier calls are looked for. A client that went back further gets a new fold.
 pub(super) const MAX_LOOKUPS: usize = 256;
-const MAX_FIRST_USERS: u64 = 100_000;
+const MAX_FIRST_USERS: usize = 100_000;
 /// Long enough for a slow answer to end and be recorded.
-const FIRST_USER_LIFE: Duration = Duration::from_secs(15 * 60);
+const FIRST_USER_LIFE: Period = Period::minutes(15);
 
 #[derive(Clone)]
-pub struct Threads(Arc<Caches>);
+pub struct Threads(Arc<ThreadCaches>);
 
-struct Caches {
-    checkpoints: Mutex<Checkpoints>,
-    readings: Mutex<ReadingsCache>,
+struct ThreadCaches {
+    checkpoints: Mutex<CheckpointCache>,
+    index: Mutex<IndexCache>,
     /// The prefixes that end in a user's message with no secret in it, so that it is not searched on every call.
-    plain: Mutex<Lru<Link, ()>>,
+    plain: Cache<PrefixKey, ()>,
     /// Who first called a named session, until the store says so. A deleted session's successor has another key.
-    first_users: Cache<(OwnerId, Option<Time>), OwnerId>,
+    first_users: Cache<(OwnerId, Option<Time>), (OwnerId, Time)>,
 }
 
 /// One call's place in its conversation.
 pub struct Thread {
-    caches: Arc<Caches>,
+    caches: Arc<ThreadCaches>,
     store: TenantStore,
     pub chain: Chain,
     user: Option<OwnerId>,
     named: Option<Owner>,
-    found: Option<Arc<Entry>>,
+    found: Option<Arc<CachedCheckpoint>>,
     pub previous: Option<Checkpoint>,
     pub previous_shadow: Option<Checkpoint>,
     /// The thread had edits, but they expired or were erased.
@@ -55,13 +53,11 @@ pub struct Thread {
 
 impl Default for Threads {
     fn default() -> Self {
-        // The default policy can turn a new entry away.
-        let first_users = Cache::builder().eviction_policy(EvictionPolicy::lru()).max_capacity(MAX_FIRST_USERS);
-        Self(Arc::new(Caches {
+        Self(Arc::new(ThreadCaches {
             checkpoints: Mutex::default(),
-            readings: Mutex::default(),
-            plain: Mutex::new(Lru::new(MAX_PLAIN_MESSAGES)),
-            first_users: first_users.time_to_live(FIRST_USER_LIFE).build(),
+            index: Mutex::default(),
+            plain: Cache::new(MAX_PLAIN_MESSAGES),
+            first_users: Cache::new(MAX_FIRST_USERS),
         }))
     }
 }
@@ -72,12 +68,12 @@ impl Threads {
         let chain = Chain::new(&store, names, history);
         let mut checkpoints = lock(&self.0.checkpoints);
         let look_up = |length: usize| {
-            if let Some(as_sent) = checkpoints.get(Key::Whole(chain.link(length))) {
+            if let Some(as_sent) = checkpoints.get(CheckpointKey::Whole(chain.link(length))) {
                 return Some((as_sent, false));
             }
             let answered = history.messages.get(..length).filter(|_| length < history.messages.len())?;
             let stem = answered.iter().rposition(|message| message.role == Role::Assistant)? + 1;
-            Some((checkpoints.get(Key::Stem(chain.link(stem)))?, true))
+            Some((checkpoints.get(CheckpointKey::Stem(chain.link(stem)))?, true))
         };
         let (found, is_changed) = history.call_lengths().take(MAX_LOOKUPS).find_map(look_up).unzip();
         drop(checkpoints);
@@ -96,7 +92,7 @@ impl Threads {
             edits_lost: false,
             state_version: None,
         };
-        thread.adopt(found);
+        thread.continue_from(found);
         if is_changed == Some(true) {
             thread.previous = thread.previous.take().map(Checkpoint::rewound);
             thread.previous_shadow = thread.previous_shadow.take().map(Checkpoint::rewound);
@@ -106,7 +102,8 @@ impl Threads {
 
     /// Frees what was kept for a next call that has not come.
     pub fn drop_idle(&self, now: Time) {
-        lock(&self.0.readings).drop_idle(now);
+        lock(&self.0.index).drop_idle(now);
+        self.0.first_users.retain(|&(_, at)| now < at + FIRST_USER_LIFE);
     }
 }
 
@@ -114,8 +111,8 @@ impl HoldsUserData for Threads {
     /// Drops what this process holds of erased users' threads, from before the time that each was erased.
     fn forget_users(&self, erased: &ErasedUsers) {
         let erased_at = |user: Option<OwnerId>| erased.get(&user?).copied();
-        lock(&self.0.checkpoints).retain(|entry| erased_at(entry.user).is_none_or(|at| entry.saved().real.at > at));
-        lock(&self.0.readings).drop_users(|user| erased.contains_key(&user));
+        lock(&self.0.checkpoints).retain(|entry| erased_at(entry.user).is_none_or(|at| entry.began() > at));
+        lock(&self.0.index).drop_users(|user| erased.contains_key(&user));
     }
 }
 
@@ -126,7 +123,7 @@ impl Thread {
     }
 
     /// Asks the store for a longer prefix, for an erasure of the user, and for the named session's state.
-    pub async fn catch_up(&mut self, history: &History) -> Result<(), StoreError> {
+    pub async fn catch_up(&mut self, history: &History, now: Time) -> Result<(), StoreError> {
         let unknown: Vec<_> = self.unknown_calls(history).collect();
         if unknown.len() > 1 {
             self.load(&unknown).await?;
@@ -139,13 +136,16 @@ impl Thread {
         let state_of = |id| owners.iter().find(|owner| owner.id == id);
         let erased_at = self.user.and_then(state_of).and_then(|user| user.erased_at);
         if self.previous.as_ref().is_some_and(|previous| Some(previous.at) <= erased_at) {
-            self.disown();
+            self.drop_checkpoint();
         }
         let Some(session) = &self.named else { return Ok(()) };
         let state = state_of(session.id);
         self.state_version = Some(state.map_or(0, |state| state.version));
         let (first_users, key) = (&self.caches.first_users, (session.id, state.and_then(|state| state.erased_at)));
-        let first = || self.user.map(|user| first_users.get_with(key, || user)).or_else(|| first_users.get(&key));
+        let first = || match self.user {
+            Some(user) => Some(first_users.get_or_insert_with(key, || (user, now)).0),
+            None => first_users.get(&key).map(|(user, _)| user),
+        };
         if state.and_then(|state| state.user).or_else(first).is_some_and(|holder| Some(holder) != self.user) {
             // The name is taken by another user, whose facts this caller must not see.
             let name = format!("{}~{:.8}", session.name, self.user.unwrap_or_default().to_string());
@@ -160,40 +160,51 @@ impl Thread {
     /// Drops a checkpoint that has outlived its session.
     pub fn expire(&mut self, policy: &SessionsPolicy, now: Time) {
         if self.previous.as_ref().is_some_and(|previous| previous.at + policy.idle < now) {
-            self.disown();
+            self.drop_checkpoint();
         }
     }
 
     /// What the planner has read of this thread on earlier calls.
-    pub fn readings(&self) -> HistoryIndex {
-        self.readings_key().and_then(|fold| lock(&self.caches.readings).get(fold)).unwrap_or_default()
+    pub fn index(&self) -> HistoryIndex {
+        self.index_key().and_then(|fold| lock(&self.caches.index).get(fold)).unwrap_or_default()
     }
 
-    pub fn keep_readings(&self, readings: HistoryIndex, next: &Checkpoint, history: &History) {
-        let Some(fold) = next.edit.fold.as_ref().filter(|_| !readings.is_empty()) else { return };
-        let reader = Reader { user: self.user, at: next.at, history_tokens: history.tokens() };
-        lock(&self.caches.readings).keep(self.readings_key(), self.chain.link(fold.cut), readings, &reader);
+    pub fn keep_index(&self, index: HistoryIndex, next: &Checkpoint, history: &History) {
+        let Some(fold) = next.edit.fold.as_ref().filter(|_| !index.is_empty()) else { return };
+        let used = IndexUse { user: self.user, at: next.at, history_tokens: history.tokens() };
+        lock(&self.caches.index).keep(self.index_key(), self.chain.link(fold.cut), index, &used);
     }
 
-    /// Whether message `number` was searched for secrets before, and had none.
-    pub fn is_plain(&self, number: usize) -> bool {
-        lock(&self.caches.plain).get(&self.chain.link(number + 1)).is_some()
+    /// The one way from this conversation's text to the store: a redactor for `owner` that knows the secrets which
+    /// the user typed from message `from` on, as far back as `max_bytes` of reading reach.
+    pub fn redactor<'a>(
+        &'a self,
+        policy: &'a PrivacyPolicy,
+        owner: &'a OwnerId,
+        history: &History,
+        from: usize,
+        max_bytes: usize,
+    ) -> Redactor<'a> {
+        let mut redactor = Redactor::new(policy, self.store.hasher(), &owner.0);
+        let (plain, key) = (&self.caches.plain, |number: usize| self.chain.link(number + 1));
+        let typed = (from..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
+        let unread = typed.filter(|&number| plain.get(&key(number)).is_none());
+        for number in learn_secrets(history, unread, max_bytes, &mut redactor) {
+            plain.insert(key(number), ());
+        }
+        redactor
     }
 
-    pub fn mark_plain(&self, number: usize) {
-        lock(&self.caches.plain).insert(self.chain.link(number + 1), (), 1);
-    }
-
-    /// Call it once the provider has accepted the request.
-    pub fn publish(&self, history: &History, real: Checkpoint, shadow: Option<Checkpoint>) -> Published {
+    /// Makes the call's checkpoint the thread's latest. It is for a request that the provider has accepted.
+    pub fn publish(&self, history: &History, real: Checkpoint, shadow: Option<Checkpoint>) -> PublishedCheckpoint {
         let session = self.named.clone().unwrap_or_else(|| {
             let name = self.continued_session(history).unwrap_or_else(new_session_name);
             session_owner(self.store.hasher(), self.store.tenant(), &name, self.user)
         });
-        let saved = Saved { real, shadow, session: self.named.is_none().then(|| session.name.to_string()) };
-        let entry = Entry::new(saved, &self.chain, self.user);
+        let saved = StoredCheckpoint { real, shadow, session: self.named.is_none().then(|| session.name.to_string()) };
+        let entry = CachedCheckpoint::new(saved, &self.chain, self.user);
         lock(&self.caches.checkpoints).publish(&entry, self.found.as_deref());
-        Published { entry, session }
+        PublishedCheckpoint { entry, session }
     }
 
     pub fn store(&self) -> &TenantStore {
@@ -213,7 +224,7 @@ impl Thread {
     fn continued_session(&self, history: &History) -> Option<String> {
         let found = self.found.as_ref()?;
         let is_opening = history.call_lengths().count() == 1;
-        (!is_opening && found.take_over()).then(|| found.saved().session.clone())?
+        (!is_opening && found.take_over()).then(|| found.session_name().cloned())?
     }
 
     /// The calls of this history after the last known one, this call included.
@@ -227,14 +238,18 @@ impl Thread {
         for lengths in
             [lengths.get(..2), lengths.get(2..16.min(lengths.len())), lengths.get(16..)].into_iter().flatten()
         {
-            let ids: Vec<_> = lengths.iter().map(|&length| self.chain.record_id::<Saved>(length)).collect();
-            let Some(stored) =
-                self.store.get::<Saved>(&ids).await?.into_iter().max_by_key(|stored| stored.value.real.length)
+            let ids: Vec<_> = lengths.iter().map(|&length| self.chain.record_id::<StoredCheckpoint>(length)).collect();
+            let Some(stored) = self
+                .store
+                .get::<StoredCheckpoint>(&ids)
+                .await?
+                .into_iter()
+                .max_by_key(|stored| stored.value.real.length)
             else {
                 continue;
             };
             let (prefix, is_unnamed) = (self.chain.prefix(stored.value.real.length), stored.value.session.is_some());
-            let entry = Entry::new(stored.value, &self.chain, self.user);
+            let entry = CachedCheckpoint::new(stored.value, &self.chain, self.user);
             if is_unnamed {
                 let id = session_record_id(self.store.hasher(), LatestCall::KIND, stored.owner);
                 if self.store.get::<LatestCall>(&[id]).await?.first().is_some_and(|latest| latest.value.head != prefix)
@@ -243,24 +258,24 @@ impl Thread {
                 }
             }
             let entry = lock(&self.caches.checkpoints).restore(entry);
-            self.adopt(Some(entry));
+            self.continue_from(Some(entry));
             break;
         }
         Ok(())
     }
 
-    fn adopt(&mut self, found: Option<Arc<Entry>>) {
-        let saved = found.as_ref().map(|entry| entry.saved().clone());
+    fn continue_from(&mut self, found: Option<Arc<CachedCheckpoint>>) {
+        let saved = found.as_ref().map(|entry| entry.stored());
         (self.previous, self.previous_shadow) = saved.map_or((None, None), |saved| (Some(saved.real), saved.shadow));
         self.found = found;
     }
 
-    fn disown(&mut self) {
+    fn drop_checkpoint(&mut self) {
         self.edits_lost = self.previous.as_ref().is_some_and(|previous| !previous.edit.is_empty());
-        self.adopt(None);
+        self.continue_from(None);
     }
 
-    fn readings_key(&self) -> Option<Link> {
+    fn index_key(&self) -> Option<PrefixKey> {
         let fold =
             self.previous_shadow.iter().chain(&self.previous).find_map(|previous| previous.edit.fold.as_ref())?;
         Some(self.chain.link(fold.cut))

@@ -8,18 +8,18 @@ const PART_BYTES: usize = 4096;
 /// The question is looked for in this much of the end of the model's message.
 const QUESTION_BYTES: usize = 300;
 
-/// Reads the user's messages among `numbers`, newest first, until about `most_bytes` are read.
+/// Reads the user's messages among `numbers`, newest first, until about `max_bytes` are read.
 /// Returns those in which nothing was confided.
-pub fn learn_secrets(
+pub(super) fn learn_secrets(
     history: &History,
     numbers: impl DoubleEndedIterator<Item = usize>,
-    most_bytes: usize,
+    max_bytes: usize,
     redactor: &mut Redactor<'_>,
 ) -> Vec<usize> {
-    let (mut left, mut plain) = (most_bytes, Vec::new());
-    for number in numbers.rev().filter(|&number| history.messages[number].has_user_text()) {
+    let (mut left, mut plain) = (max_bytes, Vec::new());
+    for number in numbers.rev() {
         let asker = history.messages[..number].iter().rfind(|earlier| earlier.role == Role::Assistant);
-        let (asked, mut found) = (asker.and_then(ending).unwrap_or_default(), 0);
+        let (asked, mut found) = (asker.and_then(closing_sentences).unwrap_or_default(), 0);
         let texts = history.messages[number].parts.iter().filter(|part| matches!(part, Part::Text(_)));
         for said in texts.map(|part| part.start(PART_BYTES)) {
             found += redactor.hear(&asked, &said);
@@ -32,7 +32,7 @@ pub fn learn_secrets(
 }
 
 /// The last whole sentences of a message.
-pub(super) fn ending(message: &Message) -> Option<String> {
+pub fn closing_sentences(message: &Message) -> Option<String> {
     let said = message.parts.iter().rfind(|part| matches!(part, Part::Text(_)))?.text();
     let from = said.ceil_char_boundary(said.len().saturating_sub(QUESTION_BYTES));
     // A sentence that was cut may start in the middle of a value.

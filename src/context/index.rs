@@ -12,15 +12,15 @@ use crate::domain::{History, Message, Part, Role, TextSpan};
 use crate::text::{self, Term};
 
 /// Short sentences and lines are joined up to about these lengths, so that a piece makes sense alone.
-const SHORTEST_SENTENCE: usize = 40;
+const MIN_PIECE_BYTES: usize = 40;
 const OUTPUT_PIECE: usize = 240;
 
 /// The readings of one thread's messages. Handing the last call's back in saves reading them again.
 #[derive(Clone, Default)]
-pub struct HistoryIndex(Arc<Vec<Arc<Reading>>>);
+pub struct HistoryIndex(Arc<Vec<Arc<MessageIndex>>>);
 
 #[derive(Default)]
-struct Reading {
+struct MessageIndex {
     digest: u128,
     pieces: OnceLock<Pieces>,
     values: OnceLock<Vec<Value>>,
@@ -53,14 +53,14 @@ pub(super) struct Value {
 impl HistoryIndex {
     /// Keeps what still matches `history`, and makes room for the rest.
     pub(super) fn follow(&mut self, history: &History) {
-        let same =
-            self.0.iter().zip(&history.messages).take_while(|(reading, message)| reading.digest == message.digest);
-        let mut readings = Vec::with_capacity(history.messages.len());
-        readings.extend(same.map(|(reading, _)| reading.clone()));
-        let unread = &history.messages[readings.len()..];
-        readings
-            .extend(unread.iter().map(|message| Arc::new(Reading { digest: message.digest, ..Reading::default() })));
-        self.0 = Arc::new(readings);
+        let same = self.0.iter().zip(&history.messages).take_while(|(index, message)| index.digest == message.digest);
+        let mut index = Vec::with_capacity(history.messages.len());
+        index.extend(same.map(|(index, _)| index.clone()));
+        let unread = &history.messages[index.len()..];
+        index.extend(
+            unread.iter().map(|message| Arc::new(MessageIndex { digest: message.digest, ..MessageIndex::default() })),
+        );
+        self.0 = Arc::new(index);
     }
 
     pub(super) fn pieces(&self, history: &History, number: usize) -> &Pieces {
@@ -79,13 +79,13 @@ impl HistoryIndex {
 
     /// The memory that they hold.
     pub fn bytes(&self) -> usize {
-        let bytes = |reading: &Arc<Reading>| {
+        let bytes = |index: &Arc<MessageIndex>| {
             let pieces =
-                reading.pieces.get().map_or(0, |pieces| size_of_val(&pieces.list[..]) + size_of_val(&pieces.terms[..]));
-            let values = [&reading.values, &reading.lines]
-                .map(|values| values.get().map_or(0, |values| size_of_val(&values[..])));
+                index.pieces.get().map_or(0, |pieces| size_of_val(&pieces.list[..]) + size_of_val(&pieces.terms[..]));
+            let values =
+                [&index.values, &index.lines].map(|values| values.get().map_or(0, |values| size_of_val(&values[..])));
             // With the pointer to it, its counts and the allocator's rounding.
-            2 * size_of::<Reading>() + pieces + values[0] + values[1]
+            2 * size_of::<MessageIndex>() + pieces + values[0] + values[1]
         };
         self.0.iter().map(bytes).sum()
     }
@@ -114,7 +114,7 @@ fn read_pieces(message: &Message, number: usize) -> Pieces {
         let by_user = is_words && matches!(message.role, Role::User | Role::Tool);
         let prose = if by_user { text::prose(&text) } else { Vec::new() };
         let mut prose = prose.iter().peekable();
-        for range in joined(&text, if is_words { SHORTEST_SENTENCE } else { OUTPUT_PIECE }) {
+        for range in joined(&text, if is_words { MIN_PIECE_BYTES } else { OUTPUT_PIECE }) {
             let words = &text[range.clone()];
             let first = pieces.terms.len();
             pieces.terms.extend(text::terms(words));

@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::account::{Tariff, USUAL_OUTPUT};
-use crate::call::{CompletedCall, PlannedCall};
+use super::budget::{SummaryPrices, USUAL_OUTPUT};
+use crate::call::{CompletedCall, Conversation};
 use crate::domain::{Action, History, Reason, Time};
 
 /// The share of what a thread earns that goes to its own summaries. The rest pays for reading quiet sessions,
@@ -24,7 +24,7 @@ const MAX_UNREAD: usize = 48;
 
 /// A message of the user's that was new in some call, and that no model has yet read for memories.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Said {
+pub(super) struct UnreadMessage {
     pub(super) message: usize,
     digest: u128,
     pub(super) at: Time,
@@ -38,12 +38,12 @@ pub(super) struct SummarySchedule {
     asked_at: Option<usize>,
     /// A summary was written for a fold that has not come yet.
     awaits_fold: bool,
-    unread: VecDeque<Said>,
+    unread: VecDeque<UnreadMessage>,
 }
 
 impl SummarySchedule {
-    pub(super) fn follow(&mut self, call: &CompletedCall, planned: &PlannedCall, earned: f64) {
-        let history = &planned.request.history;
+    pub(super) fn follow(&mut self, call: &CompletedCall, conversation: &Conversation, earned: f64) {
+        let history = &conversation.request.history;
         self.credit += OWN_SHARE * earned;
         self.awaits_fold &= call.action != Action::Folded;
         // The client went back, so what it sends from here on is new.
@@ -51,7 +51,7 @@ impl SummarySchedule {
         if !call.teaches() {
             return;
         }
-        if let Some(rewritten) = planned.thread.rewritten_call(history) {
+        if let Some(rewritten) = conversation.thread.rewritten_call(history) {
             // What was said then is read as the client has kept it.
             for said in self.unread.iter_mut().filter(|said| said.at == rewritten.at) {
                 said.digest = history.messages.get(said.message).map_or(said.digest, |kept| kept.digest);
@@ -60,35 +60,44 @@ impl SummarySchedule {
         for (number, message) in history.messages.iter().enumerate().skip(history.new_from()) {
             if message.user_texts().next().is_some() {
                 self.unread.retain(|said| said.message != number);
-                self.unread.push_back(Said { message: number, digest: message.digest, at: call.origin.began });
+                self.unread.push_back(UnreadMessage {
+                    message: number,
+                    digest: message.digest,
+                    at: call.context.began,
+                });
                 self.unread.drain(..self.unread.len().saturating_sub(MAX_UNREAD));
             }
         }
     }
 
     /// The size of the call to make for a coming fold, if one is due.
-    pub(super) fn input_for_fold(&self, call: &CompletedCall, planned: &PlannedCall, tariff: Tariff) -> Option<u32> {
+    pub(super) fn input_for_fold(
+        &self,
+        call: &CompletedCall,
+        conversation: &Conversation,
+        prices: SummaryPrices,
+    ) -> Option<u32> {
         // After a fold that was timed by its cost the next is far off, and will give warning.
-        if !planned.fold_is_near || self.awaits_fold || call.reason == Reason::CarryingCost {
+        if !conversation.fold_is_near || self.awaits_fold || call.reason == Reason::CarryingCost {
             return None;
         }
-        let since = planned.request.history.messages.iter().skip(self.asked_at.unwrap_or(0));
+        let since = conversation.request.history.messages.iter().skip(self.asked_at.unwrap_or(0));
         let new = since.fold(0_u32, |sum, message| sum.saturating_add(message.tokens));
-        let most = call.origin.rules.distill.max_input_tokens;
+        let most = call.context.rules.distill.max_input_tokens;
         let least = |view: u32| (OVERHEAD + view.max(MIN_NEW)).min(most);
         let (input, least) = match (self.asked_at, call.reason) {
-            (Some(_), _) => (affordable(self.credit, tariff), least(new / THINNEST_VIEW)),
+            (Some(_), _) => (affordable(self.credit, prices), least(new / THINNEST_VIEW)),
             // These folds come whether or not they pay, so the tenant's budget stands in for the thread's.
             (None, Reason::Ceiling | Reason::Overflow | Reason::Always) => {
-                (affordable(FIRST_ADVANCE * self.credit, tariff).max(QUIET_INPUT), 0)
+                (affordable(FIRST_ADVANCE * self.credit, prices).max(QUIET_INPUT), 0)
             }
-            (None, _) => (affordable(FIRST_ADVANCE * self.credit, tariff), least(0)),
+            (None, _) => (affordable(FIRST_ADVANCE * self.credit, prices), least(0)),
         };
         (new >= MIN_NEW && input >= least).then_some(input)
     }
 
-    pub(super) fn input_when_quiet(&self, tariff: Tariff) -> u32 {
-        affordable(self.credit, tariff).max(QUIET_INPUT)
+    pub(super) fn input_when_quiet(&self, prices: SummaryPrices) -> u32 {
+        affordable(self.credit, prices).max(QUIET_INPUT)
     }
 
     pub(super) fn has_unread(&self) -> bool {
@@ -96,9 +105,9 @@ impl SummarySchedule {
     }
 
     /// Those of the unread messages that `history` still has.
-    pub(super) fn unread(&self, history: &History) -> Vec<Said> {
+    pub(super) fn unread(&self, history: &History) -> Vec<UnreadMessage> {
         let is_there =
-            |said: &&Said| history.messages.get(said.message).is_some_and(|found| found.digest == said.digest);
+            |said: &&UnreadMessage| history.messages.get(said.message).is_some_and(|found| found.digest == said.digest);
         self.unread.iter().filter(is_there).copied().collect()
     }
 
@@ -121,6 +130,6 @@ impl SummarySchedule {
 }
 
 /// The input that `credit` pays for, beside a usual answer.
-fn affordable(credit: f64, tariff: Tariff) -> u32 {
-    (credit - tariff.cost(0, USUAL_OUTPUT)) as u32
+fn affordable(credit: f64, prices: SummaryPrices) -> u32 {
+    (credit - prices.cost(0, USUAL_OUTPUT)) as u32
 }

@@ -1,0 +1,251 @@
+//! One call, in its stages: admit, identify, load, plan, attempt, relay. It ends in one [`CompletedCall`].
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use axum::body::Body;
+use bytes::Bytes;
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE, UPGRADE};
+use http::{HeaderMap, Method, Request, Response, StatusCode, Uri};
+use hyper::body::Incoming;
+
+use super::admission::{Admission, Permit};
+use super::error::ProxyError;
+use super::headers;
+use super::prepared::{Plans, PreparedCall};
+use super::relay::{AnswerTap, Relay};
+use super::store_reads::StoreReads;
+use crate::call::{CallContext, CompletedCall};
+use crate::concurrency::run_blocking;
+use crate::config::{DistillModel, Mode, Policy};
+use crate::context::PlanInputs;
+use crate::domain::{Action, Format, Reason};
+use crate::identity::{self, CallerNames, Tenant};
+use crate::services::Services;
+use crate::upstream::{Target, drop_hop_by_hop};
+use crate::wire::{self, AnswerReader, Framing, Route};
+
+/// Parsing a larger body takes over a millisecond.
+const HEAVY_BODY_BYTES: usize = 2 << 20;
+
+pub struct Proxy {
+    services: Arc<Services>,
+    admission: Admission,
+    reads: StoreReads,
+}
+
+/// The request as the client sent it, with its share of the limits.
+struct ClientRequest {
+    route: Route,
+    method: Method,
+    uri: Uri,
+    body: Bytes,
+    permit: Permit,
+}
+
+impl Proxy {
+    pub fn new(services: Arc<Services>) -> Self {
+        let admission = Admission::new(&services.policy.current().server, services.metrics.open_calls().clone());
+        Self { admission, reads: StoreReads::new(services.clone()), services }
+    }
+
+    pub(super) async fn handle(&self, request: Request<Incoming>) -> Response<Body> {
+        let route = wire::route(request.method(), request.uri().path());
+        let family = Target::family(format_of(route), request.headers());
+        self.forward(route, request).await.unwrap_or_else(|error| {
+            if let Some(fault) = error.fault() {
+                self.services.metrics.fault(fault, &error);
+            }
+            error.response(family)
+        })
+    }
+
+    async fn forward(&self, route: Route, request: Request<Incoming>) -> Result<Response<Body>, ProxyError> {
+        let policy = self.services.policy.current();
+        let (mut client, headers) = self.admit(&policy, route, request).await?;
+        let (context, request) = self.identify(policy, &mut client, headers)?;
+        let unplanned = if request.is_some() { Reason::ProviderHistory } else { Reason::Unreadable };
+        let mut planned = None;
+        if let Some(request) = request.filter(|request| !request.provider_holds_history) {
+            let mut call = self.load(&context, request).await;
+            let plans = self.plan(&context, &mut call).await;
+            planned = Some((call, plans));
+        }
+        let response = self.attempt(&context, &client, planned.as_mut()).await?;
+        Ok(self.relay(context, client, planned, unplanned, response))
+    }
+
+    /// Reads the body, within the limits.
+    async fn admit(
+        &self,
+        policy: &Policy,
+        route: Route,
+        request: Request<Incoming>,
+    ) -> Result<(ClientRequest, HeaderMap), ProxyError> {
+        let (head, body) = request.into_parts();
+        let wants_socket = head.headers.get(UPGRADE).is_some_and(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"));
+        if wants_socket || head.method == Method::CONNECT {
+            return Err(ProxyError::Upgrade);
+        }
+        let (permit, body) = self.admission.read(&policy.server, body).await?;
+        identity::check_proxy_site(&head.headers, &policy.server.allowed_hosts)?;
+        Ok((ClientRequest { route, method: head.method, uri: head.uri, body, permit }, head.headers))
+    }
+
+    /// Finds who is calling, and where to. The body can name the user, so it is parsed here.
+    fn identify(
+        &self,
+        policy: Arc<Policy>,
+        client: &mut ClientRequest,
+        headers: HeaderMap,
+    ) -> Result<(CallContext, Option<wire::Request>), ProxyError> {
+        let format = format_of(client.route);
+        let tenant = Tenant::of(&policy, self.services.store.hasher(), &identity::credentials(&headers))?;
+        let target = Target::of(&policy, &client.uri, &headers, format)?;
+        let plain = if format.is_some() { client.permit.unpack(&policy.server, &headers, &client.body)? } else { None };
+        let request_bytes = plain.as_ref().unwrap_or(&client.body).len();
+        let request = format.zip(plain).and_then(|(format, plain)| parse(format, plain));
+        let rules = policy.rules(tenant.name.as_deref()).clone();
+        let model_name = request.as_ref().map(|request| request.model.clone()).unwrap_or_default();
+        let context = CallContext {
+            names: CallerNames::of(&headers, request.as_ref(), &rules.memory),
+            headers: headers::for_provider(headers, client.route),
+            model: policy.model(&model_name),
+            began: self.services.clock.now(),
+            model_name,
+            request_bytes,
+            policy,
+            rules,
+            tenant,
+            target,
+        };
+        Ok((context, request))
+    }
+
+    /// Finds the call's thread, and the application's facts for it.
+    async fn load(&self, context: &CallContext, request: wire::Request) -> PreparedCall {
+        let mut policy = context.policy.context(context.tenant.name.as_deref(), &request.model);
+        policy.mode = context.names.mode.unwrap_or(policy.mode);
+        policy.window = policy.window.or(context.model.window).or(context.target.default_window());
+        let store = self.services.store.for_tenant(context.tenant.id);
+        let mut thread = self.services.threads.find(store, &context.names, &request.history);
+        thread.expire(&context.rules.sessions, context.began);
+        if thread.needs_store(&request.history) {
+            self.reads.with_deadline(thread.catch_up(&request.history, context.began)).await;
+        }
+        let mut inputs = PlanInputs { memory_tokens: context.rules.memory.max_tokens, ..PlanInputs::default() };
+        if policy.mode != Mode::Off {
+            let state = self.reads.facts(&thread).await;
+            state.drop_orphaned_edits(&mut thread);
+            (inputs.facts, inputs.values) = (state.facts, state.values);
+        }
+        PreparedCall { request, thread, policy, model: context.model, began: context.began, inputs }
+    }
+
+    /// Decides what goes out. The summary is read only once it is known that a fold needs it.
+    async fn plan(&self, context: &CallContext, call: &mut PreparedCall) -> Plans {
+        if call.policy.mode == Mode::Off {
+            return call.bypass(Reason::Off);
+        }
+        let metrics = &self.services.metrics;
+        let memories = self.reads.memories(context).await;
+        let Some(decision) = call.decide(metrics) else { return call.bypass(Reason::Fault) };
+        if decision.folds() && context.rules.distill.model != DistillModel::None {
+            call.inputs.summary = self.reads.with_deadline(call.thread.summary(&call.request.history)).await.flatten();
+        }
+        call.plan(&decision, &memories, metrics).unwrap_or_else(|| call.bypass(Reason::Fault))
+    }
+
+    /// Sends the request, and again for as long as the provider refuses it and there is another plan.
+    async fn attempt(
+        &self,
+        context: &CallContext,
+        client: &ClientRequest,
+        mut planned: Option<&mut (PreparedCall, Plans)>,
+    ) -> Result<Response<Relay>, ProxyError> {
+        let metrics = &self.services.metrics;
+        loop {
+            let edited = planned.as_ref().and_then(|(call, plans)| call.edited_body(plans));
+            let mut response = self.send(context, client, edited).await?;
+            let is_refused = matches!(client.route, Route::Call(_)) && response.status() == StatusCode::BAD_REQUEST;
+            let Some((call, plans)) = planned.as_mut().filter(|(_, plans)| is_refused && !plans.rescued) else {
+                return Ok(response);
+            };
+            let refusal = wire::refusal(response.body_mut().read_ahead().await);
+            let Some(plan) = call.rescue(&plans.sent, refusal, metrics) else { return Ok(response) };
+            metrics.rescue(refusal);
+            (plans.sent, plans.rescued) = (plan, true);
+        }
+    }
+
+    /// Passes the answer on. If it is a model's, publishes the checkpoint now and queues the call when it ends.
+    fn relay(
+        &self,
+        context: CallContext,
+        client: ClientRequest,
+        planned: Option<(PreparedCall, Plans)>,
+        unplanned: Reason,
+        mut response: Response<Relay>,
+    ) -> Response<Body> {
+        let ClientRequest { route, permit, .. } = client;
+        let Route::Call(format) = route else { return response.map(|relay| relay.into_body(permit, None)) };
+        let (action, reason, rescued) = match &planned {
+            Some((call, plans)) => {
+                headers::add_token_counts(response.headers_mut(), call.token_counts(&plans.sent));
+                (plans.sent.action, plans.sent.reason, plans.rescued)
+            }
+            None => (Action::Passed, unplanned, false),
+        };
+        headers::add_action(response.headers_mut(), action, reason);
+        if !response.status().is_success() {
+            return response.map(|relay| relay.into_body(permit, None));
+        }
+        let services = self.services.clone();
+        services.welcome(&context.tenant);
+        let published = planned.map(|(call, plans)| (call.publish(&plans, &context.rules.sessions), call, plans));
+        if let Some((checkpoint, ..)) = &published {
+            headers::add_session(response.headers_mut(), &checkpoint.session.name);
+        }
+        let is_stream =
+            response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
+        let reader = AnswerReader::new(format, if is_stream { Framing::Events } else { Framing::Whole });
+        let on_end = Box::new(move |answer| {
+            let conversation =
+                published.map(|(checkpoint, call, plans)| call.conclude(plans, checkpoint, &answer, &services.metrics));
+            services.worker.submit(CompletedCall { context, action, reason, rescued, conversation, answer });
+        });
+        response.map(|relay| relay.into_body(permit, Some(AnswerTap { reader, on_end })))
+    }
+
+    async fn send(
+        &self,
+        context: &CallContext,
+        client: &ClientRequest,
+        edited: Option<Bytes>,
+    ) -> Result<Response<Relay>, ProxyError> {
+        let mut headers = context.headers.clone();
+        if edited.is_some() {
+            headers.remove(CONTENT_ENCODING);
+        }
+        let body = edited.unwrap_or_else(|| client.body.clone());
+        let mut response =
+            self.services.clients.send(&context.policy, &context.target, client.method.clone(), headers, body).await?;
+        drop_hop_by_hop(response.headers_mut());
+        *response.version_mut() = http::Version::HTTP_11;
+        Ok(response.map(|body| Relay::new(body, self.services.metrics.clone())))
+    }
+}
+
+fn format_of(route: Route) -> Option<Format> {
+    match route {
+        Route::Call(format) | Route::Count(format) => Some(format),
+        Route::Other => None,
+    }
+}
+
+fn parse(format: Format, body: Bytes) -> Option<wire::Request> {
+    let is_heavy = body.len() > HEAVY_BODY_BYTES;
+    let parse = || catch_unwind(AssertUnwindSafe(|| wire::parse(format, body))).ok();
+    let parsed = if is_heavy { run_blocking(parse) } else { parse() }?;
+    parsed.inspect_err(|cause| tracing::debug!(%cause, "a request passes through unread")).ok()
+}
