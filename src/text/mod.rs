@@ -4,11 +4,13 @@ mod identifiers;
 mod rank;
 mod sentences;
 mod terms;
+mod words;
 
 pub use identifiers::identifiers;
 pub use rank::{Query, bm25};
 pub use sentences::{prose, sentences};
-pub use terms::{Term, plain_lowercase, terms};
+pub use terms::{Term, terms};
+pub use words::{is_unspaced, plain_lowercase, words};
 
 /// The start of `text`, at most `max_bytes` long, cut at a space where one is near.
 pub fn clip(text: &str, max_bytes: usize) -> &str {

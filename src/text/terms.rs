@@ -8,6 +8,8 @@ use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::words::{is_unspaced, plain_lowercase, words};
+
 /// The hash of a stem.
 pub type Term = u32;
 
@@ -39,62 +41,22 @@ static SPECIAL: LazyLock<HashMap<&str, Option<&str>, foldhash::fast::FixedState>
 /// The search terms of `text`, in order, repeats included.
 pub fn terms(text: &str) -> Vec<Term> {
     let mut found = Vec::with_capacity(text.len() / 8);
-    let mut word = String::new();
-    let mut rest = text;
-    // Most words are in ASCII lower case already, and need no decoding or copying.
-    while let Some(start) = rest.bytes().position(|byte| !parts_words(byte)) {
-        rest = &rest[start..];
-        let plain = rest.bytes().position(|byte| !byte.is_ascii_lowercase()).unwrap_or(rest.len());
-        let length = rest.bytes().skip(plain).position(parts_words).map_or(rest.len(), |more| plain + more);
-        if length == plain {
-            found.extend(word_term(&rest[..length]));
+    let mut previous_unspaced = 0..0;
+    for at in words(text) {
+        let word = &text[at.clone()];
+        if word.starts_with(is_unspaced) {
+            found.push(hash(word.as_bytes()));
+            if !previous_unspaced.is_empty() && previous_unspaced.end == at.start {
+                found.push(hash(&text.as_bytes()[previous_unspaced.start..at.end]));
+            }
+            previous_unspaced = at;
+        } else if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            found.extend(word_term(word));
         } else {
-            add_decoded(&rest[..length], &mut word, &mut found);
+            found.extend(word_term(&plain_lowercase(word)));
         }
-        rest = &rest[length..];
     }
     found
-}
-
-fn parts_words(byte: u8) -> bool {
-    byte.is_ascii() && !byte.is_ascii_alphanumeric()
-}
-
-/// Adds the terms of a stretch with no ASCII space or punctuation. `word` is an empty buffer, and is left so.
-fn add_decoded(stretch: &str, word: &mut String, found: &mut Vec<Term>) {
-    let mut previous_unspaced = None;
-    for c in stretch.chars().chain([' ']) {
-        if c.is_ascii_alphanumeric() {
-            word.push(c.to_ascii_lowercase());
-        } else if c.is_ascii() || is_unspaced(c) || !(c.is_alphanumeric() || is_combining(c)) {
-            if !word.is_empty() {
-                found.extend(word_term(word));
-                word.clear();
-            }
-        } else if !is_combining(c) {
-            word.extend(c.to_lowercase().map(without_accent));
-        }
-        let unspaced = (!c.is_ascii() && is_unspaced(c)).then_some(c);
-        if let Some(c) = unspaced {
-            found.push(hash(&u32::from(c).to_le_bytes()));
-            found.extend(previous_unspaced.map(|p| hash(&(u64::from(p) << 32 | u64::from(c)).to_le_bytes())));
-        }
-        previous_unspaced = unspaced;
-    }
-}
-
-/// `text` in lower case and without Spanish accents, for matching against word lists.
-pub fn plain_lowercase(text: &str) -> String {
-    if text.is_ascii() {
-        return text.to_ascii_lowercase();
-    }
-    text.chars().flat_map(char::to_lowercase).filter(|&c| !is_combining(c)).map(without_accent).collect()
-}
-
-/// Whether `c` belongs to a script that puts no spaces between words, or, like Korean, glues particles on.
-fn is_unspaced(c: char) -> bool {
-    matches!(u32::from(c), 0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF | 0x3400..=0x9FFF
-        | 0xAC00..=0xD7AF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
 }
 
 fn word_term(word: &str) -> Option<Term> {
@@ -123,23 +85,6 @@ fn stem(word: &str) -> &str {
 
 fn hash(bytes: &[u8]) -> Term {
     xxh3_64(bytes) as Term
-}
-
-fn is_combining(c: char) -> bool {
-    matches!(c, '\u{300}'..='\u{36f}')
-}
-
-fn without_accent(c: char) -> char {
-    match c {
-        'á' | 'à' => 'a',
-        'é' | 'è' => 'e',
-        'í' | 'ï' => 'i',
-        'ó' | 'ò' => 'o',
-        'ú' | 'ü' => 'u',
-        'ñ' => 'n',
-        '’' => '\'',
-        other => other,
-    }
 }
 
 #[cfg(test)]
