@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{anyhow, bail};
 use serde::{Deserialize, Serialize};
 
-use super::input::Input;
+use super::input::InputFile;
 use crate::config::Policy;
 use crate::privacy::{DataKind, Hasher, Key, PrivacyPolicy, Redactor, Span};
 
@@ -29,54 +29,54 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args, policy: &Policy) -> anyhow::Result<()> {
     let rules = policy.rules(None);
-    let mut output = Output {
+    let mut writer = RedactingWriter {
         policy: &rules.privacy,
         hasher: Hasher::new(Key::random()?),
         out: BufWriter::new(io::stdout().lock()),
     };
     let files = if args.files.is_empty() { vec![PathBuf::from("-")] } else { args.files };
     let outcome = files.iter().try_for_each(|path| {
-        let mut input = Input::open(path)?;
-        if args.json { output.json(&mut input) } else { output.plain(&mut input) }
+        let mut input = InputFile::open(path)?;
+        if args.json { writer.json(&mut input) } else { writer.plain(&mut input) }
     });
     // What came before a bad line is still written.
-    outcome.and(output.out.flush().map_err(Into::into))
+    outcome.and(writer.out.flush().map_err(Into::into))
 }
 
 #[derive(Deserialize)]
-struct Question {
+struct JsonInput {
     text: String,
 }
 
 #[derive(Serialize)]
-struct Answer<'a> {
+struct JsonOutput<'a> {
     text: &'a str,
-    spans: Vec<Found<'a>>,
+    spans: Vec<JsonSpan<'a>>,
 }
 
 #[derive(Serialize)]
-struct Found<'a> {
+struct JsonSpan<'a> {
     start: usize,
     end: usize,
-    kind: Kind<'a>,
+    kind: SpanKind<'a>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Kind<'a> {
+enum SpanKind<'a> {
     BuiltIn(DataKind),
     Pattern(&'a str),
 }
 
-/// Each text gets a redactor of its own, so that no vault grows with the input.
-struct Output<'a, W> {
+/// Writes redacted text. Each text gets a redactor of its own, so that no vault grows with the input.
+struct RedactingWriter<'a, W> {
     policy: &'a PrivacyPolicy,
     hasher: Hasher,
     out: W,
 }
 
-impl<W: Write> Output<'_, W> {
-    fn plain(&mut self, input: &mut Input) -> anyhow::Result<()> {
+impl<W: Write> RedactingWriter<'_, W> {
+    fn plain(&mut self, input: &mut InputFile) -> anyhow::Result<()> {
         let (mut block, mut in_key) = (String::new(), false);
         loop {
             let line = match input.line() {
@@ -100,12 +100,12 @@ impl<W: Write> Output<'_, W> {
         Ok(self.out.flush()?)
     }
 
-    fn json(&mut self, input: &mut Input) -> anyhow::Result<()> {
+    fn json(&mut self, input: &mut InputFile) -> anyhow::Result<()> {
         while let Some(line) = input.line()? {
             if !line.trim().is_empty() {
                 let text = parse(&line).map_err(|cause| anyhow!("{}: {cause}", input.place()))?;
                 let (redacted, spans) = Redactor::new(self.policy, &self.hasher, b"").redact_with_spans(&text);
-                let answer = Answer { text: redacted.as_str(), spans: in_code_points(&text, &spans) };
+                let answer = JsonOutput { text: redacted.as_str(), spans: in_code_points(&text, &spans) };
                 writeln!(self.out, "{}", serde_json::to_string(&answer)?)?;
             }
             if input.is_drained() {
@@ -116,10 +116,10 @@ impl<W: Write> Output<'_, W> {
     }
 }
 
-/// The parser's own messages are not passed on, because they may quote the text.
+/// The text in a line of JSON. The parser's own messages are not passed on, because they may quote the text.
 fn parse(line: &str) -> anyhow::Result<String> {
-    match serde_json::from_str::<Question>(line.trim_end()) {
-        Ok(question) if line.trim_start().starts_with('{') => Ok(question.text),
+    match serde_json::from_str::<JsonInput>(line.trim_end()) {
+        Ok(object) if line.trim_start().starts_with('{') => Ok(object.text),
         Err(error) if !error.is_data() => {
             bail!("not valid JSON at column {}; plain text needs no --json", error.column())
         }
@@ -127,17 +127,17 @@ fn parse(line: &str) -> anyhow::Result<String> {
     }
 }
 
-fn in_code_points<'a>(text: &str, spans: &[Span<'a>]) -> Vec<Found<'a>> {
+fn in_code_points<'a>(text: &str, spans: &[Span<'a>]) -> Vec<JsonSpan<'a>> {
     let (mut bytes, mut code_points) = (0, 0);
     let mut advance_to = |offset: usize| {
         code_points += text[bytes..offset].chars().count();
         bytes = offset;
         code_points
     };
-    let found = |span: &Span<'a>| Found {
+    let convert = |span: &Span<'a>| JsonSpan {
         start: advance_to(span.range.start),
         end: advance_to(span.range.end),
-        kind: if span.kind == DataKind::Custom { Kind::Pattern(span.name) } else { Kind::BuiltIn(span.kind) },
+        kind: if span.kind == DataKind::Custom { SpanKind::Pattern(span.name) } else { SpanKind::BuiltIn(span.kind) },
     };
-    spans.iter().map(found).collect()
+    spans.iter().map(convert).collect()
 }

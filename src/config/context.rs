@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::read::value::{MAX_TOKENS, choice, whole};
-use super::read::{ConfigError, Section};
+use super::value::{MAX_TOKENS, whole};
 
 /// When Tersa edits a history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -46,47 +45,31 @@ impl Default for ContextPolicy {
 }
 
 /// The keys that one `context` table sets: the global one, a tenant's or a model's.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct ContextChanges {
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct ContextOverrides {
     mode: Option<Mode>,
+    #[serde(deserialize_with = "whole::<0, MAX_TOKENS, _, _>")]
     min_tokens: Option<u32>,
+    #[serde(deserialize_with = "whole::<1, MAX_TOKENS, _, _>")]
     max_tokens: Option<u32>,
+    #[serde(deserialize_with = "whole::<1, MAX_TOKENS, _, _>")]
     window: Option<u32>,
-    keep_turns: Option<usize>,
-    keep_tool_results: Option<usize>,
+    #[serde(deserialize_with = "whole::<1, 1_000_000, _, _>")]
+    keep_turns: Option<u32>,
+    #[serde(deserialize_with = "whole::<0, 1_000_000, _, _>")]
+    keep_tool_results: Option<u32>,
 }
 
-impl ContextChanges {
-    pub(super) fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
-        Ok(Self {
-            mode: section.get("mode", choice)?,
-            min_tokens: section.get("min_tokens", whole(0..=MAX_TOKENS))?,
-            max_tokens: section.get("max_tokens", whole(1..=MAX_TOKENS))?,
-            window: section.get("window", whole(1..=MAX_TOKENS))?,
-            keep_turns: section.get("keep_turns", whole(1..=1_000_000))?,
-            keep_tool_results: section.get("keep_tool_results", whole(0..=1_000_000))?,
-        })
-    }
-
-    pub(super) fn over(&self, below: &Self) -> Self {
-        Self {
-            mode: self.mode.or(below.mode),
-            min_tokens: self.min_tokens.or(below.min_tokens),
-            max_tokens: self.max_tokens.or(below.max_tokens),
-            window: self.window.or(below.window),
-            keep_turns: self.keep_turns.or(below.keep_turns),
-            keep_tool_results: self.keep_tool_results.or(below.keep_tool_results),
-        }
-    }
-
+impl ContextOverrides {
     pub(super) fn apply(&self, policy: ContextPolicy) -> ContextPolicy {
         ContextPolicy {
             mode: self.mode.unwrap_or(policy.mode),
             min_tokens: self.min_tokens.unwrap_or(policy.min_tokens),
             max_tokens: self.max_tokens.unwrap_or(policy.max_tokens),
             window: self.window.or(policy.window),
-            keep_turns: self.keep_turns.unwrap_or(policy.keep_turns),
-            keep_tool_results: self.keep_tool_results.unwrap_or(policy.keep_tool_results),
+            keep_turns: self.keep_turns.map_or(policy.keep_turns, |count| count as usize),
+            keep_tool_results: self.keep_tool_results.map_or(policy.keep_tool_results, |count| count as usize),
         }
     }
 }

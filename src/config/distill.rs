@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::UpstreamPolicy;
-use super::read::value::{MAX_TOKENS, number, period_or_zero, some, text, variable_name, whole};
-use super::read::{ConfigError, Node, Section};
+use serde::{Deserialize, Deserializer};
+
+use super::document::PolicyKey;
+use super::value::{MAX_TOKENS, number, parsed, period_or_zero, text, variable_name, whole};
+use super::{ConfigError, UpstreamPolicy};
 use crate::domain::Period;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -15,18 +17,24 @@ pub enum DistillModel {
     Named(String),
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct DistillPolicy {
     pub model: DistillModel,
     /// Where a named model is served; by default, the call's own upstream.
+    #[serde(deserialize_with = "text")]
     pub upstream: Option<String>,
     /// The environment variable that holds the key for `upstream`.
+    #[serde(deserialize_with = "variable_name")]
     pub api_key_env: Option<String>,
     /// The share of a tenant's direct cost that background calls may spend.
+    #[serde(deserialize_with = "number::<0, 1, _, _>")]
     pub budget: f64,
     /// How long a user's session is silent before a model reads it for memories.
+    #[serde(deserialize_with = "period_or_zero")]
     pub quiet_after: Period,
     /// The most that one background call is given to read.
+    #[serde(deserialize_with = "whole::<100, MAX_TOKENS, _, _>")]
     pub max_input_tokens: u32,
 }
 
@@ -44,38 +52,32 @@ impl Default for DistillPolicy {
 }
 
 impl DistillPolicy {
-    pub(super) fn read(
-        &mut self,
-        section: &mut Section<'_>,
+    pub(super) fn check(
+        &self,
+        key: &PolicyKey<'_>,
         upstreams: &BTreeMap<String, UpstreamPolicy>,
     ) -> Result<(), ConfigError> {
-        section.set("model", &mut self.model, model)?;
-        section.set("upstream", &mut self.upstream, some(text))?;
-        section.set("api_key_env", &mut self.api_key_env, some(variable_name))?;
-        section.set("budget", &mut self.budget, number(0.0..=1.0))?;
-        section.set("quiet_after", &mut self.quiet_after, period_or_zero)?;
-        section.set("max_input_tokens", &mut self.max_input_tokens, whole(100..=MAX_TOKENS))?;
-
+        let (upstream, model) = (key.at("upstream"), key.at("model"));
         if self.upstream.as_ref().is_some_and(|name| !upstreams.contains_key(name)) {
             let known = upstreams.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            return Err(section
-                .error("upstream", &format!("must name an upstream ({known}); add others as `upstreams.NAME.url`")));
+            return Err(upstream.error(&format!("must name an upstream ({known}); add others as `upstreams.NAME.url`")));
         }
-        if section.has("upstream") && !section.has("model") && self.model == DistillModel::Same {
-            return Err(section.missing("model", "name a model that `upstream` serves"));
+        if upstream.is_set && !model.is_set && self.model == DistillModel::Same {
+            return Err(model.missing("name a model that `upstream` serves"));
         }
-        if section.has("api_key_env") && self.upstream.is_none() {
-            return Err(section.missing("upstream", "name the upstream that `api_key_env` holds the key for"));
+        if key.at("api_key_env").is_set && self.upstream.is_none() {
+            return Err(upstream.missing("name the upstream that `api_key_env` holds the key for"));
         }
         Ok(())
     }
 }
 
-fn model(node: &Node) -> Result<DistillModel, String> {
-    let name = text(node).map_err(|_| r#"must be "same", "none" or a model's name"#)?;
-    Ok(match name.to_ascii_lowercase().as_str() {
-        "same" => DistillModel::Same,
-        "none" => DistillModel::None,
-        _ => DistillModel::Named(name),
-    })
+impl<'de> Deserialize<'de> for DistillModel {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        parsed(input, r#""same", "none" or a model's name"#, |name| match name.to_ascii_lowercase().as_str() {
+            "same" => Some(Self::Same),
+            "none" => Some(Self::None),
+            _ => (!name.trim().is_empty()).then(|| Self::Named(name.to_owned())),
+        })
+    }
 }

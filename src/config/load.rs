@@ -1,83 +1,144 @@
 //! Builds a policy from the defaults, then a file, then the environment.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::context::ContextChanges;
-use super::models::ModelTable;
-use super::read::{self, ConfigError, Environment, Node, Section};
-use super::{Policy, Rules, TenantPolicy, UpstreamPolicy};
+use secrecy::SecretString;
+use serde::Deserialize;
+use toml::de::{DeTable, DeValue};
+
+use super::context::ContextOverrides;
+use super::document::{PolicyDocument, PolicyKey, TomlTree, fill_in, place_of_line};
+use super::encoding::{NotText, decode_text};
+use super::models::{ByModel, ModelEntry, ModelTable, PriceEntry};
+use super::privacy::PrivacyOverrides;
+use super::server::PROVIDERS;
+use super::tenancy::{credentials, variable_names};
+use super::{
+    ConfigError, DistillPolicy, MemoryPolicy, Policy, Rules, ServerPolicy, SessionsPolicy, StorePolicy, TenancyPolicy,
+    TenantPolicy, UpstreamPolicy,
+};
+
+const MAX_FILE_MIB: u64 = 16;
+/// The sections whose keys a tenant's table is given before it is deserialized. `context` and `privacy` are
+/// overrides, which are applied afterwards.
+const INHERITED: [&str; 3] = ["distill", "memory", "sessions"];
+
+/// The policy as it is written.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct PolicyFile {
+    server: ServerPolicy,
+    store: StorePolicy,
+    upstreams: BTreeMap<String, UpstreamPolicy>,
+    context: ContextOverrides,
+    distill: DistillPolicy,
+    memory: MemoryPolicy,
+    privacy: PrivacyOverrides,
+    sessions: SessionsPolicy,
+    tenants: BTreeMap<String, TenantSection>,
+    tenancy: TenancyPolicy,
+    models: ByModel<ModelEntry>,
+    prices: ByModel<PriceEntry>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TenantSection {
+    #[serde(deserialize_with = "credentials")]
+    keys: Vec<SecretString>,
+    #[serde(deserialize_with = "variable_names")]
+    keys_env: Vec<String>,
+    context: ContextOverrides,
+    distill: DistillPolicy,
+    memory: MemoryPolicy,
+    privacy: PrivacyOverrides,
+    sessions: SessionsPolicy,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self::from_toml("").expect("the tests load the empty policy")
+    }
+}
 
 impl Policy {
-    /// Of two variables with one name the later wins, so a caller can chain its own overrides on.
+    /// Loads the policy. Of two variables with one name the later wins, so a caller can chain its own overrides on.
     pub fn load(
         file: Option<&Path>,
         environment: impl IntoIterator<Item = (String, String)>,
     ) -> Result<Self, ConfigError> {
-        let root = file.map_or_else(|| Ok(Node::empty()), read::read_file)?;
-        Self::from_tree(root, &Environment(environment.into_iter().collect()))
+        let text = file.map(read_file).transpose()?.unwrap_or_default();
+        build(&PolicyDocument::parse(&text, file, &Vec::from_iter(environment))?)
     }
 
-    /// Reads no environment. Relative paths start at the current folder.
+    /// Reads a policy from text alone, with no environment. Relative paths start at the current folder.
     pub fn from_toml(text: &str) -> Result<Self, ConfigError> {
-        Self::from_tree(read::parse(text, None)?, &Environment::default())
-    }
-
-    fn from_tree(mut root: Node, environment: &Environment) -> Result<Self, ConfigError> {
-        environment.lay_over(&mut root)?;
-        let mut policy = Self::default();
-        Section::document(&root, |root| policy.read(root, environment))?;
-        Ok(policy)
-    }
-
-    /// Each section comes after those that it refers to.
-    fn read(&mut self, root: &mut Section<'_>, environment: &Environment) -> Result<(), ConfigError> {
-        root.table("server", |section| self.server.read(section))?;
-        root.table("store", |section| self.store.read(section))?;
-        root.named_tables("upstreams", |name, section| {
-            self.upstreams.insert(name.to_owned(), UpstreamPolicy::read(name, section)?);
-            Ok(())
-        })?;
-        Arc::make_mut(&mut self.rules).read(root, &self.upstreams)?;
-        root.named_tables("tenants", |name, section| self.read_tenant(name, section, environment))?;
-        root.table("tenancy", |section| self.tenancy.read(section, &self.tenants))?;
-        self.models = ModelTable::read(root)?;
-        Ok(())
-    }
-
-    fn read_tenant(
-        &mut self,
-        name: &str,
-        section: &mut Section<'_>,
-        environment: &Environment,
-    ) -> Result<(), ConfigError> {
-        section.check_name(name)?;
-        let tenant = TenantPolicy::read(section, environment, &self.tenants)?;
-        let mut rules = Rules::clone(&self.rules);
-        rules.read(section, &self.upstreams)?;
-        if tenant.keys.is_empty() {
-            return Err(section.missing("keys", "list the tenant's API keys there, or their variables in `keys_env`"));
-        }
-        self.tenants.insert(name.to_owned(), tenant);
-        self.tenant_rules.insert(name.to_owned(), Arc::new(rules));
-        Ok(())
+        build(&PolicyDocument::parse(text, None, &[])?)
     }
 }
 
-impl Rules {
-    fn read(
-        &mut self,
-        parent: &mut Section<'_>,
-        upstreams: &BTreeMap<String, UpstreamPolicy>,
-    ) -> Result<(), ConfigError> {
-        parent.table("context", |section| {
-            self.context = ContextChanges::read(section)?.apply(self.context);
-            Ok(())
-        })?;
-        parent.table("distill", |section| self.distill.read(section, upstreams))?;
-        parent.table("memory", |section| self.memory.read(section))?;
-        parent.table("privacy", |section| self.privacy.read(section))?;
-        parent.table("sessions", |section| self.sessions.read(section))
+fn read_file(path: &Path) -> Result<String, ConfigError> {
+    let error = |problem| ConfigError { place: path.display().to_string(), problem };
+    let (limit, mut bytes) = (MAX_FILE_MIB << 20, Vec::new());
+    let length = File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|cause| error(format!("cannot read the policy: {cause}")))?;
+    if length as u64 > limit {
+        return Err(error(format!("a policy is at most {MAX_FILE_MIB} MiB; is this the right file?")));
     }
+    let text = decode_text(&bytes)
+        .map_err(|line| ConfigError { place: place_of_line(Some(path), line), problem: NotText.to_string() })?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// Deserializes the document, and then checks the keys that depend on each other.
+fn build(document: &PolicyDocument<'_>) -> Result<Policy, ConfigError> {
+    let mut file: PolicyFile = document.deserialize(with_inherited_keys(document.tree.clone()))?;
+    let root = document.root();
+    file.server.check(&root.at("server"))?;
+    root.at("store").at("dir").resolve(&mut file.store.dir)?;
+    for (name, upstream) in &mut file.upstreams {
+        let key = root.at("upstreams").at_plain_name(name)?;
+        upstream.ca_file.iter_mut().try_for_each(|path| key.at("ca_file").resolve(path))?;
+    }
+
+    let rules_at = |key: &PolicyKey<'_>, section: TenantSection, below: &Rules| {
+        let TenantSection { context, distill, memory, privacy, sessions, .. } = section;
+        distill.check(&key.at("distill"), &file.upstreams)?;
+        let privacy = privacy.apply(&key.at("privacy"), below.privacy.clone())?;
+        Ok(Arc::new(Rules { context: context.apply(below.context), distill, memory, privacy, sessions }))
+    };
+    let PolicyFile { context, distill, memory, privacy, sessions, .. } = file;
+    let everyone = TenantSection { context, distill, memory, privacy, sessions, ..TenantSection::default() };
+    let rules = rules_at(&root, everyone, &Rules::default())?;
+
+    let (mut tenants, mut tenant_rules) = (BTreeMap::new(), BTreeMap::new());
+    for (name, section) in file.tenants {
+        let key = root.at("tenants").at_plain_name(&name)?;
+        let tenant = TenantPolicy::new(&key, &section.keys, &section.keys_env, document, &tenants)?;
+        tenant_rules.insert(name.clone(), rules_at(&key, section, &rules)?);
+        tenants.insert(name, tenant);
+    }
+    file.tenancy.check(&root.at("tenancy"), &tenants)?;
+
+    let models = ModelTable::new(file.models, file.prices, &root.at("prices"))?;
+    let PolicyFile { server, upstreams, store, tenancy, .. } = file;
+    Ok(Policy { server, upstreams, store, tenancy, tenants, rules, tenant_rules, models })
+}
+
+/// Adds the built-in upstreams, and gives each tenant the global keys that it does not set itself.
+fn with_inherited_keys(mut tree: TomlTree<'_>) -> TomlTree<'_> {
+    fill_in(tree.get_mut(), DeTable::parse(PROVIDERS).expect("the tests load the empty policy").get_ref());
+    if let DeValue::Table(root) = tree.get_mut() {
+        let global = INHERITED.iter().filter_map(|name| root.get_key_value(*name));
+        let global: DeTable<'_> = global.map(|(name, section)| (name.clone(), section.clone())).collect();
+        if let Some(DeValue::Table(tenants)) = root.get_mut("tenants").map(TomlTree::get_mut) {
+            tenants.iter_mut().for_each(|(_, tenant)| fill_in(tenant.get_mut(), &global));
+        }
+    }
+    tree
 }

@@ -1,31 +1,42 @@
 //! `[memory]`: what outlives a session, and for how long.
 
-use super::read::value::{MAX_TOKENS, choice, flag, list, number, period, period_or_zero, some, text, whole};
-use super::read::{ConfigError, Node, Section};
+use serde::{Deserialize, Deserializer};
+
+use super::value::{MAX_TOKENS, choices, flag, number, period_or_zero, text, whole};
 use crate::domain::{MemoryKind, Period, ScopeKind, Topic};
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct MemoryPolicy {
+    #[serde(deserialize_with = "flag")]
     pub enabled: bool,
     /// The most that memories add to one prompt.
+    #[serde(deserialize_with = "whole::<0, MAX_TOKENS, _, _>")]
     pub max_tokens: u32,
     /// The user of a call that names none.
+    #[serde(deserialize_with = "text")]
     pub default_user: Option<String>,
     /// The project of a call that names none.
+    #[serde(deserialize_with = "text")]
     pub default_project: Option<String>,
     /// The gate refuses a candidate that it is less sure of.
+    #[serde(deserialize_with = "confidence")]
     pub min_confidence: f32,
     /// The kinds that are extracted.
+    #[serde(deserialize_with = "choices")]
     pub kinds: Vec<MemoryKind>,
+    #[serde(deserialize_with = "choices")]
     pub exclude_topics: Vec<Topic>,
     /// Where procedures learned from tools are written.
     pub procedural_scope: ScopeKind,
     /// Past this, the least valuable memory of the scope goes.
+    #[serde(deserialize_with = "whole::<1, 1_000_000, _, _>")]
     pub max_per_scope: usize,
     pub semantic_ttl: Period,
     pub episodic_ttl: Period,
     pub procedural_ttl: Period,
     /// How long a replaced memory stays as history.
+    #[serde(deserialize_with = "period_or_zero")]
     pub superseded_ttl: Period,
 }
 
@@ -49,25 +60,6 @@ impl Default for MemoryPolicy {
     }
 }
 
-impl MemoryPolicy {
-    pub(super) fn read(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
-        section.set("enabled", &mut self.enabled, flag)?;
-        section.set("max_tokens", &mut self.max_tokens, whole(0..=MAX_TOKENS))?;
-        section.set("default_user", &mut self.default_user, some(text))?;
-        section.set("default_project", &mut self.default_project, some(text))?;
-        section.set("min_confidence", &mut self.min_confidence, confidence)?;
-        section.set("kinds", &mut self.kinds, list(choice))?;
-        section.set("exclude_topics", &mut self.exclude_topics, list(choice))?;
-        section.set("procedural_scope", &mut self.procedural_scope, choice)?;
-        section.set("max_per_scope", &mut self.max_per_scope, whole(1..=1_000_000))?;
-        section.set("semantic_ttl", &mut self.semantic_ttl, period)?;
-        section.set("episodic_ttl", &mut self.episodic_ttl, period)?;
-        section.set("procedural_ttl", &mut self.procedural_ttl, period)?;
-        section.set("superseded_ttl", &mut self.superseded_ttl, period_or_zero)?;
-        Ok(())
-    }
-}
-
-fn confidence(node: &Node) -> Result<f32, String> {
-    number(0.0..=1.0)(node).map(|share| share as f32)
+fn confidence<'de, D: Deserializer<'de>>(input: D) -> Result<f32, D::Error> {
+    number::<0, 1, f64, D>(input).map(|share| share as f32)
 }

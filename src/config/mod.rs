@@ -1,27 +1,35 @@
 //! The policy: one TOML file in which every key has a default, and the table of models.
+//!
+//! Each section is a serde struct with a `Default`, so a new key is a field and its default. `value` has the checks
+//! for single values, and `load` runs those between keys.
 
 mod context;
 mod distill;
+mod document;
+mod encoding;
+mod error;
 mod live;
 mod load;
 mod memory;
 mod models;
 mod privacy;
-mod read;
 mod server;
 mod sessions;
 mod store;
 mod tenancy;
+mod value;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use context::{ContextPolicy, Mode};
 pub use distill::{DistillModel, DistillPolicy};
-pub use live::Live;
+pub use encoding::{NotText, TextLines, decode_text};
+pub use error::ConfigError;
+pub use live::LivePolicy;
+pub use live::LivePolicy as Live; // SHIM
 pub use memory::MemoryPolicy;
 pub use models::{Model, Prices};
-pub use read::{ConfigError, decode_text};
 pub use server::{LogFormat, ServerPolicy, UpstreamPolicy};
 pub use sessions::SessionsPolicy;
 pub use store::StorePolicy;
@@ -51,21 +59,6 @@ pub struct Rules {
     pub memory: MemoryPolicy,
     pub privacy: PrivacyPolicy,
     pub sessions: SessionsPolicy,
-}
-
-impl Default for Policy {
-    fn default() -> Self {
-        Self {
-            server: ServerPolicy::default(),
-            upstreams: UpstreamPolicy::providers(),
-            store: StorePolicy::default(),
-            tenancy: TenancyPolicy::default(),
-            tenants: BTreeMap::new(),
-            rules: Arc::default(),
-            tenant_rules: BTreeMap::new(),
-            models: models::ModelTable::default(),
-        }
-    }
 }
 
 impl Policy {

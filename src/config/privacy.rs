@@ -1,61 +1,77 @@
 //! `[privacy]`: what is done with each kind of personal data.
 
-use regex::{Regex, RegexBuilder};
+use std::collections::BTreeMap;
 
-use super::read::value::{choice, list, text, variant};
-use super::read::{ConfigError, Node, Section};
+use regex::{Regex, RegexBuilder};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use super::document::PolicyKey;
+use super::error::{ConfigError, reword};
+use super::value::{text, texts};
 use crate::privacy::{DataKind, Pattern, PrivacyPolicy, Treatment};
 
 /// Bounds the memory and the time that one of the operator's patterns can take.
 const MAX_COMPILED_BYTES: usize = 2 << 20;
 
-impl PrivacyPolicy {
-    pub(super) fn read(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
-        section.table("kinds", |kinds| self.read_kinds(kinds))?;
-        section.set("allow", &mut self.allow, list(text))?;
-        section.named_tables("patterns", |name, section| {
-            let pattern = self.read_pattern(name, section)?;
-            self.patterns.retain(|inherited| inherited.name != pattern.name);
-            self.patterns.push(pattern);
-            Ok(())
-        })
-    }
+/// The keys that one `privacy` table sets: the global one or a tenant's.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct PrivacyOverrides {
+    kinds: BTreeMap<String, Treatment>,
+    #[serde(deserialize_with = "texts")]
+    allow: Option<Vec<String>>,
+    patterns: BTreeMap<String, PatternOverrides>,
+}
 
-    fn read_kinds(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
-        for (name, treatment) in section.pairs(choice)? {
-            let kind: DataKind =
-                variant(name).map_err(|fix| section.error(name, &format!("is not a kind: it {fix}")))?;
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct PatternOverrides {
+    #[serde(deserialize_with = "regex")]
+    regex: Option<Regex>,
+    treatment: Option<Treatment>,
+}
+
+impl PrivacyOverrides {
+    pub(super) fn apply(self, key: &PolicyKey<'_>, mut policy: PrivacyPolicy) -> Result<PrivacyPolicy, ConfigError> {
+        for (name, treatment) in self.kinds {
+            let key = key.at("kinds").at(&name);
+            let kind = DataKind::deserialize(toml::Value::from(name))
+                .map_err(|error| key.error(&format!("is not a kind: it {}", reword(error.message()))))?;
             if kind.is_never_stored() && treatment != Treatment::Drop {
-                return Err(section.error(name, r#"can only be "drop": cards, passwords and secrets are never stored"#));
+                return Err(key.error(r#"can only be "drop": cards, passwords and secrets are never stored"#));
             }
-            self.kinds.insert(kind, treatment);
+            policy.kinds.insert(kind, treatment);
         }
-        Ok(())
-    }
-
-    fn read_pattern(&self, name: &str, section: &mut Section<'_>) -> Result<Pattern, ConfigError> {
-        let letters = name.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
-        if !letters || name.len() > 32 || !name.starts_with(char::is_alphabetic) {
-            return Err(section.name_error("must be named with up to 32 letters and underscores, a letter first"));
+        for (name, PatternOverrides { regex, treatment }) in self.patterns {
+            let key = key.at("patterns").at(&name);
+            let letters = name.chars().all(|c| c.is_ascii_alphabetic() || c == '_');
+            if !letters || name.len() > 32 || !name.starts_with(char::is_alphabetic) {
+                return Err(key.error("must be named with up to 32 letters and underscores, a letter first"));
+            }
+            let name = name.to_ascii_uppercase();
+            let inherited = policy.patterns.extract_if(.., |pattern| pattern.name == name).next();
+            let treatment = treatment.or(inherited.as_ref().map(|pattern| pattern.treatment));
+            let Some(regex) = regex.or(inherited.map(|pattern| pattern.regex)) else {
+                return Err(key.at("regex").missing(r"give one, such as 'EMP-\d{6}'"));
+            };
+            let treatment = treatment.unwrap_or(policy.treatment(DataKind::Custom));
+            policy.patterns.push(Pattern { name, regex, treatment });
         }
-        let name = name.to_ascii_uppercase();
-        let inherited = self.patterns.iter().find(|pattern| pattern.name == name);
-        let regex = section.get("regex", regex)?.or_else(|| Some(inherited?.regex.clone()));
-        let treatment = section.get("treatment", choice)?.or_else(|| Some(inherited?.treatment));
-        Ok(Pattern {
-            name,
-            regex: regex.ok_or_else(|| section.missing("regex", r"give one, such as 'EMP-\d{6}'"))?,
-            treatment: treatment.unwrap_or(self.treatment(DataKind::Custom)),
-        })
+        policy.allow = self.allow.unwrap_or(policy.allow);
+        Ok(policy)
     }
 }
 
-fn regex(node: &Node) -> Result<Regex, String> {
-    let source = text(node)?;
+fn regex<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Regex>, D::Error> {
+    compile(&text::<String, D>(input)?).map(Some).map_err(Error::custom)
+}
+
+fn compile(source: &str) -> Result<Regex, String> {
     if source.contains('\u{8}') {
         return Err(r"has a \b that double quotes made a backspace; put the pattern in single quotes".to_owned());
     }
-    let regex = RegexBuilder::new(&source).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| match error {
+    let regex = RegexBuilder::new(source).size_limit(MAX_COMPILED_BYTES).build().map_err(|error| match error {
         // The lines before the last quote the pattern.
         regex::Error::Syntax(report) => {
             let cause = report.lines().last().unwrap_or_default().trim_start_matches("error: ");

@@ -1,16 +1,23 @@
 //! `[server]` and `[upstreams]`: where Tersa listens, its limits, and where calls go.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use super::read::value::{address, choice, http_url, list, path, period, period_or_zero, some, text, whole};
-use super::read::{ConfigError, Node, Section};
+use super::ConfigError;
+use super::document::PolicyKey;
+use super::value::{parsed, path, period_or_zero, texts, whole};
 use crate::domain::{Format, Period};
+
+/// The upstreams that every policy has. The operator's keys are laid over these.
+pub(super) const PROVIDERS: &str = r#"
+    upstreams.openai = { url = "https://api.openai.com/v1" }
+    upstreams.anthropic = { url = "https://api.anthropic.com", format = "messages" }
+"#;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -19,21 +26,29 @@ pub enum LogFormat {
     Json,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct ServerPolicy {
+    #[serde(deserialize_with = "address")]
     pub listen: SocketAddr,
     /// A second address that serves only readiness, health and metrics.
+    #[serde(deserialize_with = "address")]
     pub probe_listen: Option<SocketAddr>,
     /// Names by which the API may be reached, besides `localhost` and IP addresses.
+    #[serde(deserialize_with = "texts")]
     pub allowed_hosts: Vec<String>,
-    /// After decompression.
+    /// The largest request body, after decompression.
+    #[serde(deserialize_with = "whole::<1, 4095, _, _>")]
     pub max_body_mib: u32,
     /// All request bodies held at one time.
+    #[serde(deserialize_with = "whole::<1, 1_048_576, _, _>")]
     pub max_in_flight_mib: u32,
+    #[serde(deserialize_with = "whole::<1, 1_000_000, _, _>")]
     pub max_open_calls: u32,
     /// How long a client may pause while it sends a request or reads an answer.
     pub read_timeout: Period,
     /// How long open streams get to finish at shutdown.
+    #[serde(deserialize_with = "period_or_zero")]
     pub shutdown_timeout: Period,
     pub log_format: LogFormat,
 }
@@ -55,63 +70,40 @@ impl Default for ServerPolicy {
 }
 
 impl ServerPolicy {
-    pub(super) fn read(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
-        section.set("listen", &mut self.listen, address)?;
-        section.set("probe_listen", &mut self.probe_listen, some(address))?;
-        section.set("allowed_hosts", &mut self.allowed_hosts, list(text))?;
-        section.set("max_body_mib", &mut self.max_body_mib, whole(1..=4095))?;
-        section.set("max_in_flight_mib", &mut self.max_in_flight_mib, whole(1..=1_048_576))?;
-        section.set("max_open_calls", &mut self.max_open_calls, whole(1..=1_000_000))?;
-        section.set("read_timeout", &mut self.read_timeout, period)?;
-        section.set("shutdown_timeout", &mut self.shutdown_timeout, period_or_zero)?;
-        section.set("log_format", &mut self.log_format, choice)?;
+    pub(super) fn check(&self, key: &PolicyKey<'_>) -> Result<(), ConfigError> {
         if self.probe_listen == Some(self.listen) && self.listen.port() != 0 {
-            return Err(section.error("probe_listen", "must differ from `server.listen`"));
+            return Err(key.at("probe_listen").error("must differ from `server.listen`"));
         }
         Ok(())
     }
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct UpstreamPolicy {
     /// The base URL that the provider's SDK would take.
+    #[serde(deserialize_with = "base_url")]
     pub url: Url,
     /// The format of Tersa's own calls, when `distill.upstream` names this one.
+    #[serde(default = "default_format")]
     pub format: Format,
     /// An HTTP proxy to reach it through.
+    #[serde(default, deserialize_with = "http_url")]
     pub proxy: Option<Url>,
     /// PEM certificates to trust besides the system's.
+    #[serde(default, deserialize_with = "path")]
     pub ca_file: Option<PathBuf>,
     /// How long it may stay silent.
+    #[serde(default = "default_timeout")]
     pub timeout: Period,
 }
 
-impl UpstreamPolicy {
-    /// The defaults for the upstream of that name.
-    fn new(name: &str, url: Url) -> Self {
-        let format = if name == "anthropic" { Format::Messages } else { Format::Chat };
-        Self { url, format, proxy: None, ca_file: None, timeout: Period::minutes(10) }
-    }
+fn default_format() -> Format {
+    Format::Chat
+}
 
-    pub(super) fn providers() -> BTreeMap<String, Self> {
-        [("openai", "https://api.openai.com/v1"), ("anthropic", "https://api.anthropic.com")]
-            .into_iter()
-            .filter_map(|(name, url)| Some((name.to_owned(), Self::new(name, url.parse().ok()?))))
-            .collect()
-    }
-
-    pub(super) fn read(name: &str, section: &mut Section<'_>) -> Result<Self, ConfigError> {
-        section.check_name(name)?;
-        let url = section.get("url", base_url)?.or_else(|| Some(Self::providers().remove(name)?.url));
-        let format = section.get("format", choice)?;
-        let proxy = section.get("proxy", http_url)?;
-        let ca_file = section.get("ca_file", path)?;
-        let timeout = section.get("timeout", period)?;
-        let url = url.ok_or_else(|| section.missing("url", "give the base URL that its SDK would take"))?;
-        let plain = Self::new(name, url);
-        let (format, timeout) = (format.unwrap_or(plain.format), timeout.unwrap_or(plain.timeout));
-        Ok(Self { url: plain.url, format, proxy, ca_file, timeout })
-    }
+fn default_timeout() -> Period {
+    Period::minutes(10)
 }
 
 /// Leaves out the proxy's credentials.
@@ -127,10 +119,22 @@ impl fmt::Debug for UpstreamPolicy {
     }
 }
 
-fn base_url(node: &Node) -> Result<Url, String> {
-    let url = http_url(node)?;
+fn address<'de, T: From<SocketAddr>, D: Deserializer<'de>>(input: D) -> Result<T, D::Error> {
+    parsed(input, r#"an IP address and a port, such as "127.0.0.1:8484""#, |text| {
+        text.replacen("localhost:", "127.0.0.1:", 1).parse::<SocketAddr>().ok().map(T::from)
+    })
+}
+
+fn http_url<'de, T: From<Url>, D: Deserializer<'de>>(input: D) -> Result<T, D::Error> {
+    parsed(input, "a URL that starts with http:// or https://", |text| {
+        Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(T::from)
+    })
+}
+
+fn base_url<'de, D: Deserializer<'de>>(input: D) -> Result<Url, D::Error> {
+    let url: Url = http_url(input)?;
     if !url.username().is_empty() || url.password().is_some() {
-        return Err("must hold no user or password; each client sends its own credential".to_owned());
+        return Err(Error::custom("must hold no user or password; each client sends its own credential"));
     }
     Ok(url)
 }

@@ -3,17 +3,21 @@
 use std::path::PathBuf;
 
 use secrecy::SecretString;
+use serde::{Deserialize, Deserializer};
 
-use super::read::value::{parsed, path, period, some, whole};
-use super::read::{ConfigError, Node, Section};
+use super::value::{parsed, path, whole};
 use crate::domain::Period;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct StorePolicy {
+    #[serde(deserialize_with = "path")]
     pub dir: PathBuf,
     /// Selects PostgreSQL.
+    #[serde(deserialize_with = "postgres_url")]
     pub url: Option<SecretString>,
     /// How many calls' writes may wait for the database.
+    #[serde(deserialize_with = "whole::<1, 10_000_000, _, _>")]
     pub queue: usize,
     pub ledger_retention: Period,
     pub audit_retention: Period,
@@ -31,19 +35,8 @@ impl Default for StorePolicy {
     }
 }
 
-impl StorePolicy {
-    pub(super) fn read(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
-        section.set("dir", &mut self.dir, path)?;
-        section.set("url", &mut self.url, some(postgres_url))?;
-        section.set("queue", &mut self.queue, whole(1..=10_000_000))?;
-        section.set("ledger_retention", &mut self.ledger_retention, period)?;
-        section.set("audit_retention", &mut self.audit_retention, period)?;
-        Ok(())
-    }
-}
-
-fn postgres_url(node: &Node) -> Result<SecretString, String> {
-    parsed(node, "a URL that starts with postgres://; for SQLite, leave it out and set `store.dir`", |url| {
-        (url.starts_with("postgres://") || url.starts_with("postgresql://")).then(|| url.into())
+fn postgres_url<'de, D: Deserializer<'de>>(input: D) -> Result<Option<SecretString>, D::Error> {
+    parsed(input, "a URL that starts with postgres://; for SQLite, leave it out and set `store.dir`", |url| {
+        (url.starts_with("postgres://") || url.starts_with("postgresql://")).then(|| Some(url.into()))
     })
 }

@@ -3,16 +3,20 @@
 use std::collections::BTreeMap;
 
 use secrecy::{ExposeSecret, SecretString};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::read::value::{choice, list, parsed, variable_name};
-use super::read::{ConfigError, Environment, Node, Section};
+use super::ConfigError;
+use super::document::{PolicyDocument, PolicyKey};
+use super::value::{list, parsed, variable_name};
+
+const CREDENTIAL: &str = "one API key, with no spaces and no `Bearer`";
 
 /// How callers are told apart.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TenancyMode {
     /// Each credential is a tenant, unless `[tenants]` names it.
+    #[default]
     Credential,
     /// Everyone is one tenant.
     Single,
@@ -20,62 +24,56 @@ pub enum TenancyMode {
     Configured,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct TenancyPolicy {
     pub mode: TenancyMode,
 }
 
-impl Default for TenancyPolicy {
-    fn default() -> Self {
-        Self { mode: TenancyMode::Credential }
-    }
-}
-
 impl TenancyPolicy {
-    pub(super) fn read(
-        &mut self,
-        section: &mut Section<'_>,
+    pub(super) fn check(
+        &self,
+        key: &PolicyKey<'_>,
         tenants: &BTreeMap<String, TenantPolicy>,
     ) -> Result<(), ConfigError> {
-        section.set("mode", &mut self.mode, choice)?;
         if self.mode == TenancyMode::Configured && tenants.is_empty() {
-            return Err(section.error("mode", "would refuse every caller; add `tenants.NAME.keys`"));
+            return Err(key.at("mode").error("would refuse every caller; add `tenants.NAME.keys`"));
         }
         Ok(())
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct TenantPolicy {
     /// The provider credentials that belong to this tenant.
     pub keys: Vec<SecretString>,
 }
 
 impl TenantPolicy {
-    pub(super) fn read(
-        section: &mut Section<'_>,
-        environment: &Environment,
+    /// A tenant with the credentials that are `written` and those that the `variables` hold.
+    pub(super) fn new(
+        key: &PolicyKey<'_>,
+        written: &[SecretString],
+        variables: &[String],
+        document: &PolicyDocument<'_>,
         others: &BTreeMap<String, Self>,
     ) -> Result<Self, ConfigError> {
-        let from_variable = |node: &Node| {
-            let name = variable_name(node)?;
-            let value = environment.get(&name).ok_or_else(|| format!("names {name}, which is not set"))?;
-            credential(value).ok_or_else(|| format!("names {name}, which must hold {CREDENTIAL}"))
-        };
-        let written = section.get("keys", list(|node: &Node| parsed(node, CREDENTIAL, credential)))?;
-        let named = section.get("keys_env", list(from_variable))?;
-
-        let mut tenant = Self::default();
-        for (key, credentials) in [("keys", written), ("keys_env", named)] {
-            for credential in credentials.into_iter().flatten() {
-                if let Some((owner, _)) = others.iter().find(|(_, other)| other.holds(&credential)) {
-                    let problem = format!("has a credential that `tenants.{owner}` has too; give it to one tenant");
-                    return Err(section.error(key, &problem));
-                }
-                tenant.keys.push(credential);
+        let (mut keys, keys_env) = (written.to_vec(), key.at("keys_env"));
+        for name in variables {
+            let error = |problem: &str| keys_env.error(&format!("names {name}, which {problem}"));
+            let value = document.variable(name).ok_or_else(|| error("is not set"))?;
+            keys.push(credential(value).ok_or_else(|| error(&format!("must hold {CREDENTIAL}")))?);
+        }
+        if keys.is_empty() {
+            return Err(key.at("keys").missing("list the tenant's API keys there, or their variables in `keys_env`"));
+        }
+        for (index, credential) in keys.iter().enumerate() {
+            if let Some((owner, _)) = others.iter().find(|(_, other)| other.holds(credential)) {
+                let problem = format!("has a credential that `tenants.{owner}` has too; give it to one tenant");
+                return Err(key.at(if index < written.len() { "keys" } else { "keys_env" }).error(&problem));
             }
         }
-        Ok(tenant)
+        Ok(Self { keys })
     }
 
     fn holds(&self, credential: &SecretString) -> bool {
@@ -83,7 +81,13 @@ impl TenantPolicy {
     }
 }
 
-const CREDENTIAL: &str = "one API key, with no spaces and no `Bearer`";
+pub(super) fn credentials<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<SecretString>, D::Error> {
+    list(input, |item| parsed(item, CREDENTIAL, credential))
+}
+
+pub(super) fn variable_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    list(input, variable_name)
+}
 
 fn credential(text: &str) -> Option<SecretString> {
     let text = text.trim();

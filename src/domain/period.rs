@@ -8,12 +8,12 @@ use jiff::{Span, SpanRelativeTo};
 pub struct Period(pub Duration);
 
 impl Period {
-    /// Adding this to the present overflows no clock.
-    const LONGEST: Self = Self::days(36_525);
+    /// A hundred years, which can be added to the present without overflowing any clock.
+    const MAX: Self = Self::days(36_525);
 
     pub fn parse(text: &str) -> Option<Self> {
         let length = text.trim().parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-        Some(Self(length.try_into().ok()?)).filter(|period| *period <= Self::LONGEST)
+        Some(Self(length.try_into().ok()?)).filter(|period| *period <= Self::MAX)
     }
 
     pub const fn seconds(count: u64) -> Self {

@@ -6,12 +6,12 @@ use http::{HeaderMap, HeaderValue};
 /// The name of the dashboard's cookie starts with this.
 pub const COOKIE_PREFIX: &str = "tersa_dashboard_";
 
-/// Each as `name=value`.
+/// The request's cookies, each as `name=value`.
 pub fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
     pairs(headers).filter_map(|pair| str::from_utf8(pair).ok())
 }
 
-/// A browser keeps it to `/_tersa` by itself; this is for clients that do not.
+/// Removes the dashboard's cookie. A browser sends it only to `/_tersa`, but other clients may not.
 pub fn drop_dashboard_cookie(headers: &mut HeaderMap) {
     let (own, others): (Vec<_>, Vec<_>) = pairs(headers).partition(|pair| pair.starts_with(COOKIE_PREFIX.as_bytes()));
     if !own.is_empty() {

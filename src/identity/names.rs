@@ -9,7 +9,7 @@ use crate::domain::{OwnerId, TenantId};
 use crate::privacy::Hasher;
 use crate::wire;
 
-/// No `Debug`: a user's id is often an e-mail address.
+/// The names that a call gives. It has no `Debug`, since a user's id is often an e-mail address.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct CallerNames {
     pub user: Option<String>,
@@ -23,7 +23,7 @@ pub struct CallerNames {
 
 impl CallerNames {
     pub fn of(headers: &HeaderMap, request: Option<&wire::Request>, memory: &MemoryPolicy) -> Self {
-        let header = |name: &str| text_of(headers, name);
+        let header = |name: &str| header_text(headers, name);
         let given = |name: Option<&String>| name.filter(|name| !name.trim().is_empty()).cloned();
         let (codex_session, codex_thread) =
             (header("session-id").or_else(|| header("session_id")), header("thread-id"));
@@ -41,24 +41,24 @@ impl CallerNames {
             project: header("x-tersa-project").or_else(|| given(memory.default_project.as_ref())),
             agent: header("x-tersa-agent"),
             subagent: header("x-claude-code-agent-id").or(codex_subagent),
-            mode: header("x-tersa-mode").and_then(|mode| mode_named(&mode)),
+            mode: header("x-tersa-mode").and_then(|mode| parse_mode(&mode)),
         }
     }
 }
 
-/// What a user is looked up by.
+/// The id that a user is stored under.
 pub fn user_id(hasher: &Hasher, tenant: TenantId, name: &str) -> OwnerId {
     OwnerId(hasher.hash("user", &[&tenant.0, name.as_bytes()]))
 }
 
-/// Clients write names in UTF-8 or in Latin-1. A lossy reading could make two users one.
-fn text_of(headers: &HeaderMap, name: &str) -> Option<String> {
+/// A header's text, which clients write in UTF-8 or in Latin-1. A lossy reading could make two users one.
+fn header_text(headers: &HeaderMap, name: &str) -> Option<String> {
     let bytes = headers.get(name)?.as_bytes().trim_ascii();
     let text = str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned);
     (!text.is_empty()).then_some(text)
 }
 
-fn mode_named(name: &str) -> Option<Mode> {
+fn parse_mode(name: &str) -> Option<Mode> {
     let modes = [("auto", Mode::Auto), ("always", Mode::Always), ("shadow", Mode::Shadow), ("off", Mode::Off)];
     let mode = modes.into_iter().find(|(known, _)| known.eq_ignore_ascii_case(name));
     if mode.is_none() {

@@ -14,42 +14,42 @@ pub enum ForeignSite {
     Origin,
 }
 
-/// For the API: only under a name that no stranger's DNS can point here, and from no page but Tersa's own.
+/// Admits an API request only under a name that no stranger's DNS can point here, and from no page but Tersa's own.
 pub fn check_api_site(headers: &HeaderMap, allowed: &[String]) -> Result<(), ForeignSite> {
     check_host(headers, allowed)?;
-    let own = !headers.contains_key(ORIGIN) || is_own_page(headers, allowed);
-    own.then_some(()).ok_or(ForeignSite::Origin)
+    if !headers.contains_key(ORIGIN) || is_own_page(headers, allowed) { Ok(()) } else { Err(ForeignSite::Origin) }
 }
 
-/// For proxied routes. An SDK sends no `Origin`, and may call under any name. Desktop applications, which have
+/// Admits a proxied request. An SDK sends no `Origin`, and may call under any name. Desktop applications, which have
 /// schemes of their own, and pages that this machine serves are the operator's.
 pub fn check_proxy_site(headers: &HeaderMap, allowed: &[String]) -> Result<(), ForeignSite> {
     let Some(origin) = headers.get(ORIGIN) else { return Ok(()) };
     check_host(headers, allowed)?;
     let scheme = origin.to_str().ok().and_then(|origin| Some(origin.split_once("://")?.0.to_ascii_lowercase()));
     let is_application = scheme.is_some_and(|scheme| scheme != "http" && scheme != "https");
-    let is_local =
-        page(headers).is_some_and(|page| is_localhost(&page) || address(&page).is_some_and(|ip| ip.is_loopback()));
-    (is_application || is_local || is_own_page(headers, allowed)).then_some(()).ok_or(ForeignSite::Origin)
+    let is_local = origin_site(headers)
+        .is_some_and(|page| is_localhost(&page) || address(&page).is_some_and(|ip| ip.is_loopback()));
+    if is_application || is_local || is_own_page(headers, allowed) { Ok(()) } else { Err(ForeignSite::Origin) }
 }
 
-/// A browser always sends one, so a request without is no page's.
+/// Checks the `Host`. A browser always sends one, so a request without it comes from no page.
 fn check_host(headers: &HeaderMap, allowed: &[String]) -> Result<(), ForeignSite> {
     let is_safe = |host: Authority| is_localhost(&host) || address(&host).is_some() || is_listed(&host, allowed);
-    (!headers.contains_key(HOST) || host(headers).is_some_and(is_safe)).then_some(()).ok_or(ForeignSite::Host)
+    if !headers.contains_key(HOST) || host(headers).is_some_and(is_safe) { Ok(()) } else { Err(ForeignSite::Host) }
 }
 
-/// Under a strict referrer policy a page's own form says `Origin: null`, and only the browser's word tells.
+/// Whether the page is Tersa's own or a listed one. Under a strict referrer policy a page's own form says
+/// `Origin: null`, and only `Sec-Fetch-Site` tells.
 fn is_own_page(headers: &HeaderMap, allowed: &[String]) -> bool {
     headers.get("sec-fetch-site").is_some_and(|site| site == "same-origin")
-        || page(headers).is_some_and(|page| is_listed(&page, allowed) || Some(page) == host(headers))
+        || origin_site(headers).is_some_and(|page| is_listed(&page, allowed) || Some(page) == host(headers))
 }
 
 fn host(headers: &HeaderMap) -> Option<Authority> {
     authority(headers.get(HOST)?.to_str().ok()?)
 }
 
-fn page(headers: &HeaderMap) -> Option<Authority> {
+fn origin_site(headers: &HeaderMap) -> Option<Authority> {
     authority(headers.get(ORIGIN)?.to_str().ok()?.split_once("://")?.1)
 }
 

@@ -13,8 +13,8 @@ use crate::privacy::Hasher;
 pub const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 /// The tenant of `tersa run`. Every command knows this name, though no policy file holds it.
 pub const LOCAL_TENANT: &str = "local";
-/// A shorter start of an id is more likely a slip than a choice.
-const SHORTEST_PREFIX: usize = 4;
+/// The shortest start of an id that names a tenant. A shorter one is more likely a slip than a choice.
+const MIN_ID_PREFIX_LENGTH: usize = 4;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tenant {
@@ -46,7 +46,7 @@ pub fn credentials(headers: &HeaderMap) -> Vec<&[u8]> {
 }
 
 impl Tenant {
-    /// Where a request has several credentials they all count, since Tersa cannot know which one the provider checks.
+    /// The tenant of a request. All its credentials count, since Tersa cannot know which one the provider checks.
     pub fn of(policy: &Policy, hasher: &Hasher, credentials: &[&[u8]]) -> Result<Self, UnknownTenant> {
         let fingerprint = |credential: &[u8]| hasher.hash("credential", &[credential]);
         let presented: Vec<_> =
@@ -91,7 +91,7 @@ impl Tenant {
     /// Whether `text` is its name, its id or the start of its id.
     pub fn answers_to(&self, text: &str) -> bool {
         self.name.as_deref() == Some(text)
-            || text.len() >= SHORTEST_PREFIX && self.id.to_string().starts_with(&text.to_ascii_lowercase())
+            || text.len() >= MIN_ID_PREFIX_LENGTH && self.id.to_string().starts_with(&text.to_ascii_lowercase())
     }
 }
 

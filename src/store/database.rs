@@ -12,13 +12,13 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Pool, Postgres, Sqlite};
 
 use super::error::{Result, StoreError};
 use super::files;
-use super::sql::{Row, Sql, Value, sql};
+use super::sql::{Sql, SqlRow, SqlValue, sql};
 use crate::config::StorePolicy;
 
 const FILE_NAME: &str = "tersa.db";
 const READERS: u32 = 4;
 /// How long to wait for another process's lock, or for a connection.
-const PATIENCE: Duration = Duration::from_secs(5);
+const WAIT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Writers take turns, as on SQLite, so that each can read, decide and write with no race. The time-outs keep a
 /// replica that hangs from stopping the others.
@@ -26,33 +26,33 @@ const POSTGRES_WRITE_LOCK: &str = "SET LOCAL lock_timeout = '5s'; \
     SET LOCAL idle_in_transaction_session_timeout = '30s'; \
     SELECT pg_advisory_xact_lock(hashtext('tersa'), hashtext(current_schema()))";
 
-/// Reads have connections of their own, so they never wait behind a write.
+/// The connection pools. Reads have connections of their own, so they never wait behind a write.
 pub(super) enum Database {
     Sqlite { read: Pool<Sqlite>, write: Pool<Sqlite> },
     Postgres { read: Pool<Postgres>, write: Pool<Postgres> },
 }
 
-/// Holds the store's one write lock. Dropping it rolls back.
+/// A write transaction, which holds the store's one write lock. Dropping it rolls back.
 pub(super) enum Transaction {
     Sqlite(sqlx::Transaction<'static, Sqlite>),
     Postgres(sqlx::Transaction<'static, Postgres>),
 }
 
-/// What a committed transaction survives, on SQLite. PostgreSQL follows its own settings.
+/// What a committed transaction durability, on SQLite. PostgreSQL follows its own settings.
 #[derive(Clone, Copy)]
-pub(super) enum Survives {
-    /// It is with the operating system. This spares the sync, which is much of a small transaction's cost.
-    Crash,
-    PowerLoss,
+pub(super) enum Durability {
+    /// The data has reached the operating system. This spares the sync, which is much of a small transaction's cost.
+    SurvivesCrash,
+    SurvivesPowerLoss,
 }
 
 macro_rules! query {
     ($text:expr, $values:expr) => {
         $values.into_iter().fold(sqlx::query(AssertSqlSafe($text)), |query, value| match value {
-            Value::Integer(value) => query.bind(value),
-            Value::Real(value) => query.bind(value),
-            Value::Text(value) => query.bind(value),
-            Value::Bytes(value) => query.bind(value),
+            SqlValue::Integer(value) => query.bind(value),
+            SqlValue::Real(value) => query.bind(value),
+            SqlValue::Text(value) => query.bind(value),
+            SqlValue::Bytes(value) => query.bind(value),
         })
     };
 }
@@ -66,7 +66,7 @@ impl Database {
     }
 
     /// Where the store is, for messages: never the password.
-    pub(super) fn place(policy: &StorePolicy) -> String {
+    pub(super) fn location(policy: &StorePolicy) -> String {
         match policy.url.as_ref().map(postgres_options) {
             Some(Ok(options)) => format!("{}:{}", options.get_host(), options.get_port()),
             Some(Err(_)) => "store.url".to_owned(),
@@ -80,7 +80,7 @@ impl Database {
         files::ensure_private(dir, &path)?;
         let options = SqliteConnectOptions::new()
             .filename(path)
-            .busy_timeout(PATIENCE)
+            .busy_timeout(WAIT_TIMEOUT)
             .foreign_keys(false)
             .pragma("temp_store", "MEMORY")
             .disable_statement_logging();
@@ -102,7 +102,7 @@ impl Database {
     async fn postgres(url: &SecretString) -> Result<Self> {
         let options = postgres_options(url)?;
         // A pool would retry in silence and then report a time-out, not the cause.
-        let probe = tokio::time::timeout(PATIENCE, options.connect()).await.map_err(|_| StoreError::Stalled)??;
+        let probe = tokio::time::timeout(WAIT_TIMEOUT, options.connect()).await.map_err(|_| StoreError::Stalled)??;
         probe.close().await?;
         Ok(Self::Postgres {
             read: pool(2 * READERS).connect_lazy_with(options.clone()),
@@ -110,7 +110,7 @@ impl Database {
         })
     }
 
-    pub(super) async fn fetch(&self, sql: Sql) -> Result<Vec<Row>> {
+    pub(super) async fn fetch(&self, sql: Sql) -> Result<Vec<SqlRow>> {
         // The drivers' futures are large, and each call that might read would otherwise carry and copy them.
         Box::pin(async {
             match self {
@@ -121,12 +121,12 @@ impl Database {
         .await
     }
 
-    pub(super) async fn begin(&self, survives: Survives) -> Result<Transaction> {
+    pub(super) async fn begin(&self, durability: Durability) -> Result<Transaction> {
         match self {
             Self::Sqlite { write, .. } => {
-                let begin = match survives {
-                    Survives::Crash => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
-                    Survives::PowerLoss => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+                let begin = match durability {
+                    Durability::SurvivesCrash => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+                    Durability::SurvivesPowerLoss => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
                 };
                 Ok(Transaction::Sqlite(write.begin_with(begin).await?))
             }
@@ -140,7 +140,7 @@ impl Database {
     }
 
     /// A query that gives a row if the store has been set up.
-    pub(super) fn is_set_up(&self) -> Sql {
+    pub(super) fn set_up_query(&self) -> Sql {
         match self {
             Self::Sqlite { .. } => sql!("SELECT 1 FROM sqlite_master WHERE name = 'meta'"),
             Self::Postgres { .. } => {
@@ -171,19 +171,24 @@ impl Database {
                 Self::Postgres { read, write } => (read.close().await, write.close().await),
             }
         };
-        let _ = tokio::time::timeout(PATIENCE, closing).await;
+        let _ = tokio::time::timeout(WAIT_TIMEOUT, closing).await;
     }
 }
 
 impl Transaction {
-    pub(super) async fn fetch(&mut self, sql: Sql) -> Result<Vec<Row>> {
+    pub(super) async fn fetch(&mut self, sql: Sql) -> Result<Vec<SqlRow>> {
         match self {
             Self::Sqlite(connection) => fetch_sqlite(connection, sql).await,
             Self::Postgres(connection) => fetch_postgres(connection, sql).await,
         }
     }
 
-    /// Returns how many rows changed.
+    /// Runs a query that gives one number.
+    pub(super) async fn fetch_count(&mut self, sql: Sql) -> Result<u64> {
+        self.fetch(sql).await?.first().ok_or(sqlx::Error::RowNotFound)?.count(0)
+    }
+
+    /// Runs a statement, and returns how many rows changed.
     pub(super) async fn run(&mut self, Sql { text, values }: Sql) -> Result<u64> {
         Ok(match self {
             Self::Sqlite(connection) => query!(text, values).execute(&mut **connection).await?.rows_affected(),
@@ -210,7 +215,7 @@ impl Transaction {
 }
 
 fn pool<D: sqlx::Database>(size: u32) -> PoolOptions<D> {
-    PoolOptions::new().max_connections(size).acquire_timeout(PATIENCE)
+    PoolOptions::new().max_connections(size).acquire_timeout(WAIT_TIMEOUT)
 }
 
 fn postgres_options(url: &SecretString) -> Result<PgConnectOptions> {
@@ -220,15 +225,15 @@ fn postgres_options(url: &SecretString) -> Result<PgConnectOptions> {
     Ok(options.disable_statement_logging())
 }
 
-async fn fetch_sqlite(connection: &mut sqlx::SqliteConnection, sql: Sql) -> Result<Vec<Row>> {
-    Ok(query!(sql.text, sql.values).fetch_all(connection).await?.into_iter().map(Row::Sqlite).collect())
+async fn fetch_sqlite(connection: &mut sqlx::SqliteConnection, sql: Sql) -> Result<Vec<SqlRow>> {
+    Ok(query!(sql.text, sql.values).fetch_all(connection).await?.into_iter().map(SqlRow::Sqlite).collect())
 }
 
-async fn fetch_postgres(connection: &mut sqlx::PgConnection, sql: Sql) -> Result<Vec<Row>> {
-    Ok(query!(numbered(&sql.text), sql.values).fetch_all(connection).await?.into_iter().map(Row::Postgres).collect())
+async fn fetch_postgres(connection: &mut sqlx::PgConnection, sql: Sql) -> Result<Vec<SqlRow>> {
+    Ok(query!(numbered(&sql.text), sql.values).fetch_all(connection).await?.into_iter().map(SqlRow::Postgres).collect())
 }
 
-/// `$1`, `$2`… in place of `?`. SQLite takes those too, but binds them in quadratic time.
+/// Puts `$1`, `$2`… in place of `?`. SQLite takes those too, but binds them in quadratic time.
 fn numbered(text: &str) -> String {
     let mut pieces = text.split('?');
     let mut numbered = pieces.next().unwrap_or_default().to_owned();

@@ -7,7 +7,7 @@ use crate::privacy::KeyError;
 
 pub(super) type Result<T, E = StoreError> = std::result::Result<T, E>;
 
-/// Each message is complete in itself, and holds no key, password or stored text.
+/// A failure of the store. Each message is complete in itself, and holds no key, password or stored text.
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("could not use {}: {cause}", path.display())]
@@ -62,11 +62,11 @@ impl StoreError {
 
     /// Whether the same write may succeed later.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Stalled | Self::Database(_)) && !self.blames_the_data()
+        matches!(self, Self::Stalled | Self::Database(_)) && !self.is_bad_data()
     }
 
     /// Whether the data itself was refused, so that trying again cannot help.
-    pub(super) fn blames_the_data(&self) -> bool {
+    pub(super) fn is_bad_data(&self) -> bool {
         match self {
             Self::Sealing(error) => !matches!(error, KeyError::NoRandomness),
             Self::Database(sqlx::Error::Encode(_) | sqlx::Error::ColumnDecode { .. }) => true,

@@ -21,14 +21,14 @@ pub(super) fn ensure_private(dir: &Path, path: &Path) -> Result<()> {
 
 /// After a crash the file is either whole or as it was.
 pub(super) fn write_private(path: &Path, text: &str) -> Result<()> {
-    let draft = path.with_added_extension("tmp");
+    let temporary = path.with_added_extension("tmp");
     let write = || {
-        let mut file = private().create(true).truncate(true).open(&draft)?;
+        let mut file = private().create(true).truncate(true).open(&temporary)?;
         file.write_all(text.as_bytes())?;
         file.sync_all()
     };
-    write().map_err(StoreError::file(&draft))?;
-    rename(&draft, path)
+    write().map_err(StoreError::file(&temporary))?;
+    rename(&temporary, path)
 }
 
 pub(super) fn rename(from: &Path, to: &Path) -> Result<()> {

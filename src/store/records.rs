@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::de::DeserializeOwned;
 
+use super::batch::vault_id;
 use super::error::Result;
-use super::master::place;
+use super::master_key::associated_data;
 use super::sql::{MAX_IDS, Sql, sql};
 use super::{Record, TenantStore};
 use crate::domain::{OwnerId, RecordId, Time};
-use crate::privacy::{Hasher, VaultEntry};
+use crate::privacy::VaultEntry;
 
+/// A record as it was read from the store.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Stored<R> {
     pub id: RecordId,
@@ -22,16 +24,16 @@ pub struct Stored<R> {
     pub value: R,
 }
 
-/// A stretch of a list.
+/// A page of a list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Page {
-    pub order: Order,
+    order: PageOrder,
     pub limit: u64,
-    pub offset: u64,
+    pub(super) offset: u64,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Order {
+enum PageOrder {
     OldestFirst,
     NewestFirst,
 }
@@ -43,11 +45,11 @@ impl Page {
     }
 
     pub fn oldest(limit: u64) -> Self {
-        Self { order: Order::OldestFirst, limit, offset: 0 }
+        Self { order: PageOrder::OldestFirst, limit, offset: 0 }
     }
 
     pub fn newest(limit: u64) -> Self {
-        Self { order: Order::NewestFirst, limit, offset: 0 }
+        Self { order: PageOrder::NewestFirst, limit, offset: 0 }
     }
 
     pub fn skip(self, offset: u64) -> Self {
@@ -55,16 +57,12 @@ impl Page {
     }
 }
 
-pub(crate) fn vault_id(hasher: &Hasher, owner: OwnerId, label: &str) -> RecordId {
-    RecordId(hasher.hash("vault", &[&owner.0, label.as_bytes()]))
-}
-
 impl TenantStore {
     /// Those of the records that exist, in no order.
     pub async fn get<R: Record>(&self, ids: &[RecordId]) -> Result<Vec<Stored<R>>> {
         let mut found = Vec::new();
         for ids in ids.chunks(MAX_IDS) {
-            found.extend(self.select_records(sql!("r.id").among(ids)).await?);
+            found.extend(self.select_records(sql!("r.id").in_list(ids)).await?);
         }
         Ok(found)
     }
@@ -72,11 +70,11 @@ impl TenantStore {
     /// An owner's records of one kind, by time and then by id.
     pub async fn list<R: Record>(&self, owner: OwnerId, page: Page) -> Result<Vec<Stored<R>>> {
         let order = match page.order {
-            Order::OldestFirst => sql!("ORDER BY r.at, r.id"),
-            Order::NewestFirst => sql!("ORDER BY r.at DESC, r.id DESC"),
+            PageOrder::OldestFirst => sql!("ORDER BY r.at, r.id"),
+            PageOrder::NewestFirst => sql!("ORDER BY r.at DESC, r.id DESC"),
         };
-        let stretch = sql!("LIMIT ? OFFSET ?", page.limit, page.offset);
-        self.select_records(sql!("r.owner = ?", owner).then(order).then(stretch)).await
+        let range = sql!("LIMIT ? OFFSET ?", page.limit, page.offset);
+        self.select_records(sql!("r.owner = ?", owner).then(order).then(range)).await
     }
 
     /// The values behind those of the labels that the owner's vault holds.
@@ -86,7 +84,7 @@ impl TenantStore {
         labels: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<HashMap<String, String>> {
         let ids: Vec<_> =
-            labels.into_iter().map(|label| vault_id(&self.core().hasher, owner, label.as_ref())).collect();
+            labels.into_iter().map(|label| vault_id(&self.engine().hasher, owner, label.as_ref())).collect();
         Ok(by_label(self.get(&ids).await?))
     }
 
@@ -99,7 +97,7 @@ impl TenantStore {
     pub async fn dump(&self, owner: OwnerId) -> Result<BTreeMap<String, Vec<serde_json::Value>>> {
         let kinds = "SELECT DISTINCT kind FROM records WHERE owner = ? AND tenant = ? AND sealed IS NOT NULL";
         let mut records = BTreeMap::new();
-        for row in self.core().database.fetch(sql!(kinds, owner, self.tenant)).await? {
+        for row in self.engine().database.fetch(sql!(kinds, owner, self.tenant)).await? {
             let kind: String = row.get(0)?;
             let stored = self.select_kind(&kind, sql!("r.owner = ? ORDER BY r.at, r.id", owner)).await?;
             records.insert(kind, stored.into_iter().map(|stored| stored.value).collect());
@@ -116,16 +114,16 @@ impl TenantStore {
         let query = "SELECT r.id, r.owner, r.at, r.expires_at, r.sealed, o.wrapped_key FROM records r CROSS JOIN owners o \
                      WHERE o.id = r.owner AND o.tenant = r.tenant AND o.expires_at > ? \
                      AND r.tenant = ? AND r.kind = ? AND (r.expires_at IS NULL OR r.expires_at > ?) AND";
-        let now = self.core().clock.now();
-        let rows = self.core().database.fetch(sql!(query, now, self.tenant, kind, now).then(condition)).await?;
+        let now = self.engine().clock.now();
+        let rows = self.engine().database.fetch(sql!(query, now, self.tenant, kind, now).then(condition)).await?;
         let (mut keys, mut records) = (HashMap::new(), Vec::with_capacity(rows.len()));
         for row in rows {
             let (id, owner) = (RecordId(row.id(0)?), OwnerId(row.id(1)?));
             let key = match keys.entry(owner) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(slot) => slot.insert(self.core().keys.owner_key(self.tenant, owner, row.get(5)?)?),
+                Entry::Vacant(slot) => slot.insert(self.engine().keys.owner_key(self.tenant, owner, row.get(5)?)?),
             };
-            let value = key.open(&place(self.tenant, id.0), row.get(4)?)?;
+            let value = key.open(&associated_data(self.tenant, id.0), row.get(4)?)?;
             records.push(Stored { id, owner, at: row.time(2)?, expires: row.optional_time(3)?, value });
         }
         Ok(records)

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::database::{Survives, Transaction};
+use super::database::{Durability, Transaction};
 use super::error::Result;
-use super::sql::{MAX_IDS, Sql, Value, sql};
+use super::schema::{raise_version_floor, version_floor};
+use super::sql::{MAX_IDS, Sql, SqlValue, sql};
 use super::{Store, TenantStore};
 use crate::domain::{OwnerId, Period, TenantId, Time};
 
@@ -14,13 +15,13 @@ const TOMBSTONE_LIFE: Period = Period::days(90);
 impl Store {
     /// Clears the database's files of the old copies of what was erased.
     pub async fn scrub(&self) -> Result<()> {
-        self.core.database.scrub().await
+        self.engine.database.scrub().await
     }
 
     /// The owners of all tenants that were erased after `since`, each with the time.
     pub async fn erased_since(&self, since: Time) -> Result<HashMap<OwnerId, Time>> {
         let rows =
-            self.core.database.fetch(sql!("SELECT id, erased_at FROM owners WHERE erased_at > ?", since)).await?;
+            self.engine.database.fetch(sql!("SELECT id, erased_at FROM owners WHERE erased_at > ?", since)).await?;
         rows.iter().map(|row| Ok((OwnerId(row.id(0)?), row.time(1)?))).collect()
     }
 }
@@ -29,7 +30,7 @@ impl TenantStore {
     /// Deletes the keys and records of a user and of their sessions and scopes, and takes their ids off the ledger.
     /// Work that began earlier is refused from now on. Follow it with [`Store::scrub`].
     pub async fn erase(&self, user: OwnerId) -> Result<()> {
-        let mut transaction = self.core().begin(Survives::PowerLoss).await?;
+        let mut transaction = self.engine().begin(Durability::SurvivesPowerLoss).await?;
         let children = sql!("SELECT id FROM owners WHERE user_id = ? AND tenant = ?", user, self.tenant);
         let children = transaction.fetch(children).await?;
         let mut owners = children.iter().map(|row| row.id(0).map(OwnerId)).collect::<Result<Vec<_>>>()?;
@@ -40,21 +41,21 @@ impl TenantStore {
         }
         owners.retain(|&child| child != user);
         owners.push(user);
-        self.bury(transaction, &owners).await
+        self.replace_with_tombstones(transaction, &owners).await
     }
 
     /// Deletes the key and records of one session or scope. Work on it that began earlier is refused from now on.
     pub async fn remove_owner(&self, id: OwnerId) -> Result<()> {
-        self.bury(self.core().begin(Survives::PowerLoss).await?, &[id]).await?;
+        self.replace_with_tombstones(self.engine().begin(Durability::SurvivesPowerLoss).await?, &[id]).await?;
         self.store.scrub().await
     }
 
-    async fn bury(&self, mut transaction: Transaction, owners: &[OwnerId]) -> Result<()> {
+    async fn replace_with_tombstones(&self, mut transaction: Transaction, owners: &[OwnerId]) -> Result<()> {
         for ids in owners.chunks(MAX_IDS) {
-            empty(&mut transaction, self.tenant, ids).await?;
+            strip_owners(&mut transaction, self.tenant, ids).await?;
         }
-        let (now, version) = (self.core().clock.now(), version_floor(&mut transaction).await? + 1);
-        let tombstone = |&id: &OwnerId| -> [Value; 6] {
+        let (now, version) = (self.engine().clock.now(), version_floor(&mut transaction).await? + 1);
+        let tombstone = |&id: &OwnerId| -> [SqlValue; 6] {
             [self.tenant.into(), id.into(), version.into(), now.into(), now.into(), (now + TOMBSTONE_LIFE).into()]
         };
         let into = "owners (tenant, id, version, erased_at, used_at, expires_at)";
@@ -69,35 +70,22 @@ impl TenantStore {
 
 /// Removes owners that expired or were evicted. One that was lately erased goes back to being a tombstone.
 pub(super) async fn discard(transaction: &mut Transaction, tenant: TenantId, ids: &[OwnerId], now: Time) -> Result<()> {
-    empty(transaction, tenant, ids).await?;
+    strip_owners(transaction, tenant, ids).await?;
     let delete = "DELETE FROM owners WHERE tenant = ? AND (erased_at IS NULL OR erased_at <= ?) AND id";
-    transaction.run(sql!(delete, tenant, now - TOMBSTONE_LIFE).among(ids)).await?;
+    transaction.run(sql!(delete, tenant, now - TOMBSTONE_LIFE).in_list(ids)).await?;
     let keep = "UPDATE owners SET version = 0, expires_at = erased_at + ? WHERE tenant = ? AND id";
-    transaction.run(sql!(keep, Time(0) + TOMBSTONE_LIFE, tenant).among(ids)).await?;
+    transaction.run(sql!(keep, Time(0) + TOMBSTONE_LIFE, tenant).in_list(ids)).await?;
     Ok(())
 }
 
-/// Leaves only the bare rows of the owners.
-async fn empty(transaction: &mut Transaction, tenant: TenantId, ids: &[OwnerId]) -> Result<()> {
-    let highest = sql!("SELECT COALESCE(MAX(version), 0) FROM owners WHERE tenant = ? AND id", tenant).among(ids);
-    let highest = number(transaction, highest).await?;
-    raise_floor(transaction, highest).await?;
-    transaction.run(sql!("DELETE FROM records WHERE tenant = ? AND owner", tenant).among(ids)).await?;
+/// Deletes the owners' records, keys and names, and leaves their bare rows.
+async fn strip_owners(transaction: &mut Transaction, tenant: TenantId, ids: &[OwnerId]) -> Result<()> {
+    let highest = sql!("SELECT COALESCE(MAX(version), 0) FROM owners WHERE tenant = ? AND id", tenant).in_list(ids);
+    let highest = transaction.fetch_count(highest).await?;
+    raise_version_floor(transaction, highest).await?;
+    transaction.run(sql!("DELETE FROM records WHERE tenant = ? AND owner", tenant).in_list(ids)).await?;
     let strip = "UPDATE owners SET kind = NULL, user_id = NULL, wrapped_key = NULL, sealed_name = NULL \
                  WHERE tenant = ? AND id";
-    transaction.run(sql!(strip, tenant).among(ids)).await?;
+    transaction.run(sql!(strip, tenant).in_list(ids)).await?;
     Ok(())
-}
-
-pub(super) async fn version_floor(transaction: &mut Transaction) -> Result<u64> {
-    number(transaction, sql!("SELECT version_floor FROM meta")).await
-}
-
-pub(super) async fn raise_floor(transaction: &mut Transaction, version: u64) -> Result<()> {
-    transaction.run(sql!("UPDATE meta SET version_floor = ? WHERE version_floor < ?", version, version)).await?;
-    Ok(())
-}
-
-async fn number(transaction: &mut Transaction, query: Sql) -> Result<u64> {
-    transaction.fetch(query).await?.first().ok_or(sqlx::Error::RowNotFound)?.count(0)
 }

@@ -2,42 +2,43 @@
 
 use secrecy::SecretString;
 
-use super::database::Survives;
+use super::Store;
+use super::database::Durability;
+use super::engine::Engine;
 use super::error::Result;
-use super::master::{KeySource, Keys};
+use super::master_key::{KeySource, StoreKeys};
 use super::sql::sql;
-use super::{Core, Store};
 use crate::config::StorePolicy;
 use crate::domain::{Clock, OwnerId, TenantId};
 
-const OWNERS_IN_A_PAGE: u64 = 1000;
+const OWNERS_PER_PAGE: u64 = 1000;
 
 impl Store {
     /// Rewraps every key in one transaction, and returns how many owners there were. For either secret, None means
     /// the key file, which is made anew. A process that still runs with the old key can write no more.
     pub async fn rotate_key(policy: &StorePolicy, old: Option<SecretString>, new: Option<SecretString>) -> Result<u64> {
         let (old, new) = (KeySource::new(policy, old)?, KeySource::new(policy, new)?);
-        let core = Core::open(policy, &old, Clock::default()).await?;
-        let outcome = rotate(&core, &old, &new).await;
-        core.database.close().await;
+        let engine = Engine::open(policy, &old, Clock::default()).await?;
+        let outcome = rotate(&engine, &old, &new).await;
+        engine.database.close().await;
         outcome
     }
 }
 
-async fn rotate(core: &Core, old: &KeySource, new: &KeySource) -> Result<u64> {
-    let mut transaction = core.begin(Survives::PowerLoss).await?;
-    let keys = Keys::new(new.next_key()?, core.keys.hashing.clone())?;
+async fn rotate(engine: &Engine, old: &KeySource, new: &KeySource) -> Result<u64> {
+    let mut transaction = engine.begin(Durability::SurvivesPowerLoss).await?;
+    let keys = StoreKeys::new(new.next_key()?, engine.keys.hashing.clone())?;
     transaction.run(sql!("UPDATE meta SET hashing_key = ?", keys.wrapped_hashing.clone())).await?;
     let page = "SELECT id, tenant, wrapped_key FROM owners WHERE wrapped_key IS NOT NULL AND (id, tenant) > (?, ?) \
                 ORDER BY id, tenant LIMIT ?";
     let (mut after, mut rewrapped) = ((Vec::new(), Vec::new()), 0);
     loop {
-        let rows = transaction.fetch(sql!(page, after.0, after.1, OWNERS_IN_A_PAGE)).await?;
+        let rows = transaction.fetch(sql!(page, after.0, after.1, OWNERS_PER_PAGE)).await?;
         let Some(last) = rows.last() else { break };
         after = (last.get(0)?, last.get(1)?);
         for row in &rows {
             let (id, tenant) = (OwnerId(row.id(0)?), TenantId(row.id(1)?));
-            let wrapped = keys.wrap(tenant, id, &core.keys.owner_key(tenant, id, row.get(2)?)?)?;
+            let wrapped = keys.wrap(tenant, id, &engine.keys.owner_key(tenant, id, row.get(2)?)?)?;
             transaction
                 .run(sql!("UPDATE owners SET wrapped_key = ? WHERE id = ? AND tenant = ?", wrapped, id, tenant))
                 .await?;
@@ -45,9 +46,9 @@ async fn rotate(core: &Core, old: &KeySource, new: &KeySource) -> Result<u64> {
         }
     }
     transaction.commit().await?;
-    new.take_over(old)?;
+    new.finish_rotation(old)?;
     // The rotation stands either way, and the caller must not be told otherwise.
-    if let Err(error) = core.database.scrub().await {
+    if let Err(error) = engine.database.scrub().await {
         tracing::warn!(%error, "keys wrapped with the old master key stay in SQLite's log until it is reused");
     }
     Ok(rewrapped)

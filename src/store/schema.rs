@@ -2,27 +2,27 @@
 
 use std::time::Duration;
 
-use super::database::{Database, Survives, Transaction};
+use super::database::{Database, Durability, Transaction};
 use super::error::{Result, StoreError};
-use super::master::{KeySource, Keys};
-use super::sql::{Row, Sql, sql};
+use super::master_key::{KeySource, StoreKeys};
+use super::sql::{Sql, SqlRow, sql};
 
 /// Only ever append: a store's layout number is how many of these it has had.
 const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_start.sql")];
 const LAYOUT: i64 = MIGRATIONS.len() as i64;
 
 /// The store's one row about itself.
-pub(super) struct Meta {
+pub(super) struct MetaRow {
     layout: i64,
     pub(super) wrapped_hashing: Vec<u8>,
 }
 
-impl Meta {
+impl MetaRow {
     pub(super) fn query() -> Sql {
         sql!("SELECT schema_version, hashing_key FROM meta")
     }
 
-    pub(super) fn read(rows: &[Row]) -> Result<Self> {
+    pub(super) fn read(rows: &[SqlRow]) -> Result<Self> {
         let row = rows.first().ok_or(sqlx::Error::RowNotFound)?;
         match row.get(0)? {
             found if found > LAYOUT => Err(StoreError::Newer { found, known: LAYOUT }),
@@ -31,8 +31,8 @@ impl Meta {
     }
 }
 
-/// Nothing is written until the layout and the key have been checked.
-pub(super) async fn prepare(database: &Database, source: &KeySource) -> Result<Keys> {
+/// Sets up or migrates the store, and returns its keys. It checks the layout and the key before any write.
+pub(super) async fn prepare(database: &Database, source: &KeySource) -> Result<StoreKeys> {
     // While another process turns a new file to WAL mode, SQLite answers "busy" without waiting.
     let deadline = tokio::time::Instant::now() + Duration::from_secs(5);
     loop {
@@ -45,24 +45,24 @@ pub(super) async fn prepare(database: &Database, source: &KeySource) -> Result<K
     }
 }
 
-async fn try_prepare(database: &Database, source: &KeySource) -> Result<Keys> {
+async fn try_prepare(database: &Database, source: &KeySource) -> Result<StoreKeys> {
     // The usual start needs no write lock.
-    if !database.fetch(database.is_set_up()).await?.is_empty() {
-        let meta = Meta::read(&database.fetch(Meta::query()).await?)?;
+    if !database.fetch(database.set_up_query()).await?.is_empty() {
+        let meta = MetaRow::read(&database.fetch(MetaRow::query()).await?)?;
         let keys = source.unlock(&meta.wrapped_hashing)?;
         if meta.layout == LAYOUT {
             return Ok(keys);
         }
     }
-    let mut transaction = database.begin(Survives::PowerLoss).await?;
-    let keys = if transaction.fetch(database.is_set_up()).await?.is_empty() {
-        let keys = source.first_keys()?;
+    let mut transaction = database.begin(Durability::SurvivesPowerLoss).await?;
+    let keys = if transaction.fetch(database.set_up_query()).await?.is_empty() {
+        let keys = source.create_keys()?;
         migrate(&mut transaction, 0).await?;
         let insert = "INSERT INTO meta (schema_version, hashing_key, version_floor) VALUES (?, ?, 0)";
         transaction.run(sql!(insert, LAYOUT, keys.wrapped_hashing.clone())).await?;
         keys
     } else {
-        let meta = Meta::read(&transaction.fetch(Meta::query()).await?)?;
+        let meta = MetaRow::read(&transaction.fetch(MetaRow::query()).await?)?;
         let keys = source.unlock(&meta.wrapped_hashing)?;
         migrate(&mut transaction, meta.layout).await?;
         transaction.run(sql!("UPDATE meta SET schema_version = ?", LAYOUT)).await?;
@@ -76,5 +76,15 @@ async fn migrate(transaction: &mut Transaction, from: i64) -> Result<()> {
     for migration in MIGRATIONS.iter().skip(from.try_into().unwrap_or(0)) {
         transaction.run_script(migration).await?;
     }
+    Ok(())
+}
+
+/// The highest version that an owner which is now gone has had. A new owner's versions start above it.
+pub(super) async fn version_floor(transaction: &mut Transaction) -> Result<u64> {
+    transaction.fetch_count(sql!("SELECT version_floor FROM meta")).await
+}
+
+pub(super) async fn raise_version_floor(transaction: &mut Transaction, version: u64) -> Result<()> {
+    transaction.run(sql!("UPDATE meta SET version_floor = ? WHERE version_floor < ?", version, version)).await?;
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::domain::{OwnerId, RecordId, TenantId, Time};
 pub(super) const MAX_IDS: usize = 256;
 
 /// A bound value. PostgreSQL wants a type even for NULL.
-pub(super) enum Value {
+pub(super) enum SqlValue {
     Integer(Option<i64>),
     Real(Option<f64>),
     Text(Option<String>),
@@ -20,13 +20,13 @@ pub(super) enum Value {
 
 macro_rules! bindable {
     ($($type:ty => $variant:ident($convert:expr),)*) => {$(
-        impl From<Option<$type>> for Value {
+        impl From<Option<$type>> for SqlValue {
             fn from(value: Option<$type>) -> Self {
                 Self::$variant(value.map($convert))
             }
         }
 
-        impl From<$type> for Value {
+        impl From<$type> for SqlValue {
             fn from(value: $type) -> Self {
                 Some(value).into()
             }
@@ -51,7 +51,7 @@ bindable! {
 /// A statement with `?` for each value. Its text is only ever made of literals.
 pub(super) struct Sql {
     pub(super) text: String,
-    pub(super) values: Vec<Value>,
+    pub(super) values: Vec<SqlValue>,
 }
 
 /// `sql!("SELECT … WHERE id = ?", id)`
@@ -71,7 +71,7 @@ impl Sql {
     }
 
     /// Appends `IN (…)`. The list is padded to one of a few lengths, so that prepared statements are reused.
-    pub(super) fn among<T: Copy + Into<Value>>(mut self, ids: &[T]) -> Self {
+    pub(super) fn in_list<T: Copy + Into<SqlValue>>(mut self, ids: &[T]) -> Self {
         let length = [1, 4, 16, 64, MAX_IDS].into_iter().find(|&length| length >= ids.len()).unwrap_or(ids.len());
         self.text.push_str(" IN ");
         self.text.push_str(&placeholders(length));
@@ -80,7 +80,7 @@ impl Sql {
     }
 
     /// Statements that insert all the rows, again in a few shapes.
-    pub(super) fn inserts<const N: usize>(into: &str, rows: Vec<[Value; N]>, on_conflict: &str) -> Vec<Sql> {
+    pub(super) fn inserts<const N: usize>(into: &str, rows: Vec<[SqlValue; N]>, on_conflict: &str) -> Vec<Sql> {
         let (mut rows, mut statements, row) = (rows.into_iter(), Vec::new(), placeholders(N));
         while let Some(count) = [64, 16, 4, 1].into_iter().find(|&count| count <= rows.len()) {
             let text = format!("INSERT INTO {into} VALUES {} ON CONFLICT {on_conflict}", vec![&*row; count].join(","));
@@ -94,12 +94,12 @@ fn placeholders(count: usize) -> String {
     format!("({}?)", "?,".repeat(count - 1))
 }
 
-pub(super) enum Row {
+pub(super) enum SqlRow {
     Sqlite(SqliteRow),
     Postgres(PgRow),
 }
 
-impl Row {
+impl SqlRow {
     pub(super) fn get<'r, T>(&'r self, column: usize) -> Result<T>
     where
         T: Decode<'r, Sqlite> + Decode<'r, Postgres> + Type<Postgres>,

@@ -1,41 +1,40 @@
-//! Deleting what has had its time, in steps short enough for other writes to get in between.
+//! Deleting what has expired, in steps short enough for other writes to get in between.
 
 use std::collections::BTreeMap;
 
-use super::database::Survives;
+use super::database::Durability;
 use super::error::Result;
 use super::removal::discard;
 use super::sql::{MAX_IDS, Sql, sql};
 use super::{OwnerKind, Store};
 use crate::domain::{OwnerId, TenantId};
 
-const ROWS_IN_A_STEP: u64 = 1000;
-const OWNERS_IN_A_STEP: u64 = MAX_IDS as u64;
+const ROWS_PER_STEP: u64 = 1000;
+const OWNERS_PER_STEP: u64 = MAX_IDS as u64;
 
 impl Store {
     /// Deletes expired records, owners and tombstones, ledger lines past their retention, and in each tenant the
     /// least recently used sessions past its maximum. Those with and without a commit are counted apart.
     pub async fn sweep(&self, max_sessions: impl Fn(TenantId) -> u64) -> Result<()> {
-        let now = self.core.clock.now();
-        let expired = || sql!("SELECT tenant, id FROM owners WHERE expires_at <= ? LIMIT ?", now, OWNERS_IN_A_STEP);
-        while self.discard_owners(expired()).await? == OWNERS_IN_A_STEP {}
+        let now = self.engine.clock.now();
+        let expired = || sql!("SELECT tenant, id FROM owners WHERE expires_at <= ? LIMIT ?", now, OWNERS_PER_STEP);
+        while self.discard_owners(expired()).await? == OWNERS_PER_STEP {}
 
         let records =
             "DELETE FROM records WHERE (id, tenant) IN (SELECT id, tenant FROM records WHERE expires_at <= ? LIMIT ?)";
-        while self.delete(sql!(records, now, ROWS_IN_A_STEP)).await? == ROWS_IN_A_STEP {}
+        while self.delete(sql!(records, now, ROWS_PER_STEP)).await? == ROWS_PER_STEP {}
 
         let calls = "DELETE FROM calls WHERE (tenant, at, serial) IN \
                      (SELECT tenant, at, serial FROM calls WHERE tenant = ? AND at < ? LIMIT ?)";
-        let cutoff = now - self.core.ledger_retention;
+        let cutoff = now - self.engine.ledger_retention;
         for (tenant, oldest) in self.ledger_tenants().await? {
-            while oldest < cutoff && self.delete(sql!(calls, tenant, cutoff, ROWS_IN_A_STEP)).await? == ROWS_IN_A_STEP {
-            }
+            while oldest < cutoff && self.delete(sql!(calls, tenant, cutoff, ROWS_PER_STEP)).await? == ROWS_PER_STEP {}
         }
 
         // Sessions with a commit hold application state, which a flood of plain conversations must not push out.
         for class in ["version = 0", "version > 0"] {
             let counts = sql!("SELECT tenant, COUNT(*) FROM owners WHERE kind = ? AND", OwnerKind::Session.name());
-            for row in self.core.database.fetch(counts.then(sql!(class)).then(sql!("GROUP BY tenant"))).await? {
+            for row in self.engine.database.fetch(counts.then(sql!(class)).then(sql!("GROUP BY tenant"))).await? {
                 let tenant = TenantId(row.id(0)?);
                 let max = max_sessions(tenant);
                 if row.count(1)? > max {
@@ -51,27 +50,27 @@ impl Store {
         let past = || {
             sql!("SELECT tenant, id FROM owners WHERE kind = ? AND tenant = ? AND", OwnerKind::Session.name(), tenant)
                 .then(sql!(class))
-                .then(sql!("ORDER BY used_at DESC LIMIT ? OFFSET ?", OWNERS_IN_A_STEP, max))
+                .then(sql!("ORDER BY used_at DESC LIMIT ? OFFSET ?", OWNERS_PER_STEP, max))
         };
-        while self.discard_owners(past()).await? == OWNERS_IN_A_STEP {}
+        while self.discard_owners(past()).await? == OWNERS_PER_STEP {}
         Ok(())
     }
 
     async fn discard_owners(&self, query: Sql) -> Result<u64> {
-        let mut transaction = self.core.begin(Survives::Crash).await?;
+        let mut transaction = self.engine.begin(Durability::SurvivesCrash).await?;
         let (rows, mut by_tenant) = (transaction.fetch(query).await?, BTreeMap::<_, Vec<_>>::new());
         for row in &rows {
             by_tenant.entry(TenantId(row.id(0)?)).or_default().push(OwnerId(row.id(1)?));
         }
         for (tenant, ids) in by_tenant {
-            discard(&mut transaction, tenant, &ids, self.core.clock.now()).await?;
+            discard(&mut transaction, tenant, &ids, self.engine.clock.now()).await?;
         }
         transaction.commit().await?;
         Ok(rows.len() as u64)
     }
 
     async fn delete(&self, statement: Sql) -> Result<u64> {
-        let mut transaction = self.core.begin(Survives::Crash).await?;
+        let mut transaction = self.engine.begin(Durability::SurvivesCrash).await?;
         let deleted = transaction.run(statement).await?;
         transaction.commit().await?;
         Ok(deleted)

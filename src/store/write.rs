@@ -2,108 +2,65 @@
 
 use std::collections::BTreeMap;
 
-use super::calls::{self, Line};
-use super::database::{Survives, Transaction};
-use super::draft::{Precedence, WriteSet};
+use super::batch::Batch;
+use super::database::{Durability, Transaction};
+use super::engine::Engine;
 use super::error::{Result, StoreError};
-use super::removal::{raise_floor, version_floor};
-use super::sql::{MAX_IDS, sql};
-use super::{Batch, Core, TenantStore};
-use crate::domain::{CallRecord, OwnerId, TenantId};
+use super::pending::{LEDGER_COLUMNS, LedgerLine, PendingWrite};
+use super::schema::{raise_version_floor, version_floor};
+use super::sql::{MAX_IDS, Sql, SqlValue, sql};
+use super::write_set::{Precedence, WriteSet};
+use crate::domain::{OwnerId, TenantId};
 
-/// A batch, ledger lines, or both.
-pub(super) struct Work {
-    tenant: TenantId,
-    batch: Option<Batch>,
-    lines: Vec<Line>,
-    pub(super) bytes: usize,
-}
-
-impl Work {
-    fn new(core: &Core, tenant: TenantId, batch: Option<Batch>, calls: Vec<CallRecord>) -> Self {
-        let lines: Vec<_> = calls.into_iter().map(|call| Line::new(core, call)).collect();
-        let bytes = size_of::<Self>() + lines.len() * Line::BYTES + batch.as_ref().map_or(0, Batch::bytes);
-        Self { tenant, batch, lines, bytes }
-    }
-
-    pub(super) fn ledger_only(&self) -> Self {
-        Self { batch: None, lines: self.lines.clone(), ..*self }
-    }
-
-    fn owners(&self) -> impl Iterator<Item = OwnerId> {
-        let of_batch = self.batch.iter().flat_map(|batch| [Some(batch.owner.id), batch.owner.user]);
-        of_batch.chain(self.lines.iter().flat_map(|line| [line.call.user, line.call.session])).flatten()
-    }
-}
-
-impl TenantStore {
-    /// Never waits and never fails: what does not fit in the queue is dropped and counted.
-    pub fn queue(&self, mut batch: Batch) {
-        let calls = std::mem::take(&mut batch.calls);
-        self.core().queue.push(Work::new(self.core(), self.tenant, Some(batch), calls));
-    }
-
-    /// Queues a ledger line alone.
-    pub fn queue_call(&self, call: CallRecord) {
-        self.core().queue.push(Work::new(self.core(), self.tenant, None, vec![call]));
-    }
-
-    /// Writes the batch durably if its owner is still at `expected_version`, and returns the new version.
-    /// That is one more, except that the first is above every version of an owner that is gone.
-    pub async fn commit(&self, batch: Batch, expected_version: u64) -> Result<u64> {
-        self.write_now(batch, Some(expected_version)).await
-    }
-
-    /// Writes the batch durably whatever its owner's version, for records that depend on no other.
-    pub async fn append(&self, batch: Batch) -> Result<()> {
-        self.write_now(batch, None).await.map(drop)
-    }
-
-    async fn write_now(&self, mut batch: Batch, expected_version: Option<u64>) -> Result<u64> {
-        let (core, id, calls) = (self.core(), batch.owner.id, std::mem::take(&mut batch.calls));
-        let ledger = Work::new(core, self.tenant, None, calls);
-        let owners = ledger.owners().chain([id]).chain(batch.owner.user).collect();
-        let mut transaction = core.begin(Survives::PowerLoss).await?;
-        let mut draft = load(core, &mut transaction, self.tenant, owners).await?;
-        draft.admit(&batch, core.clock.now())?;
-        let current = draft.check_version(id, expected_version)?;
-        empty_restarted(&mut transaction, self.tenant, &draft).await?;
-        let version = 1 + if current == 0 { version_floor(&mut transaction).await? } else { current };
-        draft.set_version(id, version);
-        draft.add(&batch)?;
-        save(&mut transaction, self.tenant, draft, &[&ledger], Precedence::This).await?;
-        transaction.commit().await?;
-        Ok(version)
-    }
+/// Writes one batch durably, with the ledger lines in `ledger`, and returns its owner's new version.
+pub(super) async fn write_now(
+    engine: &Engine,
+    batch: Batch,
+    ledger: PendingWrite,
+    expected_version: Option<u64>,
+) -> Result<u64> {
+    let (tenant, id) = (ledger.tenant, batch.owner.id);
+    let owners = ledger.owners().chain([id]).chain(batch.owner.user).collect();
+    let mut transaction = engine.begin(Durability::SurvivesPowerLoss).await?;
+    let mut write_set = load(engine, &mut transaction, tenant, owners).await?;
+    write_set.admit(&batch, engine.clock.now())?;
+    let current = write_set.check_version(id, expected_version)?;
+    clear_restarted(&mut transaction, tenant, &write_set).await?;
+    let version = 1 + if current == 0 { version_floor(&mut transaction).await? } else { current };
+    write_set.set_version(id, version);
+    write_set.add(&batch)?;
+    save(&mut transaction, tenant, write_set, &[&ledger], Precedence::Incoming).await?;
+    transaction.commit().await?;
+    Ok(version)
 }
 
 /// Writes queued work in one transaction. Returns how many batches named another user than their owner's.
-pub(super) async fn write_queued(core: &Core, work: &[Work]) -> Result<u64> {
+pub(super) async fn write_queued(engine: &Engine, work: &[PendingWrite]) -> Result<u64> {
     let mut by_tenant = BTreeMap::<_, Vec<_>>::new();
     for work in work {
         by_tenant.entry(work.tenant).or_default().push(work);
     }
-    let (mut transaction, mut refused) = (core.begin(Survives::Crash).await?, 0);
+    let (mut transaction, mut refused) = (engine.begin(Durability::SurvivesCrash).await?, 0);
     for (tenant, work) in by_tenant {
         let owners = work.iter().flat_map(|work| work.owners()).collect();
-        let mut draft = load(core, &mut transaction, tenant, owners).await?;
+        let mut write_set = load(engine, &mut transaction, tenant, owners).await?;
         for batch in work.iter().filter_map(|work| work.batch.as_ref()) {
             // By `began`: time spent in the queue must not let an owner that was in use expire.
-            match draft.admit(batch, batch.began) {
-                Ok(()) => draft.add(batch)?,
+            match write_set.admit(batch, batch.began) {
+                Ok(()) => write_set.add(batch)?,
                 Err(StoreError::Erased) => {}
                 Err(_) => refused += 1,
             }
         }
-        empty_restarted(&mut transaction, tenant, &draft).await?;
-        save(&mut transaction, tenant, draft, &work, Precedence::Latest).await?;
+        clear_restarted(&mut transaction, tenant, &write_set).await?;
+        save(&mut transaction, tenant, write_set, &work, Precedence::Latest).await?;
     }
     transaction.commit().await?;
     Ok(refused)
 }
 
 async fn load<'a>(
-    core: &'a Core,
+    engine: &'a Engine,
     transaction: &mut Transaction,
     tenant: TenantId,
     mut owners: Vec<OwnerId>,
@@ -114,13 +71,13 @@ async fn load<'a>(
     for ids in owners.chunks(MAX_IDS) {
         rows.extend(transaction.fetch(WriteSet::query(tenant, ids)).await?);
     }
-    WriteSet::new(core, tenant, &rows)
+    WriteSet::new(engine, tenant, &rows)
 }
 
-async fn empty_restarted(transaction: &mut Transaction, tenant: TenantId, draft: &WriteSet<'_>) -> Result<()> {
-    for &(owner, version) in &draft.restarted {
+async fn clear_restarted(transaction: &mut Transaction, tenant: TenantId, write_set: &WriteSet<'_>) -> Result<()> {
+    for &(owner, version) in &write_set.restarted {
         transaction.run(sql!("DELETE FROM records WHERE owner = ? AND tenant = ?", owner, tenant)).await?;
-        raise_floor(transaction, version).await?;
+        raise_version_floor(transaction, version).await?;
     }
     Ok(())
 }
@@ -128,14 +85,47 @@ async fn empty_restarted(transaction: &mut Transaction, tenant: TenantId, draft:
 async fn save(
     transaction: &mut Transaction,
     tenant: TenantId,
-    draft: WriteSet<'_>,
-    work: &[&Work],
+    write_set: WriteSet<'_>,
+    work: &[&PendingWrite],
     precedence: Precedence,
 ) -> Result<()> {
-    let mut statements = calls::inserts(tenant, work.iter().flat_map(|work| &work.lines), &draft);
-    statements.extend(draft.into_statements(precedence)?);
+    let mut statements = ledger_inserts(tenant, work.iter().flat_map(|work| &work.lines), &write_set);
+    statements.extend(write_set.into_statements(precedence)?);
     for statement in statements {
         transaction.run(statement).await?;
     }
     Ok(())
+}
+
+fn ledger_inserts<'a>(
+    tenant: TenantId,
+    lines: impl Iterator<Item = &'a LedgerLine>,
+    write_set: &WriteSet<'_>,
+) -> Vec<Sql> {
+    let row = |LedgerLine { serial, call }: &LedgerLine| -> [SqlValue; 20] {
+        let (user, session) = if write_set.may_name(call) { (call.user, call.session) } else { (None, None) };
+        [
+            call.at.into(),
+            call.model.as_str().into(),
+            user.into(),
+            session.into(),
+            call.action.name().into(),
+            call.reason.name().into(),
+            call.rescued.into(),
+            call.estimated.into(),
+            call.usage.input.into(),
+            call.usage.cache_read.into(),
+            call.usage.cache_write.into(),
+            call.usage.output.into(),
+            call.original_tokens.into(),
+            call.shadow_tokens.into(),
+            call.cost.map(|cost| cost.actual).into(),
+            call.cost.map(|cost| cost.direct).into(),
+            call.cost.map(|cost| cost.shadow).into(),
+            tenant.into(),
+            (*serial).into(),
+            call.user.is_some().into(),
+        ]
+    };
+    Sql::inserts(&format!("calls ({LEDGER_COLUMNS})"), lines.map(row).collect(), "DO NOTHING")
 }

@@ -3,16 +3,16 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::config::decode_text;
+use crate::config::{NotText, decode_text};
 use crate::memory::NewMemory;
 
 pub const MAX_IMPORT_BYTES: usize = 32 << 20;
 
-/// No message quotes the file.
+/// Why a file of memories was refused. No message quotes the file.
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
-    #[error("the text is in an unknown encoding; save it as UTF-8")]
-    Encoding,
+    #[error("line {line} is {NotText}")]
+    Encoding { line: usize },
     #[error("line {line}, column {column} is not JSON; give an export, an array or one object a line")]
     NotJson { line: usize, column: usize },
     #[error("memory {number} needs {needs}")]
@@ -21,16 +21,16 @@ pub enum ImportError {
     Empty,
 }
 
-/// A memory is an object with a `text`, or just its text.
+/// Reads the memories in a file. Each is an object with a `text`, or just its text.
 pub fn read_memories(bytes: &[u8]) -> Result<Vec<NewMemory>, ImportError> {
-    let text = decode_text(bytes).map_err(|_| ImportError::Encoding)?;
-    // Files that were joined have a mark at each seam, and DOS tools end theirs with Ctrl-Z.
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').replace("\n\u{feff}", "\n");
+    let text = decode_text(bytes).map_err(|line| ImportError::Encoding { line })?;
+    // DOS tools end a file with Ctrl-Z.
+    let text = text.trim_end_matches('\u{1a}');
     if text.trim().is_empty() {
         return Err(ImportError::Empty);
     }
     let mut memories = Vec::new();
-    for document in serde_json::Deserializer::from_str(&text).into_iter() {
+    for document in serde_json::Deserializer::from_str(text).into_iter() {
         let mut document: Value =
             document.map_err(|error| ImportError::NotJson { line: error.line(), column: error.column() })?;
         let items = match document.get_mut("memories").map(Value::take).unwrap_or(document) {

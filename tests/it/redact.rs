@@ -46,6 +46,7 @@ fn bad_input_is_named_but_not_quoted() {
         (b"\"hunter2\"\n", "line 1: expected an object", 0),
         (b"{\"text\": \"a\"}\nhunter2\xff\n", "line 2: not UTF-8", 1),
         (b"\xff\xfe{\0}\0", "line 1: expected an object", 0),
+        (b"{\0}\0", "line 1: not UTF-8 text; save the file as UTF-8", 0),
     ] {
         let output = redact(&["--json"], input).unwrap();
         let message = String::from_utf8(output.stderr).unwrap();

@@ -69,7 +69,7 @@ async fn a_recording_counts_the_same_however_it_was_saved() {
         ("list", format!("[\n{line}\n]").into_bytes()),
         ("packed", gzip(line.as_bytes())),
         ("powershell", utf16(&format!("\u{feff}{pretty}\r\n"), u16::to_le_bytes)),
-        ("big-endian", gzip(&utf16(&pretty, u16::to_be_bytes))),
+        ("big-endian", gzip(&utf16(&format!("\u{feff}{pretty}"), u16::to_be_bytes))),
     ];
     let home = home_with(&files.each_ref().map(|(name, bytes)| (*name, bytes.as_slice()))).await;
     fs::write(home.path().join("lines"), format!("{line}\n").repeat(files.len())).unwrap();

@@ -8,50 +8,50 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use crate::cli::input::{Input, MAX_LINE_MIB};
+use crate::cli::input::{InputFile, MAX_LINE_MIB};
 use crate::wire::{self, Request};
 
 const EXPECTED: &str = r#"expected a list of messages, or an object with a conversation in "messages" or "input""#;
 
-/// A conversation, or why what stands in its place is none. No error quotes the file.
+/// A recorded conversation, or the reason why that part of the file holds none. No error quotes the file.
 pub(super) type Recording = anyhow::Result<Request>;
 
-struct Line {
+struct NumberedLine {
     number: usize,
     text: anyhow::Result<String>,
 }
 
 /// Hands `take` each recording until it breaks. An error from here means that the rest cannot be read.
 pub(super) fn read(path: &Path, mut take: impl FnMut(Recording) -> ControlFlow<()>) -> anyhow::Result<()> {
-    let mut input = Input::open(path)?;
+    let mut input = InputFile::open(path)?;
     let name = input.name.clone();
-    let first = filled_line(&mut input)?.with_context(|| format!("{name} is empty"))?;
+    let first = next_nonblank_line(&mut input)?.with_context(|| format!("{name} is empty"))?;
     let mut second = None;
     if first.text.as_deref().is_ok_and(is_unfinished) {
-        second = filled_line(&mut input)?;
+        second = next_nonblank_line(&mut input)?;
     }
     let mut next = match second.take_if(|second| continues(&first, second)) {
         Some(second) => Some(whole_document(first, second, &mut input)?),
         None => Some(first),
     };
-    while let Some(Line { number, text }) = next {
+    while let Some(NumberedLine { number, text }) = next {
         let flow = match text {
             Ok(text) => recordings_in(&text, &name, number).try_for_each(&mut take),
             Err(error) => take(Err(error)),
         };
         next = match second.take() {
             _ if flow.is_break() => None,
-            None => filled_line(&mut input)?,
+            None => next_nonblank_line(&mut input)?,
             second => second,
         };
     }
     Ok(())
 }
 
-fn filled_line(input: &mut Input) -> anyhow::Result<Option<Line>> {
+fn next_nonblank_line(input: &mut InputFile) -> anyhow::Result<Option<NumberedLine>> {
     while let Some(text) = input.next_line()? {
         if !text.as_ref().is_ok_and(|text| text.trim().is_empty()) {
-            return Ok(Some(Line { number: input.line_number, text }));
+            return Ok(Some(NumberedLine { number: input.line_number, text }));
         }
     }
     Ok(None)
@@ -62,7 +62,7 @@ fn is_unfinished(line: &str) -> bool {
 }
 
 /// Tells JSON over several lines from JSON Lines whose first line was cut short.
-fn continues(first: &Line, second: &Line) -> bool {
+fn continues(first: &NumberedLine, second: &NumberedLine) -> bool {
     first.text.as_ref().is_ok_and(|text| text.trim() == "[") || !second.text.as_deref().is_ok_and(is_request)
 }
 
@@ -70,7 +70,7 @@ fn is_request(json: &str) -> bool {
     wire::guess_format(json.as_bytes()).is_some()
 }
 
-fn whole_document(first: Line, second: Line, input: &mut Input) -> anyhow::Result<Line> {
+fn whole_document(first: NumberedLine, second: NumberedLine, input: &mut InputFile) -> anyhow::Result<NumberedLine> {
     let mut text =
         first.text? + &"\n".repeat((second.number - first.number - 1).min(MAX_LINE_MIB << 20)) + &second.text?;
     while let Some(line) = input.line()? {
@@ -78,10 +78,10 @@ fn whole_document(first: Line, second: Line, input: &mut Input) -> anyhow::Resul
         let advice = "write one conversation on each line, and the file can have any size";
         ensure!(text.len() <= MAX_LINE_MIB << 20, "{} is over {MAX_LINE_MIB} MiB; {advice}", input.name);
     }
-    Ok(Line { number: first.number, text: Ok(text) })
+    Ok(NumberedLine { number: first.number, text: Ok(text) })
 }
 
-/// `text` starts on line `first_line` and holds any number of JSON values.
+/// The recordings in `text`, which starts on line `first_line` and holds any number of JSON values.
 fn recordings_in<'a>(text: &'a str, name: &'a str, first_line: usize) -> impl Iterator<Item = Recording> + 'a {
     let values = serde_json::Deserializer::from_str(text.trim_end()).into_iter::<&RawValue>();
     let conversations = values.flat_map(|value| match value {
@@ -106,14 +106,17 @@ fn recordings_in<'a>(text: &'a str, name: &'a str, first_line: usize) -> impl It
 /// A list is one conversation's messages, unless it holds conversations.
 fn conversations_in(value: &RawValue) -> Vec<&RawValue> {
     let items: Vec<&RawValue> = serde_json::from_str(value.get()).unwrap_or_default();
-    let is_conversation =
-        |item: &&RawValue| item.get().starts_with('[') || (Entry::of(item).kind.is_none() && is_request(item.get()));
+    let is_conversation = |item: &&RawValue| {
+        item.get().starts_with('[') || (HistoryEntry::of(item).kind.is_none() && is_request(item.get()))
+    };
     if items.iter().any(is_conversation) { items } else { vec![value] }
 }
 
 fn request(json: &str) -> Recording {
     let body = match serde_json::from_str::<Vec<&RawValue>>(json) {
-        Ok(entries) if entries.iter().any(|entry| Entry::of(entry).is_item()) => format!(r#"{{"input":{json}}}"#),
+        Ok(entries) if entries.iter().any(|entry| HistoryEntry::of(entry).is_item()) => {
+            format!(r#"{{"input":{json}}}"#)
+        }
         Ok(_) => format!(r#"{{"messages":{json}}}"#),
         Err(_) => json.to_owned(),
     };
@@ -125,7 +128,7 @@ fn request(json: &str) -> Recording {
 
 /// As much of a list's entry as tells a Responses item from a message.
 #[derive(Default, Deserialize)]
-struct Entry<'a> {
+struct HistoryEntry<'a> {
     #[serde(rename = "type")]
     kind: Option<IgnoredAny>,
     role: Option<IgnoredAny>,
@@ -134,18 +137,18 @@ struct Entry<'a> {
 }
 
 #[derive(Deserialize)]
-struct Block {
+struct BlockType {
     #[serde(rename = "type")]
     kind: String,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> HistoryEntry<'a> {
     fn of(json: &'a RawValue) -> Self {
         serde_json::from_str(json.get()).unwrap_or_default()
     }
 
     fn is_item(&self) -> bool {
-        let blocks: Vec<Block> =
+        let blocks: Vec<BlockType> =
             self.content.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default();
         (self.kind.is_some() && self.role.is_none())
             || blocks.iter().any(|block| matches!(block.kind.as_str(), "input_text" | "input_image" | "output_text"))

@@ -1,60 +1,68 @@
-//! What one name's `[models]` and `[prices]` entries say. Entries are laid over each other field by field.
+//! What one name's entries in `[models]` and `[prices]` say. Entries are laid over each other field by field.
+
+use serde::Deserialize;
 
 use super::{Model, Prices};
-use crate::config::context::ContextChanges;
-use crate::config::read::value::{MAX_TOKENS, flag, number, period, some, whole};
-use crate::config::read::{ConfigError, Section};
+use crate::config::context::ContextOverrides;
+use crate::config::value::{MAX_TOKENS, flag, number, whole};
 use crate::domain::Period;
 
-const MAX_PRICE: f64 = 1_000_000.0;
+const MAX_PRICE: u32 = 1_000_000;
 
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Entry {
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(in crate::config) struct ModelEntry {
+    #[serde(deserialize_with = "whole::<1, MAX_TOKENS, _, _>")]
     pub(super) window: Option<u32>,
     cache_life: Option<Period>,
+    #[serde(deserialize_with = "whole::<0, MAX_TOKENS, _, _>")]
     cache_min_tokens: Option<u32>,
+    #[serde(deserialize_with = "flag")]
     thinking_bound: Option<bool>,
-    pub(super) context: ContextChanges,
+    pub(super) context: ContextOverrides,
+}
+
+impl ModelEntry {
+    pub(super) fn apply(&self, model: Model) -> Model {
+        Model {
+            window: self.window.or(model.window),
+            cache_life: self.cache_life.unwrap_or(model.cache_life),
+            cache_min_tokens: self.cache_min_tokens.unwrap_or(model.cache_min_tokens),
+            thinking_bound: self.thinking_bound.unwrap_or(model.thinking_bound),
+            ..model
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(in crate::config) struct PriceEntry {
+    #[serde(deserialize_with = "number::<0, MAX_PRICE, _, _>")]
     pub(super) input: Option<f64>,
+    #[serde(deserialize_with = "number::<0, MAX_PRICE, _, _>")]
     pub(super) output: Option<f64>,
+    #[serde(deserialize_with = "number::<0, MAX_PRICE, _, _>")]
     cache_read: Option<f64>,
+    #[serde(deserialize_with = "number::<0, MAX_PRICE, _, _>")]
     cache_write: Option<f64>,
     long_context: Option<Surcharge>,
 }
 
 /// What the prices are multiplied by for a prompt of more than `above` tokens.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Surcharge {
+    #[serde(deserialize_with = "whole::<1, MAX_TOKENS, _, _>")]
     above: u32,
-    input: f64,
-    output: f64,
+    #[serde(default, deserialize_with = "number::<1, 100, _, _>")]
+    input_factor: Option<f64>,
+    #[serde(default, deserialize_with = "number::<1, 100, _, _>")]
+    output_factor: Option<f64>,
 }
 
-impl Entry {
-    pub(super) fn read_habits(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
-        section.set("window", &mut self.window, some(whole(1..=MAX_TOKENS)))?;
-        section.set("cache_life", &mut self.cache_life, some(period))?;
-        section.set("cache_min_tokens", &mut self.cache_min_tokens, some(whole(0..=MAX_TOKENS)))?;
-        section.set("thinking_bound", &mut self.thinking_bound, some(flag))?;
-        section.table("context", |context| ContextChanges::read(context).map(|changes| self.context = changes))
-    }
-
-    pub(super) fn read_prices(&mut self, section: &mut Section<'_>) -> Result<(), ConfigError> {
-        let price = some(number(0.0..=MAX_PRICE));
-        section.set("input", &mut self.input, &price)?;
-        section.set("output", &mut self.output, &price)?;
-        section.set("cache_read", &mut self.cache_read, &price)?;
-        section.set("cache_write", &mut self.cache_write, &price)?;
-        section.table("long_context", |tier| Surcharge::read(tier).map(|read| self.long_context = Some(read)))
-    }
-
+impl PriceEntry {
     pub(super) fn over(&self, below: &Self) -> Self {
         Self {
-            window: self.window.or(below.window),
-            cache_life: self.cache_life.or(below.cache_life),
-            cache_min_tokens: self.cache_min_tokens.or(below.cache_min_tokens),
-            thinking_bound: self.thinking_bound.or(below.thinking_bound),
-            context: self.context.over(&below.context),
             input: self.input.or(below.input),
             output: self.output.or(below.output),
             cache_read: self.cache_read.or(below.cache_read),
@@ -64,40 +72,22 @@ impl Entry {
         }
     }
 
-    pub(super) fn model(&self) -> Model {
-        let unknown = Model::default();
-        let prices = self.input.zip(self.output).map(|(input, output)| Prices {
-            input,
-            output,
-            cache_read: self.cache_read.unwrap_or(input),
-            cache_write: self.cache_write.unwrap_or(input),
-        });
-        Model {
-            prices,
-            long_context: self.long_context.zip(prices).map(|(tier, prices)| (tier.above, tier.apply(prices))),
-            window: self.window,
-            cache_life: self.cache_life.unwrap_or(unknown.cache_life),
-            cache_min_tokens: self.cache_min_tokens.unwrap_or(unknown.cache_min_tokens),
-            thinking_bound: self.thinking_bound.unwrap_or(unknown.thinking_bound),
-        }
-    }
-}
-
-impl Surcharge {
-    fn read(section: &mut Section<'_>) -> Result<Self, ConfigError> {
-        let above = section.get("above", whole(1..=MAX_TOKENS))?;
-        let input = section.get("input_factor", number(1.0..=100.0))?.unwrap_or(1.0);
-        let output = section.get("output_factor", number(1.0..=100.0))?.unwrap_or(1.0);
-        let above = above.ok_or_else(|| section.missing("above", "give the tokens at which the price rises"))?;
-        Ok(Self { above, input, output })
+    pub(super) fn prices(&self) -> Option<Prices> {
+        self.scaled(1.0, 1.0)
     }
 
-    fn apply(self, prices: Prices) -> Prices {
-        Prices {
-            input: prices.input * self.input,
-            output: prices.output * self.output,
-            cache_read: prices.cache_read * self.input,
-            cache_write: prices.cache_write * self.input,
-        }
+    pub(super) fn long_context(&self) -> Option<(u32, Prices)> {
+        let Surcharge { above, input_factor, output_factor } = self.long_context?;
+        Some((above, self.scaled(input_factor.unwrap_or(1.0), output_factor.unwrap_or(1.0))?))
+    }
+
+    fn scaled(&self, input_factor: f64, output_factor: f64) -> Option<Prices> {
+        let input = self.input?;
+        Some(Prices {
+            input: input * input_factor,
+            output: self.output? * output_factor,
+            cache_read: self.cache_read.unwrap_or(input) * input_factor,
+            cache_write: self.cache_write.unwrap_or(input) * input_factor,
+        })
     }
 }

@@ -1,10 +1,11 @@
-//! What Tersa knows of each model: prices, window and habits.
+//! What Tersa knows of each model: prices, window and caching.
 
 mod entry;
 mod name;
 mod table;
 
-pub(super) use table::ModelTable;
+pub(super) use entry::{ModelEntry, PriceEntry};
+pub(super) use table::{ByModel, ModelTable};
 
 use crate::domain::Period;
 

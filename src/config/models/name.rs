@@ -1,18 +1,53 @@
 //! The many ways in which providers and gateways spell one model's name.
 
+use serde::Deserialize;
+
+/// A key of `[models]` or `[prices]`: a model's name, or the start of one and a `*`. The more specific sorts later.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub(in crate::config) struct ModelPattern {
+    is_exact: bool,
+    length: usize,
+    /// Folded, and without the `*`.
+    stem: String,
+    pub(super) written: String,
+}
+
+impl TryFrom<String> for ModelPattern {
+    type Error = &'static str;
+
+    fn try_from(written: String) -> Result<Self, Self::Error> {
+        let name = fold(&written);
+        let stem = name.strip_suffix('*').unwrap_or(&name);
+        if name.is_empty() || stem.contains('*') {
+            return Err("must be a model's name, with a * only at its end");
+        }
+        Ok(Self { is_exact: stem == name, length: stem.len(), stem: stem.to_owned(), written })
+    }
+}
+
+impl ModelPattern {
+    pub(super) fn matches(&self, name: &ModelName) -> bool {
+        let fits =
+            |spelling: &String| if self.is_exact { *spelling == self.stem } else { spelling.starts_with(&self.stem) };
+        name.spellings.iter().any(fits)
+    }
+}
+
 /// Case, and the choice of `4.6` or `4-6`, make no difference.
-pub(super) fn fold(name: &str) -> String {
+fn fold(name: &str) -> String {
     name.trim().to_ascii_lowercase().replace('.', "-")
 }
 
-pub(super) struct Name {
+/// The model that a call names.
+pub(super) struct ModelName {
     /// Folded, from the barest to the one given: `gpt-4o`, `gpt-4o-2024-11-20`, `openai/gpt-4o-2024-11-20`.
-    pub(super) spellings: [String; 3],
+    spellings: [String; 3],
     /// The window that a `[1m]` suffix asks for.
     pub(super) window: Option<u32>,
 }
 
-impl Name {
+impl ModelName {
     pub(super) fn new(given: &str) -> Self {
         let given = given.trim().to_ascii_lowercase();
         let without_window = given.strip_suffix("[1m]");

@@ -3,7 +3,7 @@
 use secrecy::ExposeSecret;
 
 use super::{assert_same, load, load_bytes};
-use crate::config::{Live, Mode, Policy};
+use crate::config::{LivePolicy, Mode, Policy};
 use crate::domain::{Format, Period, Topic};
 use crate::privacy::{DataKind, Treatment};
 
@@ -25,10 +25,7 @@ fn dotted_keys_and_tables_mean_the_same() {
 fn files_saved_on_windows_load() {
     let text = "\u{feff}# Política\r\n[memory]\r\ndefault_user = 'Iñaki'\r\n";
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
-    let unmarked = text.trim_start_matches('\u{feff}');
-    for bytes in
-        [text.into(), utf16(text, u16::to_le_bytes), utf16(text, u16::to_be_bytes), utf16(unmarked, u16::to_le_bytes)]
-    {
+    for bytes in [text.into(), utf16(text, u16::to_le_bytes), utf16(text, u16::to_be_bytes)] {
         assert_eq!(load_bytes(bytes, &[]).unwrap().rules(None).memory.default_user.as_deref(), Some("Iñaki"));
     }
 }
@@ -103,8 +100,24 @@ fn a_tenant_is_laid_over_the_global_rules() {
 }
 
 #[test]
+fn a_tenant_keeps_the_global_keys_that_it_does_not_set() {
+    let file = "
+        memory = { max_tokens = 7, kinds = ['semantic'] }
+        sessions.idle = '1h'
+        distill = { model = 'small', upstream = 'openai' }
+        tenants.acme = { keys = ['k'], memory.max_tokens = 9, distill.upstream = 'anthropic' }
+    ";
+    let policy = load_bytes(file, &[("TERSA_TENANTS__ACME__SESSIONS__MAX", "1_000")]).unwrap();
+
+    let (acme, others) = (policy.rules(Some("acme")), policy.rules(None));
+    assert_eq!((acme.memory.max_tokens, others.memory.max_tokens, acme.memory.kinds.len()), (9, 7, 1));
+    assert_eq!((acme.sessions.idle, acme.sessions.max, others.sessions.max), (Period::hours(1), 1000, 100_000));
+    assert_eq!((&acme.distill.model, acme.distill.upstream.as_deref()), (&others.distill.model, Some("anthropic")));
+}
+
+#[test]
 fn a_reload_applies_what_it_can_and_names_the_rest() {
-    let live = Live::new(Policy::default());
+    let live = LivePolicy::new(Policy::default());
     let (other_handle, open_call) = (live.clone(), live.current());
     let changed = "
         context.mode = 'off'
@@ -127,7 +140,7 @@ fn a_reload_applies_what_it_can_and_names_the_rest() {
 
 #[test]
 fn a_reload_says_truly_what_waits_for_a_restart() {
-    let live = Live::new(Policy::default());
+    let live = LivePolicy::new(Policy::default());
     let added = "upstreams.local = { url = 'http://localhost:1', proxy = 'http://localhost:2' }";
 
     assert!(live.replace(Policy::from_toml(added).unwrap()).is_empty());

@@ -34,10 +34,11 @@ fn unreadable_files() {
     let error = load(Some(&folder.path().join("absent.toml")), &[]).unwrap_err().to_string();
     assert!(error.contains("absent.toml: cannot read the policy"), "{error}");
     let error = load_bytes(b"\n# Pol\xedtica\n", &[]).unwrap_err().to_string();
-    assert!(error.ends_with("line 2: the text is in an unknown encoding; save it as UTF-8"), "{error}");
-    for bytes in [u32::to_le_bytes, u32::to_be_bytes] {
-        let utf32: Vec<_> = "\u{feff}[context]".chars().map(u32::from).flat_map(bytes).collect();
-        assert!(load_bytes(utf32, &[]).unwrap_err().to_string().ends_with("save it as UTF-8"));
+    assert!(error.ends_with("line 2: not UTF-8 text; save the file as UTF-8"), "{error}");
+    let utf32 = |bytes: fn(u32) -> [u8; 4]| "\u{feff}[context]".chars().map(u32::from).flat_map(bytes).collect();
+    let unmarked_utf16: Vec<_> = "[context]".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [utf32(u32::to_le_bytes), utf32(u32::to_be_bytes), unmarked_utf16, b"# cut short \xc3".to_vec()] {
+        assert!(load_bytes(bytes, &[]).unwrap_err().to_string().ends_with("save the file as UTF-8"));
     }
 }
 
@@ -47,6 +48,7 @@ fn wrong_keys() {
     check("prices.house-1.5.input = 1", "put a name that holds a dot in quotes");
     check("upstreams.local.ulr = 'http://localhost'", "did you mean `upstreams.local.url`?");
     check("upstreams.openai = 'http://localhost'", "`upstreams.openai` must be a table");
+    check("[[context]]\nmode = 'off'", "`context` must be a table");
     check("upstreams.'a/b'.url = 'http://localhost'", "must be named with letters");
     check("privacy.kinds.emial = 'keep'", r#"did you mean "email"?"#);
     check("models.'a*b'.window = 1", "a * only at its end");
@@ -124,6 +126,12 @@ fn no_secret_is_printed() {
         "tenants.a.keys = ['hunter2']\ntenants.b.keys = ['hunter2']",
         "tenants.a.keys = ['hunter2']",
         "distill.api_key_env = 'hunter2'",
+        "context.mode = 'hunter2'",
+        "context.max_tokens = 'hunter2'",
+        "memory.kinds = ['hunter2']",
+        "tenants = 'hunter2'",
+        "tenants.a = 'hunter2'",
+        "tenants.a = ['hunter2']",
         "store.url = postgres://a:hunter2@localhost",
         "store.url = 'mysql://a:hunter2@localhost'",
         "store.url = 'postgres://a:hunter2@localhost'",

@@ -1,6 +1,6 @@
 //! A store that is newer, locked, damaged or not there, and a queue that is full.
 
-use tersa::store::{Stats, StoreError};
+use tersa::store::{QueueStats, StoreError};
 
 use super::rig::*;
 
@@ -46,7 +46,7 @@ async fn while_the_database_is_locked_reads_go_on_and_writes_wait_up_to_the_queu
         direct.lock().await;
         (1..=5).for_each(|number| tenant.queue(rig.jot(&ana, number, &number.to_string())));
         assert!(matches!(store.flush().await, Err(StoreError::Stalled)));
-        assert!(matches!(store.stats(), Stats { queued: 3, dropped: 2, .. }));
+        assert!(matches!(store.stats(), QueueStats { queued: 3, dropped: 2, .. }));
         assert_eq!(texts(&rig.open().await.1, &ana).await, ["before"]);
 
         direct.run("ROLLBACK").await;
@@ -103,7 +103,7 @@ async fn the_queue_is_bounded_by_bytes_too() {
     let mut batch = rig.batch(&user("ana"));
     batch.vault(entry("label", &"x".repeat(65 << 20)), None);
     tenant.queue(batch);
-    assert_eq!(store.stats(), Stats { dropped: 1, ..Stats::default() });
+    assert_eq!(store.stats(), QueueStats { dropped: 1, ..QueueStats::default() });
 }
 
 /// A full disk does the same.

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::batch::{Batch, Change};
+use super::batch::{Batch, Record, RecordChange, vault_id};
+use super::engine::Engine;
 use super::error::{Result, StoreError};
-use super::master::place;
-use super::records::vault_id;
-use super::sql::{Row, Sql, Value, sql};
-use super::{Core, Record};
+use super::master_key::associated_data;
+use super::sql::{Sql, SqlRow, SqlValue, sql};
 use crate::domain::{CallRecord, OwnerId, Period, RecordId, TenantId, Time};
 use crate::privacy::{Key, KeyError, VaultEntry};
 
@@ -29,10 +28,10 @@ const EXTEND_EXPIRY: &str = "(id, tenant) DO UPDATE SET expires_at = excluded.ex
 /// Which write stands when a record is already stored.
 #[derive(Clone, Copy)]
 pub(super) enum Precedence {
-    /// Queued work arrives in any order, so the one that began last.
+    /// Queued work arrives in any order, so the write that began last stands.
     Latest,
-    /// A commit has proven by the version that it saw what is stored.
-    This,
+    /// A commit always stands, since its version proves that it saw what is stored.
+    Incoming,
 }
 
 #[derive(Default)]
@@ -49,10 +48,10 @@ struct OwnerRow {
 }
 
 pub(super) struct WriteSet<'a> {
-    core: &'a Core,
+    engine: &'a Engine,
     tenant: TenantId,
     owners: BTreeMap<OwnerId, OwnerRow>,
-    changes: BTreeMap<RecordId, (&'a Batch, &'a Change)>,
+    changes: BTreeMap<RecordId, (&'a Batch, &'a RecordChange)>,
     vault: BTreeMap<(OwnerId, &'a str), (&'a VaultEntry, Option<Time>)>,
     /// Owners that had expired and start again, each with the version that it had reached.
     pub(super) restarted: Vec<(OwnerId, u64)>,
@@ -62,12 +61,12 @@ impl<'a> WriteSet<'a> {
     pub(super) fn query(tenant: TenantId, ids: &[OwnerId]) -> Sql {
         let query = "SELECT id, user_id, version, erased_at, used_at, expires_at, wrapped_key, sealed_name \
                      FROM owners WHERE tenant = ? AND id";
-        sql!(query, tenant).among(ids)
+        sql!(query, tenant).in_list(ids)
     }
 
-    /// From the rows that [`Self::query`] gave.
-    pub(super) fn new(core: &'a Core, tenant: TenantId, rows: &[Row]) -> Result<Self> {
-        let read = |row: &Row| {
+    /// An empty set, from the rows that [`Self::query`] gave.
+    pub(super) fn new(engine: &'a Engine, tenant: TenantId, rows: &[SqlRow]) -> Result<Self> {
+        let read = |row: &SqlRow| {
             let owner = OwnerRow {
                 user: row.optional_owner(1)?,
                 version: row.count(2)?,
@@ -80,10 +79,10 @@ impl<'a> WriteSet<'a> {
             Ok((OwnerId(row.id(0)?), owner))
         };
         let owners = rows.iter().map(read).collect::<Result<_>>()?;
-        Ok(Self { core, tenant, owners, changes: BTreeMap::new(), vault: BTreeMap::new(), restarted: Vec::new() })
+        Ok(Self { engine, tenant, owners, changes: BTreeMap::new(), vault: BTreeMap::new(), restarted: Vec::new() })
     }
 
-    /// Whether the batch may be written. An owner that had expired by `as_of` is emptied first.
+    /// Checks that the batch may be written. An owner that had expired by `as_of` is emptied first.
     pub(super) fn admit(&mut self, batch: &Batch, as_of: Time) -> Result<()> {
         let id = batch.owner.id;
         if self.erased_since([Some(id), batch.owner.user], batch.began) {
@@ -119,14 +118,14 @@ impl<'a> WriteSet<'a> {
 
     /// Takes in a batch that was admitted.
     pub(super) fn add(&mut self, batch: &'a Batch) -> Result<()> {
-        let (owner, keys) = (&batch.owner, &self.core.keys);
+        let (owner, keys) = (&batch.owner, &self.engine.keys);
         let row = self.owners.entry(owner.id).or_default();
         if row.opened.is_none() {
             let key = match &row.sealed {
                 Some((wrapped, _)) => keys.owner_key(self.tenant, owner.id, wrapped)?,
                 None => {
                     let key = Key::random()?;
-                    let name = key.seal(&place(self.tenant, owner.id.0), &owner.name)?;
+                    let name = key.seal(&associated_data(self.tenant, owner.id.0), &owner.name)?;
                     row.sealed = Some((keys.wrap(self.tenant, owner.id, &key)?, name));
                     // A tombstone's own life is not the new owner's.
                     row.expires = batch.owner_expires;
@@ -165,7 +164,7 @@ impl<'a> WriteSet<'a> {
         let vault = self.vault.iter().map(|(&(owner, _), &(entry, expires))| self.vault_row(owner, entry, expires));
         let replace = match precedence {
             Precedence::Latest => &format!("{REPLACE_RECORD} WHERE excluded.at >= records.at"),
-            Precedence::This => REPLACE_RECORD,
+            Precedence::Incoming => REPLACE_RECORD,
         };
         let mut statements = Sql::inserts(RECORD_COLUMNS, changes.collect::<Result<_>>()?, replace);
         statements.extend(Sql::inserts(RECORD_COLUMNS, vault.collect::<Result<_>>()?, EXTEND_EXPIRY));
@@ -174,15 +173,15 @@ impl<'a> WriteSet<'a> {
         Ok(statements)
     }
 
-    fn change_row(&self, id: RecordId, batch: &Batch, change: &Change) -> Result<[Value; 7]> {
+    fn change_row(&self, id: RecordId, batch: &Batch, change: &RecordChange) -> Result<[SqlValue; 7]> {
         let owner = batch.owner.id;
         let (kind, expires, sealed) = match change {
-            Change::Put { kind, json, expires } => {
+            RecordChange::Put { kind, json, expires } => {
                 let json = json.as_ref().ok_or(KeyError::Shape)?;
-                (*kind, *expires, Some(self.key_of(owner)?.seal_json(&place(self.tenant, id.0), json)?))
+                (*kind, *expires, Some(self.key_of(owner)?.seal_json(&associated_data(self.tenant, id.0), json)?))
             }
             // No record is of this kind, so no read finds it.
-            Change::Delete => ("", Some(batch.began + DELETION_LIFE), None),
+            RecordChange::Delete => ("", Some(batch.began + DELETION_LIFE), None),
         };
         Ok([
             self.tenant.into(),
@@ -195,10 +194,10 @@ impl<'a> WriteSet<'a> {
         ])
     }
 
-    fn vault_row(&self, owner: OwnerId, entry: &VaultEntry, expires: Option<Time>) -> Result<[Value; 7]> {
-        let id = vault_id(&self.core.hasher, owner, &entry.label);
-        let sealed = self.key_of(owner)?.seal(&place(self.tenant, id.0), entry)?;
-        let (kind, at) = (VaultEntry::KIND, self.core.clock.now());
+    fn vault_row(&self, owner: OwnerId, entry: &VaultEntry, expires: Option<Time>) -> Result<[SqlValue; 7]> {
+        let id = vault_id(&self.engine.hasher, owner, &entry.label);
+        let sealed = self.key_of(owner)?.seal(&associated_data(self.tenant, id.0), entry)?;
+        let (kind, at) = (VaultEntry::KIND, self.engine.clock.now());
         Ok([self.tenant.into(), id.into(), owner.into(), kind.into(), at.into(), expires.into(), sealed.into()])
     }
 
@@ -207,8 +206,8 @@ impl<'a> WriteSet<'a> {
     }
 }
 
-/// None for an owner that was only looked at.
-fn owner_row(tenant: TenantId, id: OwnerId, row: OwnerRow) -> Option<[Value; 10]> {
+/// The row to write, or None for an owner that was only looked at.
+fn owner_row(tenant: TenantId, id: OwnerId, row: OwnerRow) -> Option<[SqlValue; 10]> {
     let ((_, kind), (wrapped_key, sealed_name)) = row.opened.zip(row.sealed)?;
     Some([
         tenant.into(),

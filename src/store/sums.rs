@@ -1,16 +1,16 @@
-//! Sums over the ledger.
+//! LedgerSums over the ledger.
 
 use std::ops::Range;
 
 use super::Store;
 use super::error::Result;
-use super::sql::{Row, sql};
+use super::sql::{SqlRow, sql};
 use crate::domain::{Action, OwnerId, Reason, TenantId, Time};
 use crate::privacy::KeyError;
 
-const MICROSECONDS_IN_AN_HOUR: i64 = 3_600_000_000;
+const MICROSECONDS_PER_HOUR: i64 = 3_600_000_000;
 
-/// In the order of the fields of [`Sums`].
+/// The terms that are summed, in the order of the fields of [`LedgerSums`].
 const COUNTS: [&str; 11] = [
     "CASE WHEN action = 'background' THEN 0 ELSE 1 END",
     "CASE WHEN action = 'background' THEN 1 ELSE 0 END",
@@ -34,17 +34,17 @@ const FIRST_KEY: usize = COUNTS.len() + COSTS.len();
 
 /// Which ledger lines to sum.
 #[derive(Debug, Clone)]
-pub struct Selection {
+pub struct LedgerFilter {
     /// None for all tenants.
     pub tenant: Option<TenantId>,
     pub times: Range<Time>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Sums {
+pub struct LedgerSums {
     /// Clients' calls.
     pub calls: i64,
-    /// Tersa's own.
+    /// Tersa's own calls.
     pub background_calls: i64,
     pub folded: i64,
     pub shadowed: i64,
@@ -62,82 +62,82 @@ pub struct Sums {
 }
 
 /// Each group's key with its sums.
-type Groups<K> = Result<Vec<(K, Sums)>>;
+type Groups<K> = Result<Vec<(K, LedgerSums)>>;
 
 /// Groups come costliest first, and by tokens where costs are equal.
 impl Store {
-    /// Everything in one row.
-    pub async fn sum(&self, selection: &Selection) -> Result<Sums> {
-        let all = self.sum_by(selection, &[], "", 1, |_| Ok(())).await?;
+    /// Sums all the chosen lines.
+    pub async fn sum(&self, filter: &LedgerFilter) -> Result<LedgerSums> {
+        let all = self.sum_by(filter, &[], "", 1, |_| Ok(())).await?;
         Ok(all.first().map(|&((), sums)| sums).unwrap_or_default())
     }
 
-    /// By the start of the day, in UTC.
-    pub async fn sum_by_day(&self, selection: &Selection) -> Groups<Time> {
-        self.sum_by_start(selection, 24 * MICROSECONDS_IN_AN_HOUR).await
+    /// Sums by the start of the day, in UTC.
+    pub async fn sum_by_day(&self, filter: &LedgerFilter) -> Groups<Time> {
+        self.sum_by_start(filter, 24 * MICROSECONDS_PER_HOUR).await
     }
 
-    pub async fn sum_by_hour(&self, selection: &Selection) -> Groups<Time> {
-        self.sum_by_start(selection, MICROSECONDS_IN_AN_HOUR).await
+    pub async fn sum_by_hour(&self, filter: &LedgerFilter) -> Groups<Time> {
+        self.sum_by_start(filter, MICROSECONDS_PER_HOUR).await
     }
 
-    async fn sum_by_start(&self, selection: &Selection, microseconds: i64) -> Groups<Time> {
+    async fn sum_by_start(&self, filter: &LedgerFilter, microseconds: i64) -> Groups<Time> {
         let start = format!("at - at % {microseconds}");
-        self.sum_by(selection, &[&start], "", u64::MAX, |row| row.time(FIRST_KEY)).await
+        self.sum_by(filter, &[&start], "", u64::MAX, |row| row.time(FIRST_KEY)).await
     }
 
-    pub async fn sum_by_reason(&self, selection: &Selection) -> Groups<(Action, Reason)> {
-        let key = |row: &Row| {
+    pub async fn sum_by_reason(&self, filter: &LedgerFilter) -> Groups<(Action, Reason)> {
+        let key = |row: &SqlRow| {
             let action = Action::from_name(row.get(FIRST_KEY)?);
             Ok(action.zip(Reason::from_name(row.get(FIRST_KEY + 1)?)).ok_or(KeyError::Shape)?)
         };
-        self.sum_by(selection, &["action", "reason"], "", u64::MAX, key).await
+        self.sum_by(filter, &["action", "reason"], "", u64::MAX, key).await
     }
 
-    pub async fn sum_by_model(&self, selection: &Selection, limit: u64) -> Groups<String> {
-        self.sum_by(selection, &["model"], "", limit, |row| row.get(FIRST_KEY)).await
+    pub async fn sum_by_model(&self, filter: &LedgerFilter, limit: u64) -> Groups<String> {
+        self.sum_by(filter, &["model"], "", limit, |row| row.get(FIRST_KEY)).await
     }
 
-    /// Lines with no user are left out.
-    pub async fn sum_by_user(&self, selection: &Selection, limit: u64) -> Groups<(TenantId, OwnerId)> {
-        self.sum_by(selection, &["tenant", "user_id"], "HAVING user_id IS NOT NULL", limit, owner_key).await
+    /// Sums by user, leaving out lines with none.
+    pub async fn sum_by_user(&self, filter: &LedgerFilter, limit: u64) -> Groups<(TenantId, OwnerId)> {
+        self.sum_by(filter, &["tenant", "user_id"], "HAVING user_id IS NOT NULL", limit, owner_key).await
     }
 
-    /// Lines with no session are left out.
-    pub async fn sum_by_session(&self, selection: &Selection, limit: u64) -> Groups<(TenantId, OwnerId)> {
-        self.sum_by(selection, &["tenant", "session_id"], "HAVING session_id IS NOT NULL", limit, owner_key).await
+    /// Sums by session, leaving out lines with none.
+    pub async fn sum_by_session(&self, filter: &LedgerFilter, limit: u64) -> Groups<(TenantId, OwnerId)> {
+        self.sum_by(filter, &["tenant", "session_id"], "HAVING session_id IS NOT NULL", limit, owner_key).await
     }
 
     async fn sum_by<K>(
         &self,
-        selection: &Selection,
+        filter: &LedgerFilter,
         keys: &[&str],
         having: &str,
         limit: u64,
-        read_key: impl Fn(&Row) -> Result<K>,
+        read_key: impl Fn(&SqlRow) -> Result<K>,
     ) -> Groups<K> {
         let counts = COUNTS.map(|term| format!("CAST(COALESCE(SUM({term}), 0) AS BIGINT)")).join(", ");
         let costs = COSTS.map(|term| format!("COALESCE(SUM({term}), 0.0)")).join(", ");
         let columns = [&[&*counts, &*costs], keys].concat().join(", ");
-        let Range { start, end } = selection.times;
+        let Range { start, end } = filter.times;
         let mut query = sql!(format!("SELECT {columns} FROM calls WHERE at >= ? AND at < ?"), start, end);
-        if let Some(tenant) = selection.tenant {
+        if let Some(tenant) = filter.tenant {
             query = query.then(sql!("AND tenant = ?", tenant));
         }
         if !keys.is_empty() {
             let (keys, order) = (keys.join(", "), "COALESCE(SUM(actual_cost), 0.0) DESC, SUM(input_tokens) DESC");
             query = query.then(sql!(format!("GROUP BY {keys} {having} ORDER BY {order}, {keys} LIMIT ?"), limit));
         }
-        self.core.database.fetch(query).await?.iter().map(|row| Ok((read_key(row)?, read_sums(row)?))).collect()
+        self.engine.database.fetch(query).await?.iter().map(|row| Ok((read_key(row)?, read_sums(row)?))).collect()
     }
 }
 
-fn owner_key(row: &Row) -> Result<(TenantId, OwnerId)> {
+fn owner_key(row: &SqlRow) -> Result<(TenantId, OwnerId)> {
     Ok((TenantId(row.id(FIRST_KEY)?), OwnerId(row.id(FIRST_KEY + 1)?)))
 }
 
-fn read_sums(row: &Row) -> Result<Sums> {
-    Ok(Sums {
+fn read_sums(row: &SqlRow) -> Result<LedgerSums> {
+    Ok(LedgerSums {
         calls: row.get(0)?,
         background_calls: row.get(1)?,
         folded: row.get(2)?,

@@ -1,77 +1,33 @@
-//! Owners: each user, memory scope and session has a key of its own, and a version.
+//! Reading owners.
 
-use std::fmt;
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
 use super::error::Result;
-use super::master::place;
-use super::sql::{MAX_IDS, Row, Sql, sql};
-use super::{Page, TenantStore};
-use crate::domain::{OwnerId, Time};
+use super::master_key::associated_data;
+use super::sql::{MAX_IDS, Sql, SqlRow, sql};
+use super::{Owner, OwnerKind, OwnerState, Page, Store, StoredOwner, TenantStore};
+use crate::domain::{OwnerId, TenantId};
 use crate::privacy::KeyError;
 
-#[derive(Clone, PartialEq, Eq)]
-pub struct Owner {
-    pub id: OwnerId,
-    pub kind: OwnerKind,
-    /// Stored sealed.
-    pub name: Arc<str>,
-    /// The user whose erasure takes this owner with it.
-    pub user: Option<OwnerId>,
-}
-
-impl fmt::Debug for Owner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}({})", self.kind, self.id)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum OwnerKind {
-    User,
-    Scope,
-    Session,
-}
-
-impl OwnerKind {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::User => "user",
-            Self::Scope => "scope",
-            Self::Session => "session",
+impl Store {
+    /// Every tenant that has anything stored.
+    pub async fn tenants(&self) -> Result<Vec<TenantId>> {
+        let mut tenants: BTreeSet<_> = self.ledger_tenants().await?.into_iter().map(|(tenant, _)| tenant).collect();
+        for row in self.engine.database.fetch(sql!("SELECT DISTINCT tenant FROM owners WHERE kind IS NOT NULL")).await?
+        {
+            tenants.insert(TenantId(row.id(0)?));
         }
+        Ok(tenants.into_iter().collect())
     }
-
-    fn from_name(name: &str) -> Option<Self> {
-        [Self::User, Self::Scope, Self::Session].into_iter().find(|kind| kind.name() == name)
-    }
-}
-
-/// Enough to tell whether a cached copy still holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct OwnerState {
-    pub id: OwnerId,
-    pub user: Option<OwnerId>,
-    /// Zero until the first commit.
-    pub version: u64,
-    pub erased_at: Option<Time>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct StoredOwner {
-    pub owner: Owner,
-    pub used_at: Time,
-    pub expires: Time,
-    pub version: u64,
 }
 
 impl TenantStore {
     /// Those of the owners that exist or were erased, in no order. Nothing is unsealed.
     pub async fn owners(&self, ids: &[OwnerId]) -> Result<Vec<OwnerState>> {
-        let (now, mut states) = (self.core().clock.now(), Vec::new());
+        let (now, mut states) = (self.engine().clock.now(), Vec::new());
         for ids in ids.chunks(MAX_IDS) {
             let query = "SELECT id, user_id, version, erased_at, expires_at FROM owners WHERE tenant = ? AND id";
-            for row in self.core().database.fetch(sql!(query, self.tenant).among(ids)).await? {
+            for row in self.engine().database.fetch(sql!(query, self.tenant).in_list(ids)).await? {
                 let (id, erased_at) = (OwnerId(row.id(0)?), row.optional_time(3)?);
                 if row.time(4)? > now {
                     states.push(OwnerState { id, user: row.optional_owner(1)?, version: row.count(2)?, erased_at });
@@ -87,24 +43,24 @@ impl TenantStore {
     pub async fn knows_user(&self, user: OwnerId) -> Result<bool> {
         let query = "SELECT 1 FROM owners WHERE id = ? AND tenant = ? AND wrapped_key IS NOT NULL \
                      UNION ALL SELECT 1 FROM owners WHERE user_id = ? AND tenant = ? LIMIT 1";
-        Ok(!self.core().database.fetch(sql!(query, user, self.tenant, user, self.tenant)).await?.is_empty())
+        Ok(!self.engine().database.fetch(sql!(query, user, self.tenant, user, self.tenant)).await?.is_empty())
     }
 
-    /// None if it is unknown, expired or erased.
+    /// An owner with its name unsealed, or None if it is unknown, expired or erased.
     pub async fn owner(&self, id: OwnerId) -> Result<Option<StoredOwner>> {
         Ok(self.named_owners(&[id]).await?.pop())
     }
 
-    /// [`Self::owner`] for many, in no order.
+    /// Those of the owners that exist, with their names unsealed, in no order.
     pub async fn named_owners(&self, ids: &[OwnerId]) -> Result<Vec<StoredOwner>> {
         let mut owners = Vec::new();
         for ids in ids.chunks(MAX_IDS) {
-            owners.extend(self.select_owners(sql!("id").among(ids)).await?);
+            owners.extend(self.select_owners(sql!("id").in_list(ids)).await?);
         }
         Ok(owners)
     }
 
-    /// The most recently used first, whatever the page's order. With a `parent`, only that user's.
+    /// Owners of one kind, the most recently used first whatever the page's order. A `parent` keeps only that user's.
     pub async fn list_owners(&self, kind: OwnerKind, parent: Option<OwnerId>, page: Page) -> Result<Vec<StoredOwner>> {
         let chosen = match parent {
             // Without `+ 0`, SQLite walks all the tenant's owners to be spared the sorting.
@@ -117,17 +73,17 @@ impl TenantStore {
     async fn select_owners(&self, condition: Sql) -> Result<Vec<StoredOwner>> {
         let query = "SELECT id, kind, user_id, wrapped_key, sealed_name, used_at, expires_at, version FROM owners \
                      WHERE tenant = ? AND wrapped_key IS NOT NULL AND expires_at > ? AND";
-        let query = sql!(query, self.tenant, self.core().clock.now()).then(condition);
-        self.core().database.fetch(query).await?.iter().map(|row| self.unseal_owner(row)).collect()
+        let query = sql!(query, self.tenant, self.engine().clock.now()).then(condition);
+        self.engine().database.fetch(query).await?.iter().map(|row| self.unseal_owner(row)).collect()
     }
 
-    fn unseal_owner(&self, row: &Row) -> Result<StoredOwner> {
+    fn unseal_owner(&self, row: &SqlRow) -> Result<StoredOwner> {
         let id = OwnerId(row.id(0)?);
-        let key = self.core().keys.owner_key(self.tenant, id, row.get(3)?)?;
+        let key = self.engine().keys.owner_key(self.tenant, id, row.get(3)?)?;
         let owner = Owner {
             id,
-            kind: OwnerKind::from_name(row.get(1)?).ok_or(KeyError::Shape)?,
-            name: key.open(&place(self.tenant, id.0), row.get(4)?)?,
+            kind: row.get::<&str>(1)?.parse().map_err(|_| KeyError::Shape)?,
+            name: key.open(&associated_data(self.tenant, id.0), row.get(4)?)?,
             user: row.optional_owner(2)?,
         };
         Ok(StoredOwner { owner, used_at: row.time(5)?, expires: row.time(6)?, version: row.count(7)? })

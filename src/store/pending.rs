@@ -1,0 +1,57 @@
+//! A write on its way to the database.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use super::batch::Batch;
+use crate::domain::{CallRecord, OwnerId, TenantId};
+
+/// The client chooses the model's name, so it needs a bound.
+const MAX_MODEL_BYTES: usize = 128;
+/// The columns of the `calls` table, in the order in which a line is written and read.
+pub(super) const LEDGER_COLUMNS: &str = "at, model, user_id, session_id, action, reason, rescued, estimated, input_tokens, \
+    cache_read_tokens, cache_write_tokens, output_tokens, original_tokens, shadow_tokens, \
+    actual_cost, direct_cost, shadow_cost, tenant, serial, named_user";
+
+/// One tenant's batch, ledger lines, or both, not yet written.
+pub(super) struct PendingWrite {
+    pub(super) tenant: TenantId,
+    pub(super) batch: Option<Batch>,
+    pub(super) lines: Vec<LedgerLine>,
+    pub(super) bytes: usize,
+}
+
+impl PendingWrite {
+    pub(super) fn new(serials: &AtomicI64, tenant: TenantId, batch: Option<Batch>, calls: Vec<CallRecord>) -> Self {
+        let lines: Vec<_> = calls.into_iter().map(|call| LedgerLine::new(serials, call)).collect();
+        let bytes = size_of::<Self>() + lines.len() * LedgerLine::BYTES + batch.as_ref().map_or(0, Batch::bytes);
+        Self { tenant, batch, lines, bytes }
+    }
+
+    pub(super) fn ledger_only(&self) -> Self {
+        Self { batch: None, lines: self.lines.clone(), ..*self }
+    }
+
+    pub(super) fn owners(&self) -> impl Iterator<Item = OwnerId> {
+        let of_batch = self.batch.iter().flat_map(|batch| [Some(batch.owner.id), batch.owner.user]);
+        of_batch.chain(self.lines.iter().flat_map(|line| [line.call.user, line.call.session])).flatten()
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct LedgerLine {
+    pub(super) serial: i64,
+    pub(super) call: CallRecord,
+}
+
+impl LedgerLine {
+    const BYTES: usize = size_of::<Self>() + MAX_MODEL_BYTES;
+
+    fn new(serials: &AtomicI64, mut call: CallRecord) -> Self {
+        if call.model.len() > MAX_MODEL_BYTES || call.model.contains('\0') {
+            // PostgreSQL cannot store a NUL.
+            call.model = call.model[..call.model.floor_char_boundary(MAX_MODEL_BYTES)].replace('\0', "?");
+        }
+        call.cost = call.cost.filter(|cost| (cost.actual + cost.direct + cost.shadow).is_finite());
+        Self { serial: serials.fetch_add(1, Ordering::Relaxed), call }
+    }
+}
