@@ -82,6 +82,7 @@ impl<'a> PolicyDocument<'a> {
             }
             match message.strip_prefix("missing field ").map(|name| name.trim_matches('`')) {
                 Some("url") => key.at("url").missing("give the base URL that its SDK would take"),
+                Some("above") => key.at("above").missing("give the tokens at which the price rises"),
                 Some(name) => key.at(name).missing("`tersa config show default` has an example"),
                 None => key.error(&reword(message)),
             }
