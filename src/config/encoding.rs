@@ -37,7 +37,7 @@ impl<R: BufRead> TextLines<R> {
     /// The next line with its ending. One that is longer than `max_bytes` is an I/O error.
     pub fn next_line(&mut self, max_bytes: usize) -> io::Result<Option<Result<String, NotText>>> {
         let mut line = String::new();
-        while !line.ends_with('\n') && !(self.ended && self.is_drained()) {
+        while !(line.ends_with('\n') || (self.ended && self.is_drained())) {
             if self.is_drained() {
                 self.decode_more()?;
             }
