@@ -1,8 +1,8 @@
 //! Spans are in order, whole and on character boundaries, and the other readers of text take anything.
 #![no_main]
 
-use tersa::config::{MemoryPolicy};
-use tersa::privacy::{PrivacyPolicy, Hasher, Key, Redactor, detect};
+use tersa::config::MemoryPolicy;
+use tersa::privacy::{Hasher, Key, PrivacyPolicy, Redactor, detect};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (text, policy) = (String::from_utf8_lossy(bytes), PrivacyPolicy::default());

@@ -8,8 +8,8 @@ use secrecy::zeroize::Zeroizing;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const NONCE_LENGTH: usize = 24;
-const TAG_LENGTH: usize = 16;
+const NONCE_BYTES: usize = 24;
+const TAG_BYTES: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
@@ -42,7 +42,7 @@ impl Key {
         self.seal_json(place, &serde_json::to_vec(value).map_err(|_| KeyError::Shape)?)
     }
 
-    /// For a value that was serialised earlier.
+    /// Seals a value that was serialised earlier.
     pub fn seal_json(&self, place: &[u8], json: &[u8]) -> Result<Vec<u8>, KeyError> {
         self.encrypt(place, json)
     }
@@ -66,9 +66,9 @@ impl Key {
     }
 
     fn encrypt(&self, aad: &[u8], msg: &[u8]) -> Result<Vec<u8>, KeyError> {
-        let mut nonce = [0; NONCE_LENGTH];
+        let mut nonce = [0; NONCE_BYTES];
         getrandom::fill(&mut nonce).map_err(|_| KeyError::NoRandomness)?;
-        let mut sealed = Vec::with_capacity(msg.len() + TAG_LENGTH + NONCE_LENGTH);
+        let mut sealed = Vec::with_capacity(msg.len() + TAG_BYTES + NONCE_BYTES);
         sealed.extend_from_slice(msg);
         self.cipher().encrypt_in_place(&XNonce::from(nonce), aad, &mut sealed).map_err(|_| KeyError::Shape)?;
         sealed.extend(nonce);
@@ -76,7 +76,7 @@ impl Key {
     }
 
     fn decrypt(&self, aad: &[u8], sealed: &[u8]) -> Result<Vec<u8>, KeyError> {
-        let (msg, nonce) = sealed.split_last_chunk::<NONCE_LENGTH>().ok_or(KeyError::WrongKey)?;
+        let (msg, nonce) = sealed.split_last_chunk::<NONCE_BYTES>().ok_or(KeyError::WrongKey)?;
         self.cipher().decrypt(&XNonce::from(*nonce), Payload { msg, aad }).map_err(|_| KeyError::WrongKey)
     }
 }
@@ -96,7 +96,7 @@ impl Hasher {
         Self(key)
     }
 
-    /// Different lists give different hashes, even where their concatenations are equal.
+    /// Hashes a list of parts. Different lists give different hashes, even where their concatenations are equal.
     pub fn hash(&self, purpose: &str, parts: &[&[u8]]) -> [u8; 16] {
         let mut hasher = blake3::Hasher::new_keyed(&self.0.0);
         for part in [purpose.as_bytes()].iter().chain(parts) {

@@ -5,13 +5,14 @@ use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::detect::{Known, detect_knowing};
-use super::{Hasher, Redacted, Span};
-use crate::privacy::{PrivacyPolicy, Treatment};
+use super::detect::{KnownValue, confided_values, detect_with_known};
+use super::label::label;
+use super::{DataKind, Hasher, PrivacyPolicy, Redacted, Span, Treatment};
 
 /// How far past a clip the text is still searched, so that a value on the edge is seen whole.
-const CLIP_MARGIN: usize = 256;
-const MAX_KNOWN: usize = 64;
+const CLIP_MARGIN_BYTES: usize = 256;
+/// Each known value costs one search of every text.
+const MAX_KNOWN_VALUES: usize = 64;
 
 /// A label and the value that it stands for. The store seals it under its owner's key.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,13 +27,13 @@ impl fmt::Debug for VaultEntry {
     }
 }
 
-/// Redacts for one owner. A value always gets the same label there, and another one elsewhere.
+/// Redacts text for one owner. A value always gets the same label for that owner, and another for any other.
 pub struct Redactor<'a> {
     policy: &'a PrivacyPolicy,
     hasher: &'a Hasher,
     owner: &'a [u8],
     vault: BTreeMap<String, String>,
-    known: Vec<Known<'a>>,
+    known: Vec<KnownValue<'a>>,
 }
 
 impl<'a> Redactor<'a> {
@@ -40,17 +41,32 @@ impl<'a> Redactor<'a> {
         Self { policy, hasher, owner, vault: BTreeMap::new(), known: Vec::new() }
     }
 
-    /// From now on it also hides the secrets in `said`, and the values with which that answers `asked`.
-    /// Returns how many of those there were.
-    pub fn hear(&mut self, asked: &str, said: &str) -> usize {
-        let mut found = 0;
-        for new in Known::all_in(asked, said, self.policy) {
-            found += 1;
-            if self.known.len() < MAX_KNOWN && !self.known.iter().any(|known| known.is(&new)) {
-                self.known.push(new);
-            }
+    /// Learns the secrets in a user's `reply` and the values with which it answers `question`, and hides them from
+    /// now on. Returns how many there were.
+    pub fn learn_from_reply(&mut self, question: &str, reply: &str) -> usize {
+        let values = confided_values(question, reply, self.policy);
+        let count = values.len();
+        values.into_iter().for_each(|value| self.remember(value));
+        count
+    }
+
+    // SHIM
+    #[rustfmt::skip]
+    pub fn hear(&mut self, question: &str, reply: &str) -> usize { self.learn_from_reply(question, reply) }
+
+    /// Treats `value` as personal data of this kind wherever it later stands as whole words, letter for letter.
+    /// The policy's treatment and allow list still apply. A value of under three bytes is ignored.
+    pub fn learn_value(&mut self, kind: DataKind, value: &str) {
+        let value = value.trim();
+        if let Some(known) = KnownValue::new(value, Span::built_in(kind, 0..value.len(), self.policy)) {
+            self.remember(known);
         }
-        found
+    }
+
+    fn remember(&mut self, value: KnownValue<'a>) {
+        if self.known.len() < MAX_KNOWN_VALUES && !self.known.contains(&value) {
+            self.known.push(value);
+        }
     }
 
     pub fn redact(&mut self, text: &str) -> Redacted {
@@ -60,13 +76,13 @@ impl<'a> Redactor<'a> {
     /// Redacts about the first `max_bytes` of `text`, in time that does not depend on the rest.
     pub fn redact_start(&mut self, text: &str, max_bytes: usize) -> Redacted {
         let end = crate::text::clip(text, max_bytes).len();
-        let searched = &text[..text.floor_char_boundary(end.saturating_add(CLIP_MARGIN))];
-        self.replace(text, end, &detect_knowing(searched, self.policy, &self.known))
+        let searched = &text[..text.floor_char_boundary(end.saturating_add(CLIP_MARGIN_BYTES))];
+        self.replace(text, end, &detect_with_known(searched, self.policy, &self.known))
     }
 
     /// Redacts `text`, and tells what was replaced.
     pub fn redact_with_spans(&mut self, text: &str) -> (Redacted, Vec<Span<'a>>) {
-        let spans = detect_knowing(text, self.policy, &self.known);
+        let spans = detect_with_known(text, self.policy, &self.known);
         (self.replace(text, text.len(), &spans), spans)
     }
 
@@ -77,8 +93,7 @@ impl<'a> Redactor<'a> {
             at = span.range.end;
             if span.treatment == Treatment::Label {
                 let value = &text[span.range.clone()];
-                let hash = self.hasher.hash("label", &[self.owner, value.as_bytes()]);
-                let label = format!("<{}_{}>", span.name, hex::encode(&hash[..4]));
+                let label = label(span.name, &self.hasher.hash("label", &[self.owner, value.as_bytes()]));
                 redacted.push_str(&label);
                 self.vault.insert(label, value.to_owned());
             } else {
@@ -137,7 +152,7 @@ mod tests {
             ("What is your order number?", "612345678", "612345678"),
         ] {
             let mut redactor = Redactor::new(&policy, &hasher, b"one");
-            redactor.hear(asked, reply);
+            redactor.learn_from_reply(asked, reply);
             let redacted = redactor.redact(reply);
             assert!(redacted.as_str().starts_with(start), "{asked} {redacted}");
         }
@@ -147,9 +162,29 @@ mod tests {
     fn a_secret_is_hidden_when_repeated_even_escaped_but_not_inside_another_number() {
         let (policy, hasher) = (PrivacyPolicy::default(), Hasher::new(Key::from_secret("s")));
         let mut redactor = Redactor::new(&policy, &hasher, b"one");
-        redactor.hear("", "My password is Tr0ub4dor&3 and my PIN is 4821.");
+        redactor.learn_from_reply("", "My password is Tr0ub4dor&3 and my PIN is 4821.");
         let redacted = redactor.redact(r#"["Tr0ub4dor\u00263", 4821, 148210]"#);
         assert_eq!(redacted.as_str(), r#"["<PASSWORD>", <PASSWORD>, 148210]"#);
+    }
+
+    #[test]
+    fn a_learnt_value_is_hidden_as_whole_words_and_as_the_policy_says() {
+        let policy = PrivacyPolicy {
+            kinds: [(DataKind::Phone, Treatment::Keep), (DataKind::Address, Treatment::Drop)].into(),
+            allow: vec!["wren bakery".to_owned()],
+            ..PrivacyPolicy::default()
+        };
+        let hasher = Hasher::new(Key::from_secret("s"));
+        let mut redactor = Redactor::new(&policy, &hasher, b"one");
+        redactor.learn_value(DataKind::Person, "wren");
+        redactor.learn_value(DataKind::Phone, "4417");
+        redactor.learn_value(DataKind::Address, "the old mill");
+        let redacted = redactor.redact("wren, wrench, wrené, wren bakery, 4417, the old mill");
+        let shown = resolve(redacted.as_str(), |label| Some(format!("[{}]", redactor.value_of(label)?)));
+        assert_eq!(shown, "[wren], wrench, wrené, wren bakery, 4417, <ADDRESS>");
+
+        (0..MAX_KNOWN_VALUES).for_each(|number| redactor.learn_value(DataKind::Person, &format!("user{number}")));
+        assert_eq!(redactor.known.len(), MAX_KNOWN_VALUES);
     }
 
     #[test]

@@ -1,20 +1,41 @@
 //! What the words around a number say that it is.
 
-use super::lexicon::Role;
-use super::plain::MASK;
-use super::word::{Shape, Word, count_digits};
+use super::lexicon::Roles;
+use super::unescaped::MASK;
+use super::word::{Word, WordShape, count_digits};
 
-const CUES: [Role; 5] = [Role::CardCue, Role::IbanCue, Role::IdCue, Role::PhoneCue, Role::ReferenceCue];
+const CUES: [Roles; 5] = [Roles::CARD_CUE, Roles::IBAN_CUE, Roles::ID_CUE, Roles::PHONE_CUE, Roles::REFERENCE_CUE];
 /// How many words may stand between a cue and its number.
-const REACH: usize = 7;
+const MAX_WORDS_BETWEEN: usize = 7;
+/// How many words may stand between two fields of one form.
+const MAX_FORM_WORDS: usize = 40;
+
+/// What the words before `number` say that it is.
+pub(super) fn before(number: Word<'_>) -> Option<Roles> {
+    nearest(number).or_else(|| is_id_in_a_form(number).then_some(Roles::ID_CUE))
+}
+
+/// Whether `number` fills a field such as "XYZ:" or "Member number:" in a form that has named a person.
+/// Every body has its own name for the number that it gives people, so no list could hold them.
+fn is_id_in_a_form(number: Word<'_>) -> bool {
+    let Some(key) = number.previous().filter(|key| key.gap_to(number).trim() == ":") else { return false };
+    let is_acronym = key.shape == WordShape::Upper && key.len() <= 5 && !key.has(Roles::ORDINARY | Roles::VOCABULARY);
+    let says_number = || {
+        let mut line = key.preceding().take(2).take_while(|word| !word.gap_to(key).contains('\n'));
+        key.is("number") || line.any(|word| word.is("n num numero"))
+    };
+    let is_name_field =
+        |word: Word<'_>| word.has(Roles::NAME_FIELD) && word.shape != WordShape::Lower && word.after().starts_with(':');
+    (is_acronym || says_number()) && key.preceding().take(MAX_FORM_WORDS).any(is_name_field)
+}
 
 /// The nearest cue before `number` in the same sentence or form field.
-pub(super) fn before(number: Word<'_>) -> Option<Role> {
+fn nearest(number: Word<'_>) -> Option<Roles> {
     let mut later = number;
-    for word in number.preceding().take(REACH) {
+    for word in number.preceding().take(MAX_WORDS_BETWEEN) {
         let gap = word.gap_to(later);
         let adjacent = later.start == number.start;
-        let new_sentence = gap.contains(['\n', MASK]) || gap.contains(". ") && word.len() > 5 || gap.contains("\",");
+        let new_sentence = gap.contains('\n') || gap.contains(". ") && word.len() > 5 || gap.contains("\",");
         if gap.len() > 24 || gap.contains(MASK) || new_sentence && !adjacent || count_digits(word.as_str()) > 4 {
             return None;
         }
@@ -26,42 +47,29 @@ pub(super) fn before(number: Word<'_>) -> Option<Role> {
     None
 }
 
-fn cue_of(word: Word<'_>, next: Word<'_>) -> Option<Role> {
+fn cue_of(word: Word<'_>, next: Word<'_>) -> Option<Roles> {
     let listed = |word: Word<'_>| CUES.into_iter().find(|&cue| word.has(cue));
     let first_hump = || {
-        let camel = Some(word).filter(|word| word.shape == Shape::Camel)?;
+        let camel = Some(word).filter(|word| word.shape == WordShape::Camel)?;
         let hump = camel.as_str().char_indices().skip(1).find(|(_, c)| c.is_uppercase())?.0;
-        Word::first(&word.text[..word.start + hump], word.start)
+        word.head(word.start + hump)
     };
     // `card_id` and `call_id` hold a record's key, not the number itself.
     let record_key =
-        || (word.gap_to(next) == "_" && next.is("id") && !word.has(Role::IdCue)).then_some(Role::ReferenceCue);
+        || (word.gap_to(next) == "_" && next.is("id") && !word.has(Roles::ID_CUE)).then_some(Roles::REFERENCE_CUE);
     phrase(word, next).or_else(record_key).or_else(|| listed(word.as_key())).or_else(|| first_hump().and_then(listed))
 }
 
-/// Cues that one word alone does not make.
-fn phrase(word: Word<'_>, next: Word<'_>) -> Option<Role> {
-    if !word.has(Role::CuePhrase) {
+/// The cue that `word` makes together with a neighbour, as in "social security".
+fn phrase(word: Word<'_>, next: Word<'_>) -> Option<Roles> {
+    if !word.has(Roles::CUE_PHRASE) {
         return None;
     }
     let is_id = word.is("social") && next.is("security insurance")
         || word.is("seguridad seguro") && next.is("social")
-        || word.is("national tax taxpayer patient personal government") && next.is("id identity insurance number")
-        || word.is("card document") && word.previous().is_some_and(|word| word.is("id identity"))
-        || word.is("identidad sanitaria")
-        || word.is("historia") && next.is("clinica")
-        || word.is("col") && word.previous().is_some_and(|word| word.is("n no num"))
-        || word.is("medical") && next.is("record")
-        || word.is("tin nino rut") && word.shape == Shape::Upper;
-    let is_phone = word.is("home work office desk direct") && word.after().starts_with(':')
-        || word.is("my mi") && next.is("number numero");
-    if is_id { Some(Role::IdCue) } else { is_phone.then_some(Role::PhoneCue) }
-}
-
-/// Whether the number that ends at `end` is tagged as a phone line, as in `555 0100 (mobile)`.
-pub(super) fn phone_after(text: &str, end: usize) -> bool {
-    Word::first(text, end).is_some_and(|word| {
-        matches!(&text[end..word.start], " " | " (" | "-" | " - ")
-            && word.is("mobile cell fax office home work landline movil fijo")
-    })
+        || word.is("national tax taxpayer government") && next.is("id identity insurance number")
+        || word.is("card") && word.previous().is_some_and(|word| word.is("id identity"))
+        || word.is("tin nino rut") && word.shape == WordShape::Upper;
+    let is_phone = word.is("my mi") && next.is("number numero");
+    if is_id { Some(Roles::ID_CUE) } else { is_phone.then_some(Roles::PHONE_CUE) }
 }

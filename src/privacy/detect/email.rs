@@ -1,6 +1,6 @@
 //! E-mail addresses.
 
-use super::Finding;
+use super::span::Finding;
 use super::word::{is_word_char, run_len, run_len_back};
 use crate::privacy::DataKind;
 

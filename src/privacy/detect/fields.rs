@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::word::{Word, is_word_char, run_len, run_len_back};
+use super::word::{Word, run_len};
 
 const QUOTES: [char; 5] = ['"', '\'', '`', '“', '«'];
-const MAX_QUOTED: usize = 512;
+const MAX_QUOTED_BYTES: usize = 512;
 
 /// Where the value starts, if `key` is followed by `:`, `=` or the like.
 pub(super) fn value_start(key: Word<'_>) -> Option<usize> {
@@ -35,7 +35,7 @@ pub(super) fn quoted(text: &str, at: usize) -> Option<Range<usize>> {
         same => same,
     };
     let start = at + open.len_utf8();
-    let inside = &text[start..text.floor_char_boundary(start + MAX_QUOTED)];
+    let inside = &text[start..text.floor_char_boundary(start + MAX_QUOTED_BYTES)];
     // A quote that was escaped is part of the value; the real one is followed by punctuation or space.
     let closes = |&(at, quote): &(usize, &str)| {
         inside[at + quote.len()..].chars().next().is_none_or(|c| c.is_whitespace() || ",.;:)]}>/?\"'".contains(c))
@@ -46,7 +46,6 @@ pub(super) fn quoted(text: &str, at: usize) -> Option<Range<usize>> {
 
 /// The word that qualifies a key: `api` in `api_key`, `apiKey` and `API key`.
 pub(super) fn qualifier(key: Word<'_>) -> Option<Word<'_>> {
-    let before = key.before().strip_suffix(['_', '-', ' ', '.']).unwrap_or(key.before());
-    let len = run_len_back(before, 40, is_word_char);
-    Word::first(before, before.len() - len).map(Word::as_key)
+    let earlier = || key.previous().filter(|word| matches!(word.gap_to(key), "_" | "-" | " " | "."));
+    key.head(key.start).or_else(earlier).map(Word::as_key)
 }

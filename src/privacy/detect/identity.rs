@@ -1,12 +1,13 @@
 //! Values that mix letters and digits: IBAN, DNI, NIE, CURP, RFC, and ids that a cue introduces.
 
-use super::lexicon::Role;
-use super::word::{Shape, Word, count_digits, run_len};
-use super::{Finding, checksums, cues};
+use super::lexicon::Roles;
+use super::span::Finding;
+use super::word::{Word, WordShape, count_digits, run_len};
+use super::{checksums, cues};
 use crate::privacy::DataKind;
 
 pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
-    if !matches!(word.shape, Shape::Code | Shape::Digits) || word.len() > 34 || !word.as_str().is_ascii() {
+    if word.len() > 34 || !word.as_str().is_ascii() {
         return None;
     }
     iban(word).or_else(|| spanish(word)).or_else(|| lettered(word))
@@ -37,7 +38,7 @@ fn iban(first: Word<'_>) -> Option<Finding> {
             }
         }
         let is_group = |word: &Word<'_>| {
-            matches!(last.gap_to(*word), " " | "-" | "\u{a0}") && (word.len() <= 4 || word.shape == Shape::Digits)
+            matches!(last.gap_to(*word), " " | "-" | "\u{a0}") && (word.len() <= 4 || word.shape == WordShape::Digits)
         };
         let Some(next) = last.next().filter(is_group).filter(|word| word.len() <= 20) else { break };
         value.push_str(&next.as_str().to_ascii_uppercase());
@@ -48,7 +49,7 @@ fn iban(first: Word<'_>) -> Option<Finding> {
         || first.before().ends_with('-');
     let end = valid_end.filter(|_| !is_hash).or_else(|| {
         let cued =
-            || cues::before(first) == Some(Role::IbanCue) || first.preceding().take(4).any(|word| word.is("cuenta"));
+            || cues::before(first) == Some(Roles::IBAN_CUE) || first.preceding().take(4).any(|word| word.is("cuenta"));
         well_formed_end.filter(|_| cued())
     })?;
     Some((DataKind::Iban, first.start..end))
@@ -72,8 +73,8 @@ fn spanish(word: Word<'_>) -> Option<Finding> {
     let written = rest.get(..=number.len())?;
     let value: String = written.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_uppercase()).collect();
     let found = match cues::before(word) {
-        Some(Role::IdCue) => true,
-        Some(Role::ReferenceCue) => false,
+        Some(Roles::ID_CUE) => true,
+        Some(Roles::REFERENCE_CUE) => false,
         _ => checksums::dni(&value),
     };
     found.then(|| (DataKind::NationalId, start..start + written.len()))
@@ -81,7 +82,7 @@ fn spanish(word: Word<'_>) -> Option<Finding> {
 
 fn lettered(word: Word<'_>) -> Option<Finding> {
     let written = word.as_str();
-    if word.shape != Shape::Code || word.len() > 20 {
+    if word.shape != WordShape::Code || word.len() > 20 {
         return None;
     }
     let rest = &word.text[word.start..];
@@ -91,6 +92,6 @@ fn lettered(word: Word<'_>) -> Option<Finding> {
         13 => fits(written, "AAAA999999") && checksums::rfc(written),
         _ => false,
     };
-    let cued = || count_digits(whole) >= 5 && cues::before(word) == Some(Role::IdCue);
+    let cued = || count_digits(whole) >= 5 && cues::before(word) == Some(Roles::ID_CUE);
     (checked || cued()).then(|| (DataKind::NationalId, word.start..word.start + whole.len()))
 }

@@ -2,14 +2,14 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
-use super::Finding;
-use super::lexicon::Role;
-use super::word::{Shape, Word, count_digits, is_word_char, run_len};
+use super::lexicon::Roles;
+use super::span::Finding;
+use super::word::{Word, WordShape, count_digits, is_word_char, run_len};
 use crate::privacy::DataKind;
 
 pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
     let len = match word.after().bytes().next()? {
-        b'.' if word.len() <= 3 && word.shape == Shape::Digits => v4_len(word)?,
+        b'.' if word.len() <= 3 && word.shape == WordShape::Digits => v4_len(word)?,
         b':' if word.len() <= 4 => v6_len(word)?,
         _ => return None,
     };
@@ -28,7 +28,7 @@ fn v4_len(word: Word<'_>) -> Option<usize> {
         || word.preceding().take(4).any(|word| word.is("ip ipv4 address host dns server ping nameserver servidor"));
     let looks_like_version = address.octets().iter().all(|&part| part < 20) && address.octets()[0] != 10;
     let called_version = word.before().ends_with("==")
-        || word.previous().is_some_and(|word| word.has(Role::ReferenceCue) || word.is("v section firmware"));
+        || word.previous().is_some_and(|word| word.has(Roles::REFERENCE_CUE) || word.is("v section firmware"));
     (!called_version && (!looks_like_version || named())).then_some(value.len())
 }
 

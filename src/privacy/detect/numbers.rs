@@ -1,8 +1,9 @@
 //! Values written as groups of digits: cards, phones, and social security numbers.
 
-use super::lexicon::Role;
-use super::word::{Shape, Word, is_word_char, run_len};
-use super::{Finding, checksums, cues};
+use super::lexicon::Roles;
+use super::span::Finding;
+use super::word::{Word, is_word_char, run_len, run_len_back};
+use super::{checksums, cues};
 use crate::privacy::DataKind;
 
 const MAX_GROUPS: usize = 8;
@@ -11,7 +12,7 @@ const MAX_DIGITS: usize = 24;
 
 /// Groups of digits, with the punctuation between them.
 #[derive(Clone, Copy)]
-struct Number<'t> {
+struct DigitGroups<'t> {
     written: &'t str,
     /// The size of each group.
     sizes: &'t [usize],
@@ -51,33 +52,31 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
     // The longest reading first: an expiry date or a second number may follow the value.
     (1..=groups).rev().find_map(|count| {
         let sizes = &sizes[..count];
-        let number = Number { written: &rest[..ends[count - 1]], sizes, digits: &digits[..sizes.iter().sum()] };
+        let number = DigitGroups { written: &rest[..ends[count - 1]], sizes, digits: &digits[..sizes.iter().sum()] };
         let end = word.start + number.written.len();
         let extension = extension_len(&word.text[end..]);
         if extension == 0 && continues(&word.text[end..]) {
             return None;
         }
         let kind = number.kind(word, cue)?;
-        let lead = word.before().len() - word.before().trim_end_matches(['+', '(']).len();
-        let opens = number.written.contains(')') || word.before().ends_with('+');
         Some(match kind {
-            DataKind::Phone if opens => (kind, word.start - lead_len(word, number, lead)..end + extension),
-            DataKind::Phone => (kind, word.start..end + extension),
+            DataKind::Phone => (kind, word.start - prefix_len(word, number)..end + extension),
             _ => (kind, word.start..end),
         })
     })
 }
 
 /// How much of the `(+` before a phone belongs to it.
-fn lead_len(word: Word<'_>, number: Number<'_>, lead: usize) -> usize {
+fn prefix_len(word: Word<'_>, number: DigitGroups<'_>) -> usize {
+    let signs = run_len_back(word.before(), 2, |c| c == '+' || c == '(');
     let closes_first = number.written.chars().find(|c| matches!(c, '(' | ')')) == Some(')');
-    lead.min(usize::from(word.before().ends_with('+')) + usize::from(closes_first))
+    signs.min(usize::from(word.before().ends_with('+')) + usize::from(closes_first))
 }
 
 /// Whether the digits are the tail of a price, a decimal, a path or an identifier.
-fn is_part_of_something(word: Word<'_>, cue: Option<Role>) -> bool {
+fn is_part_of_something(word: Word<'_>, cue: Option<Roles>) -> bool {
     let mut before = word.before().chars().rev();
-    let cued = cue.is_some_and(|cue| cue != Role::ReferenceCue);
+    let cued = cue.is_some_and(|cue| cue != Roles::REFERENCE_CUE);
     let follows_cue =
         || cued && word.previous().is_some_and(|word| !word.as_str().ends_with(|c: char| c.is_ascii_digit()));
     match (before.next(), before.next()) {
@@ -107,8 +106,8 @@ fn extension_len(after: &str) -> usize {
     ["x", " x", " ext. ", " ext ", " ext."].iter().find_map(len).unwrap_or_default()
 }
 
-impl Number<'_> {
-    fn kind(self, first: Word<'_>, cue: Option<Role>) -> Option<DataKind> {
+impl DigitGroups<'_> {
+    fn kind(self, first: Word<'_>, cue: Option<Roles>) -> Option<DataKind> {
         let len = self.digits.len();
         let plain = !self.is_decimal() && !self.starts_with_date();
         let international = plain && first.before().ends_with('+');
@@ -123,18 +122,16 @@ impl Number<'_> {
             .is_some_and(|before| before.ends_with(|c: char| c.is_ascii_digit()))
             && first.text[end..].strip_prefix(' ').is_some_and(|after| after.starts_with(|c: char| c.is_ascii_digit()));
         match cue {
-            Some(Role::CardCue) if self.has_card_layout() => Some(DataKind::Card),
-            Some(Role::IdCue) if plain && len >= MIN_DIGITS && !self.is_card() => Some(DataKind::NationalId),
-            Some(Role::IbanCue) if plain && len >= 16 => Some(DataKind::Iban),
-            Some(Role::PhoneCue) if plain && (7..=13).contains(&len) && !self.is_quantity() => Some(DataKind::Phone),
-            Some(Role::ReferenceCue) if self.sizes.len() == 1 && !(len >= 15 && self.is_card()) => None,
+            Some(Roles::CARD_CUE) if self.has_card_layout() => Some(DataKind::Card),
+            Some(Roles::ID_CUE) if plain && len >= MIN_DIGITS && !self.is_card() => Some(DataKind::NationalId),
+            Some(Roles::IBAN_CUE) if plain && len >= 16 => Some(DataKind::Iban),
+            Some(Roles::PHONE_CUE) if plain && (7..=13).contains(&len) && !self.is_quantity() => Some(DataKind::Phone),
+            Some(Roles::REFERENCE_CUE) if self.sizes.len() == 1 && !(len >= 15 && self.is_card()) => None,
             _ if self.is_card() => Some(DataKind::Card),
             _ if in_a_row || !plain => None,
-            Some(Role::ReferenceCue) if first.preceding().take(2).any(|word| word.has(Role::ReferenceCue)) => None,
+            Some(Roles::REFERENCE_CUE) if first.preceding().take(2).any(|word| word.has(Roles::REFERENCE_CUE)) => None,
             _ if self.is_social_security() => Some(DataKind::NationalId),
-            _ if self.is_phone(first) => Some(DataKind::Phone),
-            _ if (7..=13).contains(&len) && cues::phone_after(first.text, end) => Some(DataKind::Phone),
-            _ => self.is_local_phone(first, &first.text[end..]).then_some(DataKind::Phone),
+            _ => self.is_phone(first).then_some(DataKind::Phone),
         }
     }
 
@@ -163,7 +160,7 @@ impl Number<'_> {
         }
     }
 
-    /// Layouts that need no cue.
+    /// Whether the layout is a phone's even without a cue.
     fn is_phone(self, first: Word<'_>) -> bool {
         let len = self.digits.len();
         let area_code = first.before().ends_with('(') && self.written[self.sizes[0]..].starts_with(')');
@@ -184,21 +181,7 @@ impl Number<'_> {
         }
     }
 
-    /// A short number in groups that closes a clause, where an amount would be followed by its unit.
-    fn is_local_phone(self, first: Word<'_>, after: &str) -> bool {
-        let is_grouped =
-            self.sizes.len() > 1 && self.sizes.iter().all(|&size| size >= 2) && !self.written.contains(['.', '/']);
-        let closes_clause = after.is_empty() || after.starts_with(['.', '?', '!', '\n']) || after.starts_with(", ");
-        if !is_grouped || !closes_clause || !(7..=10).contains(&self.digits.len()) || self.digits.ends_with("00") {
-            return false;
-        }
-        let lead = first.previous().filter(|word| word.gap_to(first) == " " && word.shape == Shape::Lower);
-        lead.is_some_and(|word| {
-            word.is("at on al") || self.sizes == [3, 4] && !word.is("line lines rows pages from between")
-        })
-    }
-
-    /// A round figure or a Unix time.
+    /// Whether the number is a round figure or a Unix time.
     fn is_quantity(self) -> bool {
         self.digits.ends_with("00000") || matches!(self.sizes, [10 | 13]) && self.digits.starts_with('1')
     }

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::lexicon::Role;
-use super::plain::MASK;
+use super::fields;
+use super::lexicon::Roles;
+use super::span::Finding;
+use super::unescaped::MASK;
 use super::word::{Word, count_digits, run_len};
-use super::{Finding, fields};
 use crate::privacy::DataKind;
 
-const MAX_VALUE: usize = 4096;
+const MAX_VALUE_BYTES: usize = 4096;
 const LINKS: &str = "is was be to es era sera sea por a";
 const ADJECTIVE_ENDINGS: [&str; 12] =
     ["ed", "ing", "ble", "ory", "ive", "al", "ent", "ant", "own", "ken", "ada", "ida"];
@@ -23,7 +24,7 @@ const NOT_VALUES: &str = "none null nil undefined true false str string text byt
 
 /// How plainly the text says that a value comes next.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Lead {
+enum ValueLead {
     /// `password: x`
     Assigned,
     /// "my password is x"
@@ -42,8 +43,8 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
     {
         return None;
     }
-    let kind = if cue.has(Role::Secret) { DataKind::Secret } else { DataKind::Password };
-    let accept = |start: usize, lead: Lead| {
+    let kind = if cue.has(Roles::SECRET) { DataKind::Secret } else { DataKind::Password };
+    let accept = |start: usize, lead: ValueLead| {
         let (range, is_value) = match fields::quoted(cue.text, start) {
             Some(range) => (range.clone(), is_quoted_value(cue, &cue.text[range], lead)),
             None => {
@@ -54,12 +55,12 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         (is_value && !is_placeholder(&cue.text[range.clone()])).then_some((kind, range))
     };
     if let Some(start) = fields::value_start(cue) {
-        return accept(start, Lead::Assigned);
+        return accept(start, ValueLead::Assigned);
     }
     if !cue.after().starts_with(' ') {
         return None;
     }
-    accept(cue.end + 1, Lead::Adjacent).or_else(|| {
+    accept(cue.end + 1, ValueLead::Adjacent).or_else(|| {
         // "the password for the guest wifi is x"
         let mut last = cue;
         cue.following()
@@ -67,8 +68,8 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
             .take_while(|&word| matches!(std::mem::replace(&mut last, word).gap_to(word), " " | "-" | "." | "@"))
             .take_while(|word| !word.is("and but or so because y pero porque"))
             .find_map(|word| match fields::value_start(word) {
-                Some(start) => accept(start, Lead::Stated),
-                None if word.after().starts_with(' ') && word.is(LINKS) => accept(word.end + 1, Lead::Stated),
+                Some(start) => accept(start, ValueLead::Stated),
+                None if word.after().starts_with(' ') && word.is(LINKS) => accept(word.end + 1, ValueLead::Stated),
                 None => None,
             })
     })
@@ -77,7 +78,7 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
 /// An unquoted value runs to the next space, less the punctuation of the sentence or structure around it.
 fn bare(cue: Word<'_>, start: usize) -> Range<usize> {
     let rest = &cue.text[start..];
-    let limit = if cue.is("pin cvv cvc otp") { 16 } else { MAX_VALUE };
+    let limit = if cue.is("pin cvv cvc otp") { 16 } else { MAX_VALUE_BYTES };
     let in_query = cue.text[..start].ends_with('=');
     // A quote that never closes: the text was clipped inside the value.
     let open = usize::from(rest.starts_with(['"', '\'']));
@@ -88,24 +89,24 @@ fn bare(cue: Word<'_>, start: usize) -> Range<usize> {
     start + open..start + open + value.trim_end_matches(['.', ',', ';', ':', ')', '}', ']', '\'', '`']).len()
 }
 
-fn is_quoted_value(cue: Word<'_>, value: &str, lead: Lead) -> bool {
-    if cue.has(Role::Secret) {
+fn is_quoted_value(cue: Word<'_>, value: &str, lead: ValueLead) -> bool {
+    if cue.has(Roles::SECRET) {
         return is_random(value)
-            || lead == Lead::Assigned && !cue.is("token") && value.len() >= 6 && !value.contains(' ');
+            || lead == ValueLead::Assigned && !cue.is("token") && value.len() >= 6 && !value.contains(' ');
     }
     let is_weak_cue = cue.is("pass pin clave pwd");
     let is_one_word = !value.contains(['/', ' ']);
-    let is_plain = lead == Lead::Assigned || count_digits(value) > 0 && !cue.is("pass");
+    let is_plain = lead == ValueLead::Assigned || count_digits(value) > 0 && !cue.is("pass");
     !value.contains('\n') && (!is_weak_cue || is_one_word && is_plain)
 }
 
-fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: Lead) -> bool {
+fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: ValueLead) -> bool {
     let (value, after) = (&cue.text[range.clone()], &cue.text[range.end..]);
     if value.len() < 3 || is_code(value) {
         return false;
     }
     let digits = count_digits(value);
-    if cue.has(Role::Secret) {
+    if cue.has(Roles::SECRET) {
         let in_header = cue.is("bearer basic") && value.len() >= 16;
         let in_environment = cue.text[..range.start].ends_with('=') && cue.as_str().ends_with(char::is_uppercase);
         return is_random(value) || in_header || in_environment && value.len() >= 6;
@@ -115,23 +116,23 @@ fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: Lead) -> bool {
     }
     let has_symbol = value.trim_end_matches(['!', '?']).contains(|c| "!@#$%^&*+?".contains(c));
     let unlike_a_word = value.len() >= 4 && (digits > 0 || has_symbol);
-    if cue.is("pass passwords") || cue.is("clave") && lead == Lead::Adjacent {
-        return lead != Lead::Adjacent && unlike_a_word && value.len() >= 6 || cue.is("clave") && unlike_a_word;
+    if cue.is("pass passwords") || cue.is("clave") && lead == ValueLead::Adjacent {
+        return lead != ValueLead::Adjacent && unlike_a_word && value.len() >= 6 || cue.is("clave") && unlike_a_word;
     }
     let ends_clause = !after.starts_with(' ')
         || [" and ", " but ", " so ", " if ", " for ", " y ", " pero ", " para "]
             .iter()
             .any(|word| after.starts_with(word));
     match lead {
-        Lead::Adjacent => unlike_a_word && (value.len() >= 6 || digits == value.len()),
+        ValueLead::Adjacent => unlike_a_word && (value.len() >= 6 || digits == value.len()),
         _ if unlike_a_word => true,
         // `password=user_password` and `password = hashed` pass a variable on.
-        Lead::Assigned => {
+        ValueLead::Assigned => {
             let is_variable =
                 value.contains('_') || cue.after().starts_with(" =") && cue.before().ends_with([' ', '.', '_']);
             !is_variable && (ends_clause || !cue.after().starts_with(':'))
         }
-        Lead::Stated => {
+        ValueLead::Stated => {
             let is_owned = cue.preceding().take(3).any(|word| word.is("my our mi nuestra wifi admin"));
             let is_direct =
                 !cue.is("clave") && cue.next().is_some_and(|link| link.is("is es") && link.end + 1 == range.start);
@@ -151,7 +152,7 @@ fn is_random(value: &str) -> bool {
 
 /// A call, an index, an attribute or a path.
 fn is_code(value: &str) -> bool {
-    let name = run_len(value, MAX_VALUE, |c| c.is_ascii_alphabetic() || c == '_' || c == '.');
+    let name = run_len(value, MAX_VALUE_BYTES, |c| c.is_ascii_alphabetic() || c == '_' || c == '.');
     let rest = &value[name..];
     let is_dotted = value[..name].contains('.') && (rest.is_empty() || value.starts_with("self."));
     is_dotted

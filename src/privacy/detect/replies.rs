@@ -1,28 +1,28 @@
 //! Values that only the question before them gives away, as "It is 4821" does after "What is your PIN?".
 
-use super::lexicon::{Role, Roles};
-use super::word::Word;
-use super::{Span, detect};
+use super::known::KnownValue;
+use super::lexicon::Roles;
+use super::search::detect;
+use super::span::Span;
+use super::word::{TaggedText, Word};
 use crate::privacy::{DataKind, PrivacyPolicy, Treatment};
 use crate::text::{clip, sentences};
 
 /// An answer comes early in a reply.
-const REPLY_BYTES: usize = 300;
+const MAX_REPLY_BYTES: usize = 300;
 const MAX_STARTS: usize = 24;
 const MAX_CUES: usize = 6;
 /// "And the PIN?" asks without any of the words below.
-const TERSE_WORDS: usize = 4;
-const PASSPHRASE_WORDS: usize = 4;
-const CUES: Roles = Roles::of(&[
-    Role::Password,
-    Role::Secret,
-    Role::CardCue,
-    Role::IbanCue,
-    Role::IdCue,
-    Role::PhoneCue,
-    Role::BirthCue,
-    Role::CuePhrase,
-]);
+const MAX_TERSE_WORDS: usize = 4;
+const MAX_PASSPHRASE_WORDS: usize = 4;
+const CUES: Roles = Roles::PASSWORD
+    .union(Roles::SECRET)
+    .union(Roles::CARD_CUE)
+    .union(Roles::IBAN_CUE)
+    .union(Roles::ID_CUE)
+    .union(Roles::PHONE_CUE)
+    .union(Roles::BIRTH_CUE)
+    .union(Roles::CUE_PHRASE);
 const ASKS: &str = "what when which enter type paste provide give tell send share confirm choose need have cual cuando
     introduce introduzca ingresa ingrese escribe escriba dime digame dame indica indique facilita facilite proporciona
     proporcione confirma confirme elige necesito";
@@ -30,17 +30,27 @@ const ASKS: &str = "what when which enter type paste provide give tell send shar
 const TALK: &str = "i it my the no not never yes ok okay sure thanks sorry why what which how wait skip cancel done
     forgot don si vale claro gracias por que cual la lo mi me espera";
 
-/// The values in `reply` that are what `asked` asks for. They may overlap.
-pub(super) fn answering<'p>(asked: &str, reply: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
-    let (reply, mut found) = (clip(reply, REPLY_BYTES), Vec::new());
-    let asked: Vec<_> = sentences(asked).map(|range| &asked[range]).collect();
+/// The secrets in `reply`, and whatever in it answers `question` with a value.
+pub(in crate::privacy) fn confided_values<'p>(
+    question: &str,
+    reply: &str,
+    policy: &'p PrivacyPolicy,
+) -> Vec<KnownValue<'p>> {
+    let secrets = detect(reply, policy).into_iter().filter(|span| span.treatment == Treatment::Drop);
+    secrets.chain(answers(question, reply, policy)).filter_map(|span| KnownValue::new(reply, span)).collect()
+}
+
+/// The values in `reply` that `question` asks for. They may overlap.
+fn answers<'p>(question: &str, reply: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
+    let (reply, mut found) = (clip(reply, MAX_REPLY_BYTES), Vec::new());
+    let asked: Vec<_> = sentences(question).map(|range| TaggedText::new(&question[range])).collect();
     // Few sentences have a cue, and that is the cheaper thing to rule out.
-    let requests = asked.iter().rev().filter(|text| cues(text).next().is_some() && may_ask(text));
-    for cue in requests.flat_map(|text| cues(text)).take(MAX_CUES) {
+    let requests = asked.iter().rev().filter(|sentence| cues(sentence).next().is_some() && may_ask(sentence));
+    for cue in requests.flat_map(cues).take(MAX_CUES) {
         let lead = format!("{}: ", with_qualifiers(cue));
         for start in starts(reply).take(MAX_STARTS) {
             let rest = reply[start..].split(['”', '»']).next().unwrap_or_default();
-            let here = under(&lead, rest, policy).into_iter().filter(|span| span.range.start == 0);
+            let here = detect_after(&lead, rest, policy).into_iter().filter(|span| span.range.start == 0);
             let here = here.map(|span| Span { range: start..start + span.range.end, ..span });
             // After a colon any word would pass for a password.
             found.extend(here.filter(|span| !is_plain_words(&reply[span.range.clone()])));
@@ -48,14 +58,15 @@ pub(super) fn answering<'p>(asked: &str, reply: &str, policy: &'p PrivacyPolicy)
     }
     // A name, a street or a passphrase shows only as the whole answer to the whole question.
     if !reply.contains(['"', '?', '\n'])
-        && let Some(request) = asked.iter().rfind(|text| asks(text))
+        && let Some(request) = asked.iter().rfind(|sentence| asks(sentence))
     {
-        let lead = format!("{}: \"", request.trim_end_matches(['?', '.', ':']));
+        let lead = format!("{}: \"", request.text.trim_end_matches(['?', '.', ':']));
         let answer = reply.trim_end_matches(['.', ' ']);
-        let is_phrase =
-            words(answer).nth(PASSPHRASE_WORDS).is_none() && !words(answer).take(1).any(|word| word.is(TALK));
+        let tagged = TaggedText::new(answer);
+        let is_talk = tagged.words().next().is_some_and(|word| word.is(TALK));
+        let is_phrase = tagged.words().count() <= MAX_PASSPHRASE_WORDS && !is_talk;
         let has_password = found.iter().any(|span| span.kind == DataKind::Password);
-        let whole = under(&lead, &format!("{answer}\""), policy).into_iter();
+        let whole = detect_after(&lead, &format!("{answer}\""), policy).into_iter();
         let whole = whole.filter(|span| span.range.end <= answer.len());
         found.extend(whole.filter(|span| span.treatment != Treatment::Drop || (is_phrase && !has_password)));
     }
@@ -63,33 +74,29 @@ pub(super) fn answering<'p>(asked: &str, reply: &str, policy: &'p PrivacyPolicy)
 }
 
 /// What is found in `text` when it follows `lead`.
-fn under<'p>(lead: &str, text: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
+fn detect_after<'p>(lead: &str, text: &str, policy: &'p PrivacyPolicy) -> Vec<Span<'p>> {
     let shifted = |span: Span<'p>| {
         Some(Span { range: span.range.start.checked_sub(lead.len())?..span.range.end - lead.len(), ..span })
     };
     detect(&format!("{lead}{text}"), policy).into_iter().filter_map(shifted).collect()
 }
 
-fn words(text: &str) -> impl Iterator<Item = Word<'_>> {
-    std::iter::successors(Word::first(text, 0), |word| word.next())
+fn cues<'t>(sentence: &'t TaggedText<'_>) -> impl Iterator<Item = Word<'t>> {
+    sentence.words().filter(|word| word.has(CUES) && !word.is("pass"))
 }
 
-fn cues(text: &str) -> impl Iterator<Item = Word<'_>> {
-    words(text).filter(|word| word.has_any(CUES) && !word.is("pass"))
+fn asks(sentence: &TaggedText<'_>) -> bool {
+    let is_terse = sentence.text.ends_with(['?', ':']) && sentence.words().nth(MAX_TERSE_WORDS).is_none();
+    is_terse || sentence.words().any(|word| word.is(ASKS))
 }
 
-fn asks(sentence: &str) -> bool {
-    let is_terse = sentence.ends_with(['?', ':']) && words(sentence).nth(TERSE_WORDS).is_none();
-    is_terse || words(sentence).any(|word| word.is(ASKS))
+fn may_ask(sentence: &TaggedText<'_>) -> bool {
+    asks(sentence) || sentence.words().any(|word| word.is("your tu su"))
 }
 
-fn may_ask(sentence: &str) -> bool {
-    asks(sentence) || words(sentence).any(|word| word.is("your tu su"))
-}
-
-/// "API key" and "social security" are cues only as pairs.
+/// The cue with its neighbours, since "API key" and "social security" are cues only as pairs.
 fn with_qualifiers(cue: Word<'_>) -> &str {
-    let last = cue.next().filter(|_| cue.has(Role::CuePhrase)).unwrap_or(cue);
+    let last = cue.next().filter(|_| cue.has(Roles::CUE_PHRASE)).unwrap_or(cue);
     &cue.text[cue.previous().unwrap_or(cue).start..last.end]
 }
 

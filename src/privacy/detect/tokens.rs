@@ -1,7 +1,7 @@
 //! Secrets that are known by their own form: vendors' keys, JWTs, private keys and credentials in URLs.
 
-use super::Finding;
-use super::lexicon::Role;
+use super::lexicon::Roles;
+use super::span::Finding;
 use super::word::{Word, count_digits, run_len, run_len_back};
 use crate::privacy::DataKind;
 
@@ -13,7 +13,7 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
     let head = word.as_str().as_bytes();
     let dotted = head.starts_with(b"eyJ") || head == b"ya29" || head == b"SG" || head == b"hvs";
     let aws = head.len() == 20 && (head.starts_with(b"AKIA") || head.starts_with(b"ASIA"));
-    let prefixed = word.has(Role::TokenPrefix) && word.after().starts_with(['_', '-']);
+    let prefixed = word.has(Roles::TOKEN_PREFIX) && word.after().starts_with(['_', '-']);
     if !(dotted || aws || prefixed || head.starts_with(b"AIza")) {
         return None;
     }

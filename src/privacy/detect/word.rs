@@ -1,9 +1,13 @@
-//! A cursor over the words of a text. A word is a run of letters and digits, so `first_name` is two.
+//! The words of a text, each with its shape and roles, and a cursor over them.
 
-use super::lexicon::{self, Role, Roles, Spelling};
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::lexicon::{self, MAX_WORD_BYTES, Roles};
+use crate::text::{is_unspaced, plain_lowercase, words};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum WordShape {
     Lower,
     /// One capital, at the start. A lone capital is one too.
     Title,
@@ -15,16 +19,62 @@ pub(super) enum Shape {
     Code,
 }
 
+impl WordShape {
+    fn of(word: &str) -> Self {
+        if word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return Self::Lower;
+        }
+        let (capitals, digits) = (word.chars().filter(|c| c.is_uppercase()).count(), count_digits(word));
+        match (capitals, digits) {
+            (0, 0) => Self::Lower,
+            _ if digits == word.len() => Self::Digits,
+            (_, 1..) => Self::Code,
+            (1, _) if word.starts_with(char::is_uppercase) => Self::Title,
+            _ if word.contains(char::is_lowercase) => Self::Camel,
+            _ => Self::Upper,
+        }
+    }
+}
+
+/// A text with its words looked up once, so that recognisers can step through them either way.
+pub(super) struct TaggedText<'t> {
+    pub(super) text: &'t str,
+    words: Vec<(Range<usize>, WordShape, Roles)>,
+}
+
+impl<'t> TaggedText<'t> {
+    pub(super) fn new(text: &'t str) -> Self {
+        let tag = |range: Range<usize>| {
+            let word = &text[range.clone()];
+            // Each character of such a script counts as a word, which would put a cue out of reach of its value.
+            (!word.starts_with(is_unspaced)).then(|| (range, WordShape::of(word), lexicon::roles(word)))
+        };
+        Self { text, words: words(text).filter_map(tag).collect() }
+    }
+
+    pub(super) fn words(&self) -> impl Iterator<Item = Word<'_>> {
+        (0..).map_while(|index| self.word(index))
+    }
+
+    fn word(&self, index: usize) -> Option<Word<'_>> {
+        let &(Range { start, end }, shape, roles) = self.words.get(index)?;
+        Some(Word { text: self.text, start, end, shape, roles, tagged: self, index })
+    }
+}
+
+/// One word in its place in the text. Punctuation separates words, so `first_name` is two.
 #[derive(Clone, Copy)]
 pub(super) struct Word<'t> {
     pub(super) text: &'t str,
     pub(super) start: usize,
     pub(super) end: usize,
-    pub(super) shape: Shape,
+    pub(super) shape: WordShape,
     roles: Roles,
+    tagged: &'t TaggedText<'t>,
+    index: usize,
 }
 
-/// Scripts written without spaces are left out, so that a value in the middle of them still starts a word.
+/// Whether `c` can carry a value on. Only Latin, Greek and Cyrillic do: other scripts may touch a value.
 pub(super) fn is_word_char(c: char) -> bool {
     c.is_ascii_alphanumeric()
         || matches!(c, 'À'..='\u{2af}' | '\u{300}'..='\u{52f}' | 'Ḁ'..='ỿ') && !matches!(c, '×' | '÷')
@@ -35,7 +85,7 @@ pub(super) fn run_len(text: &str, limit: usize, test: impl Fn(char) -> bool) -> 
     text.char_indices().find(|&(at, c)| at >= limit || !test(c)).map_or(text.len(), |(at, _)| at)
 }
 
-/// The same, counted back from the end.
+/// How many bytes at the end of `text`, in up to `limit` characters, pass `test`.
 pub(super) fn run_len_back(text: &str, limit: usize, test: impl Fn(char) -> bool) -> usize {
     text.chars().rev().take(limit).take_while(|&c| test(c)).map(char::len_utf8).sum()
 }
@@ -45,77 +95,33 @@ pub(super) fn count_digits(text: &str) -> usize {
 }
 
 impl<'t> Word<'t> {
-    /// The first word that starts at or after `from`.
-    #[inline]
-    pub(super) fn first(text: &'t str, from: usize) -> Option<Self> {
-        let bytes = text.as_bytes();
-        let mut start = from;
-        // Most text is ASCII, which needs no decoding.
-        loop {
-            start += bytes.get(start..)?.iter().position(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())?;
-            match text.get(start..)?.chars().next()? {
-                c if is_word_char(c) => break,
-                c => start += c.len_utf8(),
-            }
-        }
-        let (mut end, mut spelling) = (start, Spelling::default());
-        let (mut capitals, mut small, mut digits) = (0_usize, 0_usize, 0_usize);
-        loop {
-            while let Some(&byte @ b'a'..=b'z') = bytes.get(end) {
-                spelling.push(char::from(byte));
-                (small, end) = (small + 1, end + 1);
-            }
-            let Some(c) = text[end..].chars().next() else { break };
-            match c {
-                'A'..='Z' => capitals += 1,
-                '0'..='9' => digits += 1,
-                _ if c.is_ascii() || !is_word_char(c) => break,
-                _ if c.is_uppercase() => capitals += 1,
-                _ => small += 1,
-            }
-            spelling.push(c);
-            end += c.len_utf8();
-        }
-        let shape = match (capitals, small, digits) {
-            (0, _, 0) => Shape::Lower,
-            (0, 0, _) => Shape::Digits,
-            (_, _, 1..) => Shape::Code,
-            (1, _, _) if text[start..].starts_with(char::is_uppercase) => Shape::Title,
-            (_, 0, _) => Shape::Upper,
-            _ => Shape::Camel,
-        };
-        let roles = if digits == 0 { lexicon::roles(spelling) } else { Roles::default() };
-        Some(Self { text, start, end, shape, roles })
-    }
-
-    #[inline]
     pub(super) fn next(self) -> Option<Self> {
-        Self::first(self.text, self.end)
+        self.tagged.word(self.index + 1)
     }
 
     pub(super) fn previous(self) -> Option<Self> {
-        let before = self.before().trim_end_matches(|c| !is_word_char(c));
-        let start = before.trim_end_matches(is_word_char).len();
-        Self::first(self.text, start).filter(|_| start < before.len())
+        self.tagged.word(self.index.checked_sub(1)?)
     }
 
     pub(super) fn following(self) -> impl Iterator<Item = Self> {
-        self.walk(Self::next)
+        (self.index + 1..).map_while(move |index| self.tagged.word(index))
     }
 
     pub(super) fn preceding(self) -> impl Iterator<Item = Self> {
-        self.walk(Self::previous)
+        (0..self.index).rev().map_while(move |index| self.tagged.word(index))
     }
 
-    /// Unlike `successors`, this reads no word before it is asked for.
-    fn walk(mut self, step: impl Fn(Self) -> Option<Self>) -> impl Iterator<Item = Self> {
-        std::iter::from_fn(move || step(self).inspect(|&word| self = word))
+    /// The whole word up to `end`, which for a key is what comes before it: `api` in `apiKey`.
+    pub(super) fn head(self, end: usize) -> Option<Self> {
+        let whole = self.tagged.word(self.index)?;
+        let head = self.text.get(whole.start..end).filter(|head| !head.is_empty())?;
+        Some(Self { end, shape: WordShape::of(head), roles: lexicon::roles(head), ..whole })
     }
 
     /// The part that says what a key holds: `Password` in `dbPassword`, `address` in `address1`.
     #[inline]
     pub(super) fn as_key(self) -> Self {
-        if !matches!(self.shape, Shape::Camel | Shape::Code) || self.len() > 40 {
+        if !matches!(self.shape, WordShape::Camel | WordShape::Code) || self.len() > 40 {
             return self;
         }
         let letters = self.as_str().trim_end_matches(|c: char| c.is_ascii_digit());
@@ -128,38 +134,29 @@ impl<'t> Word<'t> {
         } else {
             letters.trim_end_matches(|c: char| c.is_ascii_uppercase()).len()
         };
-        Self { start: self.start + hump, roles: lexicon::roles(Spelling::of(&letters[hump..])), ..self }
+        Self { start: self.start + hump, roles: lexicon::roles(&letters[hump..]), ..self }
     }
 
-    pub(super) fn has(self, role: Role) -> bool {
-        self.roles.contains(role)
+    /// Whether the word has any of `roles`.
+    pub(super) fn has(self, roles: Roles) -> bool {
+        self.roles.intersects(roles)
     }
 
-    pub(super) fn has_any(self, roles: Roles) -> bool {
-        self.roles.overlaps(roles)
-    }
-
-    /// Whether it is one of the space-separated `words`, whatever its case and accents.
-    #[inline]
-    pub(super) fn is(self, words: &str) -> bool {
+    /// Whether the word is one of the space-separated `list`, whatever its case and accents.
+    pub(super) fn is(self, list: &str) -> bool {
         let written = self.as_str();
-        if self.len() > 24 {
-            false
-        } else if written.is_ascii() {
-            let initial = written.bytes().next().unwrap_or_default().to_ascii_lowercase();
-            let words = words.as_bytes();
-            let is_gap = |at: usize| words.get(at).is_none_or(|&byte| byte <= b' ');
-            memchr::memchr_iter(initial, words).any(|at| {
-                is_gap(at.wrapping_sub(1))
-                    && is_gap(at + written.len())
-                    && words
-                        .get(at..at + written.len())
-                        .is_some_and(|word| word.eq_ignore_ascii_case(written.as_bytes()))
-            })
-        } else {
-            let spelling = Spelling::of(written);
-            words.split_ascii_whitespace().any(|word| Spelling::of(word) == spelling)
+        if written.len() > MAX_WORD_BYTES {
+            return false;
         }
+        let plain = if written.is_ascii() { Cow::Borrowed(written) } else { Cow::Owned(plain_lowercase(written)) };
+        let (word, list) = (plain.as_bytes(), list.as_bytes());
+        let Some(initial) = word.first() else { return false };
+        let is_gap = |at: usize| list.get(at).is_none_or(u8::is_ascii_whitespace);
+        memchr::memchr_iter(initial.to_ascii_lowercase(), list).any(|at| {
+            is_gap(at.wrapping_sub(1))
+                && is_gap(at + word.len())
+                && list.get(at..at + word.len()).is_some_and(|listed| listed.eq_ignore_ascii_case(word))
+        })
     }
 
     pub(super) fn as_str(self) -> &'t str {

@@ -3,67 +3,66 @@
 mod context;
 mod run;
 mod spelling;
+mod stated;
 
 use std::ops::Range;
 
 use foldhash::HashSet;
 
-use self::run::{Run, Verdict};
-use super::Finding;
-use super::lexicon::{Role, Roles, Spelling};
-use super::word::{Shape, Word};
+use self::run::{NameRun, NameVerdict};
+use super::lexicon::Roles;
+use super::span::Finding;
+use super::word::Word;
 use crate::privacy::DataKind;
+use crate::text::plain_lowercase;
 
 /// The words that matter even without a capital.
-pub(super) const CUES: Roles = Roles::of(&[Role::NameField, Role::PersonCue, Role::GivenName, Role::Title]);
+pub(super) const CUES: Roles = Roles::NAME_FIELD.union(Roles::PERSON_CUE).union(Roles::GIVEN_NAME).union(Roles::TITLE);
 
 /// Gathers the names of one text.
 #[derive(Default)]
-pub(super) struct CallerNames {
+pub(super) struct NameFinder {
     found: Vec<Range<usize>>,
     /// The words of those names. One of them on its own, anywhere in the text, is the same person.
-    known: HashSet<Spelling>,
-    undecided: Vec<(Spelling, Range<usize>)>,
+    known: HashSet<String>,
+    /// The runs that are names only if their last word turns out to be known.
+    undecided: Vec<(String, Range<usize>)>,
     /// The end of the last run that was judged, name or not.
     read_to: usize,
 }
 
-impl CallerNames {
-    /// `key` is the word as [`Word::as_key`] gives it.
-    #[inline]
+impl NameFinder {
+    /// Looks for a name at `word`, of which `key` is the part that [`Word::as_key`] gives.
     pub(super) fn read(&mut self, word: Word<'_>, key: Word<'_>) {
-        if word.start >= self.read_to && (word.shape != Shape::Lower || word.has_any(CUES)) {
-            self.judge(word, key);
+        if word.start < self.read_to {
+            return;
         }
-    }
-
-    fn judge(&mut self, word: Word<'_>, key: Word<'_>) {
-        if let Some(range) = context::in_field(key).or_else(|| context::in_lower_case(word)) {
+        if let Some(range) = stated::in_field(key).or_else(|| stated::in_lower_case(word)) {
             self.accept(word.text, range);
-        } else if spelling::is_name_word(word) && !word.has(Role::Title) {
-            let run = Run::starting_at(word);
+        } else if spelling::is_name_word(word) && !word.has(Roles::TITLE) {
+            let run = NameRun::starting_at(word);
             let range = word.start..run.last.end;
             self.read_to = range.end;
             let since_last_name = self.found.last().and_then(|name| word.text.get(name.end..word.start));
             match run.verdict() {
-                Verdict::Name => self.accept(word.text, range),
-                Verdict::Possible if matches!(since_last_name, Some(" and " | " y " | " & ")) => {
+                NameVerdict::Name => self.accept(word.text, range),
+                NameVerdict::Possible if matches!(since_last_name, Some(" and " | " y " | " & ")) => {
                     self.accept(word.text, range);
                 }
-                Verdict::Possible => self.undecided.push((Spelling::of(run.last.as_str()), range)),
-                Verdict::Other => {}
+                NameVerdict::Possible => self.undecided.push((plain_lowercase(run.last.as_str()), range)),
+                NameVerdict::Other => {}
             }
         }
     }
 
     fn accept(&mut self, text: &str, range: Range<usize>) {
-        self.known.extend(text[range.clone()].split(' ').map(Spelling::of));
+        self.known.extend(text[range.clone()].split(' ').map(plain_lowercase));
         self.read_to = range.end;
         self.found.push(range);
     }
 
     pub(super) fn into_findings(self) -> impl Iterator<Item = Finding> {
-        let repeats = self.undecided.into_iter().filter(move |(spelling, _)| self.known.contains(spelling));
+        let repeats = self.undecided.into_iter().filter(move |(last, _)| self.known.contains(last));
         self.found.into_iter().chain(repeats.map(|(_, range)| range)).map(|range| (DataKind::Person, range))
     }
 }

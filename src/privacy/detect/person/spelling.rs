@@ -1,30 +1,25 @@
 //! What one word's spelling says about whether it is a name.
 
-use crate::privacy::detect::lexicon::{self, Role, Roles, Spelling};
-use crate::privacy::detect::word::{Shape, Word};
+use crate::privacy::detect::lexicon::{self, Roles};
+use crate::privacy::detect::word::{Word, WordShape};
 
-/// Endings that make surnames in many languages, and few English or Spanish words.
-const SURNAME_ENDINGS: &[&str] = &[
-    "son", "sen", "dóttir", "ez", "ski", "sky", "ska", "cki", "cka", "wicz", "czyk", "vich", "vic", "ić", "ov", "ova",
-    "ová", "ev", "eva", "enko", "escu", "nen", "berg", "ström", "qvist", "gaard", "stein", "mann", "meyer", "elli",
-    "etti", "ucci", "otti", "poulos", "akis", "oglu", "oğlu", "dze", "shvili", "moto", "mura", "gawa",
-];
+/// Endings of common surnames that few English or Spanish words share.
+const SURNAME_ENDINGS: &[&str] =
+    &["son", "sen", "ez", "ski", "sky", "ska", "vich", "ov", "ova", "berg", "stein", "mann"];
 /// Endings of English and Spanish words that are rare in names.
 const WORD_ENDINGS: &[&str] = &[
     "tion", "sion", "ment", "ness", "ity", "ing", "ed", "ly", "ive", "ous", "ful", "less", "able", "ible", "ance",
     "ence", "ship", "ism", "ist", "ogy", "phy", "ure", "ic", "ical", "nal", "ial", "ual", "tal", "ral", "ary", "ory",
     "ize", "ise", "ate", "tor", "ción", "sión", "dad", "gía", "ría", "fía", "miento", "mente", "ico", "ica", "ivo",
-    "iva", "ado", "ada", "ario", "aria", "arian", "ncia", "itis", "osis",
+    "iva", "ado", "ada", "ario", "aria", "ncia",
 ];
-/// Letters that English words hardly put together.
-const FOREIGN_PAIRS: &[&str] = &["aa", "ii", "uu", "yy", "ij", "sz", "cz", "zs", "kh", "zh", "dz", "rz", "kk", "sch"];
 
 pub(super) fn is_listed(word: Word<'_>) -> bool {
-    word.has(Role::GivenName) || word.has(Role::AmbiguousName) || word.has(Role::Surname)
+    word.has(Roles::GIVEN_NAME | Roles::AMBIGUOUS_NAME | Roles::SURNAME)
 }
 
 pub(super) fn is_initial(word: Word<'_>) -> bool {
-    word.shape == Shape::Title && word.as_str().chars().nth(1).is_none()
+    word.shape == WordShape::Title && word.as_str().chars().nth(1).is_none()
 }
 
 /// Whether a name may start or go on with this word.
@@ -32,13 +27,13 @@ pub(super) fn is_name_word(word: Word<'_>) -> bool {
     let is_prefixed =
         |prefix: &&str| word.as_str().strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase));
     match word.shape {
-        Shape::Title if is_initial(word) => word.after().starts_with(['.', '\'', '’', 'ª']) && !word.is("i"),
-        Shape::Title => !word.has(Role::Ordinary) || is_listed(word),
-        Shape::Camel => {
-            word.len() < 14 && !word.has(Role::ProperNoun) && ["Mc", "Mac", "De", "Di", "Le"].iter().any(is_prefixed)
+        WordShape::Title if is_initial(word) => word.after().starts_with(['.', '\'', '’', '°']) && !word.is("i"),
+        WordShape::Title => !word.has(Roles::ORDINARY) || is_listed(word),
+        WordShape::Camel => {
+            word.len() < 14 && !word.has(Roles::PROPER_NOUN) && ["Mc", "Mac", "De", "Di", "Le"].iter().any(is_prefixed)
         }
-        Shape::Upper => {
-            word.len() > 3 && (word.has(Role::GivenName) || word.has(Role::Surname) && !word.has(Role::Vocabulary))
+        WordShape::Upper => {
+            word.len() > 3 && (word.has(Roles::GIVEN_NAME) || word.has(Roles::SURNAME) && !word.has(Roles::VOCABULARY))
         }
         _ => false,
     }
@@ -54,31 +49,25 @@ fn has_ending(word: Word<'_>, endings: &[&str]) -> bool {
 }
 
 pub(super) fn is_surname(word: Word<'_>) -> bool {
-    let is_other = word.has(Role::Vocabulary) || word.has(Role::Ordinary) || word.has(Role::ProperNoun);
-    word.has(Role::Surname) || word.shape == Shape::Camel || !is_other && has_ending(word, SURNAME_ENDINGS)
+    let is_other = word.has(Roles::VOCABULARY | Roles::ORDINARY | Roles::PROPER_NOUN);
+    word.has(Roles::SURNAME) || word.shape == WordShape::Camel || !is_other && has_ending(word, SURNAME_ENDINGS)
 }
 
-/// Whether it is, as far as can be told, neither a common word nor a known place or brand.
+/// Whether the word is, as far as can be told, neither a common word nor a known place or brand.
 pub(super) fn is_unfamiliar(word: Word<'_>) -> bool {
-    const KNOWN: Roles = Roles::of(&[
-        Role::Vocabulary,
-        Role::Ordinary,
-        Role::ProperNoun,
-        Role::Institution,
-        Role::PersonCue,
-        Role::Month,
-    ]);
-    let singular =
-        || word.as_str().strip_suffix('s').map(|stem| lexicon::roles(Spelling::of(stem))).unwrap_or_default();
+    let familiar = Roles::VOCABULARY
+        | Roles::ORDINARY
+        | Roles::PROPER_NOUN
+        | Roles::INSTITUTION
+        | Roles::PERSON_CUE
+        | Roles::MONTH;
+    let is_plural = || word.as_str().strip_suffix('s').is_some_and(|stem| lexicon::roles(stem).intersects(familiar));
     word.len() > 2
-        && !word.has_any(KNOWN)
-        && (is_listed(word) || is_surname(word) || !has_ending(word, WORD_ENDINGS) && !singular().overlaps(KNOWN))
+        && !word.has(familiar)
+        && (is_listed(word) || is_surname(word) || !has_ending(word, WORD_ENDINGS) && !is_plural())
 }
 
-/// Whether it is spelt as English words are not.
-pub(super) fn is_foreign(word: Word<'_>) -> bool {
-    let written = word.as_str();
-    !written.is_ascii()
-        || written.ends_with(['a', 'i', 'o', 'u', 'j'])
-        || FOREIGN_PAIRS.iter().any(|pair| written.contains(pair))
+/// Whether the word has an accent or ends in a full vowel, as many names and few English words do.
+pub(super) fn is_unlike_english(word: Word<'_>) -> bool {
+    !word.as_str().is_ascii() || word.as_str().ends_with(['a', 'i', 'o', 'u'])
 }

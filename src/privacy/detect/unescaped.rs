@@ -3,19 +3,20 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::LABELS;
+use super::span::LABEL_NAMES;
 use crate::privacy::Pattern;
+use crate::privacy::label::Placeholder;
 
-/// Stands for a label. No value or cue is made of it, so redacting twice changes nothing.
+/// The character that stands for a label. No value or cue is made of it, so redacting twice changes nothing.
 pub(super) const MASK: char = '\u{1}';
 
-pub(super) struct Plain<'t> {
+pub(super) struct Unescaped<'t> {
     text: Cow<'t, str>,
-    /// The plain and the original offset at the end of each replacement.
+    /// The unescaped and the original offset at the end of each replacement.
     shifts: Vec<(usize, usize)>,
 }
 
-impl<'t> Plain<'t> {
+impl<'t> Unescaped<'t> {
     pub(super) fn new(original: &'t str, patterns: &[Pattern]) -> Self {
         let (mut text, mut shifts) = (String::new(), Vec::new());
         let (mut copied, mut read) = (0, 0);
@@ -54,7 +55,7 @@ impl<'t> Plain<'t> {
         self.text[range.clone()].chars().all(|c| c == MASK)
     }
 
-    /// Where a range of the plain text stands in the original.
+    /// Where a range of the unescaped text stands in the original.
     pub(super) fn original(&self, range: &Range<usize>) -> Range<usize> {
         let offset = |at: usize| {
             let passed = &self.shifts[..self.shifts.partition_point(|&(plain, _)| plain <= at)];
@@ -80,14 +81,9 @@ fn escape(rest: &str) -> Option<(char, usize)> {
     }
 }
 
+/// The length of the placeholder that `rest` starts with, if a redactor with these patterns could have written it.
 fn label_len(rest: &str, patterns: &[Pattern]) -> Option<usize> {
-    let inner = rest.strip_prefix('<').filter(|inner| inner.starts_with(|c: char| c.is_ascii_uppercase()))?;
-    let len = inner.bytes().position(|byte| !byte.is_ascii_alphanumeric() && byte != b'_')?;
-    let inside = &inner[..len];
-    let name = match inside.rsplit_once('_') {
-        Some((name, hash)) if hash.len() == 8 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) => name,
-        _ => inside,
-    };
-    let known = LABELS.iter().any(|(_, label)| *label == name) || patterns.iter().any(|pattern| pattern.name == name);
-    (known && inner[len..].starts_with('>')).then_some(len + 2)
+    let Placeholder { name, len, .. } = Placeholder::parse(rest)?;
+    let is_built_in = LABEL_NAMES.iter().any(|(_, built_in)| *built_in == name);
+    (is_built_in || patterns.iter().any(|pattern| pattern.name == name)).then_some(len)
 }
