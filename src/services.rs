@@ -1,26 +1,24 @@
-//! What the proxy and the API share for the life of the process.
+//! Wires together the parts that the proxy, the API and the commands share.
 
-use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
-use moka::sync::Cache;
 use secrecy::SecretString;
 
 use crate::config::{Live, Policy};
-use crate::domain::{Clock, TenantId};
+use crate::domain::{Clock, HoldsUserData};
 use crate::identity::Tenant;
 use crate::memory::Memories;
-use crate::state::{FactCache, Sessions};
+use crate::state::{FactCache, SessionDirectory};
 use crate::store::{Store, StoreError};
 use crate::summary::Summariser;
 use crate::telemetry::{Fault, Metrics};
 use crate::thread::Threads;
 use crate::upstream::{Clients, SetupError};
+use crate::users::{TenantDirectory, Users};
 use crate::worker::Worker;
 
 /// How often expired records are deleted. Reads never return one in the meantime.
 pub const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
-const TENANTS_REMEMBERED: u64 = 10_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -40,10 +38,8 @@ pub struct Services {
     pub clients: Clients,
     pub worker: Worker,
     pub metrics: Metrics,
-    /// A tenant's first writes may still be queued when someone erases one of its users.
-    pub(crate) tenants_seen: Cache<TenantId, ()>,
-    /// The time up to which other processes' erasures have been applied to the caches.
-    pub(crate) erasures_followed: AtomicI64,
+    pub tenants: TenantDirectory,
+    pub users: Users,
 }
 
 impl Services {
@@ -56,37 +52,32 @@ impl Services {
         let summariser =
             Summariser::start(store.clone(), memories.clone(), clients.clone(), metrics.clone(), clock.clone());
         let worker = Worker::start(store.clone(), memories.clone(), metrics.clone(), summariser);
-        Ok(Self {
-            tenants_seen: Cache::new(TENANTS_REMEMBERED),
-            erasures_followed: clock.now().0.into(),
-            policy: Live::new(policy),
-            clock,
-            store,
-            threads: Threads::default(),
-            facts: FactCache::default(),
-            memories,
-            clients,
-            worker,
-            metrics,
-        })
+        let (policy, threads, facts) = (Live::new(policy), Threads::default(), FactCache::default());
+        let tenants = TenantDirectory::new(store.clone(), policy.clone());
+        // Every cache or queue that holds a user's data belongs in this list, or an erasure misses it.
+        let holders: Vec<Box<dyn HoldsUserData>> =
+            vec![Box::new(threads.clone()), Box::new(facts.clone()), Box::new(worker.clone())];
+        let users =
+            Users::new(store.clone(), memories.clone(), tenants.clone(), policy.clone(), clock.clone(), holders);
+        Ok(Self { policy, clock, store, threads, facts, memories, clients, worker, metrics, tenants, users })
     }
 
     /// The sessions of the `chosen` tenant, or of all.
-    pub async fn sessions(&self, chosen: Option<&Tenant>) -> Result<Sessions, StoreError> {
+    pub async fn sessions(&self, chosen: Option<&Tenant>) -> Result<SessionDirectory, StoreError> {
         let (store, policy, clock) = (self.store.clone(), self.policy.current(), self.clock.clone());
-        Ok(Sessions { store, policy, clock, tenants: self.tenants(chosen).await? })
+        Ok(SessionDirectory { store, policy, clock, tenants: self.tenants.list(chosen).await? })
     }
 
     /// Deletes what has expired, and the least recently used sessions past each tenant's limit.
     pub async fn sweep(&self) {
         self.threads.drop_idle(self.clock.now());
-        if let Err(error) = self.follow_erasures().await {
+        if let Err(error) = self.users.follow_erasures().await {
             self.metrics.fault(Fault::StoreRead, &error);
         }
         let policy = self.policy.current();
-        let most_sessions =
+        let max_sessions =
             |id| policy.rules(Tenant::with_id(&policy, self.store.hasher(), id).name.as_deref()).sessions.max;
-        if let Err(error) = self.store.sweep(most_sessions).await {
+        if let Err(error) = self.store.sweep(max_sessions).await {
             self.metrics.fault(Fault::StoreWrite, &error);
         }
     }
@@ -98,4 +89,14 @@ impl Services {
         }
         self.store.close().await;
     }
+}
+
+// SHIM: the whole block.
+#[rustfmt::skip]
+impl Services {
+    pub fn welcome(&self, tenant: &Tenant) { self.tenants.note_call(tenant) }
+    pub async fn one_tenant(&self, chosen: Option<&Tenant>) -> Result<Tenant, crate::users::TenantChoiceError> { self.tenants.resolve(chosen, None).await }
+    pub async fn export_memories(&self, scopes: &crate::memory::ScopeSet, by: crate::users::Actor) -> Result<crate::users::MemoryExport, crate::users::DisclosureError> { self.users.export_memories(scopes, by).await }
+    pub async fn erase_user(&self, chosen: Option<&Tenant>, name: &str, by: crate::users::Actor) -> Result<crate::users::Erased, crate::memory::MemoryError> { self.users.erase(chosen, name, by, self.worker.drain()).await }
+    pub async fn audit_log(&self, tenant: crate::domain::TenantId, offset: u64, limit: u64) -> Result<crate::users::AuditPage, StoreError> { self.users.audit_log(tenant, offset, limit).await }
 }

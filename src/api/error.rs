@@ -110,17 +110,17 @@ impl From<ImportError> for ApiError {
     }
 }
 
-macro_rules! from_rejection {
-    ($($rejection:ty),*) => {$(
-        impl From<$rejection> for ApiError {
-            fn from(rejection: $rejection) -> Self {
-                Self::new(rejection.status(), rejection.body_text())
-            }
-        }
-    )*};
+impl From<PathRejection> for ApiError {
+    fn from(rejection: PathRejection) -> Self {
+        Self::new(rejection.status(), rejection.body_text())
+    }
 }
 
-from_rejection!(PathRejection, QueryRejection);
+impl From<QueryRejection> for ApiError {
+    fn from(rejection: QueryRejection) -> Self {
+        Self::new(rejection.status(), rejection.body_text())
+    }
+}
 
 pub(super) async fn no_such_route() -> ApiError {
     ApiError::new(StatusCode::NOT_FOUND, "there is no such route")

@@ -6,14 +6,14 @@ use axum::response::{IntoResponse, Response};
 use http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, StatusCode};
 
-use super::Api;
+use super::caller::ApiState;
 use super::error::ApiError;
 use crate::identity::check_api_site;
 
-/// They tell nothing, and orchestrators call them under names of their own.
+/// The routes that any host name may reach: they tell nothing, and orchestrators use names of their own.
 pub(super) const PROBES: [&str; 2] = ["/_tersa/ready", "/_tersa/health"];
 
-pub(super) async fn guard(State(api): State<Api>, request: Request, next: Next) -> Response {
+pub(super) async fn guard(State(api): State<ApiState>, request: Request, next: Next) -> Response {
     let site = check_api_site(request.headers(), &api.services.policy.current().server.allowed_hosts);
     let mut response = match site {
         Err(foreign) if !PROBES.contains(&request.uri().path()) => {

@@ -1,62 +1,59 @@
 //! The routes under `/v1/memories`.
 
-use std::sync::Arc;
-
+use axum::Json;
 use axum::body::Body;
-use axum::extract::rejection::PathRejection;
-use axum::extract::{FromRequestParts, Path, Query, State};
-use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::extract::{FromRequestParts, Query};
 use http::StatusCode;
 use http::request::Parts;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::Api;
-use super::access::{Access, Within};
-use super::body::{self, JsonBody};
+use super::caller::{ApiCaller, ApiState, TargetTenant};
 use super::error::{ApiError, ApiResult};
+use super::extract::{JsonBody, PathParams, QueryParams, read_body};
+use super::schemas::{self, ScopeQuery};
 use crate::concurrency::detached;
-use crate::config::Rules;
 use crate::domain::{MemoryKind, RecordId};
 use crate::memory::rules::Reach;
 use crate::memory::{
     self, Explanation, Imported, Include, Listing, MemoryError, MemoryPage, MemoryView, NewMemory, ScopeSet,
 };
-use crate::users::{Actor, MAX_IMPORT_BYTES, MemoryExport, ScopeSelector, read_memories};
+use crate::users::{MAX_IMPORT_BYTES, MemoryExport, ScopeSelector, read_memories};
 
-const USUAL_PAGE: usize = 100;
+const DEFAULT_LIMIT: usize = 100;
 
-pub(super) fn routes() -> Router<Api> {
-    Router::new()
-        .route("/_tersa/v1/memories", get(list).post(add))
-        .route("/_tersa/v1/memories/export", get(export))
-        .route("/_tersa/v1/memories/import", post(import))
-        .route("/_tersa/v1/memories/explain", post(explain))
-        .route("/_tersa/v1/memories/{id}", get(show).patch(correct).delete(delete))
+pub(super) fn routes() -> OpenApiRouter<ApiState> {
+    OpenApiRouter::new()
+        .routes(routes!(list_memories, add_memory))
+        .routes(routes!(show_memory, correct_memory, delete_memory))
+        .routes(routes!(export_memories))
+        .routes(routes!(import_memories))
+        .routes(routes!(explain_memory))
 }
 
-/// The scope that the query names.
-pub(super) struct Scope {
-    audience: ScopeSet,
-    rules: Arc<Rules>,
+/// An authenticated caller, with the scope that its query names.
+struct ScopedCaller {
+    caller: ApiCaller,
+    tenant: TargetTenant,
+    scopes: ScopeSet,
 }
 
-impl FromRequestParts<Api> for Scope {
+impl FromRequestParts<ApiState> for ScopedCaller {
     type Rejection = ApiError;
 
-    async fn from_request_parts(request: &mut Parts, api: &Api) -> ApiResult<Self> {
-        let access = Access::from_request_parts(request, api).await?;
-        let whose = Query::<ScopeSelector>::try_from_uri(&request.uri)?.0;
-        let Within { tenant, rules } = Within::of_user(api, &access, whose.user.as_deref()).await?;
-        let audience = whose.audience(api.services.store.hasher(), tenant)?;
-        Ok(Self { audience, rules })
+    async fn from_request_parts(request: &mut Parts, api: &ApiState) -> ApiResult<Self> {
+        let caller = ApiCaller::from_request_parts(request, api).await?;
+        let selector = Query::<ScopeSelector>::try_from_uri(&request.uri)?.0;
+        let tenant = caller.target(selector.user.as_deref()).await?;
+        Ok(Self { scopes: selector.scope_set(api.services.store.hasher(), tenant.id)?, caller, tenant })
     }
 }
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(super) struct Choice {
+struct MemoriesQuery {
     /// Words to search for. The best matches in force come first, on one page.
     q: Option<String>,
     /// List superseded memories too.
@@ -70,116 +67,112 @@ pub(super) struct Choice {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Addition {
+#[schema(as = Addition)]
+struct AddRequest {
     text: String,
     /// `semantic`, the default, `episodic` or `procedural`.
     #[schema(value_type = Option<String>)]
     kind: Option<MemoryKind>,
     /// By default it is read from the text.
+    #[schema(value_type = Option<schemas::Reach>)]
     reach: Option<Reach>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Wording {
+struct Wording {
     text: String,
 }
 
 #[derive(Serialize, ToSchema)]
-pub(super) struct Explained {
+struct Explained {
+    #[schema(value_type = Vec<schemas::Explanation>)]
     clauses: Vec<Explanation>,
 }
 
 /// List or search the memories of a scope.
-#[utoipa::path(get, path = "/_tersa/v1/memories", tag = "memories", operation_id = "list_memories",
-    params(ScopeSelector, Choice), responses((status = 200, body = MemoryPage)))]
-pub(super) async fn list(State(api): State<Api>, scope: Scope, uri: http::Uri) -> ApiResult<Json<MemoryPage>> {
-    let Query(Choice { q, superseded, limit, offset }) = Query::try_from_uri(&uri)?;
-    let (memories, limit) = (&api.services.memories, limit.unwrap_or(USUAL_PAGE).max(1));
+#[utoipa::path(get, path = "/_tersa/v1/memories", tag = "memories",
+    params(ScopeQuery, MemoriesQuery), responses((status = 200, body = schemas::MemoryPage)))]
+async fn list_memories(
+    ScopedCaller { caller, scopes, .. }: ScopedCaller,
+    QueryParams(MemoriesQuery { q, superseded, limit, offset }): QueryParams<MemoriesQuery>,
+) -> ApiResult<Json<MemoryPage>> {
+    let (memories, limit) = (&caller.services.memories, limit.unwrap_or(DEFAULT_LIMIT).max(1));
     if let Some(query) = q.filter(|query| !query.trim().is_empty()) {
-        let memories = memories.search(&scope.audience, &query, limit).await?;
+        let memories = memories.search(&scopes, &query, limit).await?;
         return Ok(Json(MemoryPage { total: memories.len(), memories, next_offset: None }));
     }
     let include = if superseded { Include::Superseded } else { Include::InForce };
-    Ok(Json(memories.list(&scope.audience, Listing { include, offset, limit }).await?))
+    Ok(Json(memories.list(&scopes, Listing { include, offset, limit }).await?))
 }
 
 /// Add a memory, which may confirm or supersede one that is there.
-#[utoipa::path(post, path = "/_tersa/v1/memories", tag = "memories", operation_id = "add_memory",
-    params(ScopeSelector), request_body = Addition, responses((status = 201, body = MemoryView)))]
-pub(super) async fn add(
-    State(api): State<Api>,
-    scope: Scope,
-    JsonBody(Addition { text, kind, reach }): JsonBody<Addition>,
+#[utoipa::path(post, path = "/_tersa/v1/memories", tag = "memories",
+    params(ScopeQuery), request_body = AddRequest, responses((status = 201, body = schemas::MemoryView)))]
+async fn add_memory(
+    ScopedCaller { caller, tenant, scopes }: ScopedCaller,
+    JsonBody(AddRequest { text, kind, reach }): JsonBody<AddRequest>,
 ) -> ApiResult<(StatusCode, Json<MemoryView>)> {
     let new = NewMemory { text, kind, reach, ..NewMemory::default() };
-    Ok((StatusCode::CREATED, Json(api.services.memories.add(&scope.audience, &scope.rules, &new).await?)))
+    Ok((StatusCode::CREATED, Json(caller.services.memories.add(&scopes, &tenant.rules, &new).await?)))
 }
 
 /// Show a memory and where it came from.
-#[utoipa::path(get, path = "/_tersa/v1/memories/{id}", tag = "memories", operation_id = "show_memory",
-    params(("id" = String, Path)), responses((status = 200, body = MemoryView)))]
-pub(super) async fn show(
-    State(api): State<Api>,
-    within: Within,
-    id: Result<Path<String>, PathRejection>,
-) -> ApiResult<Json<MemoryView>> {
-    Ok(Json(api.services.memories.get(within.tenant, memory_id(&id?)?).await?))
+#[utoipa::path(get, path = "/_tersa/v1/memories/{id}", tag = "memories",
+    params(("id" = String, Path)), responses((status = 200, body = schemas::MemoryView)))]
+async fn show_memory(caller: ApiCaller, PathParams(id): PathParams<String>) -> ApiResult<Json<MemoryView>> {
+    let tenant = caller.target(None).await?;
+    Ok(Json(caller.services.memories.get(tenant.id, memory_id(&id)?).await?))
 }
 
 /// Supersede a memory with a new text, in which its labels may stay. The new memory has a new id.
-#[utoipa::path(patch, path = "/_tersa/v1/memories/{id}", tag = "memories", operation_id = "correct_memory",
-    params(("id" = String, Path)), request_body = Wording, responses((status = 200, body = MemoryView)))]
-pub(super) async fn correct(
-    State(api): State<Api>,
-    within: Within,
-    id: Result<Path<String>, PathRejection>,
+#[utoipa::path(patch, path = "/_tersa/v1/memories/{id}", tag = "memories",
+    params(("id" = String, Path)), request_body = Wording, responses((status = 200, body = schemas::MemoryView)))]
+async fn correct_memory(
+    caller: ApiCaller,
+    PathParams(id): PathParams<String>,
     JsonBody(Wording { text }): JsonBody<Wording>,
 ) -> ApiResult<Json<MemoryView>> {
-    Ok(Json(api.services.memories.correct(within.tenant, &within.rules, memory_id(&id?)?, &text).await?))
+    let tenant = caller.target(None).await?;
+    Ok(Json(caller.services.memories.correct(tenant.id, &tenant.rules, memory_id(&id)?, &text).await?))
 }
 
 /// Delete a memory and those that it superseded.
-#[utoipa::path(delete, path = "/_tersa/v1/memories/{id}", tag = "memories", operation_id = "delete_memory",
+#[utoipa::path(delete, path = "/_tersa/v1/memories/{id}", tag = "memories",
     params(("id" = String, Path)), responses((status = 204)))]
-pub(super) async fn delete(
-    State(api): State<Api>,
-    within: Within,
-    id: Result<Path<String>, PathRejection>,
-) -> ApiResult<StatusCode> {
-    api.services.memories.delete(within.tenant, &within.rules, memory_id(&id?)?).await?;
+async fn delete_memory(caller: ApiCaller, PathParams(id): PathParams<String>) -> ApiResult<StatusCode> {
+    let tenant = caller.target(None).await?;
+    caller.services.memories.delete(tenant.id, &tenant.rules, memory_id(&id)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// Export a scope's memories with real values. This is audited.
-#[utoipa::path(get, path = "/_tersa/v1/memories/export", tag = "memories", operation_id = "export_memories",
-    params(ScopeSelector), responses((status = 200, body = MemoryExport)))]
-pub(super) async fn export(State(api): State<Api>, scope: Scope, by: Actor) -> ApiResult<Json<MemoryExport>> {
-    Ok(Json(api.services.export_memories(&scope.audience, by).await?))
+#[utoipa::path(get, path = "/_tersa/v1/memories/export", tag = "memories",
+    params(ScopeQuery), responses((status = 200, body = schemas::MemoryExport)))]
+async fn export_memories(ScopedCaller { caller, scopes, .. }: ScopedCaller) -> ApiResult<Json<MemoryExport>> {
+    Ok(Json(caller.services.users.export_memories(&scopes, caller.actor).await?))
 }
 
 /// Import an export, a JSON array or JSON Lines, of up to 32 MiB.
-#[utoipa::path(post, path = "/_tersa/v1/memories/import", tag = "memories", operation_id = "import_memories",
-    params(ScopeSelector), request_body = Vec<NewMemory>, responses((status = 200, body = Imported)))]
-pub(super) async fn import(State(api): State<Api>, scope: Scope, body: Body) -> ApiResult<Json<Imported>> {
-    let file = body::read(&api, body, MAX_IMPORT_BYTES).await?;
-    let import = async move {
-        Ok(Json(api.services.memories.import(&scope.audience, &scope.rules, &read_memories(&file)?).await?))
-    };
+#[utoipa::path(post, path = "/_tersa/v1/memories/import", tag = "memories",
+    params(ScopeQuery), request_body = Vec<schemas::NewMemory>, responses((status = 200, body = schemas::Imported)))]
+async fn import_memories(
+    ScopedCaller { caller, tenant, scopes }: ScopedCaller,
+    body: Body,
+) -> ApiResult<Json<Imported>> {
+    let file = read_body(&caller.services, body, MAX_IMPORT_BYTES).await?;
+    let import =
+        async move { Ok(Json(caller.services.memories.import(&scopes, &tenant.rules, &read_memories(&file)?).await?)) };
     // Reading and redacting a large file is long computation, so it gets a thread and holds up no call.
     detached(import).await.ok_or_else(|| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, "the import failed"))?
 }
 
 /// Tell what the gate would keep of a text, and why it would refuse the rest. Nothing is stored.
-#[utoipa::path(post, path = "/_tersa/v1/memories/explain", tag = "memories", operation_id = "explain_memory",
+#[utoipa::path(post, path = "/_tersa/v1/memories/explain", tag = "memories",
     request_body = Wording, responses((status = 200, body = Explained)))]
-pub(super) async fn explain(
-    State(api): State<Api>,
-    access: Access,
-    JsonBody(Wording { text }): JsonBody<Wording>,
-) -> Json<Explained> {
-    let policy = api.services.policy.current();
-    let rules = policy.rules(access.only().and_then(|tenant| tenant.name.as_deref()));
+async fn explain_memory(caller: ApiCaller, JsonBody(Wording { text }): JsonBody<Wording>) -> Json<Explained> {
+    let policy = caller.services.policy.current();
+    let rules = policy.rules(caller.tenant.as_ref().and_then(|tenant| tenant.name.as_deref()));
     Json(Explained { clauses: memory::explain(&text, rules) })
 }
 

@@ -1,68 +1,47 @@
-//! The OpenAPI document, assembled from the handlers' annotations.
+//! The routes of the API, and the OpenAPI document that their annotations give.
 
 use axum::Json;
 use http::StatusCode;
 use serde_json::{Value, json};
 use utoipa::OpenApi;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
+use super::caller::ApiState;
 use super::guard::PROBES;
 use super::{memories, operations, session_steps, sessions, users};
 
 #[derive(OpenApi)]
-#[openapi(
-    info(title = "Tersa", description = "The report, memories, sessions and users of a running Tersa."),
-    paths(
-        document,
-        operations::ready,
-        operations::health,
-        operations::metrics,
-        operations::flush,
-        operations::report,
-        memories::list,
-        memories::add,
-        memories::show,
-        memories::correct,
-        memories::delete,
-        memories::export,
-        memories::import,
-        memories::explain,
-        sessions::list_sessions,
-        sessions::show_session,
-        sessions::patch_session,
-        sessions::delete_session,
-        sessions::list_versions,
-        sessions::show_version,
-        session_steps::expect_event,
-        session_steps::deliver_event,
-        session_steps::claim_action,
-        session_steps::show_action,
-        session_steps::report_action,
-        users::export,
-        users::erase,
-        users::reveal,
-        users::audit,
-    )
-)]
-struct Annotated;
+#[openapi(info(title = "Tersa", description = "The report, memories, sessions and users of a running Tersa."))]
+struct ApiInfo;
+
+pub(super) fn routes() -> OpenApiRouter<ApiState> {
+    OpenApiRouter::with_openapi(ApiInfo::openapi())
+        .routes(routes!(openapi))
+        .merge(operations::routes())
+        .merge(memories::routes())
+        .merge(sessions::routes())
+        .merge(session_steps::routes())
+        .merge(users::routes())
+}
 
 /// This document.
-#[utoipa::path(get, path = "/_tersa/openapi.json", tag = "operations", operation_id = "openapi",
-    responses((status = 200, body = Object)))]
-pub(super) async fn document() -> Json<Value> {
-    let mut document = json!(Annotated::openapi());
+#[utoipa::path(get, path = "/_tersa/openapi.json", tag = "operations", responses((status = 200, body = Object)))]
+async fn openapi() -> Json<Value> {
+    let mut document = json!(routes().into_openapi());
     document["components"]["securitySchemes"] = json!({"bearer": {"type": "http", "scheme": "bearer",
         "description": "The admin token, or a tenant's own provider credential"}});
     document["components"]["schemas"]["Error"] = json!({"type": "object", "required": ["error"], "properties": {
         "error": {"type": "object", "required": ["message"], "properties": {"message": {"type": "string"}}}}});
     for (path, methods) in document["paths"].as_object_mut().into_iter().flatten() {
         for operation in methods.as_object_mut().into_iter().flat_map(|methods| methods.values_mut()) {
-            add_what_routes_share(path, operation);
+            add_shared_parts(path, operation);
         }
     }
     Json(document)
 }
 
-fn add_what_routes_share(path: &str, operation: &mut Value) {
+fn add_shared_parts(path: &str, operation: &mut Value) {
     // OpenAPI demands a description of every response.
     for (status, response) in operation["responses"].as_object_mut().into_iter().flatten() {
         if response.get("description").is_none() {

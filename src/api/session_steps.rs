@@ -1,30 +1,78 @@
 //! A session's events, approvals and action claims.
 
 use axum::Json;
-use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, StatusCode};
-use serde_json::json;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use super::Api;
-use super::access::Access;
-use super::body::{JsonBody, OptionalBody};
+use super::caller::{ApiCaller, ApiState};
 use super::error::{ApiError, ApiResult};
-use super::sessions::{Named, existing, existing_or_new};
-use crate::state::{ActionReport, ActionView, ClaimRequest, Delivery, EventView, Expectation, SessionError};
+use super::extract::{JsonBody, OptionalBody, PathParams};
+use super::schemas;
+use crate::state::{ActionState, ActionView, EventKind, EventView, SessionError};
+
+pub(super) fn routes() -> OpenApiRouter<ApiState> {
+    OpenApiRouter::new()
+        .routes(routes!(expect_event, deliver_event))
+        .routes(routes!(claim_action))
+        .routes(routes!(show_action, report_action))
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Expectation {
+    #[schema(value_type = schemas::EventKind)]
+    kind: EventKind,
+    description: Option<String>,
+    /// In RFC 3339. Give this or `timeout_seconds`, or neither to wait as long as the session lasts.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    deadline: Option<jiff::Timestamp>,
+    timeout_seconds: Option<u32>,
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+struct Delivery {
+    /// For an approval, and only for one.
+    approved: Option<bool>,
+    data: Value,
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+struct ClaimRequest {
+    /// With no outcome by then, the action is `unconfirmed`. The default is `sessions.tool_timeout`.
+    timeout_seconds: Option<u32>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ActionReport {
+    /// `done` or `failed`.
+    #[schema(value_type = schemas::ActionState)]
+    state: ActionState,
+    #[serde(default)]
+    result: Value,
+    /// The claim's `tries`. If given, the report is refused once the action has been claimed again.
+    /// From the second try on, `failed` needs it.
+    tries: Option<u32>,
+}
 
 /// Declare an event or approval that the session waits for. One that exists is returned as it is.
 #[utoipa::path(put, path = "/_tersa/v1/sessions/{session}/events/{event}", tag = "sessions",
     params(("session" = String, Path), ("event" = String, Path)), request_body = Expectation,
-    responses((status = 200, body = EventView), (status = 409, description = "The session has ended")))]
-pub(super) async fn expect_event(
-    State(api): State<Api>,
-    access: Access,
-    path: Named<(String, String)>,
-    OptionalBody(expectation): OptionalBody<Expectation>,
+    responses((status = 200, body = schemas::EventView), (status = 409, description = "The session has ended")))]
+async fn expect_event(
+    caller: ApiCaller,
+    PathParams((name, event)): PathParams<(String, String)>,
+    OptionalBody(Expectation { kind, description, deadline, timeout_seconds }): OptionalBody<Expectation>,
 ) -> ApiResult<Json<EventView>> {
-    let (name, event) = path?.0;
-    Ok(Json(existing_or_new(&api, &access, &name).await?.expect(&event, expectation).await?))
+    let session = caller.session_or_new(&name).await?;
+    Ok(Json(session.expect(&event, kind, description.as_deref(), deadline.map(Into::into), timeout_seconds).await?))
 }
 
 /// Deliver an event, or decide an approval.
@@ -32,35 +80,34 @@ pub(super) async fn expect_event(
     params(("session" = String, Path), ("event" = String, Path), ("Idempotency-Key" = String, Header)),
     request_body = Delivery,
     responses(
-        (status = 200, body = EventView),
+        (status = 200, body = schemas::EventView),
         (status = 409, description = "It expired, was cancelled, or was delivered under another key"),
         (status = 422, description = "The key was used with another body")))]
-pub(super) async fn deliver_event(
-    State(api): State<Api>,
-    access: Access,
-    path: Named<(String, String)>,
+async fn deliver_event(
+    caller: ApiCaller,
+    PathParams((name, event)): PathParams<(String, String)>,
     headers: HeaderMap,
     OptionalBody(delivery): OptionalBody<Delivery>,
 ) -> ApiResult<Json<EventView>> {
-    let ((name, event), key) = (path?.0, idempotency_key(&headers)?);
-    Ok(Json(existing(&api, &access, &name).await?.deliver(&event, key, delivery).await?))
+    let key = idempotency_key(&headers)?;
+    Ok(Json(caller.session(&name).await?.deliver(&event, key, delivery.approved, &delivery.data).await?))
 }
 
 /// Claim the action that the key names. Only the caller who gets 201 may run it.
 #[utoipa::path(post, path = "/_tersa/v1/sessions/{session}/actions", tag = "sessions",
     params(("session" = String, Path), ("Idempotency-Key" = String, Header)), request_body = ClaimRequest,
     responses(
-        (status = 201, body = ActionView),
-        (status = 409, description = "The session has ended, or `action` says that it is running, unconfirmed or done")))]
-pub(super) async fn claim_action(
-    State(api): State<Api>,
-    access: Access,
-    name: Named,
+        (status = 201, body = schemas::ActionView),
+        (status = 409, description = "The session has ended, or `action` says that it is running, unconfirmed or done"),
+    ))]
+async fn claim_action(
+    caller: ApiCaller,
+    PathParams(name): PathParams<String>,
     headers: HeaderMap,
     OptionalBody(request): OptionalBody<ClaimRequest>,
 ) -> ApiResult<Response> {
     let key = idempotency_key(&headers)?;
-    let error = match existing_or_new(&api, &access, &name?).await?.claim(key, request).await {
+    let error = match caller.session_or_new(&name).await?.claim(key, request.timeout_seconds).await {
         Ok(action) => return Ok((StatusCode::CREATED, Json(action)).into_response()),
         Err(error) => error,
     };
@@ -70,28 +117,26 @@ pub(super) async fn claim_action(
 
 /// Show how an action stands.
 #[utoipa::path(get, path = "/_tersa/v1/sessions/{session}/actions/{key}", tag = "sessions",
-    params(("session" = String, Path), ("key" = String, Path)), responses((status = 200, body = ActionView)))]
-pub(super) async fn show_action(
-    State(api): State<Api>,
-    access: Access,
-    path: Named<(String, String)>,
+    params(("session" = String, Path), ("key" = String, Path)), responses((status = 200, body = schemas::ActionView)))]
+async fn show_action(
+    caller: ApiCaller,
+    PathParams((name, key)): PathParams<(String, String)>,
 ) -> ApiResult<Json<ActionView>> {
-    let (name, key) = path?.0;
-    Ok(Json(existing(&api, &access, &name).await?.action(&key).await?))
+    Ok(Json(caller.session(&name).await?.action(&key).await?))
 }
 
 /// Report that a claimed action is done, or that it failed with no effect.
 #[utoipa::path(put, path = "/_tersa/v1/sessions/{session}/actions/{key}", tag = "sessions",
     params(("session" = String, Path), ("key" = String, Path)), request_body = ActionReport,
-    responses((status = 200, body = ActionView), (status = 409, description = "The action's state does not allow it")))]
-pub(super) async fn report_action(
-    State(api): State<Api>,
-    access: Access,
-    path: Named<(String, String)>,
+    responses(
+        (status = 200, body = schemas::ActionView),
+        (status = 409, description = "The action's state does not allow it")))]
+async fn report_action(
+    caller: ApiCaller,
+    PathParams((name, key)): PathParams<(String, String)>,
     JsonBody(report): JsonBody<ActionReport>,
 ) -> ApiResult<Json<ActionView>> {
-    let (name, key) = path?.0;
-    Ok(Json(existing(&api, &access, &name).await?.report(&key, report).await?))
+    Ok(Json(caller.session(&name).await?.report(&key, report.state, &report.result, report.tries).await?))
 }
 
 fn idempotency_key(headers: &HeaderMap) -> ApiResult<&str> {

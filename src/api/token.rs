@@ -13,12 +13,12 @@ use subtle::ConstantTimeEq;
 use crate::concurrency::lock;
 
 const FILE: &str = "admin-token";
-const SHORTEST: usize = 16;
-const LINK_LIFE: Duration = Duration::from_secs(3600);
+const MIN_TOKEN_BYTES: usize = 16;
+const LINK_LIFETIME: Duration = Duration::from_secs(3600);
 
 #[derive(Debug, thiserror::Error)]
 pub enum TokenError {
-    #[error("the admin token in {0} has fewer than {SHORTEST} characters; use a longer one")]
+    #[error("the admin token in {0} has fewer than {MIN_TOKEN_BYTES} characters; use a longer one")]
     TooShort(String),
     #[error("cannot keep the admin token in {path}: {cause}; set TERSA_ADMIN_TOKEN or change store.dir")]
     File { path: PathBuf, cause: io::Error },
@@ -33,7 +33,7 @@ pub struct AdminToken {
 }
 
 impl AdminToken {
-    /// The one from `TERSA_ADMIN_TOKEN`, or else the one in `dir`, which is made on first use.
+    /// Takes the `given` token, from `TERSA_ADMIN_TOKEN`, or else the one in `dir`, which is made on first use.
     pub fn load(given: Option<SecretString>, dir: &Path) -> Result<Self, TokenError> {
         let path = dir.join(FILE);
         let (secret, file) = match given {
@@ -42,7 +42,7 @@ impl AdminToken {
                 (read_or_make(dir, &path).map_err(|cause| TokenError::File { path: path.clone(), cause })?, Some(path))
             }
         };
-        if secret.expose_secret().len() < SHORTEST {
+        if secret.expose_secret().len() < MIN_TOKEN_BYTES {
             return Err(TokenError::TooShort(
                 file.map_or("TERSA_ADMIN_TOKEN".into(), |path| path.display().to_string()),
             ));
@@ -50,7 +50,7 @@ impl AdminToken {
         Ok(Self { secret, file, link: Arc::default() })
     }
 
-    /// Where it is kept, unless it came from the environment.
+    /// The file that holds the token, unless it came from the environment.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()
     }
@@ -67,14 +67,14 @@ impl AdminToken {
     pub(super) fn redeem(&self, code: &str) -> bool {
         let mut link = lock(&self.link);
         link.take_if(|(hash, _)| *hash == blake3::hash(code.as_bytes()))
-            .is_some_and(|(_, made)| made.elapsed() < LINK_LIFE)
+            .is_some_and(|(_, made)| made.elapsed() < LINK_LIFETIME)
     }
 
     pub(super) fn digest(&self) -> blake3::Hash {
         blake3::hash(self.secret.expose_secret().as_bytes())
     }
 
-    /// Hashes are compared, so that the time does not tell the length either.
+    /// Compares hashes in constant time, so that the timing does not tell the token's length either.
     pub(super) fn matches(&self, given: &[u8]) -> bool {
         blake3::hash(given).as_bytes().ct_eq(self.digest().as_bytes()).into()
     }

@@ -7,7 +7,7 @@ use crate::text::{clip, estimate_tokens};
 
 /// The tokeniser is quadratic in the length of an unbroken run, so it gets short chunks.
 const CHUNK_BYTES: usize = 512;
-/// A sample this large says enough about the rest.
+/// How much new text is counted. The rest is taken to have the same ratio.
 const SAMPLE_BYTES: usize = 16 * 1024;
 
 pub fn count_tokens(mut text: &str) -> u32 {

@@ -9,20 +9,20 @@ use super::output;
 use super::setup::Setup;
 use crate::api::{Health, reachable};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
     let policy = setup.policy()?;
     let address = reachable(policy.server.probe_listen.unwrap_or(policy.server.listen));
     ensure!(address.port() != 0, "the policy names port 0, so the proxy's address is not known");
-    match ask(address).await.with_context(|| format!("no Tersa is serving on {address}"))?.store_answers {
+    match fetch_health(address).await.with_context(|| format!("no Tersa is serving on {address}"))?.store_answers {
         true => output::text("ok\n"),
         false => output::text("degraded: calls flow, but the store does not answer\n"),
     }
 }
 
-async fn ask(address: SocketAddr) -> anyhow::Result<Health> {
+async fn fetch_health(address: SocketAddr) -> anyhow::Result<Health> {
     let client = crate::upstream::client_builder().tls_certs_only([]);
-    let answer = client.timeout(PATIENCE).build()?.get(format!("http://{address}/_tersa/health")).send().await?;
+    let answer = client.timeout(TIMEOUT).build()?.get(format!("http://{address}/_tersa/health")).send().await?;
     serde_json::from_slice(&answer.error_for_status()?.bytes().await?).context("something else answered")
 }

@@ -13,13 +13,13 @@ Examples:
   TERSA_KEY=$OLD TERSA_NEW_KEY=$NEW tersa key rotate";
 
 #[derive(clap::Subcommand)]
-pub(super) enum Command {
+pub(super) enum KeyCommand {
     /// Put a new master key in force: the one in TERSA_NEW_KEY, or else a new key file
     #[command(after_long_help = HELP)]
     Rotate,
 }
 
-pub(super) async fn run(Command::Rotate: Command, setup: &Setup) -> anyhow::Result<()> {
+pub(super) async fn run(KeyCommand::Rotate: KeyCommand, setup: &Setup) -> anyhow::Result<()> {
     let (old, new) = (secret("TERSA_KEY"), secret("TERSA_NEW_KEY"));
     // A key that was kept apart from the data must not land beside it by an oversight.
     ensure!(

@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
 use super::output::{self, name};
-use super::setup::{Setup, TenantArg};
+use super::setup::TenantArg;
+use super::table::aligned;
 use crate::domain::{MemoryKind, RecordId};
 use crate::memory::rules::Reach;
 use crate::memory::{self, Explanation, Imported, Include, Listing, MemoryPage, MemoryView, NewMemory, Outcome};
@@ -23,9 +24,9 @@ use crate::users::{Actor, MAX_IMPORT_BYTES, ScopeSelector, read_memories};
   tersa memories add --project shop \"Prices are quoted in euros.\"
   tersa memories explain \"I might move to Lisbon.\"
   tersa memories export --user ana > ana.json")]
-pub(super) struct Args {
+pub(super) struct MemoriesArgs {
     #[command(subcommand)]
-    command: Command,
+    command: MemoriesCommand,
     /// Print JSON, as the API does
     #[arg(long, global = true)]
     json: bool,
@@ -34,11 +35,11 @@ pub(super) struct Args {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum MemoriesCommand {
     /// List a scope's memories, newest first
     List {
         #[command(flatten)]
-        whose: ScopeSelector,
+        scope: ScopeArgs,
         /// Superseded ones too
         #[arg(long)]
         superseded: bool,
@@ -52,7 +53,7 @@ enum Command {
     /// Find the memories that match some words, best first
     Search {
         #[command(flatten)]
-        whose: ScopeSelector,
+        scope: ScopeArgs,
         words: String,
         /// How many to show
         #[arg(long, default_value_t = 20)]
@@ -63,13 +64,13 @@ enum Command {
     /// Add a memory
     Add {
         #[command(flatten)]
-        whose: ScopeSelector,
+        scope: ScopeArgs,
         text: String,
         /// semantic (the default), episodic or procedural
-        #[arg(long, value_parser = named::<MemoryKind>)]
+        #[arg(long, value_parser = parse_variant::<MemoryKind>)]
         kind: Option<MemoryKind>,
         /// topical, taste, preference, instruction or constraint; by default it is read from the text
-        #[arg(long, value_parser = named::<Reach>)]
+        #[arg(long, value_parser = parse_variant::<Reach>)]
         reach: Option<Reach>,
     },
     /// Supersede a memory with a new text
@@ -77,11 +78,11 @@ enum Command {
     /// Delete a memory and those that it superseded
     Delete { id: RecordId },
     /// Print a scope's memories as JSON, with real values; this is audited
-    Export(ScopeSelector),
+    Export(ScopeArgs),
     /// Add the memories of an export, a JSON array or JSON Lines
     Import {
         #[command(flatten)]
-        whose: ScopeSelector,
+        scope: ScopeArgs,
         /// The file, or - for standard input
         file: PathBuf,
     },
@@ -89,65 +90,80 @@ enum Command {
     Explain { text: String },
 }
 
-impl Command {
+#[derive(Clone, clap::Args)]
+struct ScopeArgs {
+    /// A user's memories, in every project unless one is named too
+    #[arg(long, value_name = "ID")]
+    user: Option<String>,
+    /// A project's shared memories, or with a user, theirs within it
+    #[arg(long, value_name = "NAME")]
+    project: Option<String>,
+    /// An agent's shared memories
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// The memories that the whole tenant shares
+    #[arg(long)]
+    organisation: bool,
+}
+
+impl MemoriesCommand {
     fn user(&self) -> Option<&str> {
         match self {
-            Self::List { whose, .. }
-            | Self::Search { whose, .. }
-            | Self::Add { whose, .. }
-            | Self::Export(whose)
-            | Self::Import { whose, .. } => whose.user.as_deref(),
+            Self::List { scope, .. }
+            | Self::Search { scope, .. }
+            | Self::Add { scope, .. }
+            | Self::Export(scope)
+            | Self::Import { scope, .. } => scope.user.as_deref(),
             Self::Show { .. } | Self::Correct { .. } | Self::Delete { .. } | Self::Explain { .. } => None,
         }
     }
 }
 
-pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
-    setup.with_services(async |services| execute(&args, services).await).await
-}
-
-async fn execute(args: &Args, services: &Services) -> anyhow::Result<()> {
+pub(super) async fn run(args: &MemoriesArgs, services: &Services) -> anyhow::Result<()> {
     let (policy, memories, chosen) =
         (services.policy.current(), &services.memories, args.tenant.chosen(services).await?);
     // Explaining needs no tenant, so a failure to find one waits for the commands that do.
-    let tenant = services.tenant_of(chosen.as_ref(), args.command.user()).await;
+    let tenant = services.tenants.resolve(chosen.as_ref(), args.command.user()).await;
     let rules = policy.rules(tenant.as_ref().ok().and_then(|tenant| tenant.name.as_deref()));
     let tenant = tenant.map(|tenant| tenant.id);
-    let audience = |whose: &ScopeSelector, tenant| whose.audience(services.store.hasher(), tenant);
+    let scope_set = |scope: &ScopeArgs, tenant| {
+        let ScopeArgs { user, project, agent, organisation } = scope.clone();
+        ScopeSelector { user, project, agent, organisation }.scope_set(services.store.hasher(), tenant)
+    };
     match &args.command {
-        Command::List { whose, superseded, limit, offset } => {
+        MemoriesCommand::List { scope, superseded, limit, offset } => {
             let include = if *superseded { Include::Superseded } else { Include::InForce };
             let listing = Listing { include, offset: *offset, limit: usize::from(*limit) };
-            args.print(&memories.list(&audience(whose, tenant?)?, listing).await?, lines)
+            args.print(&memories.list(&scope_set(scope, tenant?)?, listing).await?, lines)
         }
-        Command::Search { whose, words, limit } => {
-            let found = memories.search(&audience(whose, tenant?)?, words, *limit).await?;
+        MemoriesCommand::Search { scope, words, limit } => {
+            let found = memories.search(&scope_set(scope, tenant?)?, words, *limit).await?;
             args.print(&MemoryPage { total: found.len(), memories: found, next_offset: None }, lines)
         }
-        Command::Show { id } => args.print(&memories.get(tenant?, *id).await?, details),
-        Command::Add { whose, text, kind, reach } => {
+        MemoriesCommand::Show { id } => args.print(&memories.get(tenant?, *id).await?, details),
+        MemoriesCommand::Add { scope, text, kind, reach } => {
             let new = NewMemory { text: text.clone(), kind: *kind, reach: *reach, ..NewMemory::default() };
-            args.print(&memories.add(&audience(whose, tenant?)?, rules, &new).await?, line)
+            args.print(&memories.add(&scope_set(scope, tenant?)?, rules, &new).await?, line)
         }
-        Command::Correct { id, text } => args.print(&memories.correct(tenant?, rules, *id, text).await?, line),
-        Command::Delete { id } => Ok(memories.delete(tenant?, rules, *id).await?),
-        Command::Export(whose) => {
-            output::json(&services.export_memories(&audience(whose, tenant?)?, Actor::Command).await?)
+        MemoriesCommand::Correct { id, text } => args.print(&memories.correct(tenant?, rules, *id, text).await?, line),
+        MemoriesCommand::Delete { id } => Ok(memories.delete(tenant?, rules, *id).await?),
+        MemoriesCommand::Export(scope) => {
+            output::json(&services.users.export_memories(&scope_set(scope, tenant?)?, Actor::Command).await?)
         }
-        Command::Import { whose, file } => {
+        MemoriesCommand::Import { scope, file } => {
             let new = read_file(file).with_context(|| file.display().to_string())?;
-            let imported = memories.import(&audience(whose, tenant?)?, rules, &new).await?;
-            args.print(&imported, tally)?;
+            let imported = memories.import(&scope_set(scope, tenant?)?, rules, &new).await?;
+            args.print(&imported, import_result)?;
             ensure!(imported.skipped.is_empty(), "{} of {} memories were skipped", imported.skipped.len(), new.len());
             Ok(())
         }
-        Command::Explain { text } => {
+        MemoriesCommand::Explain { text } => {
             args.print(&memory::explain(text, rules), |clauses| clauses.iter().map(verdict).collect())
         }
     }
 }
 
-impl Args {
+impl MemoriesArgs {
     fn print<T: Serialize>(&self, value: &T, for_people: impl Fn(&T) -> String) -> anyhow::Result<()> {
         if self.json { output::json(value) } else { output::text(&for_people(value)) }
     }
@@ -161,7 +177,7 @@ fn read_file(path: &Path) -> anyhow::Result<Vec<NewMemory>> {
     Ok(read_memories(&bytes)?)
 }
 
-fn named<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
+fn parse_variant<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
     T::deserialize(name.into_deserializer())
 }
 
@@ -198,10 +214,11 @@ fn details(memory: &MemoryView) -> String {
         ("expires", Some(memory.expires.clone())),
         ("superseded by", memory.superseded_by.map(|id| id.to_string())),
     ];
-    rows.into_iter().filter_map(|(field, value)| Some(format!("{field:<14}  {}\n", printable(&value?)))).collect()
+    let rows: Vec<_> = rows.into_iter().filter_map(|(field, value)| Some([field.to_owned(), value?])).collect();
+    aligned(&rows, |_| true).join("\n") + "\n"
 }
 
-fn tally(imported: &Imported) -> String {
+fn import_result(imported: &Imported) -> String {
     let skipped = imported.skipped.iter().map(|skipped| format!("memory {}: {}\n", skipped.index + 1, skipped.reason));
     skipped.chain([format!("{} added, {} already there.\n", imported.added, imported.already_there)]).collect()
 }

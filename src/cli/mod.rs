@@ -16,6 +16,7 @@ mod run;
 mod serve;
 mod sessions;
 mod setup;
+pub(crate) mod table; // SHIM: private once `billing` no longer re-exports from it.
 mod users;
 
 use std::io;
@@ -65,15 +66,15 @@ Examples:
     /// Watch a made-up conversation go through Tersa; needs no key and no network
     Demo(demo::Args),
     /// Run a program with its model calls going through Tersa
-    Run(run::Args),
+    Run(run::RunArgs),
     /// Show what was saved
-    Report(report::Args),
+    Report(report::ReportArgs),
     /// List, search, add, correct, delete, export and import memories
-    Memories(memories::Args),
+    Memories(memories::MemoriesArgs),
     /// List sessions, or show one
-    Sessions(sessions::Args),
+    Sessions(sessions::SessionsArgs),
     /// Export or erase a user, and reveal labels
-    Users(users::Args),
+    Users(users::UsersArgs),
     /// Exit with 0 if the proxy serves at the address in the policy, and with 1 if not
     #[command(after_long_help = "It asks server.probe_listen, or else server.listen.
 
@@ -83,9 +84,9 @@ Examples:
     Health,
     /// Manage the master key
     #[command(subcommand, after_long_help = key::HELP)]
-    Key(key::Command),
+    Key(key::KeyCommand),
     /// Run recorded conversations through the planner, and show what would be saved
-    Replay(replay::Args),
+    Replay(replay::ReplayArgs),
     /// Replace personal data and secrets in text, as Tersa does before storing it
     Redact(redact::Args),
     /// Check the policy, or print a preset
@@ -97,7 +98,7 @@ Examples:
     )]
     Config(config::Command),
     /// Print completions for a shell
-    Completions(completions::Args),
+    Completions(completions::CompletionsArgs),
 }
 
 pub fn main() -> ExitCode {
@@ -125,10 +126,10 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Serve => setup::block_on(serve::run(&setup))?,
         Command::Demo(args) => setup::block_on(demo::run(args))?,
         Command::Run(args) => return setup::block_on(run::run(args, setup)),
-        Command::Report(args) => setup::block_on(report::run(args, &setup))?,
-        Command::Memories(args) => setup::block_on(memories::run(args, &setup))?,
-        Command::Sessions(args) => setup::block_on(sessions::run(args, &setup))?,
-        Command::Users(args) => setup::block_on(users::run(args, &setup))?,
+        Command::Report(args) => report::run(args, &setup)?,
+        Command::Memories(args) => setup.with_services(async |services| memories::run(&args, services).await)?,
+        Command::Sessions(args) => setup.with_services(async |services| sessions::run(args, services).await)?,
+        Command::Users(args) => setup.with_services(async |services| users::run(args, services).await)?,
         Command::Health => setup::block_on(health::run(&setup))?,
         Command::Key(command) => setup::block_on(key::run(command, &setup))?,
         Command::Replay(args) => replay::run(&args, cli.config)?,

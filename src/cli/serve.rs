@@ -17,7 +17,7 @@ use crate::api::{self, AdminToken};
 use crate::proxy::{self, Proxy};
 use crate::services::{SWEEP_INTERVAL, Services};
 
-/// Room for a burst of new connections.
+/// The length of the listen queue, with room for a burst of new connections.
 const BACKLOG: u32 = 4096;
 
 /// A proxy that has its port and its store, and is ready to serve.
@@ -41,7 +41,7 @@ pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
     let server = Server::start(setup).await?;
     let services = server.services.clone();
     // Nobody may be reading standard output, and that is no reason not to serve.
-    let _ = server.greet(&mut io::stdout());
+    let _ = server.print_banner(&mut io::stdout());
     let stop = async {
         loop {
             tokio::select! {
@@ -98,7 +98,7 @@ impl Server {
         services.stop().await;
     }
 
-    fn greet(&self, out: &mut (impl Write + IsTerminal)) -> io::Result<()> {
+    fn print_banner(&self, out: &mut (impl Write + IsTerminal)) -> io::Result<()> {
         let (policy, root) = (self.services.policy.current(), format!("http://{}", self.address));
         let mut text = format!("Tersa {} is listening on {root}\n", env!("CARGO_PKG_VERSION"));
         text += &format!(

@@ -3,19 +3,19 @@
 use serde_json::Value;
 
 use super::output;
-use super::setup::{Setup, TenantArg};
-use crate::billing::report::aligned;
+use super::setup::TenantArg;
+use super::table::aligned;
 use crate::services::Services;
 use crate::state::{SessionList, SessionView};
-use crate::text::{clip, printable};
+use crate::text::clip;
 
-const CELL_BYTES: usize = 60;
+const MAX_CELL_BYTES: usize = 60;
 
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:\n  tersa sessions list --user ana\n  tersa sessions show booking-17 --json")]
-pub(super) struct Args {
+pub(super) struct SessionsArgs {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<SessionsCommand>,
     /// Print JSON, as the API gives it
     #[arg(long, global = true)]
     json: bool,
@@ -24,7 +24,7 @@ pub(super) struct Args {
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum SessionsCommand {
     /// List sessions, the most recently used first (the default)
     List {
         /// Only this user's
@@ -43,18 +43,14 @@ enum Command {
 
 const DEFAULT_LIMIT: u64 = 50;
 
-pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
-    setup.with_services(async |services| execute(args, services).await).await
-}
-
-async fn execute(args: Args, services: &Services) -> anyhow::Result<()> {
+pub(super) async fn run(args: SessionsArgs, services: &Services) -> anyhow::Result<()> {
     let sessions = services.sessions(args.tenant.chosen(services).await?.as_ref()).await?;
-    match args.command.unwrap_or(Command::List { user: None, limit: DEFAULT_LIMIT, offset: 0 }) {
-        Command::List { user, limit, offset } => {
+    match args.command.unwrap_or(SessionsCommand::List { user: None, limit: DEFAULT_LIMIT, offset: 0 }) {
+        SessionsCommand::List { user, limit, offset } => {
             let list = sessions.list(user.as_deref(), limit, offset).await?;
             if args.json { output::json(&list) } else { output::text(&(listing(&list) + "\n")) }
         }
-        Command::Show { session } => {
+        SessionsCommand::Show { session } => {
             let view = sessions.find(&session).await?.view().await?;
             if args.json { output::json(&view) } else { output::text(&(details(&view) + "\n")) }
         }
@@ -95,7 +91,7 @@ fn details(view: &SessionView) -> String {
     });
     let tools = view.tools.iter().map(|tool| {
         let (arguments, result) = (cell(Some(&tool.arguments)), cell(tool.result.as_deref()));
-        [tool.name.clone(), tool.outcome.to_string(), tool.tries.to_string(), arguments, result]
+        [tool.name.clone(), output::name(tool.outcome), tool.tries.to_string(), arguments, result]
     });
     let calls = view.calls.iter().map(|call| {
         let (original, forwarded) = (call.original_tokens.to_string(), call.forwarded_tokens.to_string());
@@ -116,13 +112,12 @@ fn details(view: &SessionView) -> String {
 
 fn cell(text: Option<&str>) -> String {
     let text = text.unwrap_or("-");
-    let start = clip(text, CELL_BYTES);
+    let start = clip(text, MAX_CELL_BYTES);
     if start.len() < text.len() { format!("{start}…") } else { text.to_owned() }
 }
 
-/// None if there are no rows.
+/// Lays out rows under their headings, or gives None if there are no rows.
 fn table<const N: usize>(headings: [&str; N], rows: impl Iterator<Item = [String; N]>) -> Option<String> {
-    let rows = [headings.map(str::to_owned)].into_iter().chain(rows);
-    let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let rows: Vec<_> = [headings.map(str::to_owned)].into_iter().chain(rows).collect();
     (rows.len() > 1).then(|| aligned(&rows, |_| true).join("\n"))
 }

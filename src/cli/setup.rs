@@ -23,15 +23,15 @@ impl Setup {
         Self { file, overrides: Vec::new() }
     }
 
-    /// Reads the file anew each time.
+    /// Loads the policy, reading the file anew each time.
     pub(super) fn policy(&self) -> Result<Policy, ConfigError> {
         let environment =
             std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
         Policy::load(self.file.as_deref(), environment.chain(self.overrides.clone()))
     }
 
-    /// For a command that reads the policy more than once. A pipe would be empty the second time, and so give the
-    /// defaults, with their upstreams and their store.
+    /// Refuses a pipe as the policy of a command that reads it more than once. The pipe would be empty the second
+    /// time, and so give the defaults, with their upstreams and their store.
     pub(super) fn check_rereadable(&self) -> anyhow::Result<()> {
         match self.file.as_ref().filter(|file| file.metadata().is_ok_and(|found| found.file_type().is_fifo())) {
             Some(pipe) => bail!("{} is a pipe, but the proxy rereads its policy; save it to a file", pipe.display()),
@@ -44,15 +44,17 @@ impl Setup {
         Ok(Services::start(self.policy()?, secret("TERSA_KEY"), Clock::default()).await?)
     }
 
-    /// Closes the store after `command`, however that ends.
-    pub(super) async fn with_services<T>(
+    /// Runs a command against the store, and closes the store however the command ends.
+    pub(super) fn with_services(
         &self,
-        command: impl AsyncFnOnce(&Services) -> anyhow::Result<T>,
-    ) -> anyhow::Result<T> {
-        let services = self.services().await?;
-        let outcome = command(&services).await;
-        services.stop().await;
-        outcome
+        command: impl AsyncFnOnce(&Services) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        block_on(async {
+            let services = self.services().await?;
+            let outcome = command(&services).await;
+            services.stop().await;
+            outcome
+        })
     }
 }
 
@@ -65,7 +67,7 @@ pub(super) struct TenantArg {
 
 impl TenantArg {
     pub(super) async fn chosen(&self, services: &Services) -> anyhow::Result<Option<Tenant>> {
-        Ok(services.chosen_tenant(self.tenant.as_deref()).await?)
+        Ok(services.tenants.find(self.tenant.as_deref()).await?)
     }
 }
 

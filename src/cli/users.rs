@@ -1,30 +1,40 @@
 //! `tersa users`.
 
 use super::output;
-use super::setup::{Setup, TenantArg};
+use super::setup::TenantArg;
 use crate::services::Services;
-use crate::users::{Actor, Reveal};
+use crate::users::Actor;
 
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:
   tersa users export ana > ana.json
   tersa users erase ana
   tersa users reveal --user ana '<EMAIL_7f3a9c01>'")]
-pub(super) struct Args {
+pub(super) struct UsersArgs {
     #[command(subcommand)]
-    command: Command,
+    command: UsersCommand,
     #[command(flatten)]
     tenant: TenantArg,
 }
 
 #[derive(clap::Subcommand)]
-enum Command {
+enum UsersCommand {
     /// Print all that is stored of a user as JSON, with real values; this is audited
     Export { user: String },
     /// Erase a user for good, in every tenant unless --tenant names one
     Erase { user: String },
     /// Print the values behind labels of a user or a session; this is audited
-    Reveal(Reveal),
+    Reveal {
+        /// The user whose memories hold the labels
+        #[arg(long, value_name = "ID")]
+        user: Option<String>,
+        /// Or the session whose state holds them
+        #[arg(long, value_name = "NAME")]
+        session: Option<String>,
+        /// Labels such as <EMAIL_7f3a9c01>, or texts with labels in them
+        #[arg(required = true, value_name = "LABEL")]
+        labels: Vec<String>,
+    },
     /// Print the log of reveals, exports and erasures, newest first
     Audit {
         /// How many entries to show
@@ -36,26 +46,25 @@ enum Command {
     },
 }
 
-pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
-    setup.with_services(async |services| execute(args, services).await).await
-}
-
-async fn execute(args: Args, services: &Services) -> anyhow::Result<()> {
-    let chosen = args.tenant.chosen(services).await?;
-    let user = match &args.command {
-        Command::Export { user } => Some(user.clone()),
-        Command::Reveal(asked) => asked.user.clone(),
-        Command::Erase { .. } | Command::Audit { .. } => None,
-    };
-    let tenant = async || services.tenant_of(chosen.as_ref(), user.as_deref()).await.map(|tenant| tenant.id);
-    match args.command {
-        Command::Export { user } => output::json(&services.export_user(tenant().await?, &user, Actor::Command).await?),
-        Command::Erase { user } => match services.erase_user(chosen.as_ref(), &user, Actor::Command).await?.tenants {
-            0 => output::text("Nothing was stored for this user.\n"),
-            1 => output::text("Erased in 1 tenant.\n"),
-            tenants => output::text(&format!("Erased in {tenants} tenants.\n")),
-        },
-        Command::Reveal(asked) => output::json(&services.reveal(tenant().await?, &asked, Actor::Command).await?),
-        Command::Audit { limit, offset } => output::json(&services.audit_log(tenant().await?, offset, limit).await?),
+pub(super) async fn run(args: UsersArgs, services: &Services) -> anyhow::Result<()> {
+    let (users, chosen, by) = (&services.users, args.tenant.chosen(services).await?, Actor::Command);
+    let tenant_of =
+        async |user: Option<&str>| services.tenants.resolve(chosen.as_ref(), user).await.map(|tenant| tenant.id);
+    match &args.command {
+        UsersCommand::Export { user } => output::json(&users.export(tenant_of(Some(user)).await?, user, by).await?),
+        UsersCommand::Erase { user } => {
+            match users.erase(chosen.as_ref(), user, by, services.worker.drain()).await?.tenants {
+                0 => output::text("Nothing was stored for this user.\n"),
+                1 => output::text("Erased in 1 tenant.\n"),
+                tenants => output::text(&format!("Erased in {tenants} tenants.\n")),
+            }
+        }
+        UsersCommand::Reveal { user, session, labels } => {
+            let (user, session) = (user.as_deref(), session.as_deref());
+            output::json(&users.reveal(tenant_of(user).await?, user, session, labels, by).await?)
+        }
+        UsersCommand::Audit { limit, offset } => {
+            output::json(&users.audit_log(tenant_of(None).await?, *offset, *limit).await?)
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! One line of the ledger: what Tersa did with a call, why, and what it cost.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
 use super::{OwnerId, Time, Usage};
 
@@ -26,78 +27,82 @@ pub struct CallRecord {
     pub cost: Option<Cost>,
 }
 
-/// US dollars.
+/// What a call cost, in US dollars.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Cost {
     pub actual: f64,
-    /// Without Tersa.
+    /// The cost without Tersa.
     pub direct: f64,
-    /// Had `auto` been in force. Outside shadow mode, the same as `actual`.
+    /// The cost had `auto` been in force. Outside shadow mode, the same as `actual`.
     pub shadow: f64,
 }
 
-macro_rules! named {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-        pub enum $name { $($(#[$variant_doc])* #[serde(rename = $text)] $variant,)* }
-
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// Its name in headers, reports and the store.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text,)* }
-            }
-
-            pub fn from_name(name: &str) -> Option<Self> {
-                Self::ALL.iter().copied().find(|known| known.name() == name)
-            }
-        }
-    };
+/// What Tersa did with a call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, EnumString, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Action {
+    /// The request went out as it came.
+    Passed,
+    /// A new brief replaced old history.
+    Folded,
+    /// Earlier edits were replayed, or a note was added.
+    Edited,
+    /// The request went out as it came, and a plan was only measured.
+    Shadow,
+    /// Tersa's own call, for a summary.
+    Background,
 }
 
-named! {
-    Action {
-        /// The request went out as it came.
-        Passed = "passed",
-        /// A new brief replaced old history.
-        Folded = "folded",
-        /// Earlier edits were replayed, or a note was added.
-        Edited = "edited",
-        /// The request went out as it came, and a plan was only measured.
-        Shadow = "shadow",
-        /// Tersa's own call, for a summary.
-        Background = "background",
+/// Why a call was folded, or why not.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, EnumString, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Reason {
+    Ceiling,
+    NoCache,
+    CacheCold,
+    CarryingCost,
+    Always,
+    Overflow,
+    TooShort,
+    NothingToFold,
+    CacheCheaper,
+    ClientTrims,
+    WholeWanted,
+    Repeated,
+    BackingOff,
+    Off,
+    ProviderHistory,
+    Unreadable,
+    Fault,
+    Summary,
+}
+
+impl Action {
+    /// The name in headers, reports and the store.
+    pub fn name(self) -> &'static str {
+        self.into()
     }
-}
 
-named! {
-    /// Why a call was folded, or why not.
-    Reason {
-        Ceiling = "ceiling",
-        NoCache = "no_cache",
-        CacheCold = "cache_cold",
-        CarryingCost = "carrying_cost",
-        Always = "always",
-        Overflow = "overflow",
-        TooShort = "too_short",
-        NothingToFold = "nothing_to_fold",
-        CacheCheaper = "cache_cheaper",
-        ClientTrims = "client_trims",
-        WholeWanted = "whole_wanted",
-        Repeated = "repeated",
-        BackingOff = "backing_off",
-        Off = "off",
-        ProviderHistory = "provider_history",
-        Unreadable = "unreadable",
-        Fault = "fault",
-        Summary = "summary",
+    // SHIM
+    pub fn from_name(name: &str) -> Option<Self> {
+        name.parse().ok()
     }
 }
 
 impl Reason {
-    /// As [`Self::explanation`], but a call that goes out under earlier edits is no cause to change a key.
+    /// The name in headers, reports and the store.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    // SHIM
+    pub fn from_name(name: &str) -> Option<Self> {
+        name.parse().ok()
+    }
+
+    /// The explanation for one action. A call that goes out under earlier edits gets no advice to change a key.
     pub fn explanation_for(self, action: Action) -> &'static str {
         match (action, self) {
             (Action::Edited, Self::NothingToFold) => {

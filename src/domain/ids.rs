@@ -34,12 +34,12 @@ macro_rules! id {
 }
 
 id! {
-    /// A customer of the proxy. Nothing crosses between two.
+    /// A customer of the proxy. No data is shared between two tenants.
     TenantId,
     /// Whoever a key and its records belong to: a user, a memory scope or a session.
     OwnerId,
     /// One stored record, unique within its tenant.
     RecordId,
-    /// The first so many messages of a thread.
+    /// A thread's first messages, up to some length.
     Prefix
 }

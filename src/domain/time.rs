@@ -25,7 +25,7 @@ impl Time {
         jiff::tz::Offset::UTC.to_datetime(self.timestamp()).date()
     }
 
-    /// Zero if `earlier` is in fact later.
+    /// The time since `earlier`, or zero if that is in fact later.
     pub fn since(self, earlier: Time) -> Duration {
         Duration::from_micros(self.0.saturating_sub(earlier.0).try_into().unwrap_or(0))
     }

@@ -1,11 +1,12 @@
 //! Why a session could not be read or changed.
 
-use super::{ActionView, Status};
+use super::claim::ActionView;
+use super::status::Status;
 use crate::store::StoreError;
 
 pub(super) type Result<T> = std::result::Result<T, SessionError>;
 
-/// No message repeats anything that the application wrote.
+/// An error of the session API. No message repeats anything that the application wrote.
 #[derive(Debug, thiserror::Error)]
 pub enum SessionError {
     #[error("there is no such session; it may have expired or been deleted")]
@@ -18,8 +19,8 @@ pub enum SessionError {
     SeveralTenants(String),
     #[error("{0}")]
     Invalid(&'static str),
-    #[error("{what} may have at most {most} {unit}")]
-    TooLarge { what: &'static str, most: usize, unit: &'static str },
+    #[error("{what} may have at most {max} {unit}")]
+    TooLarge { what: &'static str, max: usize, unit: &'static str },
     #[error("the session is at version {current}, which If-Match does not name; read it again")]
     Stale { current: u64 },
     #[error("{what} cannot go from {from} to {to}")]

@@ -1,32 +1,37 @@
 //! A session's state: the application's facts, events and claims, and what the traffic shows.
+//!
+//! `api/schemas` documents the fields of the patch and the views.
 
-mod actions;
 mod activity;
-mod audit;
+mod application;
+mod change;
+mod claim;
 mod confided;
-mod directory;
 mod error;
-mod events;
-mod handle;
-mod json;
-mod patch;
+mod event;
+mod json_redactor;
+mod redacted_json;
 mod said;
+mod session;
 mod shown;
-mod state;
 mod status;
 mod tools;
-mod view;
 
-pub use actions::{ActionReport, ActionState, ActionView, ClaimRequest};
 pub use activity::{Activity, Traffic};
-pub use audit::{AuditPage, Change, VersionView};
+pub use change::{ChangeKind, Precondition};
+pub use claim::{ActionState, ActionView};
 pub use confided::learn_secrets;
-pub use directory::{SessionList, SessionRow, Sessions};
 pub use error::SessionError;
-pub use events::{Delivery, EventKind, EventState, EventView, Expectation};
-pub use handle::Session;
-pub use patch::{Patch, Precondition};
+pub use event::{EventKind, EventState, EventView};
+pub use session::{
+    CallView, FactsView, Session, SessionDirectory, SessionHead, SessionList, SessionPatch, SessionRow, SessionView,
+    StateView, VersionPage, VersionView,
+};
 pub use shown::{FactCache, FactsForModel};
 pub use status::Status;
 pub use tools::{Outcome, ToolView};
-pub use view::{CallView, FactsView, SessionHead, SessionView, StateView};
+
+// SHIM
+mod json {
+    pub(super) use crate::state::{json_redactor::JsonRedactor as Scrubber, redacted_json::RedactedObject as Fields};
+}

@@ -1,15 +1,12 @@
 //! Where a session stands.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::domain::{Answer, Ending};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = SessionStatus)]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     #[default]
     Running,
@@ -31,20 +28,7 @@ impl Status {
         }
     }
 
-    pub(super) fn is_an_end(self) -> bool {
+    pub(super) fn is_final(self) -> bool {
         matches!(self, Self::Completed | Self::Cancelled | Self::Failed)
     }
 }
-
-/// Displays a variant under its name in the API.
-macro_rules! display_as_serialized {
-    ($($name:ty),*) => {$(
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.serialize(f)
-            }
-        }
-    )*};
-}
-
-display_as_serialized!(Status, super::Outcome, super::EventKind, super::EventState, super::ActionState, super::Change);

@@ -4,70 +4,42 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
-use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
+use strum::VariantArray;
 
-use crate::billing::report::{Figures, ReasonCount};
+use super::fault::Fault;
 use crate::domain::{Action, CallRecord, Reason, Refusal};
-use crate::store::Stats;
 
-type Labelled<const N: usize, C = Counter> = Family<[(&'static str, &'static str); N], C>;
-
-/// Something that went wrong inside Tersa or at a provider. Only the last three reach a client.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fault {
-    Planning,
-    StoreRead,
-    StoreWrite,
-    QueueFull,
-    Memory,
-    Summariser,
-    Truncation,
-    Limit,
-    Unreachable,
-    BrokenStream,
-}
-
-impl Fault {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Planning => "planning",
-            Self::StoreRead => "store_read",
-            Self::StoreWrite => "store_write",
-            Self::QueueFull => "queue_full",
-            Self::Memory => "memory",
-            Self::Summariser => "summariser",
-            Self::Truncation => "truncation",
-            Self::Limit => "limit",
-            Self::Unreachable => "unreachable",
-            Self::BrokenStream => "broken_stream",
-        }
-    }
-}
+type LabelledCounter<const N: usize, C = Counter> = Family<[(&'static str, &'static str); N], C>;
 
 /// What this process has counted so far.
-pub struct Totals {
-    pub figures: Figures,
-    /// Those that occurred, in no order.
-    pub outcomes: Vec<ReasonCount>,
+pub struct MetricTotals {
+    /// The number of calls for each action and reason that occurred.
+    pub calls: Vec<(Action, Reason, u64)>,
+    pub original_tokens: u64,
+    pub forwarded_tokens: u64,
+    pub direct_cost: f64,
+    pub actual_cost: f64,
     pub faults: u64,
     /// Of the faults, the calls that got no answer from their upstream.
     pub unreachable: u64,
 }
 
+/// The counters of this process. Clones share them.
 #[derive(Clone, Default)]
 pub struct Metrics(Arc<Families>);
 
 #[derive(Default)]
 struct Families {
-    calls: Labelled<2>,
-    tokens: Labelled<1>,
-    dollars: Labelled<1, Counter<f64, AtomicU64>>,
-    rescues: Labelled<1>,
-    faults: Labelled<1>,
-    /// A family cannot be summed.
+    calls: LabelledCounter<2>,
+    tokens: LabelledCounter<1>,
+    dollars: LabelledCounter<1, Counter<f64, AtomicU64>>,
+    rescues: LabelledCounter<1>,
+    faults: LabelledCounter<1>,
+    /// The sum of `faults`, which a family cannot give.
     all_faults: Counter,
     open_calls: Gauge,
 }
@@ -93,12 +65,13 @@ impl Metrics {
         tracing::warn!(cause, "the provider refused a request; trying once more with another plan");
     }
 
-    /// Counts and logs. A fault that goes on is logged ever more rarely, so that it cannot flood the log.
+    /// Counts and logs a fault. One that goes on is logged ever more rarely, so that it cannot flood the log.
     pub fn fault(&self, fault: Fault, cause: &dyn Display) {
+        let kind: &str = fault.into();
         self.0.all_faults.inc();
-        let count = self.0.faults.get_or_create(&[("kind", fault.name())]).inc() + 1;
+        let count = self.0.faults.get_or_create(&[("kind", kind)]).inc() + 1;
         if count <= 16 || count.is_power_of_two() || count.is_multiple_of(1024) {
-            tracing::warn!(kind = fault.name(), count, "{cause}");
+            tracing::warn!(kind, count, "{cause}");
         }
     }
 
@@ -106,30 +79,30 @@ impl Metrics {
         &self.0.open_calls
     }
 
-    pub fn totals(&self) -> Totals {
+    pub fn totals(&self) -> MetricTotals {
         let families = &self.0;
-        let pairs = Action::ALL.iter().flat_map(|&action| Reason::ALL.iter().map(move |&reason| (action, reason)));
-        let counted = |(action, reason): (Action, Reason)| {
-            let count = families.calls.get(&[("action", action.name()), ("reason", reason.name())])?.get();
-            Some(ReasonCount::new(action, reason, count.cast_signed()))
-        };
-        let outcomes: Vec<_> = pairs.filter_map(counted).collect();
-        let tokens = |prompt| families.tokens.get(&[("prompt", prompt)]).map_or(0, |sum| sum.get().cast_signed());
+        let mut calls = Vec::new();
+        for &action in Action::VARIANTS {
+            for &reason in Reason::VARIANTS {
+                let counter = families.calls.get(&[("action", action.name()), ("reason", reason.name())]);
+                calls.extend(counter.map(|counter| (action, reason, counter.get())));
+            }
+        }
+        let tokens = |prompt| families.tokens.get(&[("prompt", prompt)]).map_or(0, |sum| sum.get());
         let dollars = |bill| families.dollars.get(&[("bill", bill)]).map_or(0.0, |sum| sum.get());
-        let figures = Figures {
-            calls: outcomes.iter().filter(|one| one.action != Action::Background).map(|one| one.count).sum(),
-            original_input_tokens: tokens("original"),
-            forwarded_input_tokens: tokens("forwarded"),
-            direct_cost_usd: dollars("direct"),
-            actual_cost_usd: dollars("actual"),
-            net_saving_usd: dollars("direct") - dollars("actual"),
-        };
-        let unreachable = families.faults.get(&[("kind", Fault::Unreachable.name())]).map_or(0, |count| count.get());
-        Totals { figures, outcomes, faults: families.all_faults.get(), unreachable }
+        MetricTotals {
+            calls,
+            original_tokens: tokens("original"),
+            forwarded_tokens: tokens("forwarded"),
+            direct_cost: dollars("direct"),
+            actual_cost: dollars("actual"),
+            faults: families.all_faults.get(),
+            unreachable: families.faults.get(&[("kind", Fault::Unreachable.into())]).map_or(0, |count| count.get()),
+        }
     }
 
-    /// In the OpenMetrics text format.
-    pub fn render(&self, store: Stats) -> String {
+    /// Writes the counters, and the given ones of the store's write queue, in the OpenMetrics text format.
+    pub fn render(&self, queued_writes: u64, dropped_writes: u64, failed_writes: u64) -> String {
         let families = &self.0;
         let mut registry = Registry::with_prefix("tersa");
         registry.register("calls", "Answered calls, by what Tersa did and why", families.calls.clone());
@@ -142,18 +115,10 @@ impl Metrics {
         registry.register("rescues", "Second tries after a provider's 400", families.rescues.clone());
         registry.register("faults", "Things that went wrong", families.faults.clone());
         registry.register("open_calls", "Calls under way", families.open_calls.clone());
-        let queued: Gauge = Gauge::default();
-        queued.set(store.queued.try_into().unwrap_or(i64::MAX));
+        let queued = ConstGauge::new(i64::try_from(queued_writes).unwrap_or(i64::MAX));
         registry.register("store_queued", "Writes that wait for the database", queued);
-        let totals = [
-            ("store_dropped", "Writes that were given up", store.dropped),
-            ("store_failures", "Failed tries to write", store.failed_writes),
-        ];
-        for (name, help, value) in totals {
-            let counter: Counter = Counter::default();
-            counter.inc_by(value);
-            registry.register(name, help, counter);
-        }
+        registry.register("store_dropped", "Writes that were given up", ConstCounter::new(dropped_writes));
+        registry.register("store_failures", "Failed tries to write", ConstCounter::new(failed_writes));
         let mut text = String::new();
         // Writing to a string cannot fail.
         let _ = prometheus_client::encoding::text::encode(&mut text, &registry);

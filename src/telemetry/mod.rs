@@ -1,5 +1,7 @@
 //! What this process tells its operator: metrics and faults.
 
+mod fault;
 mod metrics;
 
-pub use metrics::{Fault, Metrics, Totals};
+pub use fault::Fault;
+pub use metrics::{MetricTotals, Metrics};

@@ -1,17 +1,16 @@
 //! The tenant's audit log: each time that real values left the store, and each erasure. It holds no value or name.
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
+use super::Users;
 use crate::domain::{OwnerId, RecordId, TenantId};
 use crate::privacy::KeyError;
-use crate::services::Services;
 use crate::store::{Batch, Owner, OwnerKind, Page, Record, StoreError};
 
-const LONGEST_PAGE: u64 = 1000;
+const MAX_PAGE: u64 = 1000;
 
-/// Who asked.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+/// Who asked for an audited action.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Actor {
     /// The admin token.
@@ -22,24 +21,20 @@ pub enum Actor {
     Command,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Audited {
+pub enum AuditedAction {
     Reveal,
     ExportUser,
     ExportMemories,
     Erase,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[schema(as = Disclosure)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct AuditEntry {
-    pub action: Audited,
+    pub action: AuditedAction,
     pub by: Actor,
-    /// The keyed hash of the user, session or scope.
-    #[schema(value_type = String)]
     pub subject: OwnerId,
-    /// Those that a reveal resolved.
     pub labels: Vec<String>,
 }
 
@@ -47,33 +42,28 @@ impl Record for AuditEntry {
     const KIND: &'static str = "disclosure";
 }
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = DisclosureLine)]
+#[derive(Serialize)]
 pub struct AuditLine {
     pub at: String,
     #[serde(flatten)]
     pub entry: AuditEntry,
-    /// The subject's name, until it is erased or expires.
     pub name: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
-#[schema(as = DisclosurePage)]
+#[derive(Serialize)]
 pub struct AuditPage {
-    /// Newest first.
     pub entries: Vec<AuditLine>,
-    /// The offset of the next page, if there is one.
     pub next_offset: Option<u64>,
 }
 
 impl AuditEntry {
-    pub(super) fn new(action: Audited, by: Actor, subject: OwnerId) -> Self {
+    pub(super) fn new(action: AuditedAction, by: Actor, subject: OwnerId) -> Self {
         Self { action, by, subject, labels: Vec::new() }
     }
 }
 
-impl Services {
-    /// Returns once the entry is durable.
+impl Users {
+    /// Appends an entry to the log, and returns once it is durable.
     pub(super) async fn audit(&self, tenant: TenantId, entry: AuditEntry) -> Result<(), StoreError> {
         let (now, mut id) = (self.clock.now(), RecordId::default());
         getrandom::fill(&mut id.0).map_err(|_| KeyError::NoRandomness)?;
@@ -84,7 +74,7 @@ impl Services {
     }
 
     pub async fn audit_log(&self, tenant: TenantId, offset: u64, limit: u64) -> Result<AuditPage, StoreError> {
-        let (store, limit) = (self.store.for_tenant(tenant), limit.clamp(1, LONGEST_PAGE));
+        let (store, limit) = (self.store.for_tenant(tenant), limit.clamp(1, MAX_PAGE));
         let page = Page::newest(limit + 1).skip(offset);
         let stored = store.list::<AuditEntry>(self.audit_owner(tenant).id, page).await?;
         let next_offset = (stored.len() as u64 > limit).then(|| offset.saturating_add(limit));

@@ -2,17 +2,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
-use utoipa::ToSchema;
 
-use super::ScopeSelector;
-use super::audit::{Actor, AuditEntry, Audited};
+use super::audit::{Actor, AuditEntry, AuditedAction};
+use super::{ScopeSelector, Users};
 use crate::domain::{CallRecord, OwnerId, TenantId};
 use crate::identity::user_id;
 use crate::memory::{MemoryError, MemoryView, ScopeSet};
 use crate::privacy::resolve;
-use crate::services::Services;
 use crate::store::{OwnerKind, Page, StoreError, StoredOwner, TenantStore};
 
 const MAX_LABELS: usize = 1000;
@@ -32,34 +30,30 @@ pub enum DisclosureError {
     Store(#[from] StoreError),
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize)]
 pub struct MemoryExport {
-    /// Oldest first, superseded ones too, with real values.
     pub memories: Vec<MemoryView>,
 }
 
 /// All that is stored of one user, with real values.
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize)]
 pub struct UserExport {
     pub user: String,
     pub exported_at: String,
     pub memories: Vec<MemoryView>,
     pub sessions: Vec<SessionExport>,
-    /// The latest 100,000 lines of the ledger, oldest first.
     pub calls: Vec<CallExport>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize)]
 pub struct SessionExport {
     pub name: String,
     pub last_used: String,
     pub expires: String,
-    /// By kind, as they are stored. Their shapes are for reading, and may change between releases.
-    #[schema(value_type = Object)]
     pub records: BTreeMap<String, Vec<Value>>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize)]
 pub struct CallExport {
     pub at: String,
     pub model: String,
@@ -67,38 +61,23 @@ pub struct CallExport {
     pub output_tokens: u32,
 }
 
-#[derive(Deserialize, ToSchema, clap::Args)]
-#[serde(deny_unknown_fields)]
-pub struct Reveal {
-    /// The user whose memories hold the labels
-    #[arg(long, value_name = "ID")]
-    pub user: Option<String>,
-    /// Or the session whose state holds them
-    #[arg(long, value_name = "NAME")]
-    pub session: Option<String>,
-    /// Labels such as <EMAIL_7f3a9c01>, or texts with labels in them
-    #[arg(required = true, value_name = "LABEL")]
-    pub labels: Vec<String>,
-}
-
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize)]
 pub struct Revealed {
-    /// By label. One that is unknown to this user or session is left out.
     pub values: BTreeMap<String, String>,
 }
 
-impl Services {
-    pub async fn export_memories(&self, audience: &ScopeSet, by: Actor) -> Result<MemoryExport, DisclosureError> {
-        let memories = self.memories.export(audience).await?;
+impl Users {
+    pub async fn export_memories(&self, scopes: &ScopeSet, by: Actor) -> Result<MemoryExport, DisclosureError> {
+        let memories = self.memories.export(scopes).await?;
         if !memories.is_empty() {
-            self.audit(audience.tenant(), AuditEntry::new(Audited::ExportMemories, by, audience.subject())).await?;
+            self.audit(scopes.tenant(), AuditEntry::new(AuditedAction::ExportMemories, by, scopes.subject())).await?;
         }
         Ok(MemoryExport { memories })
     }
 
-    pub async fn export_user(&self, tenant: TenantId, name: &str, by: Actor) -> Result<UserExport, DisclosureError> {
+    pub async fn export(&self, tenant: TenantId, name: &str, by: Actor) -> Result<UserExport, DisclosureError> {
         let (store, hasher) = (self.store.for_tenant(tenant), self.store.hasher());
-        let audience = ScopeSelector::user(name).audience(hasher, tenant).map_err(|_| DisclosureError::NoSuchUser)?;
+        let scopes = ScopeSelector::user(name).scope_set(hasher, tenant).map_err(|_| DisclosureError::NoSuchUser)?;
         let user = user_id(hasher, tenant, name);
         if !store.knows_user(user).await? {
             return Err(DisclosureError::NoSuchUser);
@@ -110,40 +89,47 @@ impl Services {
         let export = UserExport {
             user: name.to_owned(),
             exported_at: self.clock.now().to_string(),
-            memories: self.memories.export(&audience).await?,
+            memories: self.memories.export(&scopes).await?,
             sessions,
             calls: store.calls_of_user(user, MAX_CALLS).await?.into_iter().map(CallExport::from).collect(),
         };
-        self.audit(tenant, AuditEntry::new(Audited::ExportUser, by, user)).await?;
+        self.audit(tenant, AuditEntry::new(AuditedAction::ExportUser, by, user)).await?;
         Ok(export)
     }
 
-    pub async fn reveal(&self, tenant: TenantId, asked: &Reveal, by: Actor) -> Result<Revealed, DisclosureError> {
+    /// Resolves the labels in `texts` from the vault of either a user or a session.
+    pub async fn reveal(
+        &self,
+        tenant: TenantId,
+        user: Option<&str>,
+        session: Option<&str>,
+        texts: &[String],
+        by: Actor,
+    ) -> Result<Revealed, DisclosureError> {
         let (store, hasher) = (self.store.for_tenant(tenant), self.store.hasher());
-        let labels: Vec<_> =
-            asked.labels.iter().flat_map(|text| crate::privacy::labels(text).map(|at| &text[at])).collect();
+        let labels: Vec<_> = texts.iter().flat_map(|text| crate::privacy::labels(text).map(|at| &text[at])).collect();
         if labels.len() > MAX_LABELS {
             return Err(DisclosureError::TooManyLabels);
         }
-        let subject = match (&asked.user, &asked.session) {
+        let subject = match (user, session) {
             (Some(user), None) => user_id(hasher, tenant, user),
             (None, Some(session)) => crate::thread::session_owner(hasher, tenant, session, None).id,
             _ => return Err(DisclosureError::NoSingleSubject),
         };
         let mut values = BTreeMap::new();
-        for owner in with_scopes(&store, subject).await? {
+        for owner in vault_owners(&store, subject).await? {
             values.extend(store.resolve(owner, &labels).await?);
         }
         if !values.is_empty() {
             let labels = values.keys().cloned().collect();
-            self.audit(tenant, AuditEntry { labels, ..AuditEntry::new(Audited::Reveal, by, subject) }).await?;
+            self.audit(tenant, AuditEntry { labels, ..AuditEntry::new(AuditedAction::Reveal, by, subject) }).await?;
         }
         Ok(Revealed { values })
     }
 }
 
-/// A user has a vault within each project too.
-async fn with_scopes(store: &TenantStore, subject: OwnerId) -> Result<Vec<OwnerId>, StoreError> {
+/// The owners of the subject's vaults: a user has one within each project too.
+async fn vault_owners(store: &TenantStore, subject: OwnerId) -> Result<Vec<OwnerId>, StoreError> {
     let scopes = store.list_owners(OwnerKind::Scope, Some(subject), Page::all()).await?;
     Ok(scopes.into_iter().map(|scope| scope.owner.id).chain([subject]).collect())
 }
@@ -151,7 +137,7 @@ async fn with_scopes(store: &TenantStore, subject: OwnerId) -> Result<Vec<OwnerI
 async fn export_session(store: &TenantStore, session: StoredOwner) -> Result<SessionExport, StoreError> {
     let mut records = store.dump(session.owner.id).await?;
     let vault = store.vault(session.owner.id).await?;
-    records.values_mut().flatten().for_each(|record| resolve_within(record, &vault));
+    records.values_mut().flatten().for_each(|record| resolve_labels(record, &vault));
     Ok(SessionExport {
         name: session.owner.name.to_string(),
         last_used: session.used_at.to_string(),
@@ -160,14 +146,14 @@ async fn export_session(store: &TenantStore, session: StoredOwner) -> Result<Ses
     })
 }
 
-fn resolve_within(value: &mut Value, vault: &HashMap<String, String>) {
+fn resolve_labels(value: &mut Value, vault: &HashMap<String, String>) {
     let real = |text: &str| resolve(text, |label| vault.get(label));
     match value {
         Value::String(text) => *text = real(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| resolve_within(item, vault)),
+        Value::Array(items) => items.iter_mut().for_each(|item| resolve_labels(item, vault)),
         Value::Object(fields) => {
             *fields = std::mem::take(fields).into_iter().map(|(name, field)| (real(&name), field)).collect();
-            fields.values_mut().for_each(|field| resolve_within(field, vault));
+            fields.values_mut().for_each(|field| resolve_labels(field, vault));
         }
         _ => {}
     }

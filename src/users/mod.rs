@@ -1,15 +1,50 @@
 //! What is done to a user's stored data on request: export, reveal and erasure, and the audit log of those.
+//!
+//! `api/schemas` documents the fields of what these return.
 
 mod audit;
 mod disclosure;
 mod erasure;
 mod import;
+mod scope;
 mod tenants;
-mod whose;
 
-pub use audit::{Actor, AuditPage};
-pub use disclosure::{DisclosureError, MemoryExport, Reveal, Revealed, UserExport};
+use std::sync::atomic::AtomicI64;
+
+pub use audit::{Actor, AuditEntry, AuditLine, AuditPage, AuditedAction};
+pub use disclosure::{CallExport, DisclosureError, MemoryExport, Revealed, SessionExport, UserExport};
 pub use erasure::Erased;
 pub use import::{ImportError, MAX_IMPORT_BYTES, read_memories};
-pub use tenants::TenantChoiceError;
-pub use whose::{NoSingleScope, ScopeSelector};
+pub use scope::{NoSingleScope, ScopeSelector};
+pub use tenants::{TenantChoiceError, TenantDirectory};
+
+use crate::config::Live;
+use crate::domain::{Clock, HoldsUserData};
+use crate::memory::Memories;
+use crate::store::Store;
+
+/// Exports, reveals and erases users' data, and keeps the audit log.
+pub struct Users {
+    store: Store,
+    memories: Memories,
+    tenants: TenantDirectory,
+    policy: Live,
+    clock: Clock,
+    /// Every cache and queue of this process that an erasure must reach.
+    holders: Vec<Box<dyn HoldsUserData>>,
+    /// The time up to which other processes' erasures have been applied to the holders.
+    erasures_followed: AtomicI64,
+}
+
+impl Users {
+    pub fn new(
+        store: Store,
+        memories: Memories,
+        tenants: TenantDirectory,
+        policy: Live,
+        clock: Clock,
+        holders: Vec<Box<dyn HoldsUserData>>,
+    ) -> Self {
+        Self { erasures_followed: clock.now().0.into(), store, memories, tenants, policy, clock, holders }
+    }
+}

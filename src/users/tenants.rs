@@ -1,11 +1,15 @@
 //! Which tenants there are, and which one an operator means.
 
-use crate::config::TenancyMode;
+use std::sync::Arc;
+
+use crate::cache::Cache;
+use crate::config::{Live, TenancyMode};
+use crate::domain::TenantId;
 use crate::identity::{Tenant, user_id};
-use crate::services::Services;
-use crate::store::StoreError;
+use crate::store::{Store, StoreError};
 
 const MAX_TENANTS_NAMED: usize = 10;
+const MAX_TENANTS_SEEN: usize = 10_000;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TenantChoiceError {
@@ -21,23 +25,36 @@ pub enum TenantChoiceError {
     Store(#[from] StoreError),
 }
 
-impl Services {
-    /// A rotated key makes a new tenant, with no memories; the log is where an operator would notice.
-    pub fn welcome(&self, tenant: &Tenant) {
-        if !self.tenants_seen.contains_key(&tenant.id) {
-            self.tenants_seen.insert(tenant.id, ());
+/// Lists the tenants, and finds the one that a request or a command is about. Clones share what they have seen.
+#[derive(Clone)]
+pub struct TenantDirectory {
+    store: Store,
+    policy: Live,
+    /// The tenants that have called. Their first writes may still be queued when one of their users is erased.
+    seen: Arc<Cache<TenantId, ()>>,
+}
+
+impl TenantDirectory {
+    pub fn new(store: Store, policy: Live) -> Self {
+        Self { store, policy, seen: Arc::new(Cache::new(MAX_TENANTS_SEEN)) }
+    }
+
+    /// Notes that a tenant called. The first call is logged, since a rotated key makes a new tenant with no memories.
+    pub fn note_call(&self, tenant: &Tenant) {
+        if self.seen.get(&tenant.id).is_none() {
+            self.seen.insert(tenant.id, ());
             tracing::info!(tenant = %tenant.id, name = tenant.name, "first call of a tenant since start-up");
         }
     }
 
     /// Every tenant that has data, has called or is configured, or just the `chosen` one.
-    pub async fn tenants(&self, chosen: Option<&Tenant>) -> Result<Vec<Tenant>, StoreError> {
+    pub async fn list(&self, chosen: Option<&Tenant>) -> Result<Vec<Tenant>, StoreError> {
         let (policy, hasher) = (self.policy.current(), self.store.hasher());
         if let Some(tenant) = chosen {
             return Ok(vec![tenant.clone()]);
         }
         let mut ids = self.store.tenants().await?;
-        ids.extend(self.tenants_seen.iter().map(|(id, ())| *id));
+        ids.extend(self.seen.keys());
         ids.extend(policy.tenants.keys().map(|name| Tenant::named(hasher, name).id));
         ids.extend((policy.tenancy.mode == TenancyMode::Single).then(|| Tenant::single(hasher).id));
         ids.sort_unstable();
@@ -45,29 +62,24 @@ impl Services {
         Ok(ids.into_iter().map(|id| Tenant::with_id(&policy, hasher, id)).collect())
     }
 
-    /// The tenant with this name or id, or the only one whose id starts so. Nothing given chooses none.
-    pub async fn chosen_tenant(&self, given: Option<&str>) -> Result<Option<Tenant>, TenantChoiceError> {
+    /// The tenant with this name or id, or the only one whose id starts so. None if nothing is `given`.
+    pub async fn find(&self, given: Option<&str>) -> Result<Option<Tenant>, TenantChoiceError> {
         let Some(given) = given else { return Ok(None) };
         if let Some(tenant) = Tenant::called(&self.policy.current(), self.store.hasher(), given) {
             return Ok(Some(tenant));
         }
-        let mut tenants = self.tenants(None).await?;
+        let mut tenants = self.list(None).await?;
         tenants.retain(|tenant| tenant.answers_to(given));
         at_most_one(tenants)?.ok_or(TenantChoiceError::Unknown).map(Some)
     }
 
-    /// The `chosen` tenant, or the only one that there is.
-    pub async fn one_tenant(&self, chosen: Option<&Tenant>) -> Result<Tenant, TenantChoiceError> {
-        self.tenant_of(chosen, None).await
-    }
-
     /// The `chosen` tenant, or the only one that has the `user`, or else the only one that there is.
-    pub async fn tenant_of(&self, chosen: Option<&Tenant>, user: Option<&str>) -> Result<Tenant, TenantChoiceError> {
+    pub async fn resolve(&self, chosen: Option<&Tenant>, user: Option<&str>) -> Result<Tenant, TenantChoiceError> {
         let hasher = self.store.hasher();
         if chosen.is_none() && self.policy.current().tenancy.mode == TenancyMode::Single {
             return Ok(Tenant::single(hasher));
         }
-        let (tenants, mut with_user) = (self.tenants(chosen).await?, Vec::new());
+        let (tenants, mut with_user) = (self.list(chosen).await?, Vec::new());
         if let Some(name) = user.filter(|_| tenants.len() > 1) {
             for tenant in &tenants {
                 if self.store.for_tenant(tenant.id).knows_user(user_id(hasher, tenant.id, name)).await? {

@@ -195,8 +195,8 @@ async fn the_openapi_document_and_the_manual_cover_every_route() {
     let manual = include_str!("../../docs/api.md");
 
     // The paths come from the sources, and their methods from the running router.
-    let (mut served, route) = (BTreeSet::new(), Regex::new(r#"\.route\(\s*"([^"]+)""#).unwrap());
-    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/admin")).unwrap() {
+    let (mut served, route) = (BTreeSet::new(), Regex::new(r#"(?:path = |\.route\(\s*)"([^"]+)""#).unwrap());
+    for file in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/api")).unwrap() {
         let source = fs::read_to_string(file.unwrap().path()).unwrap_or_default();
         for (_, [path]) in route.captures_iter(&source).map(|found| found.extract()) {
             let refusal = tersa.send(Method::TRACE, &path.replace(['{', '}'], ""), "").await;

@@ -121,12 +121,62 @@ async fn no_route_shows_or_changes_a_tenants_data_for_anyone_else() {
     }
 }
 
+/// The compiler checks a schema's fields against its type, but not their serde attributes.
+#[tokio::test]
+async fn every_answer_has_the_fields_that_the_openapi_document_gives() {
+    let tersa = Tersa::before(&Upstream::start().await, ACME).await;
+    let (owner, document) = (tersa.with_key("acme-old"), tersa.get("/_tersa/openapi.json").await.json());
+    let (owned, name) = (Owned::by(&owner).await, Regex::new(r"\{\w+\}").unwrap());
+    for &(route, body) in ROUTES {
+        let (method, asked) = route.split('?').next().unwrap().split_once(' ').unwrap();
+        let is_asked = |path: &str| {
+            Regex::new(&format!("^{}$", name.replace_all(path, "[^/]+"))).unwrap().is_match(&format!("/_tersa{asked}"))
+        };
+        // The paths are sorted, so a literal one comes before one with a parameter in its place.
+        let (_, item) = document["paths"].as_object().unwrap().iter().find(|(path, _)| is_asked(path)).unwrap();
+        let answer = owned.ask(&owner, (route, body)).await;
+        let content = &item[method.to_lowercase()]["responses"][answer.status.to_string()]["content"];
+        if answer.status != 204 {
+            check_fields(&document, &content["application/json"]["schema"], &answer.json());
+        }
+    }
+}
+
+/// The schemas that apply to `value`, with references followed and flattened or alternative ones taken apart.
+fn schema_parts<'a>(document: &'a Value, schema: &'a Value, value: &Value) -> Vec<&'a Value> {
+    if let Some(reference) = schema["$ref"].as_str() {
+        return schema_parts(document, document.pointer(&reference[1..]).unwrap(), value);
+    }
+    let Some(parts) = schema["allOf"].as_array().or(schema["oneOf"].as_array()) else { return vec![schema] };
+    let is_other_verdict =
+        |part: &Value| part.pointer("/properties/verdict/enum/0").is_some_and(|verdict| *verdict != value["verdict"]);
+    parts.iter().filter(|part| !is_other_verdict(part)).flat_map(|part| schema_parts(document, part, value)).collect()
+}
+
+fn check_fields(document: &Value, schema: &Value, value: &Value) {
+    let parts = schema_parts(document, schema, value);
+    for item in value.as_array().into_iter().flatten() {
+        check_fields(document, &schema["items"], item);
+    }
+    for name in parts.iter().filter_map(|part| part["required"].as_array()).flatten() {
+        assert!(value.is_null() || value.get(name.as_str().unwrap()).is_some(), "{value} lacks {name}");
+    }
+    let is_open = parts.iter().any(|part| part["additionalProperties"].is_object())
+        || parts.iter().all(|part| part["properties"].is_null());
+    for (name, field) in value.as_object().into_iter().flatten() {
+        match parts.iter().find_map(|part| part["properties"].get(name)) {
+            Some(schema) => check_fields(document, schema, field),
+            None => assert!(is_open, "{name} is not described in {schema}"),
+        }
+    }
+}
+
 /// It reads the sources, so that a route cannot be added and left out of the test above.
 #[test]
 fn the_table_has_every_route() {
-    let route = Regex::new(r#"\.route\(\s*"/_tersa(/v1/[^"]+)""#).unwrap();
+    let route = Regex::new(r#"(?:path = |\.route\(\s*)"/_tersa(/v1/[^"]+)""#).unwrap();
     let (name, mut found) = (Regex::new(r"\{\w+\}").unwrap(), 0);
-    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/admin")).unwrap() {
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/api")).unwrap() {
         for (_, [path]) in route
             .captures_iter(&std::fs::read_to_string(file.unwrap().path()).unwrap_or_default())
             .map(|found| found.extract())

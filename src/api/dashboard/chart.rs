@@ -6,13 +6,13 @@ use askama::Template;
 use askama::filters::HtmlSafe;
 
 use super::scale::{Scale, Unit};
-use crate::billing::report::settled;
+use crate::billing::report::without_noise;
 
 const MAX_LABELS: usize = 6;
-/// In percent, so that one bar alone is no wall.
-const WIDEST_BAR: f64 = 9.0;
-/// In percent, so that a small value still shows.
-const LOWEST_BAR: f64 = 0.6;
+/// Bars are capped at this percentage, so that a single one does not fill the chart.
+const MAX_BAR_WIDTH: f64 = 9.0;
+/// Bars are at least this percentage high, so that a small value still shows.
+const MIN_BAR_HEIGHT: f64 = 0.6;
 
 /// What a chart is to show.
 pub(super) struct Plot {
@@ -20,13 +20,13 @@ pub(super) struct Plot {
     pub(super) unit: Unit,
     /// What a slot is, such as `Day`.
     pub(super) across: &'static str,
-    pub(super) slots: Vec<Slot>,
+    pub(super) slots: Vec<ChartSlot>,
     /// Later ones are drawn in front.
     pub(super) series: Vec<Series>,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Slot {
+pub(super) struct ChartSlot {
     /// For the axis.
     pub(super) short: String,
     pub(super) name: String,
@@ -52,15 +52,15 @@ pub(super) struct Chart {
     marks: Vec<(f64, String)>,
     labels: Vec<(f64, String)>,
     zero: f64,
-    columns: Vec<Column>,
-    lines: Vec<Line>,
+    columns: Vec<ChartColumn>,
+    lines: Vec<ChartLine>,
     has_notes: bool,
 }
 
 impl HtmlSafe for Chart {}
 
-struct Column {
-    slot: Slot,
+struct ChartColumn {
+    slot: ChartSlot,
     left: f64,
     width: f64,
     values: Vec<String>,
@@ -83,7 +83,7 @@ struct Dot {
     y: f64,
 }
 
-struct Line {
+struct ChartLine {
     class: &'static str,
     points: String,
     /// The same, closed along zero.
@@ -94,10 +94,12 @@ impl Plot {
     pub(super) fn bars(self) -> Chart {
         let (scale, mut chart) = self.frame();
         for (layer, series) in self.series.iter().enumerate() {
-            for (column, &value) in chart.columns.iter_mut().zip(&series.values).filter(|(_, v)| settled(**v) != 0.0) {
+            for (column, &value) in
+                chart.columns.iter_mut().zip(&series.values).filter(|(_, v)| without_noise(**v) != 0.0)
+            {
                 // Each layer is narrower, so that a taller one in front hides nothing.
-                let width = (0.78 * column.width).min(WIDEST_BAR) * 0.62f64.powi(layer as i32);
-                let height = (scale.depth(value) - chart.zero).abs().max(LOWEST_BAR);
+                let width = (0.78 * column.width).min(MAX_BAR_WIDTH) * 0.62f64.powi(layer as i32);
+                let height = (scale.depth(value) - chart.zero).abs().max(MIN_BAR_HEIGHT);
                 let (class, top) = if value < 0.0 { ("lost", chart.zero) } else { (series.class, chart.zero - height) };
                 column.bars.push(Bar { class, left: column.left + (column.width - width) / 2.0, top, width, height });
             }
@@ -120,7 +122,7 @@ impl Plot {
             }
             let (points, inset) = (points.join(" "), self.slot_width() / 2.0);
             let area = format!("{inset:.2},{0:.2} {points} {1:.2},{0:.2}", chart.zero, 100.0 - inset);
-            chart.lines.push(Line { class: series.class, points, area });
+            chart.lines.push(ChartLine { class: series.class, points, area });
         }
         if self.slots.iter().any(|slot| slot.is_fold) {
             chart.legend.push(("fold", "Fold"));
@@ -152,10 +154,10 @@ impl Plot {
         (scale, chart)
     }
 
-    fn column(&self, at: usize, slot: &Slot) -> Column {
+    fn column(&self, at: usize, slot: &ChartSlot) -> ChartColumn {
         let value = |series: &Series| self.unit.exact(series.values.get(at).copied().unwrap_or_default());
         let lines: String = self.series.iter().map(|series| format!("{}: {}\n", series.name, value(series))).collect();
-        Column {
+        ChartColumn {
             slot: slot.clone(),
             left: at as f64 * self.slot_width(),
             width: self.slot_width(),

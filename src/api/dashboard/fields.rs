@@ -5,27 +5,28 @@ use std::collections::HashMap;
 use axum::body::Body;
 use http::Uri;
 
+use crate::api::caller::ApiState;
 use crate::api::error::ApiResult;
-use crate::api::{Api, body};
+use crate::api::extract::read_body;
 
 const MAX_FORM_BYTES: usize = 1 << 20;
 
-pub(super) struct Fields(HashMap<String, String>);
+pub(super) struct FormFields(HashMap<String, String>);
 
-impl Fields {
+impl FormFields {
     pub(super) fn of_query(uri: &Uri) -> Self {
         Self::parse(uri.query().unwrap_or_default().as_bytes())
     }
 
-    pub(super) async fn of_form(api: &Api, form: Body) -> ApiResult<Self> {
-        Ok(Self::parse(&body::read(api, form, MAX_FORM_BYTES).await?))
+    pub(super) async fn of_form(api: &ApiState, form: Body) -> ApiResult<Self> {
+        Ok(Self::parse(&read_body(&api.services, form, MAX_FORM_BYTES).await?))
     }
 
     fn parse(encoded: &[u8]) -> Self {
         Self(url::form_urlencoded::parse(encoded).into_owned().collect())
     }
 
-    /// A browser sends the fields that were left blank too. They count as absent.
+    /// A field's value. A blank one counts as absent, since a browser sends those too.
     pub(super) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str).filter(|value| !value.trim().is_empty())
     }

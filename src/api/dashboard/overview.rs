@@ -5,24 +5,24 @@ use axum::extract::State;
 use jiff::ToSpan;
 use jiff::civil::Date;
 
-use super::HOME;
 use super::chart::Chart;
+use super::display::{self, Figure};
 use super::fields::link;
-use super::page::{Choice, Page, Visit, render};
-use super::show::{self, Figure};
+use super::page::{HOME, NavLink, PageResult, Visit, render};
 use super::timeline::Timeline;
-use crate::api::{Api, operations};
-use crate::billing::report::{self, Group, Range, Report, count, money, percent, several};
+use crate::api::caller::ApiState;
+use crate::api::operations::parse_days;
+use crate::billing::report::{self, DateRange, Report, ReportGroup, count, money, percent, several};
 use crate::domain::Action;
 
 const MAX_ROWS: usize = 10;
 
 #[derive(Template)]
 #[template(path = "overview.html", config = "src/api/dashboard/askama.toml")]
-struct Overview<'a> {
+struct OverviewPage<'a> {
     visit: &'a Visit,
     section: &'static str,
-    periods: Vec<Choice>,
+    periods: Vec<NavLink>,
     error: Option<String>,
     report: &'a Report,
     headline: String,
@@ -34,11 +34,11 @@ struct Overview<'a> {
 
 struct Breakdown {
     by: &'static str,
-    rows: Vec<Row>,
+    rows: Vec<BreakdownRow>,
     unlisted: usize,
 }
 
-struct Row {
+struct BreakdownRow {
     name: String,
     href: Option<String>,
     calls: String,
@@ -56,18 +56,19 @@ struct ReasonRow<'a> {
     share: f64,
 }
 
-pub(super) async fn show(State(api): State<Api>, visit: Visit) -> Page {
+pub(super) async fn overview_page(State(api): State<ApiState>, visit: Visit) -> PageResult {
     let (store, tenant) = (&api.services.store, visit.tenant.as_ref().map(|tenant| tenant.id));
-    let asked = operations::range(visit.query.get("from"), visit.query.get("to"));
+    let asked = parse_days(visit.query.get("from"), visit.query.get("to"));
     let (range, error) = match asked {
         Ok(range) => (range, None),
-        Err(error) => (Range::default(), Some(format!("All days are shown, because {}.", error.message))),
+        Err(error) => (DateRange::default(), Some(format!("All days are shown, because {}.", error.message))),
     };
     let report = report::build(store, tenant, &range).await?;
     let timeline = Timeline::read(store, tenant, &range).await?;
-    let sessions_of =
-        |user: &Group| Some(link("/_tersa/sessions", &[("user", &user.name), ("tenant", user.tenant.as_deref()?)]));
-    Ok(render(&Overview {
+    let sessions_of = |user: &ReportGroup| {
+        Some(link("/_tersa/sessions", &[("user", &user.name), ("tenant", user.tenant.as_deref()?)]))
+    };
+    Ok(render(&OverviewPage {
         visit: &visit,
         section: HOME,
         periods: periods(&visit, range, api.services.clock.now().date()),
@@ -81,13 +82,13 @@ pub(super) async fn show(State(api): State<Api>, visit: Visit) -> Page {
     }))
 }
 
-fn periods(visit: &Visit, current: Range, today: Date) -> Vec<Choice> {
-    let last = |days: i32| Range { from: Some(today.saturating_sub((days - 1).days())), to: Some(today) };
-    let periods = [("Today", last(1)), ("7 days", last(7)), ("30 days", last(30)), ("All", Range::default())];
-    let choice = |(label, range): (&str, Range)| {
+fn periods(visit: &Visit, current: DateRange, today: Date) -> Vec<NavLink> {
+    let last = |days: i32| DateRange { from: Some(today.saturating_sub((days - 1).days())), to: Some(today) };
+    let periods = [("Today", last(1)), ("7 days", last(7)), ("30 days", last(30)), ("All", DateRange::default())];
+    let choice = |(label, range): (&str, DateRange)| {
         let [from, to] = [range.from, range.to].map(|day| day.map(|day| day.to_string()).unwrap_or_default());
         let href = visit.link(HOME, &[("from", &from), ("to", &to)]);
-        Choice { label: label.to_owned(), href, is_current: range == current }
+        NavLink { label: label.to_owned(), href, is_current: range == current }
     };
     periods.map(choice).into()
 }
@@ -106,7 +107,7 @@ fn figures(report: &Report) -> Vec<Figure> {
     let of_bill = format!("{} of the bill, after all costs", percent(saving, total.direct_cost_usd));
     let of_tokens = percent(tokens as f64, total.original_input_tokens as f64);
     let usual = [
-        in_money("Net saving", saving, of_bill, show::tone(saving)),
+        in_money("Net saving", saving, of_bill, display::tone(saving)),
         in_money("Cost", total.actual_cost_usd, format!("{} without Tersa", money(total.direct_cost_usd)), ""),
         Figure {
             label: "Input tokens saved",
@@ -119,15 +120,15 @@ fn figures(report: &Report) -> Vec<Figure> {
     shadow.into_iter().chain(usual).collect()
 }
 
-fn breakdown(by: &'static str, groups: &[Group], href: impl Fn(&Group) -> Option<String>) -> Breakdown {
-    let row = |group @ Group { figures, .. }: &Group| Row {
+fn breakdown(by: &'static str, groups: &[ReportGroup], href: impl Fn(&ReportGroup) -> Option<String>) -> Breakdown {
+    let row = |group @ ReportGroup { figures, .. }: &ReportGroup| BreakdownRow {
         name: group.name.clone(),
         href: href(group),
         calls: count(figures.calls),
         tokens_saved: percent(figures.saved_input_tokens() as f64, figures.original_input_tokens as f64),
         cost: money(figures.actual_cost_usd),
         saving: money(figures.net_saving_usd),
-        tone: show::tone(figures.net_saving_usd),
+        tone: display::tone(figures.net_saving_usd),
     };
     let rows = groups.iter().take(MAX_ROWS).map(row).collect();
     Breakdown { by, rows, unlisted: groups.len().saturating_sub(MAX_ROWS) }

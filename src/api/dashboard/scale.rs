@@ -29,16 +29,16 @@ pub(super) struct Scale {
 
 impl Scale {
     pub(super) fn fitting(unit: Unit, values: impl Iterator<Item = f64>) -> Self {
-        let (least, most) = values.fold((0f64, 0f64), |(least, most), value| (least.min(value), most.max(value)));
+        let (min, max) = values.fold((0f64, 0f64), |(min, max), value| (min.min(value), max.max(value)));
         let (finest, when_flat) = match unit {
             Unit::Dollars => (1e-6, 0.01),
             Unit::Tokens => (1.0, 1.0),
         };
-        let rough = if most - least < finest { when_flat } else { ((most - least) / ROUGH_STEPS).max(finest) };
+        let rough = if max - min < finest { when_flat } else { ((max - min) / ROUGH_STEPS).max(finest) };
         let magnitude = 10f64.powf(rough.log10().floor());
         let step = magnitude * [1.0, 2.0, 5.0].into_iter().find(|factor| factor * magnitude >= rough).unwrap_or(10.0);
         // The margin keeps the noise of summing from adding a step.
-        let (low, high) = ((least / step + 1e-3).floor() as i32, (most / step - 1e-3).ceil() as i32);
+        let (low, high) = ((min / step + 1e-3).floor() as i32, (max / step - 1e-3).ceil() as i32);
         Self { unit, step, low, high: high.max(low + 1) }
     }
 

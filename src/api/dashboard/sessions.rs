@@ -3,22 +3,22 @@
 use askama::Template;
 use axum::extract::State;
 
-use super::chart::{Chart, Plot, Series, Slot};
+use super::chart::{Chart, ChartSlot, Plot, Series};
+use super::display::{self, Figure};
 use super::fields::link;
-use super::page::{Page, Visit, render};
+use super::page::{PageResult, Visit, render};
 use super::scale::Unit;
-use super::show::{self, Figure};
-use crate::api::Api;
+use crate::api::caller::ApiState;
 use crate::billing::report::{count, percent, several};
 use crate::domain::Action;
 use crate::state::{CallView, SessionHead, SessionRow, SessionView};
 
 const SECTION: &str = "/_tersa/sessions";
-const PAGE: u32 = 50;
+const PAGE_SIZE: u32 = 50;
 
 #[derive(Template)]
 #[template(path = "sessions.html", config = "src/api/dashboard/askama.toml")]
-struct List<'a> {
+struct SessionsPage<'a> {
     visit: &'a Visit,
     section: &'static str,
     sessions: Vec<SessionRow>,
@@ -28,52 +28,52 @@ struct List<'a> {
 
 #[derive(Template)]
 #[template(path = "session.html", config = "src/api/dashboard/askama.toml")]
-struct One<'a> {
+struct SessionPage<'a> {
     visit: &'a Visit,
     section: &'static str,
     session: &'a SessionView,
     memories: Option<String>,
     figures: Vec<Figure>,
     chart: Option<Chart>,
-    folds: Vec<Fold<'a>>,
-    /// Of the client's calls.
+    folds: Vec<FoldRow<'a>>,
+    /// The latest of the client's own calls.
     latest: Option<&'a CallView>,
 }
 
-struct Fold<'a> {
+struct FoldRow<'a> {
     number: usize,
     original: String,
     forwarded: String,
     why: &'a str,
 }
 
-pub(super) async fn list(State(api): State<Api>, visit: Visit) -> Page {
+pub(super) async fn sessions_page(State(api): State<ApiState>, visit: Visit) -> PageResult {
     let (user, offset) = (visit.query.get("user"), visit.query.offset());
     let sessions = api.services.sessions(visit.tenant.as_ref()).await?;
-    let list = sessions.list(user, PAGE.into(), offset.into()).await?;
+    let list = sessions.list(user, PAGE_SIZE.into(), offset.into()).await?;
     let from =
         |offset: u64| visit.link(SECTION, &[("user", user.unwrap_or_default()), ("offset", &offset.to_string())]);
-    Ok(render(&List {
+    Ok(render(&SessionsPage {
         visit: &visit,
         section: SECTION,
         sessions: list.sessions,
-        previous: (offset > 0).then(|| from(offset.saturating_sub(PAGE).into())),
+        previous: (offset > 0).then(|| from(offset.saturating_sub(PAGE_SIZE).into())),
         next: list.next_offset.map(from),
     }))
 }
 
-pub(super) async fn show(State(api): State<Api>, visit: Visit) -> Page {
+pub(super) async fn session_page(State(api): State<ApiState>, visit: Visit) -> PageResult {
     let sessions = api.services.sessions(visit.tenant.as_ref()).await?;
     let session = sessions.find(visit.query.text("name")).await?.view().await?;
     let calls: Vec<_> = session.calls.iter().filter(|call| call.action != Action::Background.name()).collect();
-    let folds = calls.iter().zip(1..).filter(|(call, _)| is_fold(call)).map(|(call, number)| Fold {
+    let folds = calls.iter().zip(1..).filter(|(call, _)| is_fold(call)).map(|(call, number)| FoldRow {
         number,
         original: count(call.original_tokens.into()),
         forwarded: count(call.forwarded_tokens.into()),
         why: call.explanation,
     });
     let memories_of = |user: &str| link("/_tersa/memories", &[("name", user), ("tenant", &session.head.tenant)]);
-    Ok(render(&One {
+    Ok(render(&SessionPage {
         visit: &visit,
         section: SECTION,
         session: &session,
@@ -85,13 +85,13 @@ pub(super) async fn show(State(api): State<Api>, visit: Visit) -> Page {
     }))
 }
 
-impl List<'_> {
+impl SessionsPage<'_> {
     fn href(&self, session: &SessionHead) -> String {
         session_link(&session.name, &session.tenant)
     }
 }
 
-/// The name goes in the query, where a browser leaves `..` and `/` alone.
+/// The link to a session's page. The name goes in the query, where a browser leaves `..` and `/` alone.
 pub(super) fn session_link(name: &str, tenant: &str) -> String {
     link("/_tersa/session", &[("name", name), ("tenant", tenant)])
 }
@@ -108,7 +108,7 @@ fn figures(all: &[CallView], of_client: &[&CallView]) -> Vec<Figure> {
         |label, value: i64, detail: &str| Figure { label, value: count(value), detail: detail.into(), tone: "" };
     let share = format!("{} of the original", percent(saved as f64, original as f64));
     vec![
-        Figure { tone: show::tone(saved as f64), ..figure("Input tokens saved", saved, &share) },
+        Figure { tone: display::tone(saved as f64), ..figure("Input tokens saved", saved, &share) },
         figure("Original", original, "as the client sent them"),
         figure("Forwarded", forwarded, "Tersa's own calls included"),
         figure("Latest calls", of_client.len() as i64, &several(folds as i64, "fold")),
@@ -116,10 +116,10 @@ fn figures(all: &[CallView], of_client: &[&CallView]) -> Vec<Figure> {
 }
 
 fn plot(calls: &[&CallView]) -> Chart {
-    let slots = calls.iter().zip(1u32..).map(|(call, number)| Slot {
+    let slots = calls.iter().zip(1u32..).map(|(call, number)| ChartSlot {
         short: number.to_string(),
         name: format!("Call {number}"),
-        note: format!("{}: {}", show::words(call.action), call.explanation),
+        note: format!("{}: {}", display::title(call.action), call.explanation),
         is_fold: is_fold(call),
     });
     let series = |name, class, tokens: fn(&CallView) -> u32| Series {

@@ -1,8 +1,8 @@
 //! The ledger over time, in hours, days or weeks, whichever gives a chart that can be read.
 
-use super::chart::{Chart, Plot, Series, Slot};
+use super::chart::{Chart, ChartSlot, Plot, Series};
 use super::scale::Unit;
-use crate::billing::report::Range;
+use crate::billing::report::DateRange;
 use crate::domain::{TenantId, Time};
 use crate::store::{Selection, Store, StoreError, Sums};
 
@@ -14,17 +14,17 @@ const MAX_SLOTS: i64 = 100;
 pub(super) struct Timeline {
     start: i64,
     end: i64,
-    /// Of one slot. All three are in microseconds.
+    /// The length of one slot. All three are in microseconds.
     width: i64,
     sums: Vec<(Time, Sums)>,
 }
 
 impl Timeline {
-    /// None if there was no call in the range.
+    /// Reads the ledger's sums, or gives None if there was no call in the range.
     pub(super) async fn read(
         store: &Store,
         tenant: Option<TenantId>,
-        range: &Range,
+        range: &DateRange,
     ) -> Result<Option<Self>, StoreError> {
         let selection = Selection { tenant, times: range.times() };
         let Some(mut timeline) = Self::over(&selection.times, store.sum_by_day(&selection).await?) else {
@@ -90,7 +90,7 @@ impl Timeline {
         Plot { title: format!("{subject} per {period}"), unit, across, slots, series }.bars()
     }
 
-    fn slot(&self, start: i64) -> Slot {
+    fn slot(&self, start: i64) -> ChartSlot {
         let at = |time: i64, format: &str| Time(time).timestamp().strftime(format).to_string();
         let (day, last) = ("%-d %b %Y", (start + self.width).min(self.end) - DAY);
         let (short, name) = match self.width {
@@ -99,7 +99,7 @@ impl Timeline {
             _ if self.end - self.start > 366 * DAY => ("%b ’%y", format!("{} to {}", at(start, day), at(last, day))),
             _ => ("%-d %b", format!("{} to {}", at(start, day), at(last, day))),
         };
-        Slot { short: at(start, short), name, ..Slot::default() }
+        ChartSlot { short: at(start, short), name, ..ChartSlot::default() }
     }
 }
 
@@ -112,7 +112,7 @@ mod tests {
         let one_call = Sums { calls: 1, ..Sums::default() };
         for (days, slots) in [(1, 24), (2, 2), (100, 100), (101, 15), (400, 58), (3000, 86)] {
             let sums = (0..days).map(|day| (Time((20_000 + day) * DAY), one_call)).collect();
-            let timeline = Timeline::over(&Range::default().times(), sums).unwrap();
+            let timeline = Timeline::over(&DateRange::default().times(), sums).unwrap();
             let calls = timeline.series("", "", |sums| sums.calls as f64).values;
             assert_eq!((calls.len(), calls.iter().sum::<f64>()), (slots, days as f64));
         }

@@ -5,23 +5,23 @@ use std::collections::HashMap;
 
 use jiff::civil::Date;
 
-use super::{Figures, Group, Range, ReasonCount, Report, Shadow};
+use super::{DateRange, Figures, ReasonCount, Report, ReportGroup, ShadowSaving};
 use crate::domain::{OwnerId, Period, TenantId, Time};
 use crate::store::{Selection, Store, StoreError, Sums};
 
 /// How many models, users and sessions are listed by name.
-const TOP: u64 = 200;
+const MAX_GROUPS: u64 = 200;
 const SHORT_ID_LENGTH: usize = 8;
 
 /// The report of one tenant or, with None, of all.
-pub async fn build(store: &Store, tenant: Option<TenantId>, range: &Range) -> Result<Report, StoreError> {
+pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -> Result<Report, StoreError> {
     let selection = &Selection { tenant, times: range.times() };
 
     let mut days = store.sum_by_day(selection).await?;
     days.sort_by_key(|&(start, _)| start);
-    let models = store.sum_by_model(selection, TOP).await?;
-    let users = name_owners(store, store.sum_by_user(selection, TOP).await?).await?;
-    let sessions = name_owners(store, store.sum_by_session(selection, TOP).await?).await?;
+    let models = store.sum_by_model(selection, MAX_GROUPS).await?;
+    let users = name_owners(store, store.sum_by_user(selection, MAX_GROUPS).await?).await?;
+    let sessions = name_owners(store, store.sum_by_session(selection, MAX_GROUPS).await?).await?;
     let reasons = reasons(store, selection).await?;
     // Last, so that under live traffic no list adds up to more than the total.
     let sums = store.sum(selection).await?;
@@ -38,7 +38,7 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &Range) -> Re
         calls_without_user: sums.without_user,
         estimated_share: share(sums.estimated),
         unpriced_share: share(sums.unpriced),
-        shadow: (sums.shadowed > 0).then_some(Shadow {
+        shadow: (sums.shadowed > 0).then_some(ShadowSaving {
             calls: sums.shadowed,
             would_save_input_tokens: sums.shadow_saved_tokens,
             would_save_usd: sums.shadow_saved_cost,
@@ -51,7 +51,7 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &Range) -> Re
     })
 }
 
-impl Range {
+impl DateRange {
     pub fn times(&self) -> std::ops::Range<Time> {
         let until = self.to.map_or(Time(i64::MAX), |day| start_of(day) + Period::days(1));
         self.from.map_or(Time(i64::MIN), start_of)..until
@@ -66,14 +66,13 @@ fn start_of(day: Date) -> Time {
 async fn reasons(store: &Store, selection: &Selection) -> Result<Vec<ReasonCount>, StoreError> {
     let mut reasons = Vec::new();
     for ((action, reason), sums) in store.sum_by_reason(selection).await? {
-        let count = sums.calls + sums.background_calls;
-        reasons.push(ReasonCount::new(action, reason, count));
+        reasons.push(ReasonCount::new(action, reason, sums.calls + sums.background_calls));
     }
     reasons.sort_by_key(|entry| (Reverse(entry.count), entry.action, entry.reason));
     Ok(reasons)
 }
 
-async fn name_owners(store: &Store, owners: Vec<((TenantId, OwnerId), Sums)>) -> Result<Vec<Group>, StoreError> {
+async fn name_owners(store: &Store, owners: Vec<((TenantId, OwnerId), Sums)>) -> Result<Vec<ReportGroup>, StoreError> {
     let (mut by_tenant, mut names) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
     for &((tenant, id), _) in &owners {
         by_tenant.entry(tenant).or_default().push(id);
@@ -85,14 +84,14 @@ async fn name_owners(store: &Store, owners: Vec<((TenantId, OwnerId), Sums)>) ->
     }
     let named = owners.into_iter().map(|(key @ (tenant, id), sums)| {
         let name = names.remove(&key).unwrap_or_else(|| id.to_string()[..SHORT_ID_LENGTH].to_owned());
-        Group { id: Some(id.to_string()), tenant: Some(tenant.to_string()), ..group(name, &sums) }
+        ReportGroup { id: Some(id.to_string()), tenant: Some(tenant.to_string()), ..group(name, &sums) }
     });
     Ok(named.collect())
 }
 
 /// Adds a group for what the others leave out, so that every list adds up to the total.
-fn with_rest(mut groups: Vec<Group>, total: Figures) -> Vec<Group> {
-    let rest = groups.iter().fold(total, |rest, Group { figures, .. }| Figures {
+fn with_rest(mut groups: Vec<ReportGroup>, total: Figures) -> Vec<ReportGroup> {
+    let rest = groups.iter().fold(total, |rest, ReportGroup { figures, .. }| Figures {
         calls: rest.calls - figures.calls,
         original_input_tokens: rest.original_input_tokens - figures.original_input_tokens,
         forwarded_input_tokens: rest.forwarded_input_tokens - figures.forwarded_input_tokens,
@@ -101,13 +100,13 @@ fn with_rest(mut groups: Vec<Group>, total: Figures) -> Vec<Group> {
         net_saving_usd: rest.net_saving_usd - figures.net_saving_usd,
     });
     if rest.calls > 0 || rest.forwarded_input_tokens > 0 {
-        groups.push(Group { name: "(other)".to_owned(), id: None, tenant: None, figures: rest });
+        groups.push(ReportGroup { name: "(other)".to_owned(), id: None, tenant: None, figures: rest });
     }
     groups
 }
 
-fn group(name: String, sums: &Sums) -> Group {
-    Group { name, id: None, tenant: None, figures: figures(sums) }
+fn group(name: String, sums: &Sums) -> ReportGroup {
+    ReportGroup { name, id: None, tenant: None, figures: figures(sums) }
 }
 
 fn figures(sums: &Sums) -> Figures {

@@ -1,11 +1,11 @@
 //! The report in a few sentences.
 
-use super::numbers::{count, money, percent, settled, several};
-use super::{Range, Report};
+use super::numbers::{count, money, percent, several, without_noise};
+use super::{DateRange, Report};
 use crate::domain::{Action, Reason};
 
 impl Report {
-    /// What was saved or lost. Where nothing was saved, it says why and which key changes that.
+    /// Says what was saved or lost. Where nothing was saved, it says why and which key changes that.
     pub fn headline(&self) -> String {
         if self.is_empty() {
             return self.empty_state().to_owned();
@@ -46,7 +46,7 @@ impl Report {
     }
 
     fn empty_state(&self) -> &'static str {
-        if self.range == Range::default() {
+        if self.range == DateRange::default() {
             "No calls yet.\nStart `tersa serve`, give your client the base URL that it prints, and make a call."
         } else {
             "No calls on those days.\nDays are in UTC. Widen the range, or leave it out."
@@ -58,15 +58,16 @@ impl Report {
     }
 
     fn saved_anything(&self) -> bool {
-        match settled(self.total.net_saving_usd) {
+        match without_noise(self.total.net_saving_usd) {
             0.0 => self.total.saved_input_tokens() > 0,
             saving => saving > 0.0,
         }
     }
 
-    fn outcome(&self) -> String {
+    /// The first sentence of the headline: what was saved or lost.
+    pub(crate) fn outcome(&self) -> String {
         let (total, saving, tokens) =
-            (&self.total, settled(self.total.net_saving_usd), self.total.saved_input_tokens());
+            (&self.total, without_noise(self.total.net_saving_usd), self.total.saved_input_tokens());
         let in_money = format!("{} ({})", money(saving.abs()), percent(saving.abs(), total.direct_cost_usd));
         let token_share = percent(tokens.saturating_abs() as f64, total.original_input_tokens as f64);
         let in_tokens = format!("{} input tokens ({token_share})", count(tokens.saturating_abs()));
@@ -83,7 +84,7 @@ impl Report {
     }
 
     fn causes(&self) -> Vec<String> {
-        let (loss, mut causes) = (-settled(self.total.net_saving_usd), Vec::new());
+        let (loss, mut causes) = (-without_noise(self.total.net_saving_usd), Vec::new());
         if loss > 0.0 && 2.0 * self.background_cost_usd >= loss {
             let cost = money(self.background_cost_usd);
             causes.push(format!("Its own calls cost {cost}. Lower distill.budget, or set distill.model = \"none\"."));
@@ -120,7 +121,7 @@ impl Report {
 
     fn shadow_outcome(&self) -> Option<String> {
         let shadow = self.shadow?;
-        let (tokens, usd) = (shadow.would_save_input_tokens, settled(shadow.would_save_usd));
+        let (tokens, usd) = (shadow.would_save_input_tokens, without_noise(shadow.would_save_usd));
         let in_tokens =
             format!("{} {} input tokens", if tokens < 0 { "added" } else { "saved" }, count(tokens.saturating_abs()));
         let outcome = match usd {

@@ -1,7 +1,7 @@
 //! Numbers as a person reads them.
 
-/// Less than this is the noise of summing, not money.
-const SMALLEST_AMOUNT: f64 = 5e-7;
+/// An amount below this is the rounding noise of summing, not money.
+const MIN_AMOUNT: f64 = 5e-7;
 
 /// `1,234,567`
 pub fn count(number: i64) -> String {
@@ -16,7 +16,7 @@ pub(crate) fn several(number: i64, noun: &str) -> String {
 
 /// `$1,234.50`, with more decimals for a small amount, which would otherwise look like nothing.
 pub fn money(usd: f64) -> String {
-    let amount = settled(usd).abs();
+    let amount = without_noise(usd).abs();
     let decimals = match amount {
         0.0 | 0.1.. => 2,
         0.0001.. => 4,
@@ -24,7 +24,7 @@ pub fn money(usd: f64) -> String {
     };
     let digits = format!("{amount:.decimals$}");
     let (whole, fraction) = digits.split_once('.').unwrap_or_default();
-    format!("{}${}.{fraction}", if settled(usd) < 0.0 { "-" } else { "" }, count(whole.parse().unwrap_or(0)))
+    format!("{}${}.{fraction}", if without_noise(usd) < 0.0 { "-" } else { "" }, count(whole.parse().unwrap_or(0)))
 }
 
 /// `part` as a share of `whole`, such as `42%`. It shows 0% and 100% only where they are exact.
@@ -40,8 +40,8 @@ pub fn percent(part: f64, whole: f64) -> String {
 }
 
 /// The amount, or a plain zero if it is only noise.
-pub(crate) fn settled(usd: f64) -> f64 {
-    if usd.abs() < SMALLEST_AMOUNT { 0.0 } else { usd }
+pub(crate) fn without_noise(usd: f64) -> f64 {
+    if usd.abs() < MIN_AMOUNT { 0.0 } else { usd }
 }
 
 #[cfg(test)]

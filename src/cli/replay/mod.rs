@@ -2,9 +2,9 @@
 
 mod play;
 mod recordings;
+mod scenario;
 mod show;
 mod table;
-mod terms;
 mod totals;
 
 use std::io::{self, Write};
@@ -18,11 +18,16 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use super::output;
 use super::setup::Setup;
 use crate::wire::Request;
+use scenario::{Billing, ComparedPolicy};
 use show::Shown;
-use terms::{Billing, Candidate};
-use totals::Totals;
+use totals::ReplayTotals;
 
-/// A file of the wrong kind has a fault on every line.
+// SHIM
+mod terms {
+    pub(super) use crate::cli::replay::scenario::Scenario as Terms;
+}
+
+/// Faults are capped, since a file of the wrong kind has one on every line.
 const MAX_FAULTS_SHOWN: i64 = 20;
 
 #[derive(clap::Args)]
@@ -30,7 +35,7 @@ const MAX_FAULTS_SHOWN: i64 = 20;
   tersa replay examples/conversation.json
   tersa replay calls.jsonl.gz --config config/default.toml --config config/coding.toml
   tersa replay examples/conversation.json --show 12 --uncached")]
-pub(super) struct Args {
+pub(super) struct ReplayArgs {
     /// A list of messages, a request body, or JSON Lines of those, gzipped or not; `-` is standard input
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
@@ -48,19 +53,19 @@ pub(super) struct Args {
     json: bool,
 }
 
-/// Each of `policies` is a file to compare; with none, the defaults are played.
-pub(super) fn run(args: &Args, policies: Vec<PathBuf>) -> anyhow::Result<()> {
-    let files = if policies.is_empty() { vec![None] } else { policies.into_iter().map(Some).collect() };
-    let load = |file| Candidate::load(&Setup::new(file), &args.model);
-    let candidates = files.into_iter().map(load).collect::<anyhow::Result<Vec<_>>>()?;
+/// Replays the recordings under each of the `policy_files`, or with none, under the defaults.
+pub(super) fn run(args: &ReplayArgs, policy_files: Vec<PathBuf>) -> anyhow::Result<()> {
+    let files = if policy_files.is_empty() { vec![None] } else { policy_files.into_iter().map(Some).collect() };
+    let load = |file| ComparedPolicy::load(&Setup::new(file), &args.model);
+    let policies = files.into_iter().map(load).collect::<anyhow::Result<Vec<_>>>()?;
     let style = ProgressStyle::with_template("{spinner} {human_pos} calls, {elapsed}  {wide_msg}")?;
     let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let mut reader = Reader { files: &args.files, progress, faults: 0 };
+    let mut reader = RecordingReader { files: &args.files, progress, faults: 0 };
 
-    let printed = match (args.show, candidates.as_slice()) {
-        (Some(number), [candidate]) => show(args, number.get(), candidate, &mut reader),
+    let printed = match (args.show, policies.as_slice()) {
+        (Some(number), [compared]) => show(args, number.get(), compared, &mut reader),
         (Some(_), _) => bail!("--show takes one --config"),
-        (None, _) => add_up(args, &candidates, &mut reader),
+        (None, _) => add_up(args, &policies, &mut reader),
     };
     reader.progress.finish_and_clear();
     io::stdout().write_all(&printed?)?;
@@ -68,10 +73,10 @@ pub(super) fn run(args: &Args, policies: Vec<PathBuf>) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn add_up(args: &Args, candidates: &[Candidate], reader: &mut Reader<'_>) -> anyhow::Result<Vec<u8>> {
-    let (mut totals, progress) = (Totals::new(candidates), reader.progress.clone());
+fn add_up(args: &ReplayArgs, policies: &[ComparedPolicy], reader: &mut RecordingReader<'_>) -> anyhow::Result<Vec<u8>> {
+    let (mut totals, progress) = (ReplayTotals::new(policies), reader.progress.clone());
     reader.each(|recording| {
-        totals.add(&recording, candidates, &progress);
+        totals.add(&recording, policies, &progress);
         ControlFlow::Continue(())
     });
     ensure!(totals.calls > 0, "found no call to replay");
@@ -79,7 +84,12 @@ fn add_up(args: &Args, candidates: &[Candidate], reader: &mut Reader<'_>) -> any
     Ok(if args.json { serde_json::to_string_pretty(&totals)? + "\n" } else { totals.table() }.into_bytes())
 }
 
-fn show(args: &Args, number: usize, candidate: &Candidate, reader: &mut Reader<'_>) -> anyhow::Result<Vec<u8>> {
+fn show(
+    args: &ReplayArgs,
+    number: usize,
+    compared: &ComparedPolicy,
+    reader: &mut RecordingReader<'_>,
+) -> anyhow::Result<Vec<u8>> {
     let (mut earlier, mut shown) = (0, None);
     reader.each(|recording| {
         let calls = play::calls(&recording).len();
@@ -89,7 +99,7 @@ fn show(args: &Args, number: usize, candidate: &Candidate, reader: &mut Reader<'
         }
         let recorded = recording.history.caching;
         let caching = if args.uncached { Billing::Uncached.caching(recorded) } else { recorded };
-        shown = Shown::after(number - earlier, &recording, candidate.terms(&recording.model, caching));
+        shown = Shown::after(number - earlier, &recording, compared.scenario(&recording.model, caching));
         ControlFlow::Break(())
     });
     let shown = shown.with_context(|| format!("there is no call {number}; the files have {earlier}"))?;
@@ -97,13 +107,13 @@ fn show(args: &Args, number: usize, candidate: &Candidate, reader: &mut Reader<'
 }
 
 /// Goes through the files, and reports what it cannot read without stopping for it.
-struct Reader<'a> {
+struct RecordingReader<'a> {
     files: &'a [PathBuf],
     progress: ProgressBar,
     faults: i64,
 }
 
-impl Reader<'_> {
+impl RecordingReader<'_> {
     fn each(&mut self, mut take: impl FnMut(Request) -> ControlFlow<()>) {
         let mut flow = ControlFlow::Continue(());
         for file in self.files {

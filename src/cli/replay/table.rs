@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::terms::Billing;
-use super::totals::{Figures, Totals};
-use crate::billing::report::{aligned, count, money, percent, several};
+use super::scenario::Billing;
+use super::totals::{ReplayColumn, ReplayTotals};
+use crate::billing::report::{count, money, percent, several};
+use crate::cli::output;
+use crate::cli::table::aligned;
 use crate::domain::Reason;
 use crate::text::printable;
 
-impl Totals {
+impl ReplayTotals {
     pub(super) fn table(&self) -> String {
         let mut lines =
             vec![format!("{}, {}", several(self.conversations, "conversation"), several(self.calls, "call"))];
@@ -22,7 +24,7 @@ impl Totals {
     }
 
     fn legend(&self) -> Vec<String> {
-        let outcomes: BTreeSet<_> = self.results.iter().flat_map(|figures| &figures.outcomes).collect();
+        let outcomes: BTreeSet<_> = self.results.iter().flat_map(|of| &of.outcomes).collect();
         let lines = outcomes.into_iter().map(|&(reason, action)| {
             let sentence = reason.explanation_for(action);
             let when = if sentence == reason.explanation() { "" } else { ", after a fold" };
@@ -37,7 +39,7 @@ impl Totals {
         let saved = |before: f64, after: f64| percent(before - after, before);
         let mut rows = vec![
             self.row("policy", |of| if of.billing == Billing::Uncached { of.policy.clone() } else { String::new() }),
-            self.row("billing", |of| if of.billing == Billing::Cached { "cached" } else { "uncached" }.to_owned()),
+            self.row("billing", |of| output::name(of.billing)),
             self.row("", |_| String::new()),
             self.row("input tokens", |of| count(of.original_input_tokens)),
             self.row("  with Tersa", |of| count(of.forwarded_input_tokens)),
@@ -51,8 +53,8 @@ impl Totals {
         rows
     }
 
-    fn reason_rows(&self, title: &str, calls: impl Fn(&Figures) -> &BTreeMap<Reason, i64>) -> Vec<Vec<String>> {
-        let reasons: BTreeSet<_> = self.results.iter().flat_map(|figures| calls(figures).keys()).collect();
+    fn reason_rows(&self, title: &str, calls: impl Fn(&ReplayColumn) -> &BTreeMap<Reason, i64>) -> Vec<Vec<String>> {
+        let reasons: BTreeSet<_> = self.results.iter().flat_map(|of| calls(of).keys()).collect();
         let of_reason = |reason: &Reason| {
             self.row(&format!("  {}", reason.name()), |of| count(calls(of).get(reason).copied().unwrap_or(0)))
         };
@@ -60,7 +62,7 @@ impl Totals {
         [all].into_iter().chain(reasons.into_iter().map(of_reason)).collect()
     }
 
-    fn row(&self, title: &str, cell: impl Fn(&Figures) -> String) -> Vec<String> {
+    fn row(&self, title: &str, cell: impl Fn(&ReplayColumn) -> String) -> Vec<String> {
         [title.to_owned()].into_iter().chain(self.results.iter().map(cell)).collect()
     }
 }

@@ -6,7 +6,7 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::play::{self, Playback, Played};
-use super::terms::{Billing, Candidate};
+use super::scenario::{Billing, ComparedPolicy};
 use crate::config::Mode;
 use crate::context::HistoryIndex;
 use crate::domain::{Action, Caching, Reason};
@@ -14,23 +14,24 @@ use crate::text::clip;
 use crate::wire::Request;
 
 const MAX_ASSUMPTIONS: usize = 20;
-const MODEL_NAME_BYTES: usize = 80;
+const MAX_MODEL_NAME_BYTES: usize = 80;
 const ALWAYS_ASSUMED: &str =
     "Tokens are Tersa's own count, the cache never goes cold, and there are no memories or summariser.";
 
 #[derive(Serialize)]
-pub(super) struct Totals {
+pub(super) struct ReplayTotals {
     pub(super) conversations: i64,
     pub(super) calls: i64,
     /// Files, lines and entries that were left out.
     pub(super) unreadable: i64,
     /// For each policy in turn, one for each billing.
-    pub(super) results: Vec<Figures>,
+    pub(super) results: Vec<ReplayColumn>,
     pub(super) assumptions: BTreeSet<String>,
 }
 
-#[derive(Serialize)]
-pub(super) struct Figures {
+/// The figures of one policy under one billing.
+#[derive(Default, Serialize)]
+pub(super) struct ReplayColumn {
     pub(super) policy: String,
     pub(super) billing: Billing,
     pub(super) original_input_tokens: i64,
@@ -45,68 +46,59 @@ pub(super) struct Figures {
     pub(super) outcomes: BTreeSet<(Reason, Action)>,
 }
 
-impl Totals {
-    pub(super) fn new(candidates: &[Candidate]) -> Self {
-        let results = columns(candidates).map(|(candidate, billing)| Figures::new(candidate, billing)).collect();
+impl ReplayTotals {
+    pub(super) fn new(policies: &[ComparedPolicy]) -> Self {
+        let results = columns(policies).map(|(compared, billing)| ReplayColumn::new(compared, billing)).collect();
         Self { conversations: 0, calls: 0, unreadable: 0, results, assumptions: [ALWAYS_ASSUMED.to_owned()].into() }
     }
 
-    pub(super) fn add(&mut self, recording: &Request, candidates: &[Candidate], progress: &ProgressBar) {
-        let mut playbacks: Vec<_> = columns(candidates)
-            .map(|(candidate, billing)| candidate.terms(&recording.model, billing.caching(recording.history.caching)))
+    pub(super) fn add(&mut self, recording: &Request, policies: &[ComparedPolicy], progress: &ProgressBar) {
+        let mut playbacks: Vec<_> = columns(policies)
+            .map(|(compared, billing)| compared.scenario(&recording.model, billing.caching(recording.history.caching)))
             .map(Playback::new)
             .collect();
-        let mut readings = HistoryIndex::default();
+        let mut index = HistoryIndex::default();
         for mut call in play::calls(recording) {
-            for (playback, figures) in playbacks.iter_mut().zip(&mut self.results) {
-                figures.add(&playback.play(&mut call, &mut readings));
+            for (playback, column) in playbacks.iter_mut().zip(&mut self.results) {
+                column.add(&playback.play(&mut call, &mut index));
             }
             self.calls += 1;
             progress.inc(1);
         }
         self.conversations += 1;
         if self.assumptions.len() < MAX_ASSUMPTIONS {
-            self.assumptions.extend(candidates.iter().flat_map(|candidate| assumptions(recording, candidate)));
+            self.assumptions.extend(policies.iter().flat_map(|compared| assumptions(recording, compared)));
         }
     }
 }
 
-fn columns(candidates: &[Candidate]) -> impl Iterator<Item = (&Candidate, Billing)> {
-    candidates.iter().flat_map(|candidate| Billing::BOTH.map(|billing| (candidate, billing)))
+fn columns(policies: &[ComparedPolicy]) -> impl Iterator<Item = (&ComparedPolicy, Billing)> {
+    policies.iter().flat_map(|compared| Billing::BOTH.map(|billing| (compared, billing)))
 }
 
 /// What is taken for granted in playing this recording, in sentences for the reader.
-fn assumptions(recording: &Request, candidate: &Candidate) -> impl Iterator<Item = String> {
-    let (model, stand_in) = (clip(&recording.model, MODEL_NAME_BYTES), &candidate.stand_in);
-    let terms = candidate.terms(&recording.model, recording.history.caching);
+fn assumptions(recording: &Request, compared: &ComparedPolicy) -> impl Iterator<Item = String> {
+    let (model, stand_in) = (clip(&recording.model, MAX_MODEL_NAME_BYTES), &compared.stand_in);
+    let scenario = compared.scenario(&recording.model, recording.history.caching);
     let price = match model {
         "" => Some(format!("Where no model is named, {stand_in} is assumed; --model changes that.")),
-        _ if candidate.has_price(&recording.model) => None,
+        _ if compared.has_price(&recording.model) => None,
         _ => Some(format!("{model:?} has no price, so those of {stand_in} are assumed; --model changes that.")),
     };
-    let no_discount = terms.model.prices.is_some_and(|prices| prices.cache_read >= prices.input);
-    let cache = match terms.caching {
+    let no_discount = scenario.model.prices.is_some_and(|prices| prices.cache_read >= prices.input);
+    let cache = match scenario.caching {
         _ if no_discount => Some("Where a model's cached input is no cheaper, \"cached\" is the same as \"uncached\"."),
         Caching::Unmarked => Some("Where a Messages recording has no cache markers, \"cached\" assumes them."),
         _ => None,
     };
-    let mode = (terms.policy.mode == Mode::Shadow).then_some("Shadow mode is played as \"auto\", which it measures.");
+    let mode =
+        (scenario.policy.mode == Mode::Shadow).then_some("Shadow mode is played as \"auto\", which it measures.");
     price.into_iter().chain(cache.into_iter().chain(mode).map(str::to_owned))
 }
 
-impl Figures {
-    fn new(candidate: &Candidate, billing: Billing) -> Self {
-        Self {
-            policy: candidate.name.clone(),
-            billing,
-            original_input_tokens: 0,
-            forwarded_input_tokens: 0,
-            direct_cost_usd: 0.0,
-            actual_cost_usd: 0.0,
-            folded: BTreeMap::new(),
-            not_folded: BTreeMap::new(),
-            outcomes: BTreeSet::new(),
-        }
+impl ReplayColumn {
+    fn new(compared: &ComparedPolicy, billing: Billing) -> Self {
+        Self { policy: compared.name.clone(), billing, ..Self::default() }
     }
 
     fn add(&mut self, played: &Played) {

@@ -35,7 +35,7 @@ impl Child {
         let status = loop {
             let signal = tokio::select! {
                 status = self.process.wait() => break status?,
-                signal = next(&mut self.caught) => signal,
+                signal = next_signal(&mut self.caught) => signal,
             };
             let id = self.process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
             if let Some(id) = id.filter(|_| !is_from_keyboard(signal)) {
@@ -48,7 +48,7 @@ impl Child {
     }
 }
 
-async fn next(caught: &mut [(Signal, unix::Signal)]) -> Signal {
+async fn next_signal(caught: &mut [(Signal, unix::Signal)]) -> Signal {
     poll_fn(|context| {
         let came =
             caught.iter_mut().find_map(|(signal, stream)| stream.poll_recv(context).is_ready().then_some(*signal));

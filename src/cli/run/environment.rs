@@ -17,11 +17,11 @@ const BASE_URLS: [&str; 3] = ["OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_B
 const RUNS: &str = "TERSA_RUN_ADDRESSES";
 const KEY_VARIABLES: [&str; 4] = ["OPENAI_API_KEY", "CODEX_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
 /// A shorter key is a stand-in such as `ollama`, which anyone could guess.
-const SHORTEST_KEY: usize = 16;
+const MIN_KEY_BYTES: usize = 16;
 
 type Variables = Vec<(String, String)>;
 
-/// What to lay over the user's own `policy`.
+/// The `TERSA_` variables to lay over the user's own `policy`.
 pub(super) fn overrides(policy: &Policy) -> anyhow::Result<Variables> {
     let mut keys = Variables::new();
     let mut set = |key: &str, value: &str| {
@@ -56,7 +56,7 @@ pub(super) fn overrides(policy: &Policy) -> anyhow::Result<Variables> {
         set("memory.default_project", &project);
     }
     // A named tenant outlives its keys. `single` would too, but then any local process could ask for these memories.
-    let is_key = |key: String| key.len() >= SHORTEST_KEY && !key.contains(char::is_whitespace);
+    let is_key = |key: String| key.len() >= MIN_KEY_BYTES && !key.contains(char::is_whitespace);
     let holders: Vec<_> = KEY_VARIABLES.into_iter().filter(|name| variable(name).is_some_and(is_key)).collect();
     if policy.tenancy.mode == TenancyMode::Credential && policy.tenants.is_empty() && !holders.is_empty() {
         set(&format!("tenants.{LOCAL_TENANT}.keys_env"), &holders.join(","));
@@ -69,23 +69,23 @@ pub(super) fn pointing_at(listen: SocketAddr) -> Vec<&'static str> {
     BASE_URLS.into_iter().filter(|name| path_at(listen, name).is_some()).collect()
 }
 
-/// Whether runs around this one take all of the program's calls already.
-pub(super) fn is_all_taken() -> bool {
-    BASE_URLS.into_iter().all(is_taken)
+/// Whether all of the program's calls already go through a `tersa run` around this one.
+pub(super) fn all_routed_by_outer_run() -> bool {
+    BASE_URLS.into_iter().all(points_at_outer_run)
 }
 
 /// Whether a variable points at a run around this one. It then stays: only that run knows where its calls belong.
-fn is_taken(name: &str) -> bool {
+fn points_at_outer_run(name: &str) -> bool {
     let runs = variable(RUNS).unwrap_or_default();
     runs.split(' ').filter_map(|run| run.parse().ok()).any(|run| path_at(run, name).is_some())
 }
 
-/// `listen` is the address of `tersa serve` in the user's own policy.
+/// The variables that send the program's calls to `proxy`. `listen` is `server.listen` in the user's own policy.
 pub(super) fn for_child(proxy: SocketAddr, listen: SocketAddr) -> Vec<(&'static str, String)> {
     // A path such as /u/NAME chooses the provider that the program's key is for, so it stays.
     let url = |spellings: &[&str], usual: &str| {
         let given = spellings.iter().find(|name| variable(name).is_some());
-        let kept = given.filter(|name| is_taken(name)).and_then(|name| variable(name));
+        let kept = given.filter(|name| points_at_outer_run(name)).and_then(|name| variable(name));
         let path = given.and_then(|name| path_at(listen, name));
         kept.unwrap_or_else(|| format!("http://{proxy}{}", path.as_deref().unwrap_or(usual)))
     };
@@ -114,9 +114,9 @@ fn base_url_variables(listen: SocketAddr) -> impl Iterator<Item = (&'static str,
         Some(newer) if Some(&newer) != variable("OPENAI_API_BASE").as_ref() => SECOND_OPENAI,
         _ => "openai",
     };
-    [("openai", "OPENAI_BASE_URL"), (older, "OPENAI_API_BASE"), ("anthropic", "ANTHROPIC_BASE_URL")]
-        .into_iter()
-        .filter(move |(_, name)| variable(name).is_some() && path_at(listen, name).is_none() && !is_taken(name))
+    [("openai", "OPENAI_BASE_URL"), (older, "OPENAI_API_BASE"), ("anthropic", "ANTHROPIC_BASE_URL")].into_iter().filter(
+        move |(_, name)| variable(name).is_some() && path_at(listen, name).is_none() && !points_at_outer_run(name),
+    )
 }
 
 /// The path of the URL in a variable, if that URL leads to `listen`.
@@ -154,7 +154,7 @@ fn http_url(text: &str) -> Option<Url> {
     Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
-/// The whole path, since two projects can have one name.
+/// The project's root folder, as a whole path, since two projects can have one name.
 fn project() -> Option<String> {
     let here = std::env::current_dir().ok()?;
     let root = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);

@@ -2,7 +2,7 @@
 
 mod child;
 mod environment;
-mod tally;
+mod summary;
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -18,7 +18,7 @@ use super::setup::Setup;
 use super::{logging, output};
 use child::Child;
 
-/// As a shell has them.
+/// The exit codes that a shell gives when it cannot run a program.
 const NOT_FOUND: u8 = 127;
 const NOT_EXECUTABLE: u8 = 126;
 
@@ -32,17 +32,17 @@ Examples:
   tersa run -- python agent.py
   TERSA_CONTEXT__MODE=shadow tersa run -- python agent.py
   OPENAI_BASE_URL=http://127.0.0.1:11434/v1 tersa run -- node chat.mjs")]
-pub(super) struct Args {
+pub(super) struct RunArgs {
     /// The program to run, and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 
-pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode> {
+pub(super) async fn run(args: RunArgs, mut setup: Setup) -> anyhow::Result<ExitCode> {
     let (program, arguments) = args.command.split_first().context("name a program to run")?;
     let mut command = Command::new(program);
     command.args(arguments);
-    if environment::is_all_taken() {
+    if environment::all_routed_by_outer_run() {
         output::notice("tersa: already within `tersa run`, whose proxy and policy take these calls too.");
         return Ok(cannot_run(program, &command.as_std_mut().exec()));
     }
@@ -68,7 +68,7 @@ pub(super) async fn run(args: Args, mut setup: Setup) -> anyhow::Result<ExitCode
     };
     let mut ending = Err(io::ErrorKind::Interrupted.into());
     server.serve(async { ending = child.exit_code().await }).await;
-    for line in tally::describe(&services.metrics.totals(), services.clients.requests_sent()) {
+    for line in summary::describe(&services.metrics.totals(), services.clients.requests_sent()) {
         output::notice(format_args!("tersa: {line}"));
     }
     Ok(ending.context("cannot wait for the program")?.into())

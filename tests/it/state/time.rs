@@ -184,7 +184,7 @@ async fn the_view_has_the_newest_summary_and_its_facts() {
     let (task, services) = (rig.task("s"), &rig.services);
     task.says("Send 3 boxes.").await;
     task.flush().await;
-    let (tenant, policy) = (services.one_tenant(None).await.unwrap().id, services.policy.current());
+    let (tenant, policy) = (services.tenants.resolve(None, None).await.unwrap().id, services.policy.current());
     let session = ::tersa::thread::session_owner(services.store.hasher(), tenant, "s", None);
     for (covers, text) in [(2, "An order is begun."), (4, "An order is placed.")] {
         rig.pass(Period::seconds(1)).await;

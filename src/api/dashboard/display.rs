@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::billing::report::settled;
+use crate::billing::report::without_noise;
 use crate::identity::Tenant;
 
 const SHORT_ID_LENGTH: usize = 8;
@@ -27,25 +27,25 @@ pub(super) struct Figure {
     ext = "html",
     source = r#"{% for (plain, label) in pieces %}{{ plain }}{% if !label.is_empty() %}<span class="label" title="A label in place of personal data">{{ label }}</span>{% endif %}{% endfor %}"#
 )]
-pub(super) struct Labelled<'a> {
+pub(super) struct LabelledText<'a> {
     pieces: Vec<(&'a str, &'a str)>,
 }
 
-impl HtmlSafe for Labelled<'_> {}
+impl HtmlSafe for LabelledText<'_> {}
 
-pub(super) fn labelled(text: &str) -> Labelled<'_> {
+pub(super) fn labelled(text: &str) -> LabelledText<'_> {
     let (mut pieces, mut done) = (Vec::new(), 0);
     for label in crate::privacy::labels(text) {
         pieces.push((&text[done..label.start], &text[label.clone()]));
         done = label.end;
     }
     pieces.push((&text[done..], ""));
-    Labelled { pieces }
+    LabelledText { pieces }
 }
 
 /// The class that colours a gain or a loss.
 pub(super) fn tone(saving: f64) -> &'static str {
-    match settled(saving) {
+    match without_noise(saving) {
         0.0 => "",
         0.0.. => "gain",
         _ => "loss",
@@ -53,7 +53,7 @@ pub(super) fn tone(saving: f64) -> &'static str {
 }
 
 /// `Waiting for user`, from `waiting_for_user`.
-pub(super) fn words(name: impl Display) -> String {
+pub(super) fn title(name: impl Display) -> String {
     capitalised(&name.to_string().replace('_', " "))
 }
 
@@ -76,11 +76,11 @@ pub(super) fn plain(value: impl Serialize) -> String {
 }
 
 /// `25 Dec 2026, 10:18 UTC`, from RFC 3339.
-pub(super) fn moment(time: &str) -> String {
+pub(super) fn date_time(time: &str) -> String {
     formatted(time, "%-d %b %Y, %H:%M UTC")
 }
 
-pub(super) fn day(time: &str) -> String {
+pub(super) fn date(time: &str) -> String {
     formatted(time, "%-d %b %Y")
 }
 
@@ -88,7 +88,7 @@ fn formatted(time: &str, format: &str) -> String {
     time.parse::<Timestamp>().map_or_else(|_| time.to_owned(), |time| time.strftime(format).to_string())
 }
 
-pub(super) fn tenant(tenant: &Tenant) -> String {
+pub(super) fn tenant_name(tenant: &Tenant) -> String {
     tenant.name.clone().unwrap_or_else(|| short_id(&tenant.id.to_string()).to_owned())
 }
 

@@ -1,8 +1,7 @@
 //! The report for a terminal.
 
-use super::numbers::{count, money, percent};
-use super::{Figures, Grouping, Report};
-use crate::text::printable;
+use crate::billing::report::{Figures, Grouping, Report, count, money, percent};
+use crate::cli::table::{aligned, clipped};
 
 const MAX_NAME_CHARS: usize = 36;
 const HEADINGS: [&str; 7] = ["calls", "input tokens", "forwarded", "saved", "direct cost", "actual cost", "net saving"];
@@ -25,7 +24,7 @@ impl Report {
         let row = |name: &str, cells: [String; 7]| {
             [clipped(name, MAX_NAME_CHARS)].into_iter().chain(cells.into_iter().take(shown)).collect()
         };
-        let mut rows: Vec<Vec<_>> = vec![row(grouping.name(), HEADINGS.map(str::to_owned))];
+        let mut rows: Vec<Vec<_>> = vec![row(&grouping.to_string(), HEADINGS.map(str::to_owned))];
         rows.extend(self.groups(grouping).iter().map(|group| row(&group.name, cells(&group.figures))));
         rows.push(row("total", cells(&self.total)));
         let mut lines = aligned(&rows, |column| column == 0);
@@ -36,9 +35,9 @@ impl Report {
     }
 
     fn reasons_table(&self) -> String {
-        let mut rows = vec![["calls", "action", "why"].map(str::to_owned).to_vec()];
+        let mut rows = vec![["calls", "action", "why"].map(str::to_owned)];
         for entry in &self.reasons {
-            rows.push(vec![count(entry.count), entry.action.name().to_owned(), entry.explanation.clone()]);
+            rows.push([count(entry.count), entry.action.name().to_owned(), entry.explanation.clone()]);
         }
         aligned(&rows, |column| column > 0).join("\n")
     }
@@ -56,26 +55,4 @@ fn cells(figures: &Figures) -> [String; 7] {
         amount(figures.actual_cost_usd),
         amount(figures.net_saving_usd),
     ]
-}
-
-/// On one line of at most `width` characters, ending in `…` if it was cut.
-pub(crate) fn clipped(text: &str, width: usize) -> String {
-    let text = printable(text);
-    if text.chars().count() <= width {
-        text
-    } else {
-        text.chars().take(width.saturating_sub(1)).chain(['…']).collect()
-    }
-}
-
-/// Text goes to the left of its column and numbers to the right. All rows have the same length.
-pub(crate) fn aligned(rows: &[Vec<String>], is_text: impl Fn(usize) -> bool) -> Vec<String> {
-    let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(widest).collect();
-    let pad = |(column, cell): (usize, &String)| {
-        let gap = " ".repeat(widths[column] - cell.chars().count());
-        if is_text(column) { format!("{cell}{gap}") } else { format!("{gap}{cell}") }
-    };
-    let line = |row: &Vec<String>| row.iter().enumerate().map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned();
-    rows.iter().map(line).collect()
 }

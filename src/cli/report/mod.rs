@@ -1,18 +1,23 @@
 //! `tersa report`.
 
+mod spreadsheet;
+mod table;
+
 use anyhow::ensure;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::civil::Date;
+use strum::VariantNames;
 
 use super::output;
 use super::setup::{Setup, TenantArg};
-use crate::billing::report::{self, Grouping, Range};
+use crate::billing::report::{self, DateRange, Grouping};
 use crate::services::Services;
 
 #[derive(clap::Args)]
 #[command(
     after_long_help = "Examples:\n  tersa report --by model\n  tersa report --from 2026-12-01 --to 2026-12-31 --by user --csv"
 )]
-pub(super) struct Args {
+pub(super) struct ReportArgs {
     /// The first day, in UTC
     #[arg(long, value_name = "YYYY-MM-DD")]
     from: Option<Date>,
@@ -20,7 +25,8 @@ pub(super) struct Args {
     #[arg(long, value_name = "YYYY-MM-DD")]
     to: Option<Date>,
     /// What each row stands for
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, default_value = "day")]
+    #[arg(value_parser = PossibleValuesParser::new(Grouping::VARIANTS).try_map(|name| name.parse::<Grouping>()))]
     by: Grouping,
     /// Print JSON, with every grouping
     #[arg(long, conflicts_with = "csv")]
@@ -32,14 +38,14 @@ pub(super) struct Args {
     tenant: TenantArg,
 }
 
-pub(super) async fn run(args: Args, setup: &Setup) -> anyhow::Result<()> {
+pub(super) fn run(args: ReportArgs, setup: &Setup) -> anyhow::Result<()> {
     ensure!(args.from.zip(args.to).is_none_or(|(from, to)| from <= to), "--from is after --to");
-    setup.with_services(async |services| execute(args, services).await).await
+    setup.with_services(async |services| execute(args, services).await)
 }
 
-async fn execute(args: Args, services: &Services) -> anyhow::Result<()> {
+async fn execute(args: ReportArgs, services: &Services) -> anyhow::Result<()> {
     let tenant = args.tenant.chosen(services).await?.map(|tenant| tenant.id);
-    let report = report::build(&services.store, tenant, &Range { from: args.from, to: args.to }).await?;
+    let report = report::build(&services.store, tenant, &DateRange { from: args.from, to: args.to }).await?;
     match (args.json, args.csv) {
         (true, _) => output::json(&report),
         (_, true) => output::text(&report.csv(args.by)),

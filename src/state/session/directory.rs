@@ -4,31 +4,33 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde::Serialize;
-use utoipa::ToSchema;
 
-use super::error::{Result, SessionError};
-use super::state::State;
-use super::{Activity, Session, SessionHead};
+use super::Session;
+use super::view::SessionHead;
 use crate::config::Policy;
 use crate::domain::Clock;
 use crate::identity::{Tenant, user_id};
 use crate::privacy::Redacted;
+use crate::state::Activity;
+use crate::state::application::AppState;
+use crate::state::error::{Result, SessionError};
 use crate::store::{OwnerKind, Page, Record, Store, StoredOwner};
 use crate::thread::STORED_NAME_BYTES;
 
-const LONGEST_PAGE: u64 = 200;
-/// Pages of several tenants are merged in memory.
-const DEEPEST_MERGE: u64 = 10_000;
+const MAX_PAGE: u64 = 200;
+/// Pages of several tenants are merged in memory, so their offset is bounded.
+const MAX_MERGED_OFFSET: u64 = 10_000;
 const MAX_TENANTS_NAMED: usize = 10;
 
-pub struct Sessions {
+/// The sessions of some tenants.
+pub struct SessionDirectory {
     pub store: Store,
     pub policy: Arc<Policy>,
     pub clock: Clock,
     pub tenants: Vec<Tenant>,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize)]
 pub struct SessionRow {
     #[serde(flatten)]
     pub head: SessionHead,
@@ -36,15 +38,13 @@ pub struct SessionRow {
     pub step: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize)]
 pub struct SessionList {
-    /// The most recently used first.
     pub sessions: Vec<SessionRow>,
-    /// Pass it as `offset` for the next page.
     pub next_offset: Option<u64>,
 }
 
-impl Sessions {
+impl SessionDirectory {
     /// The session of that name in `tenant`, whether or not it exists.
     pub fn in_tenant(&self, tenant: Tenant, name: &str) -> Result<Session> {
         // No call could name such a session, so nothing written to it would ever reach a model.
@@ -52,15 +52,15 @@ impl Sessions {
             return Err(SessionError::Invalid("a session's name must be fit for the x-tersa-session header"));
         }
         if name.len() > STORED_NAME_BYTES {
-            return Err(SessionError::TooLarge { what: "a session's name", most: STORED_NAME_BYTES, unit: "bytes" });
+            return Err(SessionError::TooLarge { what: "a session's name", max: STORED_NAME_BYTES, unit: "bytes" });
         }
-        Ok(self.handle(tenant, name))
+        Ok(self.session(tenant, name))
     }
 
     /// The session of that name, in whichever tenant has it.
     pub async fn find(&self, name: &str) -> Result<Session> {
         let mut found = Vec::new();
-        for session in self.tenants.iter().map(|tenant| self.handle(tenant.clone(), name)) {
+        for session in self.tenants.iter().map(|tenant| self.session(tenant.clone(), name)) {
             if session.store.owner(session.owner.id).await?.is_some() {
                 found.push(session);
             }
@@ -73,9 +73,9 @@ impl Sessions {
     }
 
     pub async fn list(&self, user: Option<&str>, limit: u64, offset: u64) -> Result<SessionList> {
-        let limit = limit.clamp(1, LONGEST_PAGE);
+        let limit = limit.clamp(1, MAX_PAGE);
         let merged = if self.tenants.len() > 1 { offset } else { 0 };
-        if merged > DEEPEST_MERGE {
+        if merged > MAX_MERGED_OFFSET {
             return Err(SessionError::Invalid("to page this far, choose a tenant with ?tenant= or --tenant"));
         }
         let page = Page::newest(merged + limit + 1).skip(offset - merged);
@@ -95,7 +95,7 @@ impl Sessions {
         Ok(SessionList { sessions, next_offset })
     }
 
-    fn handle(&self, tenant: Tenant, name: &str) -> Session {
+    fn session(&self, tenant: Tenant, name: &str) -> Session {
         Session {
             store: self.store.for_tenant(tenant.id),
             policy: self.policy.clone(),
@@ -107,9 +107,10 @@ impl Sessions {
 
     async fn row(&self, tenant: &Tenant, stored: StoredOwner) -> Result<SessionRow> {
         let (store, id) = (self.store.for_tenant(tenant.id), stored.owner.id);
-        let state_id = (stored.version > 0).then(|| crate::thread::session_record_id(store.hasher(), State::KIND, id));
+        let state_id =
+            (stored.version > 0).then(|| crate::thread::session_record_id(store.hasher(), AppState::KIND, id));
         let mut state =
-            store.get::<State>(state_id.as_slice()).await?.pop().map(|state| state.value).unwrap_or_default();
+            store.get::<AppState>(state_id.as_slice()).await?.pop().map(|state| state.value).unwrap_or_default();
         state.expire_events(self.clock.now());
         let activity = store.get::<Activity>(&[Activity::id(store.hasher(), id)]).await?.pop();
         let user = store.named_owners(stored.owner.user.as_slice()).await?.pop();

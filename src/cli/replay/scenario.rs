@@ -1,4 +1,4 @@
-//! The terms on which a recording is played: a policy, a priced model, and a cache or none.
+//! The scenario in which a recording is played: a policy, a priced model, and a cache or none.
 
 use anyhow::ensure;
 
@@ -7,48 +7,50 @@ use crate::config::{ContextPolicy, Model, Policy};
 use crate::domain::Caching;
 
 /// One of the policies being compared.
-pub(super) struct Candidate {
+pub(super) struct ComparedPolicy {
     pub(super) name: String,
     policy: Policy,
     /// The model that stands in for a missing or unpriced one.
     pub(super) stand_in: String,
 }
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Billing {
+    #[default]
     Uncached,
     Cached,
 }
 
-pub(super) struct Terms {
+pub(super) struct Scenario {
     pub(super) policy: ContextPolicy,
     pub(super) model: Model,
     pub(super) caching: Caching,
 }
 
-impl Candidate {
+impl ComparedPolicy {
     pub(super) fn load(setup: &Setup, stand_in: &str) -> anyhow::Result<Self> {
         let name = setup.file.as_ref().map_or_else(|| "default".to_owned(), |file| file.display().to_string());
-        let candidate = Self { name, policy: setup.policy()?, stand_in: stand_in.to_owned() };
+        let compared = Self { name, policy: setup.policy()?, stand_in: stand_in.to_owned() };
         ensure!(
-            candidate.has_price(stand_in),
+            compared.has_price(stand_in),
             "--model {stand_in} has no price; add `prices.\"{stand_in}\" = {{ input = …, output = … }}` to the policy"
         );
-        Ok(candidate)
+        Ok(compared)
     }
 
     pub(super) fn has_price(&self, model: &str) -> bool {
         !model.is_empty() && self.policy.model(model).prices.is_some()
     }
 
-    /// An unpriced model keeps its own window and overrides, and borrows the stand-in's prices and cache.
-    pub(super) fn terms(&self, model: &str, caching: Caching) -> Terms {
+    /// The scenario for a model. An unpriced one keeps its own window and overrides, and borrows the stand-in's
+    /// prices and cache.
+    pub(super) fn scenario(&self, model: &str, caching: Caching) -> Scenario {
         let name = if model.is_empty() { &self.stand_in } else { model };
         let own = self.policy.model(name);
         let priced = if own.prices.is_some() { own } else { self.policy.model(&self.stand_in) };
         let model = Model { window: own.window, thinking_bound: own.thinking_bound, ..priced };
-        Terms { policy: self.policy.context(None, name), model, caching }
+        Scenario { policy: self.policy.context(None, name), model, caching }
     }
 }
 

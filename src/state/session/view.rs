@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use serde_json::Value;
-use utoipa::ToSchema;
 
-use super::error::{Result, SessionError};
-use super::json::Fields;
-use super::said::{self, Said};
-use super::state::State;
-use super::tools::{self, Patience, Round};
-use super::{ActionView, Activity, EventView, Session, Status, ToolView};
+use super::Session;
 use crate::domain::{CallRecord, Summary, Time};
 use crate::identity::Tenant;
 use crate::privacy::Redacted;
+use crate::state::application::AppState;
+use crate::state::error::{Result, SessionError};
+use crate::state::redacted_json::RedactedObject;
+use crate::state::said::{self, Said};
+use crate::state::tools::{self, Patience, Round};
+use crate::state::{ActionView, Activity, EventView, Status, ToolView};
 use crate::store::{Page, StoredOwner};
 
 const MAX_ROUNDS: u64 = 200;
@@ -22,39 +22,32 @@ const MAX_TURNS: u64 = 200;
 const MAX_FACTS: usize = 50;
 const MAX_CALLS: u64 = 200;
 
-/// What both a list and a single view say of a session.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+/// The fields that a list of sessions and a single view share.
+#[derive(Debug, Clone, Serialize)]
 pub struct SessionHead {
     pub name: String,
-    /// Its name, or else its id.
     pub tenant: String,
     pub user: Option<String>,
     pub status: Status,
-    /// Of the application state; the same as the `ETag`. Traffic does not move it.
     pub version: u64,
     pub used_at: String,
     pub expires_at: String,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize)]
 pub struct SessionView {
     #[serde(flatten)]
     pub head: SessionHead,
-    /// The newest that a model wrote.
     pub summary: Option<String>,
     #[serde(flatten)]
     pub state: StateView,
-    /// The latest, oldest first.
     pub tools: Vec<ToolView>,
-    /// The latest, oldest first.
     pub calls: Vec<CallView>,
-    /// Only in the answer to a patch: the paths at which it held a card, key or password, which was not kept.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = SessionState)]
+#[derive(Debug, Clone, Serialize)]
 pub struct StateView {
     pub task: Option<String>,
     pub step: Option<String>,
@@ -64,19 +57,15 @@ pub struct StateView {
     pub actions: Vec<ActionView>,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = SessionFacts)]
+#[derive(Debug, Clone, Serialize)]
 pub struct FactsView {
-    /// What the application wrote, by name.
     #[serde(flatten)]
     pub application: BTreeMap<String, Value>,
-    /// What the user settled, oldest first, and then the summary's facts.
-    #[serde(rename = "_conversation", default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(rename = "_conversation", skip_serializing_if = "Vec::is_empty")]
     pub conversation: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, ToSchema)]
-#[schema(as = SessionCall)]
+#[derive(Debug, Clone, Serialize)]
 pub struct CallView {
     pub at: String,
     pub model: String,
@@ -108,7 +97,11 @@ impl Session {
             }
         }
         let patience = Patience {
-            gave_up_before: if current.state.end().is_some() { now } else { now - self.rules().sessions.tool_timeout },
+            gave_up_before: if current.state.final_status().is_some() {
+                now
+            } else {
+                now - self.rules().sessions.tool_timeout
+            },
             moved_on_at: activity.as_ref().map(|activity| activity.at).unwrap_or_default(),
         };
         Ok(SessionView {
@@ -136,9 +129,10 @@ impl SessionHead {
     }
 }
 
-impl State {
+impl AppState {
     pub(super) fn view(&self, now: Time) -> StateView {
-        let plain = |fields: &Fields| fields.iter().map(|(key, value)| (key.to_string(), value.value())).collect();
+        let plain =
+            |fields: &RedactedObject| fields.iter().map(|(key, value)| (key.to_string(), value.value())).collect();
         StateView {
             task: self.task.as_ref().map(Redacted::to_string),
             step: self.step.as_ref().map(Redacted::to_string),

@@ -7,14 +7,16 @@ use http::HeaderMap;
 use http::header::ORIGIN;
 use subtle::ConstantTimeEq;
 
-use crate::api::{AdminToken, Api};
+use crate::api::AdminToken;
+use crate::api::caller::ApiState;
 use crate::domain::{Period, Time};
 use crate::identity;
 use crate::privacy::Hasher;
 
-const LIFE: Period = Period::hours(12);
+const LIFETIME: Period = Period::hours(12);
 
-pub(super) struct Passes<'a> {
+/// Issues and checks the cookies.
+pub(super) struct SignInCookies<'a> {
     hasher: &'a Hasher,
     token: &'a AdminToken,
     now: Time,
@@ -23,35 +25,35 @@ pub(super) struct Passes<'a> {
 /// Proof that a form came from a page that this visitor was shown.
 pub(super) struct FormToken(String);
 
-impl<'a> Passes<'a> {
-    pub(super) fn of(api: &'a Api) -> Self {
+impl<'a> SignInCookies<'a> {
+    pub(super) fn of(api: &'a ApiState) -> Self {
         Self { hasher: api.services.store.hasher(), token: &api.token, now: api.services.clock.now() }
     }
 
     /// The `Set-Cookie` value that signs in the sender of `request`.
-    pub(super) fn grant(&self, request: &HeaderMap) -> String {
-        let expires = (self.now + LIFE).0.to_string();
+    pub(super) fn issue(&self, request: &HeaderMap) -> String {
+        let expires = (self.now + LIFETIME).0.to_string();
         let is_https = request.get(ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-        let cookie = self.cookie(&format!("{expires}.{}", self.sign("dashboard pass", &expires)), LIFE);
+        let cookie = self.cookie(&format!("{expires}.{}", self.sign("dashboard pass", &expires)), LIFETIME);
         if is_https { cookie + "; Secure" } else { cookie }
     }
 
-    pub(super) fn withdraw(&self) -> String {
+    pub(super) fn clear(&self) -> String {
         self.cookie("", Period::seconds(0))
     }
 
-    /// None if the request has neither a valid cookie nor the admin token.
+    /// Gives the visitor's form token, or None if the request has neither a valid cookie nor the admin token.
     pub(super) fn admit(&self, request: &HeaderMap) -> Option<FormToken> {
         let name = self.name();
-        let mut passes = identity::cookies(request).filter_map(|cookie| cookie.strip_prefix(&name)?.strip_prefix('='));
+        let mut values = identity::cookies(request).filter_map(|cookie| cookie.strip_prefix(&name)?.strip_prefix('='));
         let has_token = || identity::credentials(request).iter().any(|given| self.token.matches(given));
-        let pass = passes.find(|pass| self.is_valid(pass)).or_else(|| has_token().then_some(""))?;
-        Some(FormToken(self.sign("dashboard form", pass)))
+        let value = values.find(|value| self.is_valid(value)).or_else(|| has_token().then_some(""))?;
+        Some(FormToken(self.sign("dashboard form", value)))
     }
 
-    fn is_valid(&self, pass: &str) -> bool {
-        pass.split_once('.').is_some_and(|(expires, signature)| {
-            is_same(signature, &self.sign("dashboard pass", expires))
+    fn is_valid(&self, value: &str) -> bool {
+        value.split_once('.').is_some_and(|(expires, signature)| {
+            constant_time_eq(signature, &self.sign("dashboard pass", expires))
                 && expires.parse().is_ok_and(|expires| self.now < Time(expires))
         })
     }
@@ -60,7 +62,7 @@ impl<'a> Passes<'a> {
         format!("{}={value}; Max-Age={}; Path=/_tersa; HttpOnly; SameSite=Strict", self.name(), life.0.as_secs())
     }
 
-    /// Cookies ignore the port, so two stores on one host need two names.
+    /// The cookie's name. Cookies ignore the port, so two stores on one host need two names.
     fn name(&self) -> String {
         format!("{}{}", identity::COOKIE_PREFIX, hex::encode(&self.hasher.hash("dashboard cookie", &[])[..4]))
     }
@@ -76,11 +78,11 @@ impl FormToken {
     }
 
     pub(super) fn matches(&self, given: &str) -> bool {
-        is_same(&self.0, given)
+        constant_time_eq(&self.0, given)
     }
 }
 
-fn is_same(one: &str, other: &str) -> bool {
+fn constant_time_eq(one: &str, other: &str) -> bool {
     one.as_bytes().ct_eq(other.as_bytes()).into()
 }
 
@@ -90,17 +92,17 @@ mod tests {
     use crate::privacy::Key;
 
     #[test]
-    fn a_pass_ends_with_its_time_and_with_the_admin_token() {
+    fn a_cookie_ends_with_its_time_and_with_the_admin_token() {
         let hasher = &Hasher::new(Key::from_secret("key"));
         let [token, other] = &["the first admin token", "the second admin token"]
             .map(|secret| AdminToken::load(Some(secret.into()), "unused".as_ref()).unwrap());
-        let granted = Passes { hasher, token, now: Time(0) }.grant(&HeaderMap::new());
+        let granted = SignInCookies { hasher, token, now: Time(0) }.issue(&HeaderMap::new());
         let cookie = granted.split(';').next().unwrap().parse().unwrap();
         let request = HeaderMap::from_iter([(http::header::COOKIE, cookie)]);
-        let admits = |token, now| Passes { hasher, token, now }.admit(&request).is_some();
+        let admits = |token, now| SignInCookies { hasher, token, now }.admit(&request).is_some();
 
         assert!(admits(token, Time(0) + Period::hours(11)));
-        assert!(!admits(token, Time(0) + LIFE));
+        assert!(!admits(token, Time(0) + LIFETIME));
         assert!(!admits(other, Time(0)));
     }
 }

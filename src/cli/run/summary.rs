@@ -1,0 +1,40 @@
+//! What one run saved. It is read from this process's metrics, because other runs may be writing to the same ledger.
+
+use crate::billing::report::{Figures, Report};
+use crate::domain::Action;
+use crate::telemetry::MetricTotals;
+
+const NO_CALLS: &str = "No model call came through. The program must take its base URL from the environment.";
+const UNREACHABLE: &str = "Calls reached Tersa, but it could not reach the upstream.";
+const UNANSWERED: &str =
+    "Requests reached Tersa, but the upstream answered no model call. Check the key and the model.";
+
+pub(super) fn describe(totals: &MetricTotals, requests_sent: u64) -> Vec<String> {
+    let client_calls = totals.calls.iter().filter(|(action, ..)| *action != Action::Background);
+    let total = Figures {
+        calls: client_calls.clone().map(|(.., count)| count.cast_signed()).sum(),
+        original_input_tokens: totals.original_tokens.cast_signed(),
+        forwarded_input_tokens: totals.forwarded_tokens.cast_signed(),
+        direct_cost_usd: totals.direct_cost,
+        actual_cost_usd: totals.actual_cost,
+        net_saving_usd: totals.direct_cost - totals.actual_cost,
+    };
+    let mut lines = vec![match (total.calls, totals.unreachable, requests_sent) {
+        (1.., _, _) => Report { total, ..Report::default() }.outcome(),
+        (_, 1.., _) => UNREACHABLE.to_owned(),
+        (_, _, 1..) => UNANSWERED.to_owned(),
+        _ => NO_CALLS.to_owned(),
+    }];
+    let did = |wanted: Action| totals.calls.iter().any(|(action, ..)| *action == wanted);
+    if did(Action::Shadow) {
+        lines.push("Shadow mode only measured. `tersa report` shows what would have been saved.".to_owned());
+    } else if !did(Action::Folded)
+        && let Some(&(action, reason, _)) = client_calls.max_by_key(|(.., count)| count)
+    {
+        lines.push(format!("Why: {}", reason.explanation_for(action)));
+    }
+    if totals.faults > 0 {
+        lines.push(format!("Faults: {}. Run with TERSA_LOG=warn to see them.", totals.faults));
+    }
+    lines
+}
