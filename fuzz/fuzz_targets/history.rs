@@ -5,7 +5,7 @@
 use tersa::config::{ContextPolicy, Mode, Model};
 use tersa::domain::{Format, Time};
 use tersa::context::{PlanInputs, HistoryIndex, Planner};
-use tersa::wire::{self, Request, Unreadable};
+use tersa::wire::{self, Request, RequestError};
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(body).is_ok();
@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|body: &[u8]| {
                 assert!(is_json);
                 plan_last_calls(&request);
             }
-            Err(Unreadable::NotJson { .. }) => return assert!(!is_json),
+            Err(RequestError::NotJson { .. }) => return assert!(!is_json),
             Err(_) => {}
         }
     }

@@ -12,6 +12,18 @@ pub struct Usage {
     pub output: u32,
 }
 
+impl Usage {
+    pub fn saturating_add(self, other: Self) -> Self {
+        Self {
+            input: self.input.saturating_add(other.input),
+            cache_read: self.cache_read.saturating_add(other.cache_read),
+            cache_write: self.cache_write.saturating_add(other.cache_write),
+            output: self.output.saturating_add(other.output),
+        }
+    }
+}
+
+/// A provider's answer, with a bound on each text. It has no `Debug`, so that it cannot reach the log.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Answer {
     pub usage: Option<Usage>,
@@ -30,10 +42,11 @@ pub struct Answer {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// Their start.
+    /// The start of the arguments.
     pub arguments: String,
 }
 
+/// How an answer ended.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Ending {
     Complete,
@@ -43,7 +56,7 @@ pub enum Ending {
     Declined,
     /// An error came in place of the rest of the stream.
     Failed(Refusal),
-    /// It stopped with no proper end, or could not be read.
+    /// The answer stopped with no proper end, or could not be read.
     #[default]
     Partial,
 }
@@ -51,7 +64,9 @@ pub enum Ending {
 /// Why a provider turned a request down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Refusal {
+    /// The prompt is too long for the model.
     Overflow,
+    /// A thinking block's signature does not fit what comes before it.
     ThinkingMismatch,
     Other,
 }

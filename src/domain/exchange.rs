@@ -5,10 +5,11 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{History, Part, Role};
+pub use super::history::Place; // SHIM
+use super::{History, Part};
 
 /// A tool says that it failed at the start of its output or not at all; further on, "error" is just a word.
-const FAILURE_WINDOW: usize = 240;
+const FAILURE_WINDOW_BYTES: usize = 240;
 static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     let pattern = r#"(?x)
         ^\W*(\w*error|\w*exception|traceback|fatal|failed|failure|denied|fallo)\b\s*[:(>\]]
@@ -18,13 +19,7 @@ static FAILURE: LazyLock<Option<Regex>> = LazyLock::new(|| {
     RegexBuilder::new(pattern).case_insensitive(true).unicode(false).build().ok()
 });
 
-/// A part of a message.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Place {
-    pub message: usize,
-    pub part: usize,
-}
-
+/// A tool call, and its result once there is one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Exchange {
     pub call: Place,
@@ -32,37 +27,20 @@ pub struct Exchange {
 }
 
 impl History {
-    pub fn part(&self, place: Place) -> Option<&Part> {
-        self.messages.get(place.message)?.parts.get(place.part)
-    }
-
-    /// The tool calls in these messages, in order. Some models reuse ids, so a result pairs with the
-    /// first open call of the latest round that has its id.
+    /// The tool calls in these messages, in order, each with its result if that is among them too.
     pub fn exchanges(&self, messages: Range<usize>) -> Vec<Exchange> {
-        /// Bounds the search for each result's call.
-        const MAX_OPEN: usize = 1024;
         let mut exchanges: Vec<Exchange> = Vec::new();
-        let mut open = Vec::new();
         for (number, message) in self.messages.iter().enumerate().take(messages.end).skip(messages.start) {
-            if !message.joined && message.role != Role::System {
-                open.clear();
-            }
             for (part, content) in message.parts.iter().enumerate() {
                 let place = Place { message: number, part };
                 match content {
-                    Part::Call { id, .. } => {
-                        if open.len() < MAX_OPEN {
-                            open.push((id.decode(), exchanges.len()));
-                        }
-                        exchanges.push(Exchange { call: place, result: None });
-                    }
-                    Part::Result { id, .. } => {
-                        let id = id.decode();
-                        if let Some(at) = open.iter().position(|(call, _)| *call == id) {
-                            exchanges[open.remove(at).1].result = Some(place);
+                    Part::Call { .. } => exchanges.push(Exchange { call: place, result: None }),
+                    Part::Result { call: Some(call), .. } => {
+                        if let Ok(at) = exchanges.binary_search_by_key(call, |exchange| exchange.call) {
+                            exchanges[at].result = Some(place);
                         }
                     }
-                    Part::Text(_) | Part::Media => {}
+                    Part::Result { call: None, .. } | Part::Text(_) | Part::Media => {}
                 }
             }
         }
@@ -74,7 +52,7 @@ impl Part {
     /// Whether this is a result that is flagged as an error, or that opens like one.
     pub fn failed(&self) -> bool {
         let Part::Result { text, flagged, .. } = self else { return false };
-        *flagged || FAILURE.as_ref().is_some_and(|regex| regex.is_match(text.start(FAILURE_WINDOW).as_bytes()))
+        *flagged || FAILURE.as_ref().is_some_and(|regex| regex.is_match(text.start(FAILURE_WINDOW_BYTES).as_bytes()))
     }
 }
 
@@ -85,8 +63,9 @@ mod tests {
 
     #[test]
     fn a_failure_is_told_from_talk_of_one() {
-        let failed =
-            |text: &str| Part::Result { id: Text::default(), text: Text::plain(text), flagged: false }.failed();
+        let failed = |text: &str| {
+            Part::Result { id: Text::default(), text: Text::plain(text), flagged: false, call: None }.failed()
+        };
         for text in [
             "Error: no seats",
             "ValueError: x",

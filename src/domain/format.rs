@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A provider API that carries a history.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// A provider API that carries a history. Its number is part of stored hashes, so it must never change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 pub enum Format {
     /// OpenAI Chat Completions.
-    Chat,
+    Chat = 0,
     /// OpenAI Responses.
-    Responses,
+    Responses = 1,
     /// Anthropic Messages.
-    Messages,
+    Messages = 2,
 }

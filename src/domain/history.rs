@@ -13,6 +13,7 @@ pub struct History {
     pub messages: Vec<Message>,
     /// The estimate for the system prompt and the tools, which are never edited.
     pub head_tokens: u32,
+    /// Changes when the model does.
     pub model_digest: u64,
     /// Changes when the model, the tools or the system prompt do, since that empties the provider's cache.
     pub head_digest: u64,
@@ -21,6 +22,10 @@ pub struct History {
     pub caching: Caching,
     /// The messages before this one reach to the end of the provider's last compaction, and stay as they are.
     pub floor: usize,
+    /// The model reads nothing that comes before the provider's last compaction.
+    pub ignores_compacted: bool,
+    /// A system message is only valid between a user's message and the assistant's.
+    pub system_follows_user: bool,
 }
 
 /// What the request asks of the provider's prompt cache, for the history.
@@ -29,7 +34,7 @@ pub enum Caching {
     /// The provider decides.
     Automatic,
     AutomaticForHalfADay,
-    /// It caches only at markers, and the history has none.
+    /// The provider caches only at markers, and the history has none.
     Unmarked,
     Marked,
     MarkedForAnHour,
@@ -55,6 +60,7 @@ pub struct Message {
     pub takes_text: bool,
 }
 
+/// Who a message is from. The order of the variants is part of stored digests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     /// Opens a turn.
@@ -67,6 +73,14 @@ pub enum Role {
     System,
 }
 
+/// Where a part stands in a history.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub message: usize,
+    pub part: usize,
+}
+
+/// One piece of a message's content.
 #[derive(Debug, Clone)]
 pub enum Part {
     Text(Text),
@@ -81,6 +95,8 @@ pub enum Part {
         text: Text,
         /// The request says that it is an error.
         flagged: bool,
+        /// The call that it answers, if the history has one.
+        call: Option<Place>,
     },
     /// An image, a sound or a file.
     Media,
@@ -111,6 +127,10 @@ impl Part {
 }
 
 impl History {
+    pub fn part(&self, place: Place) -> Option<&Part> {
+        self.messages.get(place.message)?.parts.get(place.part)
+    }
+
     /// Where the messages after the last assistant message start: the only ones that are new.
     pub fn new_from(&self) -> usize {
         self.messages.iter().rposition(|message| message.role == Role::Assistant).map_or(0, |last| last + 1)
@@ -134,7 +154,7 @@ impl Message {
         matches!(self.role, Role::User | Role::Tool) && self.parts.iter().any(|part| matches!(part, Part::Text(_)))
     }
 
-    /// Its text parts with their numbers, if they are the user's words.
+    /// The text parts that are the user's words, with their numbers.
     pub fn user_texts(&self) -> impl Iterator<Item = (usize, Cow<'_, str>)> {
         let spoken = matches!(self.role, Role::User | Role::Tool);
         let texts = self.parts.iter().enumerate().filter(move |(_, part)| spoken && matches!(part, Part::Text(_)));

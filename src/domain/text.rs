@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use bytestring::ByteString;
 
-const BLOCK: usize = 32;
+const BLOCK_BYTES: usize = 32;
+/// What a backslash that starts no valid escape reads as.
+const LONE_BACKSLASH: (char, usize) = ('\\', 1);
 
 /// A string of the request. It shares the body's bytes and is unescaped only when read, since most never are.
 #[derive(Clone, Default)]
@@ -19,12 +21,11 @@ impl Text {
         Self { source: text.into(), escaped: false }
     }
 
-    /// From what stands between the quotes of a JSON string.
+    /// A text from what stands between the quotes of a JSON string.
     pub fn escaped(source: ByteString) -> Self {
         Self { source, escaped: true }
     }
 
-    /// Half a surrogate pair, which clients produce by clipping, becomes U+FFFD.
     pub fn decode(&self) -> Cow<'_, str> {
         self.start(usize::MAX)
     }
@@ -35,6 +36,22 @@ impl Text {
             Cow::Owned(decode(&self.source, max_bytes))
         } else {
             Cow::Borrowed(&self.source[..self.source.floor_char_boundary(max_bytes)])
+        }
+    }
+
+    /// The character of the JSON escape at the start of `bytes`, and the escape's length. None if it is not valid.
+    ///
+    /// Half a surrogate pair, which clients produce by clipping, becomes U+FFFD.
+    #[inline]
+    pub fn unescape(bytes: &[u8]) -> Option<(char, usize)> {
+        match bytes.strip_prefix(b"\\")?.first()? {
+            b'n' => Some(('\n', 2)),
+            b't' => Some(('\t', 2)),
+            b'r' => Some(('\r', 2)),
+            b'b' => Some(('\u{8}', 2)),
+            b'f' => Some(('\u{c}', 2)),
+            &byte @ (b'"' | b'\\' | b'/') => Some((char::from(byte), 2)),
+            _ => unescape_unicode(bytes),
         }
     }
 
@@ -53,7 +70,7 @@ pub struct Passages<'a> {
 }
 
 impl<'a> Passages<'a> {
-    /// None if the range is not in the text, or splits a character. Ranges in rising order cost one pass in all.
+    /// A range of the decoded text, unless it lies outside or splits a character. Rising ranges cost one pass in all.
     pub fn get(&mut self, range: Range<usize>) -> Option<Cow<'a, str>> {
         let source: &'a str = &self.text.source;
         if !self.text.escaped {
@@ -75,14 +92,15 @@ impl<'a> Passages<'a> {
         let source = &*self.text.source;
         while self.decoded < to {
             let (rest, left) = (source.as_bytes().get(self.at..)?, to - self.decoded);
-            let (read, decoded) = match rest.first_chunk().filter(|_| left >= BLOCK).and_then(over_common_escapes) {
+            let (read, decoded) = match rest.first_chunk().filter(|_| left >= BLOCK_BYTES).and_then(over_common_escapes)
+            {
                 Some(lengths) => lengths,
                 None if *rest.first()? == b'\\' => {
-                    let (c, length) = unescape(&source[self.at..]);
+                    let (c, length) = Text::unescape(rest).unwrap_or(LONE_BACKSLASH);
                     (length, c.len_utf8())
                 }
                 None => {
-                    let plain = rest.iter().take(left.min(BLOCK)).take_while(|&&byte| byte != b'\\').count();
+                    let plain = rest.iter().take(left.min(BLOCK_BYTES)).take_while(|&&byte| byte != b'\\').count();
                     (plain, plain)
                 }
             };
@@ -94,14 +112,14 @@ impl<'a> Passages<'a> {
 
 /// The length of a block in the source and once decoded, unless it has a rare escape. With no branches, the loop
 /// is vectorised.
-fn over_common_escapes(block: &[u8; BLOCK + 1]) -> Option<(usize, usize)> {
+fn over_common_escapes(block: &[u8; BLOCK_BYTES + 1]) -> Option<(usize, usize)> {
     let (mut escapes, mut rare) = (0_u8, 0_u8);
-    for at in 0..BLOCK {
+    for at in 0..BLOCK_BYTES {
         let (escaped, next) = (block[at] == b'\\', block[at + 1]);
         rare |= u8::from(escaped & !((next == b'n') | (next == b't') | (next == b'r') | (next == b'"')));
         escapes += u8::from(escaped);
     }
-    let read = BLOCK + usize::from(block[BLOCK - 1] == b'\\');
+    let read = BLOCK_BYTES + usize::from(block[BLOCK_BYTES - 1] == b'\\');
     (rare == 0).then_some((read, read - usize::from(escapes)))
 }
 
@@ -113,7 +131,7 @@ fn decode(mut rest: &str, max_bytes: usize) -> String {
         decoded.push_str(&rest[..plain]);
         rest = &rest[plain..];
         if plain < window.len() {
-            let (c, length) = unescape(rest);
+            let (c, length) = Text::unescape(rest.as_bytes()).unwrap_or(LONE_BACKSLASH);
             decoded.push(c);
             rest = &rest[length..];
         }
@@ -128,22 +146,19 @@ impl std::fmt::Debug for Text {
     }
 }
 
-/// The character that the escape at the start of `text` stands for, and the escape's length.
-fn unescape(text: &str) -> (char, usize) {
-    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    match text.as_bytes().get(1) {
-        Some(b'n') => ('\n', 2),
-        Some(b't') => ('\t', 2),
-        Some(b'r') => ('\r', 2),
-        Some(b'b') => ('\u{8}', 2),
-        Some(b'f') => ('\u{c}', 2),
-        Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 2),
-        _ => match unit(0).and_then(|first| char::decode_utf16([first].into_iter().chain(unit(6))).next()) {
-            Some(Ok(c)) => (c, 6 * c.len_utf16()),
-            Some(Err(_)) => (char::REPLACEMENT_CHARACTER, 6),
-            None => ('\\', 1),
-        },
+/// The character of the `\u` escape, or pair of them, at the start of `bytes`, and its length there.
+fn unescape_unicode(bytes: &[u8]) -> Option<(char, usize)> {
+    let unit = |at: usize| {
+        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+    };
+    let first = unit(0)?;
+    if let 0xD800..0xDC00 = first
+        && let Some(second @ 0xDC00..0xE000) = unit(6)
+    {
+        return Some((char::from_u32(0x1_0000 + ((first - 0xD800) << 10) + (second - 0xDC00))?, 12));
     }
+    Some((char::from_u32(first).unwrap_or(char::REPLACEMENT_CHARACTER), 6))
 }
 
 #[cfg(test)]

@@ -45,14 +45,14 @@ pub struct Clients {
 }
 
 impl Clients {
-    /// Finds at start-up what would otherwise fail the first call.
+    /// Builds the clients that have a proxy or certificates, so that a mistake shows at start-up, not on a call.
     pub fn check(&self, policy: &Policy) -> Result<(), SetupError> {
         let mut customised =
             policy.upstreams.iter().filter(|(_, upstream)| upstream.ca_file.is_some() || upstream.proxy.is_some());
         customised.try_for_each(|(name, upstream)| self.client(name, upstream).map(drop))
     }
 
-    /// Dropping the future, or the answer's body, cancels the call.
+    /// Sends one request. Dropping the future, or the answer's body, cancels the call.
     pub async fn send(
         &self,
         policy: &Policy,
@@ -80,7 +80,7 @@ impl Clients {
         }
     }
 
-    /// Whatever became of them.
+    /// How many requests were sent, whatever became of them.
     pub fn requests_sent(&self) -> u64 {
         self.sent.load(Ordering::Relaxed)
     }
@@ -121,7 +121,7 @@ fn build(name: &str, upstream: &UpstreamPolicy) -> Result<Client, SetupError> {
     builder.build().map_err(failed)
 }
 
-/// Without the URL, whose query may hold a key.
+/// The innermost cause of an error. It leaves out the URL, whose query may hold a key.
 fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     std::iter::successors(Some(&error as &dyn Error), |&error| error.source())

@@ -5,11 +5,13 @@ use url::Url;
 
 use crate::config::Policy;
 use crate::domain::Format;
+use crate::wire;
 
 const OLLAMA_PORT: u16 = 11434;
 /// Ollama's default, whatever the model could take. Past it, the oldest messages are dropped without an error.
 const OLLAMA_WINDOW: u32 = 4096;
 
+/// Where a call is sent.
 #[derive(Clone)]
 pub struct Target {
     /// The key under `[upstreams]`.
@@ -22,40 +24,32 @@ pub struct Target {
 pub struct UnknownUpstream;
 
 impl Target {
-    /// The family of a request, which decides its default upstream and the shape of Tersa's own errors.
     pub fn family(format: Option<Format>, headers: &HeaderMap) -> Format {
-        format.unwrap_or(if headers.contains_key("anthropic-version") { Format::Messages } else { Format::Chat })
-    }
+        wire::client_format(format, headers)
+    } // SHIM
 
+    /// The target of a client's request. `format` is that of its route, if it has one.
     pub fn of(
         policy: &Policy,
         uri: &Uri,
         headers: &HeaderMap,
         format: Option<Format>,
     ) -> Result<Self, UnknownUpstream> {
-        let is_anthropic = format == Some(Format::Messages) || headers.contains_key("anthropic-version");
         let (name, path) = match uri.path().strip_prefix("/u/") {
             Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
-            None => (if is_anthropic { "anthropic" } else { "openai" }, uri.path()),
+            None => (wire::default_upstream(format, headers), uri.path()),
         };
         let base = &policy.upstreams.get(name).ok_or(UnknownUpstream)?.url;
-        let mut url = join(base, path, Self::family(format, headers));
+        let mut url = join(base, path, wire::client_format(format, headers));
         let query: Vec<_> = base.query().into_iter().chain(uri.query()).collect();
         url.set_query((!query.is_empty()).then(|| query.join("&")).as_deref());
         Ok(Self { name: name.to_owned(), url })
     }
 
-    /// The route for a call of Tersa's own to the named upstream.
+    /// The target for a call of Tersa's own to the named upstream.
     pub fn for_format(policy: &Policy, name: &str, format: Format) -> Result<Self, UnknownUpstream> {
-        let path = match format {
-            Format::Chat => "/v1/chat/completions",
-            Format::Responses => "/v1/responses",
-            Format::Messages => "/v1/messages",
-        };
-        Ok(Self {
-            name: name.to_owned(),
-            url: join(&policy.upstreams.get(name).ok_or(UnknownUpstream)?.url, path, format),
-        })
+        let base = &policy.upstreams.get(name).ok_or(UnknownUpstream)?.url;
+        Ok(Self { name: name.to_owned(), url: join(base, wire::endpoint(format).path, format) })
     }
 
     /// The window that the server imposes unless the operator says otherwise.
@@ -64,11 +58,11 @@ impl Target {
     }
 }
 
-/// OpenAI's SDKs take a base URL that stands for `/v1`; Anthropic's add `/v1` themselves.
-fn join(base: &Url, path: &str, family: Format) -> Url {
+/// Joins a path to a base URL as the format's SDKs would, without repeating what both of them hold.
+fn join(base: &Url, path: &str, format: Format) -> Url {
     let root = base.path().trim_end_matches('/');
     let below = |prefix: &str| path.strip_prefix(prefix).filter(|rest| rest.is_empty() || rest.starts_with('/'));
-    let stands_for_v1 = !root.is_empty() && family != Format::Messages;
+    let stands_for_v1 = !root.is_empty() && wire::endpoint(format).base_url_has_version;
     let rest = below(root).or_else(|| below("/v1").filter(|_| stands_for_v1 || root.ends_with("/v1"))).unwrap_or(path);
     let mut url = base.clone();
     url.set_path(&format!("{root}{rest}"));
@@ -95,8 +89,8 @@ mod tests {
             ("/api/v1", "/v1/messages", Format::Messages, "/api/v1/messages"),
             ("/v1", "//elsewhere.test/x", Format::Chat, "/v1//elsewhere.test/x"),
         ];
-        for (root, path, family, wanted) in cases {
-            let url = join(&format!("https://provider.test{root}").parse().unwrap(), path, family);
+        for (root, path, format, wanted) in cases {
+            let url = join(&format!("https://provider.test{root}").parse().unwrap(), path, format);
             assert_eq!(url.as_str(), format!("https://provider.test{wanted}"));
         }
     }

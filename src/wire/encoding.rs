@@ -16,7 +16,7 @@ pub enum DecodeError {
 
 const STEP_BYTES: u64 = 1 << 20;
 
-/// `fits` is asked about the size so far after each step, so that a bomb is stopped as it grows.
+/// Decompresses a body. `fits` is asked about the size after each step, so that a bomb is stopped as it grows.
 pub fn decompress(encoding: &str, body: &[u8], fits: impl FnMut(usize) -> bool) -> Result<Bytes, DecodeError> {
     match encoding.trim().to_ascii_lowercase().as_str() {
         "gzip" | "x-gzip" => read_within(flate2::bufread::MultiGzDecoder::new(body), fits),

@@ -1,16 +1,36 @@
-//! The three wire formats: requests to and from one `History`, and what is read from answers.
+//! The providers' wire formats: requests to and from one `History`, and what is read from answers.
+//!
+//! Each format is a `Dialect` in a folder of its own, and `formats` is the only place that tells them apart.
+//! `request` and `answer` drive a dialect; `json` and `content` are what the dialects read with.
 
 mod answer;
 mod background;
+mod caller;
+mod chat;
+mod content;
+mod dialect;
 mod encoding;
-mod errors;
+mod endpoint;
+mod formats;
 mod json;
+mod messages;
+mod openai;
+mod refusal;
 mod request;
+mod responses;
 mod route;
+#[cfg(test)]
+mod tests;
 
 pub use answer::{AnswerReader, Framing};
-pub use background::{CapField, Question, background_request};
+pub use background::BackgroundPrompt as Question; // SHIM
+pub use background::{BackgroundPrompt, CapField};
 pub use encoding::{DecodeError, decompress};
-pub use errors::{error_body, refusal};
-pub use request::{Request, Unreadable, guess_format, parse};
-pub use route::{Route, route};
+pub use endpoint::Endpoint;
+pub use formats::{
+    background_request, client_format, default_upstream, endpoint, error_body, guess_format, required_header_names,
+};
+pub use refusal::refusal;
+pub use request::{Request, RequestError, parse};
+pub use route::ApiRoute as Route; // SHIM
+pub use route::{ApiRoute, route};

@@ -2,32 +2,45 @@
 
 use http::Method;
 
+use super::dialect::RouteKind;
+use super::formats::{self, dialect};
 use crate::domain::Format;
 
+/// What a request to a provider's API asks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Route {
+pub enum ApiRoute {
+    /// A model's answer.
     Call(Format),
-    /// It asks only how many tokens a request has.
+    /// The number of tokens in a prompt.
     Count(Format),
     Other,
 }
 
-/// Goes by the end of the path, since each provider has its own prefix.
-pub fn route(method: &Method, path: &str) -> Route {
+impl ApiRoute {
+    pub fn format(self) -> Option<Format> {
+        match self {
+            Self::Call(format) | Self::Count(format) => Some(format),
+            Self::Other => None,
+        }
+    }
+}
+
+/// The route of a request, going by the end of its path, since each provider has its own prefix.
+pub fn route(method: &Method, path: &str) -> ApiRoute {
     if method != Method::POST {
-        return Route::Other;
+        return ApiRoute::Other;
     }
     let mut backwards = path.trim_end_matches('/').rsplit('/');
-    match [(); 3].map(|()| backwards.next().unwrap_or_default()) {
-        ["completions", "chat", _] => Route::Call(Format::Chat),
-        ["responses", ..] => Route::Call(Format::Responses),
-        // OpenAI's Assistants API, which adds one message to a thread that it holds.
-        ["messages", _, "threads"] => Route::Other,
-        ["messages", ..] => Route::Call(Format::Messages),
-        ["count_tokens", "messages", _] => Route::Count(Format::Messages),
-        ["input_tokens", "responses", _] => Route::Count(Format::Responses),
-        _ => Route::Other,
+    let mut segments = [(); 3].map(|()| backwards.next().unwrap_or_default());
+    segments.reverse();
+    for format in formats::all() {
+        match dialect(format).route(segments) {
+            Some(RouteKind::Call) => return ApiRoute::Call(format),
+            Some(RouteKind::Count) => return ApiRoute::Count(format),
+            None => {}
+        }
     }
+    ApiRoute::Other
 }
 
 #[cfg(test)]
@@ -37,20 +50,20 @@ mod tests {
     #[test]
     fn any_prefix_will_do_and_side_routes_pass() {
         for (path, expected) in [
-            ("/v1/chat/completions", Route::Call(Format::Chat)),
-            ("/openai/deployments/x/chat/completions", Route::Call(Format::Chat)),
-            ("/backend-api/codex/responses", Route::Call(Format::Responses)),
-            ("/messages/", Route::Call(Format::Messages)),
-            ("/v1/messages/count_tokens", Route::Count(Format::Messages)),
-            ("/v1/responses/input_tokens", Route::Count(Format::Responses)),
-            ("/v1/responses/compact", Route::Other),
-            ("/v1/messages/batches", Route::Other),
-            ("/v1/threads/thread_1/messages", Route::Other),
-            ("/v1/completions", Route::Other),
-            ("", Route::Other),
+            ("/v1/chat/completions", ApiRoute::Call(Format::Chat)),
+            ("/openai/deployments/x/chat/completions", ApiRoute::Call(Format::Chat)),
+            ("/backend-api/codex/responses", ApiRoute::Call(Format::Responses)),
+            ("/messages/", ApiRoute::Call(Format::Messages)),
+            ("/v1/messages/count_tokens", ApiRoute::Count(Format::Messages)),
+            ("/v1/responses/input_tokens", ApiRoute::Count(Format::Responses)),
+            ("/v1/responses/compact", ApiRoute::Other),
+            ("/v1/messages/batches", ApiRoute::Other),
+            ("/v1/threads/thread_1/messages", ApiRoute::Other),
+            ("/v1/completions", ApiRoute::Other),
+            ("", ApiRoute::Other),
         ] {
             assert_eq!(route(&Method::POST, path), expected, "{path}");
-            assert_eq!(route(&Method::GET, path), Route::Other);
+            assert_eq!(route(&Method::GET, path), ApiRoute::Other);
         }
     }
 }

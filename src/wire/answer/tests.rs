@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::sse::MAX_HELD_BYTES;
 use super::*;
 use crate::domain::Format::{Chat, Messages, Responses};
-use crate::domain::{Ending, Refusal, Usage};
+use crate::domain::{Answer, Ending, Format, Refusal, Usage};
 
 const USAGE: Usage = Usage { input: 100, cache_read: 60, cache_write: 30, output: 7 };
 
@@ -158,8 +159,18 @@ fn what_is_kept_is_bounded() {
 fn an_event_too_long_to_hold_still_ends_the_stream() {
     let mut reader = AnswerReader::new(Responses, Framing::Events);
     reader.feed(b"event: response.completed\ndata: ");
-    reader.feed(&vec![b'x'; MAX_HELD]);
+    reader.feed(&vec![b'x'; MAX_HELD_BYTES]);
     assert!(!reader.ended());
     reader.feed(b"\n\n");
     assert!(reader.ended());
+}
+
+#[test]
+fn the_content_type_picks_the_framing() {
+    let framing = |kind: Option<&str>| {
+        Framing::of(&kind.map(|kind| (http::header::CONTENT_TYPE, kind.parse().unwrap())).into_iter().collect())
+    };
+    assert_eq!(framing(Some("application/json")), Framing::Whole);
+    assert_eq!(framing(Some("text/event-stream; charset=utf-8")), Framing::Events);
+    assert_eq!(framing(None), Framing::Events);
 }

@@ -1,20 +1,40 @@
 //! The one pass over a document that checks it and fills the tape.
 
-use super::{Kind, Node, strings};
+use super::node::{JsonKind, TapeNode};
+use super::strings;
+use super::value::JsonRef;
 
-/// Also what makes it safe to walk a tape by recursion.
-pub(in crate::wire) const MAX_DEPTH: usize = 256;
+/// The limit on nesting, which makes it safe to walk a tape by recursion.
+pub(crate) const MAX_DEPTH: usize = 256;
 /// Keeps a tape within 64 MiB.
-pub(in crate::wire) const MAX_NODES: usize = 4_000_000;
+pub(crate) const MAX_NODES: usize = 4_000_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(in crate::wire) enum ScanError {
+pub(crate) enum ScanError {
     Syntax { at: usize },
     TooDeep,
     TooLarge,
 }
 
-pub(super) fn scan(bytes: &[u8], nodes: &mut Vec<Node>) -> Result<(), ScanError> {
+/// The values of one document, each ahead of those inside it. It can be reused for the next document.
+#[derive(Default)]
+pub(crate) struct Tape {
+    nodes: Vec<TapeNode>,
+}
+
+impl Tape {
+    pub(crate) fn scan<'a>(&'a mut self, source: &'a str) -> Result<JsonRef<'a>, ScanError> {
+        scan(source.as_bytes(), &mut self.nodes)?;
+        Ok(self.root(source))
+    }
+
+    /// The root of `source`, which must be what was last scanned with success.
+    pub(crate) fn root<'a>(&'a self, source: &'a str) -> JsonRef<'a> {
+        JsonRef::new(source, &self.nodes)
+    }
+}
+
+fn scan(bytes: &[u8], nodes: &mut Vec<TapeNode>) -> Result<(), ScanError> {
     u32::try_from(bytes.len()).map_err(|_| ScanError::TooLarge)?;
     nodes.clear();
     nodes.reserve((bytes.len() / 16).clamp(32, 65_536));
@@ -23,14 +43,14 @@ pub(super) fn scan(bytes: &[u8], nodes: &mut Vec<Node>) -> Result<(), ScanError>
         if scanner.nodes.len() >= MAX_NODES {
             return Err(ScanError::TooLarge);
         }
-        if scanner.value()? == Step::Finished && scanner.next_sibling()? == Step::Finished {
+        if scanner.value()? == ScanStep::Finished && scanner.next_sibling()? == ScanStep::Finished {
             return if scanner.peek().is_none() { Ok(()) } else { Err(scanner.syntax()) };
         }
     }
 }
 
 #[derive(PartialEq)]
-enum Step {
+enum ScanStep {
     ValueDue,
     Finished,
 }
@@ -38,7 +58,7 @@ enum Step {
 struct Scanner<'a> {
     bytes: &'a [u8],
     at: usize,
-    nodes: &'a mut Vec<Node>,
+    nodes: &'a mut Vec<TapeNode>,
     /// The open container. Until it closes, its `size` names the one around it, so no stack is needed.
     innermost: usize,
     depth: usize,
@@ -47,36 +67,36 @@ struct Scanner<'a> {
 impl Scanner<'_> {
     /// Reads a whole value, or the start of a container that has more inside.
     #[inline]
-    fn value(&mut self) -> Result<Step, ScanError> {
+    fn value(&mut self) -> Result<ScanStep, ScanError> {
         match self.peek() {
             Some(b'"') => self.string()?,
-            Some(b'{') => return self.open(Kind::Object, b'}'),
-            Some(b'[') => return self.open(Kind::Array, b']'),
-            Some(b't') => self.word("true", Kind::Bool)?,
-            Some(b'f') => self.word("false", Kind::Bool)?,
-            Some(b'n') => self.word("null", Kind::Null)?,
+            Some(b'{') => return self.open(JsonKind::Object, b'}'),
+            Some(b'[') => return self.open(JsonKind::Array, b']'),
+            Some(b't') => self.word("true", JsonKind::Bool)?,
+            Some(b'f') => self.word("false", JsonKind::Bool)?,
+            Some(b'n') => self.word("null", JsonKind::Null)?,
             _ => self.number()?,
         }
-        Ok(Step::Finished)
+        Ok(ScanStep::Finished)
     }
 
     /// Closes containers until one has another value, or the document is finished.
     #[inline]
-    fn next_sibling(&mut self) -> Result<Step, ScanError> {
+    fn next_sibling(&mut self) -> Result<ScanStep, ScanError> {
         while self.depth > 0 {
             match (self.peek(), self.nodes[self.innermost].kind) {
                 (Some(b','), kind) => {
                     self.at += 1;
                     return self.start_element(kind);
                 }
-                (Some(b'}'), Kind::Object) | (Some(b']'), Kind::Array) => self.close(),
+                (Some(b'}'), JsonKind::Object) | (Some(b']'), JsonKind::Array) => self.close(),
                 _ => return Err(self.syntax()),
             }
         }
-        Ok(Step::Finished)
+        Ok(ScanStep::Finished)
     }
 
-    fn open(&mut self, kind: Kind, closer: u8) -> Result<Step, ScanError> {
+    fn open(&mut self, kind: JsonKind, closer: u8) -> Result<ScanStep, ScanError> {
         if self.depth == MAX_DEPTH {
             return Err(ScanError::TooDeep);
         }
@@ -86,7 +106,7 @@ impl Scanner<'_> {
         self.at += 1;
         if self.peek() == Some(closer) {
             self.close();
-            return Ok(Step::Finished);
+            return Ok(ScanStep::Finished);
         }
         self.start_element(kind)
     }
@@ -101,14 +121,14 @@ impl Scanner<'_> {
     }
 
     #[inline(always)]
-    fn start_element(&mut self, container: Kind) -> Result<Step, ScanError> {
-        if container == Kind::Object {
+    fn start_element(&mut self, container: JsonKind) -> Result<ScanStep, ScanError> {
+        if container == JsonKind::Object {
             self.expect(b'"')?;
             self.string()?;
             self.expect(b':')?;
             self.at += 1;
         }
-        Ok(Step::ValueDue)
+        Ok(ScanStep::ValueDue)
     }
 
     #[inline(always)]
@@ -116,7 +136,7 @@ impl Scanner<'_> {
         let start = self.at;
         let (quote, length) = strings::measure(self.bytes, start + 1).map_err(|at| ScanError::Syntax { at })?;
         self.at = quote + 1;
-        self.push(Kind::String, start, length);
+        self.push(JsonKind::String, start, length);
         Ok(())
     }
 
@@ -133,7 +153,7 @@ impl Scanner<'_> {
             self.skip(b"+-");
             self.digits()?;
         }
-        self.push(Kind::Number, start, 0);
+        self.push(JsonKind::Number, start, 0);
         Ok(())
     }
 
@@ -143,7 +163,7 @@ impl Scanner<'_> {
         if count == 0 { Err(self.syntax()) } else { Ok(()) }
     }
 
-    fn word(&mut self, word: &str, kind: Kind) -> Result<(), ScanError> {
+    fn word(&mut self, word: &str, kind: JsonKind) -> Result<(), ScanError> {
         if !self.bytes[self.at..].starts_with(word.as_bytes()) {
             return Err(self.syntax());
         }
@@ -175,8 +195,8 @@ impl Scanner<'_> {
     }
 
     #[inline]
-    fn push(&mut self, kind: Kind, start: usize, size: usize) {
-        self.nodes.push(Node { kind, start: start as u32, end: self.at as u32, size: size as u32 });
+    fn push(&mut self, kind: JsonKind, start: usize, size: usize) {
+        self.nodes.push(TapeNode { kind, start: start as u32, end: self.at as u32, size: size as u32 });
     }
 
     fn syntax(&self) -> ScanError {

@@ -1,6 +1,8 @@
 //! Finds the end of a JSON string and its unescaped length. Nearly all of a history's bytes pass through here.
 
-const BLOCK: usize = 64;
+use crate::domain::Text;
+
+const BLOCK_BYTES: usize = 64;
 
 /// For a string whose text begins at `start`: its closing quote and its unescaped length, or where it is broken.
 #[inline(always)]
@@ -10,24 +12,23 @@ pub(super) fn measure(bytes: &[u8], start: usize) -> Result<(usize, usize), usiz
 }
 
 fn measure_escaped(bytes: &[u8], start: usize, mut at: usize) -> Result<(usize, usize), usize> {
-    let (mut spared, mut odd_until) = (0, 0);
+    let (mut saved_bytes, mut slow_until) = (0, 0);
     loop {
         // A block that starts after `\\` would take its second backslash for the start of an escape.
-        if at >= odd_until && bytes[at - 1] != b'\\' {
+        if at >= slow_until && bytes[at - 1] != b'\\' {
             while let Some(escapes) = bytes[at - 1..].first_chunk().and_then(common_escapes) {
-                spared += usize::from(escapes);
-                at += BLOCK - usize::from(bytes[at + BLOCK - 1] == b'\\');
+                saved_bytes += usize::from(escapes);
+                at += BLOCK_BYTES - usize::from(bytes[at + BLOCK_BYTES - 1] == b'\\');
             }
-            odd_until = at + BLOCK;
+            slow_until = at + BLOCK_BYTES;
         }
         at = next_special(bytes, at);
-        let (length, unescaped) = match bytes[at..] {
-            [b'"', ..] => return Ok((at, at - start - spared)),
-            [b'\\', b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't', ..] => (2, 1),
-            _ => unicode_escape(bytes, at).ok_or(at)?,
-        };
+        if bytes.get(at) == Some(&b'"') {
+            return Ok((at, at - start - saved_bytes));
+        }
+        let (character, length) = Text::unescape(&bytes[at..]).ok_or(at)?;
         at += length;
-        spared += length - unescaped;
+        saved_bytes += length - character.len_utf8();
     }
 }
 
@@ -36,16 +37,16 @@ fn measure_escaped(bytes: &[u8], start: usize, mut at: usize) -> Result<(usize, 
 ///
 /// Code has an escape on each line, and stopping at each is slow. This has no branches, so it is vectorised.
 #[inline]
-fn common_escapes(block: &[u8; BLOCK + 1]) -> Option<u8> {
-    let (mut escapes, mut odd, mut at) = (0_u8, 0_u8, 0);
-    while at < BLOCK {
+fn common_escapes(block: &[u8; BLOCK_BYTES + 1]) -> Option<u8> {
+    let (mut escapes, mut rare, mut at) = (0_u8, 0_u8, 0);
+    while at < BLOCK_BYTES {
         let (escaped, byte) = (block[at] == b'\\', block[at + 1]);
         let common = (byte == b'n') | (byte == b't') | (byte == b'r') | (byte == b'"');
-        odd |= ((byte < 0x20) | (escaped & !common) | (!escaped & (byte == b'"'))) as u8;
+        rare |= ((byte < 0x20) | (escaped & !common) | (!escaped & (byte == b'"'))) as u8;
         escapes += escaped as u8;
         at += 1;
     }
-    (odd == 0).then_some(escapes)
+    (rare == 0).then_some(escapes)
 }
 
 /// Where the next quote, backslash or control character is, or else the end.
@@ -67,18 +68,4 @@ fn next_special(bytes: &[u8], mut at: usize) -> usize {
         at += 8;
     }
     at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
-}
-
-/// The length of the `\u` escape at `at`, and of its character. Half a surrogate pair passes, as U+FFFD.
-fn unicode_escape(bytes: &[u8], at: usize) -> Option<(usize, usize)> {
-    let unit = |at: usize| {
-        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
-    };
-    Some(match unit(at)? {
-        ..0x80 => (6, 1),
-        0x80..0x800 => (6, 2),
-        0xD800..0xDC00 if matches!(unit(at + 6), Some(0xDC00..0xE000)) => (12, 4),
-        _ => (6, 3),
-    })
 }

@@ -1,7 +1,7 @@
 //! The scanner, held against serde_json.
 
 use fastrand::Rng;
-use serde_json::{Value as Json, json};
+use serde_json::{Value, json};
 
 use super::*;
 
@@ -18,7 +18,7 @@ fn random_text(rng: &mut Rng) -> String {
         .collect()
 }
 
-fn random_json(rng: &mut Rng, depth: usize) -> Json {
+fn random_json(rng: &mut Rng, depth: usize) -> Value {
     match rng.usize(..if depth == 0 { 5 } else { 9 }) {
         0 => json!(rng.bool().then(|| rng.bool())),
         1 => json!(rng.i32(..)),
@@ -39,11 +39,11 @@ fn random_document(rng: &mut Rng) -> String {
     text.encode_utf16().map(ascii).collect()
 }
 
-fn rebuild(value: Value) -> Json {
+fn rebuild(value: JsonRef) -> Value {
     match value.kind() {
-        Kind::Array => value.items().map(rebuild).collect(),
-        Kind::Object => value.members().map(|(key, value)| (key.decode(), rebuild(value))).collect(),
-        Kind::String => {
+        JsonKind::Array => value.items().map(rebuild).collect(),
+        JsonKind::Object => value.members().map(|(key, value)| (key.decode(), rebuild(value))).collect(),
+        JsonKind::String => {
             assert_eq!(value.decode().len(), value.text_len());
             json!(value.decode())
         }
@@ -56,11 +56,11 @@ fn a_tape_holds_what_serde_json_reads() {
     let (mut rng, mut tape) = (Rng::with_seed(1), Tape::default());
     for _ in 0..1500 {
         let text = random_document(&mut rng);
-        let (root, expected) = (tape.scan(&text).unwrap(), serde_json::from_str::<Json>(&text).unwrap());
+        let (root, expected) = (tape.scan(&text).unwrap(), serde_json::from_str::<Value>(&text).unwrap());
         let mut sorted = String::new();
         root.write_sorted(&mut sorted);
         assert_eq!((rebuild(root), root.raw()), (expected.clone(), text.trim()), "{text}");
-        assert_eq!(serde_json::from_str::<Json>(&sorted).unwrap(), expected);
+        assert_eq!(serde_json::from_str::<Value>(&sorted).unwrap(), expected);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::domain::Format::{Chat, Messages, Responses};
-use crate::domain::{Message, Role};
+use crate::domain::{Message, Place, Role};
 
 /// A letter for each role, after `+` if it is joined, and before `*` if it is pinned and `'` if it takes text.
 fn shape(request: &Request) -> String {
@@ -30,6 +30,28 @@ fn reused_ids_pair_within_their_round() {
     let result = json!({"role": "tool", "tool_call_id": "0", "content": "ok"});
     let history = json!([system("be brief"), user("go"), call, result, call, result, system("now"), user("more")]);
     check(Chat, history, "U' A +T' A +T' S* U'");
+}
+
+#[test]
+fn a_result_answers_the_first_open_call_of_the_latest_round_with_its_id() {
+    // Each call as `message.part`, then its result.
+    let pairs = |history: Value, range| {
+        let name = |place: Place| format!("{}.{}", place.message, place.part);
+        let exchanges = request(Messages, history).history.exchanges(range);
+        exchanges
+            .iter()
+            .map(|pair| name(pair.call) + ">" + &pair.result.map(name).unwrap_or_default())
+            .collect::<Vec<_>>()
+    };
+    let calls = |ids: &[&str]| assistant(Value::from_iter(ids.iter().map(|id| tool_use(id))));
+    let results = |ids: &[&str]| user(Value::from_iter(ids.iter().map(|id| tool_result(id, "ok"))));
+    let reused = json!([calls(&["a"]), user("stop"), calls(&["a", "b", "a"]), results(&["b", "a", "a", "a"])]);
+    assert_eq!(pairs(reused.clone(), 0..4), ["0.0>", "2.0>3.1", "2.1>3.0", "2.2>3.2"]);
+    assert_eq!(pairs(reused, 1..3), ["2.0>", "2.1>", "2.2>"]);
+    let late = json!([calls(&["a", ""]), user("wait"), calls(&["b"]), results(&["a"])]);
+    assert_eq!(pairs(late, 0..4), ["0.0>3.0", "0.1>", "2.0>"]);
+    let no_ids = json!([calls(&["", ""]), results(&[""]), assistant("so"), results(&[""])]);
+    assert_eq!(pairs(no_ids, 0..4), ["0.0>1.0", "0.1>"]);
 }
 
 #[test]

@@ -6,8 +6,13 @@ mod splicing;
 
 use serde_json::{Value, json};
 
-use super::{Request, history_key, parse};
+use super::{Request, parse};
 use crate::domain::Format;
+use crate::wire::formats::dialect;
+
+fn history_key(format: Format) -> &'static str {
+    dialect(format).history_rules().key
+}
 
 fn read(format: Format, body: &Value) -> Request {
     parse(format, body.to_string().into()).unwrap()

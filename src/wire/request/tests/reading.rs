@@ -6,7 +6,7 @@ use base64::prelude::BASE64_STANDARD;
 use super::*;
 use crate::domain::Format::{Chat, Messages, Responses};
 use crate::domain::{Caching, Message, Part};
-use crate::wire::{Unreadable, guess_format};
+use crate::wire::{RequestError, guess_format};
 
 fn only(format: Format, message: Value) -> Message {
     request(format, json!([message])).history.messages.remove(0)
@@ -83,6 +83,21 @@ fn the_digest_tells_content_apart() {
     ];
     let digests: std::collections::BTreeSet<_> = messages.iter().map(|m| only(Messages, m.clone()).digest).collect();
     assert_eq!(digests.len(), messages.len());
+}
+
+#[test]
+fn digests_stay_as_stored_checkpoints_know_them() {
+    let call = json!({"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "f", "arguments": "{}"}}]});
+    let histories = [
+        (Chat, [call, json!({"role": "tool", "tool_call_id": "a", "content": "ok"})]),
+        (Responses, [item("function_call", "a"), item("function_call_output", "a")]),
+        (Messages, [assistant([thinking(), tool_use("a")]), user([tool_result("a", [image()])])]),
+    ];
+    let digests = histories.map(|(format, [call, result])| {
+        let history = request(format, json!([system("s"), user("hi"), call, result])).history;
+        (format as u8, history.messages.iter().fold(history.head_digest, |all, message| all ^ message.digest as u64))
+    });
+    assert_eq!(digests, [(0, 0), (1, 0), (2, 0)]);
 }
 
 #[test]
@@ -190,15 +205,15 @@ fn a_history_at_the_provider_needs_no_input() {
 fn an_odd_body_is_unreadable_and_says_why() {
     let many = format!(r#"{{"messages":[{}0]}}"#, "0,".repeat(200_000));
     for (body, expected) in [
-        (&b"\xff"[..], Unreadable::NotUtf8),
-        (br#"{"messages":[}"#, Unreadable::NotJson { at: 13 }),
-        (b"[]", Unreadable::NoHistory),
-        (br#"{"messages":"hi"}"#, Unreadable::NoHistory),
-        (br#"{"messages":[{"role":"system"}]}"#, Unreadable::NoHistory),
-        (br#"{"messages":[],"m\u0065ssages":[{"role":"user"}]}"#, Unreadable::DuplicateHistory),
-        (br#"{"messages":[{"role":"user"},"hi"]}"#, Unreadable::NotAnObject { position: 1 }),
-        (br#"{"messages":[{"role":"robot"}]}"#, Unreadable::UnknownRole { position: 0 }),
-        (many.as_bytes(), Unreadable::TooManyMessages),
+        (&b"\xff"[..], RequestError::NotUtf8),
+        (br#"{"messages":[}"#, RequestError::NotJson { at: 13 }),
+        (b"[]", RequestError::NoHistory),
+        (br#"{"messages":"hi"}"#, RequestError::NoHistory),
+        (br#"{"messages":[{"role":"system"}]}"#, RequestError::NoHistory),
+        (br#"{"messages":[],"m\u0065ssages":[{"role":"user"}]}"#, RequestError::DuplicateHistory),
+        (br#"{"messages":[{"role":"user"},"hi"]}"#, RequestError::NotAnObject { position: 1 }),
+        (br#"{"messages":[{"role":"robot"}]}"#, RequestError::UnknownRole { position: 0 }),
+        (many.as_bytes(), RequestError::TooManyMessages),
     ] {
         assert_eq!(parse(Chat, body.to_vec().into()).err(), Some(expected));
     }

@@ -1,11 +1,12 @@
 //! Estimates content that is not plain text. Encoded data never counts by its length as text.
 
+use std::mem::take;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use crate::domain::Format;
 use crate::text::estimate_tokens;
-use crate::wire::json::{Kind, Value};
+use crate::wire::json::{JsonKind, JsonRef};
 
 const UNKNOWN_IMAGE_TOKENS: u32 = 1800;
 /// A page is read as text and as an image.
@@ -14,47 +15,63 @@ const PAGE_BYTES: usize = 50_000;
 /// A scan is large for its pages, so size alone says little beyond this.
 const MAX_PAGES: usize = 100;
 /// About ten tokens a second, at common bit rates.
-const AUDIO_BYTES_A_TOKEN: usize = 2000;
+const AUDIO_BYTES_PER_TOKEN: usize = 2000;
 
-/// How much a model reads.
-#[derive(Default)]
-pub(super) struct Size {
-    /// In bytes.
-    pub(super) text: usize,
+/// How a provider counts an image.
+pub(crate) enum ImageCost {
+    Flat(u32),
+    /// A token for each square of `side` pixels.
+    Patches {
+        side: usize,
+        max_tokens: usize,
+    },
+}
+
+/// Adds up how much a model reads.
+pub(crate) struct TokenCounter {
+    pub(crate) text_bytes: usize,
     media_tokens: u32,
+    image_cost: fn(&str) -> ImageCost,
 }
 
 pub(super) fn is_media(type_name: &str) -> bool {
-    Medium::of(type_name).is_some()
+    MediaKind::of(type_name).is_some()
 }
 
-impl Size {
-    pub(super) fn tokens(&self) -> u32 {
-        estimate_tokens(self.text).saturating_add(self.media_tokens)
+impl TokenCounter {
+    pub(super) fn new(image_cost: fn(&str) -> ImageCost) -> Self {
+        Self { text_bytes: 0, media_tokens: 0, image_cost }
+    }
+
+    /// Returns the estimate so far, and starts again from zero.
+    pub(super) fn take(&mut self) -> u32 {
+        estimate_tokens(take(&mut self.text_bytes)).saturating_add(take(&mut self.media_tokens))
     }
 
     /// Counts a value of any shape.
-    pub(super) fn add_all(&mut self, format: Format, value: Value) {
+    pub(crate) fn add_all(&mut self, value: JsonRef) {
         let mut text = 0;
-        self.add_media(format, value, &mut |string| text += string.text_len());
-        self.text += text;
+        self.add_media(value, &mut |string| text += string.text_len());
+        self.text_bytes += text;
     }
 
     /// Counts the media inside a value of any shape, and hands its readable strings to `read`.
-    pub(super) fn add_media<'a>(&mut self, format: Format, value: Value<'a>, read: &mut impl FnMut(Value<'a>)) {
+    pub(super) fn add_media<'a>(&mut self, value: JsonRef<'a>, read: &mut impl FnMut(JsonRef<'a>)) {
         match value.kind() {
-            Kind::String if is_encoded(value.escaped()) => self.add_tokens(image_tokens(format, value, "")),
-            Kind::String if value.text_len() > 0 => read(value),
-            Kind::Number => self.text += value.span().len(),
-            Kind::Array => value.items().for_each(|item| self.add_media(format, item, read)),
-            Kind::Object => match Medium::of(value.type_name()) {
-                Some(Medium::File) if matches!(value.get("source").type_name(), "text" | "content") => {
-                    self.add_media(format, value.get("source"), read);
+            JsonKind::String if is_encoded(value.escaped()) => {
+                self.add_tokens(image_tokens((self.image_cost)(""), value))
+            }
+            JsonKind::String if value.text_len() > 0 => read(value),
+            JsonKind::Number => self.text_bytes += value.span().len(),
+            JsonKind::Array => value.items().for_each(|item| self.add_media(item, read)),
+            JsonKind::Object => match MediaKind::of(value.type_name()) {
+                Some(MediaKind::File) if matches!(value.get("source").type_name(), "text" | "content") => {
+                    self.add_media(value.get("source"), read);
                 }
-                Some(medium) => self.add_tokens(medium.tokens(format, value)),
+                Some(kind) => self.add_tokens(kind.tokens(self.image_cost, value)),
                 None => {
                     for (_, member) in value.members().filter(|(key, _)| is_read(key.escaped())) {
-                        self.add_media(format, member, read);
+                        self.add_media(member, read);
                     }
                 }
             },
@@ -68,13 +85,13 @@ impl Size {
 }
 
 #[derive(Clone, Copy)]
-enum Medium {
+enum MediaKind {
     Image,
     Audio,
     File,
 }
 
-impl Medium {
+impl MediaKind {
     fn of(type_name: &str) -> Option<Self> {
         match type_name {
             "image" | "image_url" | "input_image" | "computer_screenshot" => Some(Self::Image),
@@ -84,14 +101,14 @@ impl Medium {
         }
     }
 
-    fn tokens(self, format: Format, block: Value) -> u32 {
+    fn tokens(self, image_cost: fn(&str) -> ImageCost, block: JsonRef) -> u32 {
         // Most formats put the fields under `source`, or under a key that repeats the type.
         let inner = block.get("source").or(block.get(block.type_name())).or(block.get("image_url")).or(block);
         let data = inner.get("data").or(inner.get("url")).or(inner.get("file_data")).or(inner);
         let bytes = data.text_len() / 4 * 3;
         match self {
-            Self::Image => image_tokens(format, data, inner.get("detail").or(block.get("detail")).escaped()),
-            Self::Audio => (bytes / AUDIO_BYTES_A_TOKEN).max(100) as u32,
+            Self::Image => image_tokens(image_cost(inner.get("detail").or(block.get("detail")).escaped()), data),
+            Self::Audio => (bytes / AUDIO_BYTES_PER_TOKEN).max(100) as u32,
             Self::File => bytes.div_ceil(PAGE_BYTES).clamp(1, MAX_PAGES) as u32 * PAGE_TOKENS,
         }
     }
@@ -114,18 +131,16 @@ fn payload(text: &str) -> &str {
     text.strip_prefix("data:").and_then(|url| url.split_once(',')).map_or(text, |(_, data)| data)
 }
 
-fn image_tokens(format: Format, data: Value, detail: &str) -> u32 {
-    let (patch, most) = match (format, detail) {
-        (Format::Messages, _) => (28, 4784),
-        (_, "low") => return 85,
-        (_, "original") => (32, 10_000),
-        _ => (32, 2500),
+fn image_tokens(cost: ImageCost, data: JsonRef) -> u32 {
+    let (side, max_tokens) = match cost {
+        ImageCost::Flat(tokens) => return tokens,
+        ImageCost::Patches { side, max_tokens } => (side, max_tokens),
     };
-    let patches = |size: imagesize::ImageSize| size.width.div_ceil(patch).saturating_mul(size.height.div_ceil(patch));
-    dimensions(payload(data.escaped())).map_or(UNKNOWN_IMAGE_TOKENS, |size| patches(size).clamp(1, most) as u32)
+    let patches = |size: imagesize::ImageSize| size.width.div_ceil(side).saturating_mul(size.height.div_ceil(side));
+    dimensions(payload(data.escaped())).map_or(UNKNOWN_IMAGE_TOKENS, |size| patches(size).clamp(1, max_tokens) as u32)
 }
 
-/// Most images state their size at once. A JPEG does so after its metadata.
+/// An image's size, from as little of it as will do. Most state it at once, and a JPEG after its metadata.
 fn dimensions(base64: &str) -> Option<imagesize::ImageSize> {
     for length in [64, 2048, 128 * 1024] {
         // Some encoders escape each slash.
