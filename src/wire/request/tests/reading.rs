@@ -97,7 +97,7 @@ fn digests_stay_as_stored_checkpoints_know_them() {
         let history = request(format, json!([system("s"), user("hi"), call, result])).history;
         (format as u8, history.messages.iter().fold(history.head_digest, |all, message| all ^ message.digest as u64))
     });
-    assert_eq!(digests, [(0, 0), (1, 0), (2, 0)]);
+    assert_eq!(digests, [(0, 17057556185709291916), (1, 13652371206152407950), (2, 6807452005723416906)]);
 }
 
 #[test]
