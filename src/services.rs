@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use secrecy::SecretString;
 
-use crate::config::{Live, Policy};
+use crate::config::{LivePolicy, Policy};
 use crate::domain::{Clock, HoldsUserData};
 use crate::identity::Tenant;
 use crate::memory::Memories;
@@ -29,7 +29,7 @@ pub enum StartError {
 }
 
 pub struct Services {
-    pub policy: Live,
+    pub policy: LivePolicy,
     pub clock: Clock,
     pub store: Store,
     pub threads: Threads,
@@ -52,7 +52,7 @@ impl Services {
         let summariser =
             Summariser::start(store.clone(), memories.clone(), clients.clone(), metrics.clone(), clock.clone());
         let worker = Worker::start(store.clone(), memories.clone(), metrics.clone(), summariser);
-        let (policy, threads, facts) = (Live::new(policy), Threads::default(), FactCache::default());
+        let (policy, threads, facts) = (LivePolicy::new(policy), Threads::default(), FactCache::default());
         let tenants = TenantDirectory::new(store.clone(), policy.clone());
         // Every cache or queue that holds a user's data belongs in this list, or an erasure misses it.
         let holders: Vec<Box<dyn HoldsUserData>> =
@@ -89,14 +89,4 @@ impl Services {
         }
         self.store.close().await;
     }
-}
-
-// SHIM: the whole block.
-#[rustfmt::skip]
-impl Services {
-    pub fn welcome(&self, tenant: &Tenant) { self.tenants.note_call(tenant) }
-    pub async fn one_tenant(&self, chosen: Option<&Tenant>) -> Result<Tenant, crate::users::TenantChoiceError> { self.tenants.resolve(chosen, None).await }
-    pub async fn export_memories(&self, scopes: &crate::memory::ScopeSet, by: crate::users::Actor) -> Result<crate::users::MemoryExport, crate::users::DisclosureError> { self.users.export_memories(scopes, by).await }
-    pub async fn erase_user(&self, chosen: Option<&Tenant>, name: &str, by: crate::users::Actor) -> Result<crate::users::Erased, crate::memory::MemoryError> { self.users.erase(chosen, name, by, self.worker.drain()).await }
-    pub async fn audit_log(&self, tenant: crate::domain::TenantId, offset: u64, limit: u64) -> Result<crate::users::AuditPage, StoreError> { self.users.audit_log(tenant, offset, limit).await }
 }

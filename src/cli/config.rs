@@ -2,7 +2,8 @@
 
 use super::output;
 use super::setup::{Setup, secret};
-use crate::billing::report::{aligned, count, percent};
+use crate::billing::report::{count, percent};
+use crate::cli::table::aligned;
 use crate::config::{DistillModel, Policy, Rules, UpstreamPolicy};
 use crate::upstream::Clients;
 

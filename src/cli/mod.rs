@@ -16,7 +16,7 @@ mod run;
 mod serve;
 mod sessions;
 mod setup;
-pub(crate) mod table; // SHIM: private once `billing` no longer re-exports from it.
+mod table;
 mod users;
 
 use std::io;

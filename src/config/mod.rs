@@ -27,7 +27,6 @@ pub use distill::{DistillModel, DistillPolicy};
 pub use encoding::{NotText, TextLines, decode_text};
 pub use error::ConfigError;
 pub use live::LivePolicy;
-pub use live::LivePolicy as Live; // SHIM
 pub use memory::MemoryPolicy;
 pub use models::{Model, Prices};
 pub use server::{LogFormat, ServerPolicy, UpstreamPolicy};

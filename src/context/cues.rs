@@ -115,7 +115,8 @@ struct Words(String);
 impl Words {
     fn of(text: &str) -> Self {
         let mut words = String::with_capacity(text.len() + 2);
-        for word in plain_lowercase(text).split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
+        let plain = plain_lowercase(text);
+        for word in crate::text::words(&plain).map(|word| &plain[word]) {
             words.push(' ');
             words.push_str(word);
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use crate::config::ContextPolicy;
-use crate::domain::{Fold, Format, History, Message, Part, Role};
+use crate::domain::{Fold, History, Message, Part, Role};
 
 /// Agents open a turn with a few user messages: instructions, environment, then the request.
 const MAX_OPENER_MESSAGES: usize = 4;
@@ -158,7 +158,7 @@ fn arrange(history: &History, floor: usize, mut cut: usize, attached: &[usize]) 
     instructions.reverse();
 
     kept.extend(first_opener.clone().unwrap_or_default());
-    if history.format != Format::Messages {
+    if !history.system_follows_user {
         kept.append(&mut instructions);
     }
     kept.sort_unstable();
@@ -194,6 +194,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::domain::Format;
 
     /// The deepest fold of a history whose compaction ends in a tool's result and a system message.
     fn shown_after_compaction(then: &[Value]) -> Vec<usize> {

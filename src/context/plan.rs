@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::budget::share;
 use super::layout::Layout;
 use super::{Decision, HistoryIndex, PlanInputs, Planner, brief, note, render};
-use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Format, Item, Note, Reason, Refusal, Splice};
+use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Item, Note, Reason, Refusal, Splice};
 use crate::text::estimate_tokens;
 
 /// After an overflow, the history is cut to this share of what was refused.
@@ -179,7 +179,7 @@ impl Planner<'_> {
             Some(message.tokens.saturating_sub(if at < splice.strip_before { message.thinking_tokens } else { 0 }))
         });
         // Claude reads nothing before its last compaction, and so nothing that was added there.
-        let first_read = if self.history.format == Format::Messages { self.history.floor } else { 0 };
+        let first_read = if self.history.ignores_compacted { self.history.floor } else { 0 };
         let read = splice.brief.iter().chain(&splice.notes).filter(|(at, _)| *at >= first_read);
         let added = read.map(|(_, text)| estimate_tokens(text.len() + 2));
         kept.chain(added).fold(0, u32::saturating_add)

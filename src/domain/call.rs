@@ -84,22 +84,12 @@ impl Action {
     pub fn name(self) -> &'static str {
         self.into()
     }
-
-    // SHIM
-    pub fn from_name(name: &str) -> Option<Self> {
-        name.parse().ok()
-    }
 }
 
 impl Reason {
     /// The name in headers, reports and the store.
     pub fn name(self) -> &'static str {
         self.into()
-    }
-
-    // SHIM
-    pub fn from_name(name: &str) -> Option<Self> {
-        name.parse().ok()
     }
 
     /// The explanation for one action. A call that goes out under earlier edits gets no advice to change a key.

@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-pub use super::history::Place; // SHIM
-use super::{History, Part};
+use super::{History, Part, Place};
 
 /// A tool says that it failed at the start of its output or not at all; further on, "error" is just a word.
 const FAILURE_WINDOW_BYTES: usize = 240;

@@ -50,10 +50,6 @@ impl<'a> Redactor<'a> {
         count
     }
 
-    // SHIM
-    #[rustfmt::skip]
-    pub fn hear(&mut self, question: &str, reply: &str) -> usize { self.learn_from_reply(question, reply) }
-
     /// Treats `value` as personal data of this kind wherever it later stands as whole words, letter for letter.
     /// The policy's treatment and allow list still apply. A value of under three bytes is ignored.
     pub fn learn_value(&mut self, kind: DataKind, value: &str) {

@@ -27,7 +27,7 @@ pub(super) enum ProxyError {
     #[error(transparent)]
     Tenant(#[from] UnknownTenant),
     #[error(transparent)]
-    Route(#[from] UnknownUpstream),
+    ApiRoute(#[from] UnknownUpstream),
     #[error(transparent)]
     Upstream(#[from] UpstreamError),
 }
@@ -42,7 +42,7 @@ impl ProxyError {
             Self::Upgrade => StatusCode::UPGRADE_REQUIRED,
             Self::Site(_) => StatusCode::FORBIDDEN,
             Self::Tenant(_) => StatusCode::UNAUTHORIZED,
-            Self::Route(_) => StatusCode::NOT_FOUND,
+            Self::ApiRoute(_) => StatusCode::NOT_FOUND,
             Self::Upstream(UpstreamError::Silent { .. }) => StatusCode::GATEWAY_TIMEOUT,
             Self::Upstream(_) => StatusCode::BAD_GATEWAY,
         }
@@ -55,7 +55,7 @@ impl ProxyError {
                 Some(Fault::Limit)
             }
             Self::Upstream(_) => Some(Fault::Unreachable),
-            Self::BrokenBody | Self::Upgrade | Self::Route(_) => None,
+            Self::BrokenBody | Self::Upgrade | Self::ApiRoute(_) => None,
         }
     }
 

@@ -6,16 +6,16 @@ use http::{HeaderMap, HeaderValue};
 use crate::domain::{Action, Reason};
 use crate::identity;
 use crate::upstream::drop_hop_by_hop;
-use crate::wire::Route;
+use crate::wire::ApiRoute;
 
-pub(super) fn for_provider(mut headers: HeaderMap, route: Route) -> HeaderMap {
+pub(super) fn for_provider(mut headers: HeaderMap, route: ApiRoute) -> HeaderMap {
     drop_hop_by_hop(&mut headers);
     identity::drop_dashboard_cookie(&mut headers);
     let own = headers.keys().filter(|name| name.as_str().starts_with(identity::HEADER_PREFIX)).cloned();
     for name in own.chain([HOST, CONTENT_LENGTH, EXPECT]).collect::<Vec<_>>() {
         headers.remove(name);
     }
-    if matches!(route, Route::Call(_)) {
+    if matches!(route, ApiRoute::Call(_)) {
         // The usage cannot be read from a compressed answer.
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use bytes::Bytes;
-use http::header::{CONTENT_ENCODING, CONTENT_TYPE, UPGRADE};
+use http::header::{CONTENT_ENCODING, UPGRADE};
 use http::{HeaderMap, Method, Request, Response, StatusCode, Uri};
 use hyper::body::Incoming;
 
@@ -23,7 +23,7 @@ use crate::domain::{Action, Format, Reason};
 use crate::identity::{self, CallerNames, Tenant};
 use crate::services::Services;
 use crate::upstream::{Target, drop_hop_by_hop};
-use crate::wire::{self, AnswerReader, Framing, Route};
+use crate::wire::{self, AnswerReader, ApiRoute, Framing};
 
 /// Parsing a larger body takes over a millisecond.
 const HEAVY_BODY_BYTES: usize = 2 << 20;
@@ -36,7 +36,7 @@ pub struct Proxy {
 
 /// The request as the client sent it, with its share of the limits.
 struct ClientRequest {
-    route: Route,
+    route: ApiRoute,
     method: Method,
     uri: Uri,
     body: Bytes,
@@ -51,7 +51,7 @@ impl Proxy {
 
     pub(super) async fn handle(&self, request: Request<Incoming>) -> Response<Body> {
         let route = wire::route(request.method(), request.uri().path());
-        let family = Target::family(format_of(route), request.headers());
+        let family = wire::client_format(route.format(), request.headers());
         self.forward(route, request).await.unwrap_or_else(|error| {
             if let Some(fault) = error.fault() {
                 self.services.metrics.fault(fault, &error);
@@ -60,7 +60,7 @@ impl Proxy {
         })
     }
 
-    async fn forward(&self, route: Route, request: Request<Incoming>) -> Result<Response<Body>, ProxyError> {
+    async fn forward(&self, route: ApiRoute, request: Request<Incoming>) -> Result<Response<Body>, ProxyError> {
         let policy = self.services.policy.current();
         let (mut client, headers) = self.admit(&policy, route, request).await?;
         let (context, request) = self.identify(policy, &mut client, headers)?;
@@ -79,7 +79,7 @@ impl Proxy {
     async fn admit(
         &self,
         policy: &Policy,
-        route: Route,
+        route: ApiRoute,
         request: Request<Incoming>,
     ) -> Result<(ClientRequest, HeaderMap), ProxyError> {
         let (head, body) = request.into_parts();
@@ -99,7 +99,7 @@ impl Proxy {
         client: &mut ClientRequest,
         headers: HeaderMap,
     ) -> Result<(CallContext, Option<wire::Request>), ProxyError> {
-        let format = format_of(client.route);
+        let format = client.route.format();
         let tenant = Tenant::of(&policy, self.services.store.hasher(), &identity::credentials(&headers))?;
         let target = Target::of(&policy, &client.uri, &headers, format)?;
         let plain = if format.is_some() { client.permit.unpack(&policy.server, &headers, &client.body)? } else { None };
@@ -167,7 +167,7 @@ impl Proxy {
         loop {
             let edited = planned.as_ref().and_then(|(call, plans)| call.edited_body(plans));
             let mut response = self.send(context, client, edited).await?;
-            let is_refused = matches!(client.route, Route::Call(_)) && response.status() == StatusCode::BAD_REQUEST;
+            let is_refused = matches!(client.route, ApiRoute::Call(_)) && response.status() == StatusCode::BAD_REQUEST;
             let Some((call, plans)) = planned.as_mut().filter(|(_, plans)| is_refused && !plans.rescued) else {
                 return Ok(response);
             };
@@ -188,7 +188,7 @@ impl Proxy {
         mut response: Response<Relay>,
     ) -> Response<Body> {
         let ClientRequest { route, permit, .. } = client;
-        let Route::Call(format) = route else { return response.map(|relay| relay.into_body(permit, None)) };
+        let ApiRoute::Call(format) = route else { return response.map(|relay| relay.into_body(permit, None)) };
         let (action, reason, rescued) = match &planned {
             Some((call, plans)) => {
                 headers::add_token_counts(response.headers_mut(), call.token_counts(&plans.sent));
@@ -201,14 +201,12 @@ impl Proxy {
             return response.map(|relay| relay.into_body(permit, None));
         }
         let services = self.services.clone();
-        services.welcome(&context.tenant);
+        services.tenants.note_call(&context.tenant);
         let published = planned.map(|(call, plans)| (call.publish(&plans, &context.rules.sessions), call, plans));
         if let Some((checkpoint, ..)) = &published {
             headers::add_session(response.headers_mut(), &checkpoint.session.name);
         }
-        let is_stream =
-            response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-        let reader = AnswerReader::new(format, if is_stream { Framing::Events } else { Framing::Whole });
+        let reader = AnswerReader::new(format, Framing::of(response.headers()));
         let on_end = Box::new(move |answer| {
             let conversation =
                 published.map(|(checkpoint, call, plans)| call.conclude(plans, checkpoint, &answer, &services.metrics));
@@ -233,13 +231,6 @@ impl Proxy {
         drop_hop_by_hop(response.headers_mut());
         *response.version_mut() = http::Version::HTTP_11;
         Ok(response.map(|body| Relay::new(body, self.services.metrics.clone())))
-    }
-}
-
-fn format_of(route: Route) -> Option<Format> {
-    match route {
-        Route::Call(format) | Route::Count(format) => Some(format),
-        Route::Other => None,
     }
 }
 

@@ -8,28 +8,25 @@ mod change;
 mod claim;
 mod error;
 mod event;
+mod fact_cache;
 mod json_redactor;
 mod redacted_json;
-mod said;
 mod session;
-mod shown;
+mod statements;
 mod status;
-mod tools;
+mod tool_ledger;
+mod traffic;
 
-pub use activity::{Activity, Traffic};
+pub use activity::Activity;
 pub use change::{ChangeKind, Precondition};
 pub use claim::{ActionState, ActionView};
 pub use error::SessionError;
 pub use event::{EventKind, EventState, EventView};
+pub use fact_cache::{FactCache, FactsForModel};
 pub use session::{
     CallView, FactsView, Session, SessionDirectory, SessionHead, SessionList, SessionPatch, SessionRow, SessionView,
     StateView, VersionPage, VersionView,
 };
-pub use shown::{FactCache, FactsForModel};
 pub use status::Status;
-pub use tools::{Outcome, ToolView};
-
-// SHIM
-mod json {
-    pub(super) use crate::state::{json_redactor::JsonRedactor as Scrubber, redacted_json::RedactedObject as Fields};
-}
+pub use tool_ledger::{ToolOutcome, ToolView};
+pub use traffic::Traffic;

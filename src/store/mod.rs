@@ -35,7 +35,5 @@ pub use error::StoreError;
 pub use handle::{Store, TenantStore};
 pub use owner::{Owner, OwnerKind, OwnerState, StoredOwner};
 pub use queue::QueueStats;
-pub use queue::QueueStats as Stats; // SHIM
 pub use records::{Page, Stored};
 pub use sums::{LedgerFilter, LedgerSums};
-pub use sums::{LedgerFilter as Selection, LedgerSums as Sums}; // SHIM

@@ -88,8 +88,8 @@ impl Store {
 
     pub async fn sum_by_reason(&self, filter: &LedgerFilter) -> Groups<(Action, Reason)> {
         let key = |row: &SqlRow| {
-            let action = Action::from_name(row.get(FIRST_KEY)?);
-            Ok(action.zip(Reason::from_name(row.get(FIRST_KEY + 1)?)).ok_or(KeyError::Shape)?)
+            let action = row.get::<&str>(FIRST_KEY)?.parse::<Action>().ok();
+            Ok(action.zip(row.get::<&str>(FIRST_KEY + 1)?.parse::<Reason>().ok()).ok_or(KeyError::Shape)?)
         };
         self.sum_by(filter, &["action", "reason"], "", u64::MAX, key).await
     }

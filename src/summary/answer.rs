@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::domain::{Answer, Ending};
+use crate::text::words;
 
 /// How many opening braces are tried as the start of the JSON, and how deep a wrapper may be.
 const MAX_STARTS: usize = 16;
@@ -88,8 +89,7 @@ pub(super) fn read(answer: &Answer) -> Result<Notes, Unusable> {
 
 /// Letters and digits in lower case, with one space between runs of them. Models copy no more exactly than this.
 pub(super) fn bare(text: &str) -> String {
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join(" ").to_lowercase()
+    words(text).map(|word| &text[word]).collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 pub(super) fn loops(text: &str) -> bool {

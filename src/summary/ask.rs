@@ -14,7 +14,7 @@ use crate::call::CallContext;
 use crate::domain::{Answer, Ending, Format, Period, Refusal, TenantId, Time, Usage};
 use crate::text::estimate_tokens;
 use crate::upstream::{Clients, UpstreamError};
-use crate::wire::{self, AnswerReader, CapField, Framing, Question};
+use crate::wire::{self, AnswerReader, BackgroundPrompt, CapField, Framing};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 const MAX_ANSWER_BYTES: usize = 1 << 20;
@@ -141,8 +141,8 @@ impl ModelClient {
 }
 
 impl ServerQuirks {
-    fn question<'a>(self, route: &'a SummaryRoute, prompt: &'a Prompt) -> Question<'a> {
-        Question {
+    fn question<'a>(self, route: &'a SummaryRoute, prompt: &'a Prompt) -> BackgroundPrompt<'a> {
+        BackgroundPrompt {
             model: &route.model_name,
             instructions: &prompt.instructions,
             input: &prompt.input,
@@ -158,8 +158,8 @@ impl ServerQuirks {
             CapField::MaxCompletionTokens => CapField::MaxTokens,
             CapField::MaxTokens => CapField::MaxCompletionTokens,
         };
-        let renamed =
-            (format == Format::Chat && self.cap_field == first.cap_field).then_some(Self { cap_field: other, ..self });
+        let renamed = (wire::endpoint(format).has_two_cap_fields && self.cap_field == first.cap_field)
+            .then_some(Self { cap_field: other, ..self });
         let unstructured = self.takes_schema.then_some(Self { takes_schema: false, ..self });
         let names_the_cap = String::from_utf8_lossy(error).contains(self.cap_field.name());
         if names_the_cap { renamed.or(unstructured) } else { unstructured.or(renamed) }

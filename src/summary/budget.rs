@@ -11,7 +11,7 @@ use crate::cache::Cache;
 use crate::call::{CompletedCall, Conversation};
 use crate::concurrency::lock;
 use crate::domain::{Action, Period, TenantId, Time, Usage};
-use crate::store::{Selection, Store, StoreError};
+use crate::store::{LedgerFilter, Store, StoreError};
 use crate::text::estimate_tokens;
 
 /// How far a tenant may be ahead of its budget, in input tokens of the summariser.
@@ -110,7 +110,7 @@ impl TenantBudget {
     /// each replica would spend it again.
     pub(super) async fn read_debt(&self, store: &Store, budget: f64) -> Result<(), StoreError> {
         let read = || async {
-            let selection = Selection { tenant: Some(self.tenant), times: self.opened - DEBT_LIFE..self.opened };
+            let selection = LedgerFilter { tenant: Some(self.tenant), times: self.opened - DEBT_LIFE..self.opened };
             let (mut dollars, mut tokens) = (0.0, 0.0);
             for ((action, _), sums) in store.sum_by_reason(&selection).await? {
                 dollars += budget * sums.direct_cost - sums.background_cost;

@@ -1,9 +1,7 @@
 //! Keeps of the model's notes what the input bears out, and makes a summary and proposals of it.
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::{Arc, LazyLock};
-
-use regex::{Captures, Regex};
+use std::sync::Arc;
 
 use super::answer::{Change, Claim, Notes, bare, loops};
 use super::grounding::{agrees, denies, shares_subject};
@@ -13,7 +11,7 @@ use crate::config::MemoryPolicy;
 use crate::domain::{History, MemoryKind, RecordId, Summary, TextSpan, Time};
 use crate::memory::rules::{Forget, Gist, Reach, Refusal, Relation, Verdict, covers, judge, reach};
 use crate::memory::{Proposal, Proposed};
-use crate::privacy::{Redacted, Redactor, VaultEntry, labels, resolve};
+use crate::privacy::{Redacted, Redactor, VaultEntry, labels, mend_labels, resolve};
 use crate::text::{Term, clip, sentences, terms};
 
 const SUMMARY_BYTES: usize = 1400;
@@ -24,11 +22,6 @@ const SHORTEST_QUOTE: usize = 4;
 const MAX_SENTENCES: usize = 3;
 /// Requests to forget are looked for in this much of a message.
 const SPOKEN_BYTES: usize = 4096;
-
-/// A label as a small model copies it: in any case, and in other brackets or none.
-static LOOSE_LABEL: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"[<\[]?([A-Za-z][A-Za-z0-9_]*)_([0-9A-Fa-f]{8})[>\]]?").expect("the pattern is valid")
-});
 
 /// All that the model is shown.
 pub(super) struct Sources {
@@ -191,11 +184,7 @@ impl<'a> Review<'a> {
 
     /// `text` with the labels that the model was shown spelled as they were.
     fn mended(&self, text: &str) -> String {
-        let mend = |found: &Captures| {
-            let label = format!("<{}_{}>", found[1].to_ascii_uppercase(), found[2].to_ascii_lowercase());
-            if self.place_of(&label).is_some() { label } else { found[0].to_owned() }
-        };
-        LOOSE_LABEL.replace_all(text, mend).into_owned()
+        mend_labels(text, |label| self.place_of(label).is_some())
     }
 }
 

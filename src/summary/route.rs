@@ -1,16 +1,14 @@
 //! Where a background call goes, and with which credential.
 
-use http::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::header::{ACCEPT_ENCODING, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue};
 
 use crate::call::{CallContext, CompletedCall};
 use crate::config::{DistillModel, Model};
 use crate::domain::Format;
 use crate::identity::{CREDENTIAL_HEADERS, credentials};
 use crate::upstream::{Target, UnknownUpstream};
-
-const VERSION_HEADER: &str = "anthropic-version";
-const USUAL_VERSION: &str = "2023-06-01";
+use crate::wire;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum RouteError {
@@ -92,23 +90,18 @@ fn headers(context: &CallContext, format: Format) -> Result<HeaderMap, RouteErro
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     if separate_upstream(context).is_none() {
-        for name in CREDENTIAL_HEADERS.into_iter().chain([VERSION_HEADER]) {
+        for name in CREDENTIAL_HEADERS.into_iter().chain(wire::required_header_names()) {
             for value in context.headers.get_all(name) {
                 headers.append(name, sensitive(value.clone()));
             }
         }
     } else if let Some(variable) = &context.rules.distill.api_key_env {
-        let (name, scheme) = match format {
-            Format::Messages => (HeaderName::from_static("x-api-key"), ""),
-            Format::Chat | Format::Responses => (AUTHORIZATION, "Bearer "),
-        };
         let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-        let value = key.and_then(|key| HeaderValue::try_from(format!("{scheme}{}", key.trim())).ok());
-        headers.insert(name, sensitive(value.ok_or_else(|| RouteError::Key(variable.clone()))?));
+        let credential = key.and_then(|key| wire::endpoint(format).credential(key.trim()));
+        let (name, value) = credential.ok_or_else(|| RouteError::Key(variable.clone()))?;
+        headers.insert(name, value);
     }
-    if format == Format::Messages {
-        headers.entry(VERSION_HEADER).or_insert(HeaderValue::from_static(USUAL_VERSION));
-    }
+    wire::endpoint(format).add_required_headers(&mut headers);
     Ok(headers)
 }
 

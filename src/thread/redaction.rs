@@ -22,7 +22,7 @@ pub(super) fn learn_secrets(
         let (asked, mut found) = (asker.and_then(closing_sentences).unwrap_or_default(), 0);
         let texts = history.messages[number].parts.iter().filter(|part| matches!(part, Part::Text(_)));
         for said in texts.map(|part| part.start(PART_BYTES)) {
-            found += redactor.hear(&asked, &said);
+            found += redactor.learn_from_reply(&asked, &said);
             let Some(rest) = left.checked_sub(said.len() + QUESTION_BYTES) else { return plain };
             left = rest;
         }

@@ -24,10 +24,6 @@ pub struct Target {
 pub struct UnknownUpstream;
 
 impl Target {
-    pub fn family(format: Option<Format>, headers: &HeaderMap) -> Format {
-        wire::client_format(format, headers)
-    } // SHIM
-
     /// The target of a client's request. `format` is that of its route, if it has one.
     pub fn of(
         policy: &Policy,

@@ -18,7 +18,7 @@ pub use import::{ImportError, MAX_IMPORT_BYTES, read_memories};
 pub use scope::{NoSingleScope, ScopeSelector};
 pub use tenants::{TenantChoiceError, TenantDirectory};
 
-use crate::config::Live;
+use crate::config::LivePolicy;
 use crate::domain::{Clock, HoldsUserData};
 use crate::memory::Memories;
 use crate::store::Store;
@@ -28,7 +28,7 @@ pub struct Users {
     store: Store,
     memories: Memories,
     tenants: TenantDirectory,
-    policy: Live,
+    policy: LivePolicy,
     clock: Clock,
     /// Every cache and queue of this process that an erasure must reach.
     holders: Vec<Box<dyn HoldsUserData>>,
@@ -41,7 +41,7 @@ impl Users {
         store: Store,
         memories: Memories,
         tenants: TenantDirectory,
-        policy: Live,
+        policy: LivePolicy,
         clock: Clock,
         holders: Vec<Box<dyn HoldsUserData>>,
     ) -> Self {

@@ -25,11 +25,6 @@ impl ScopeSelector {
         Self { user: Some(name.to_owned()), ..Self::default() }
     }
 
-    // SHIM
-    pub fn audience(&self, hasher: &Hasher, tenant: TenantId) -> Result<ScopeSet, NoSingleScope> {
-        self.scope_set(hasher, tenant)
-    }
-
     /// Resolves the names. The organisation is no default, or a misspelt `user` would share a memory with everyone.
     pub fn scope_set(&self, hasher: &Hasher, tenant: TenantId) -> Result<ScopeSet, NoSingleScope> {
         let names @ [user, project, agent] = [&self.user, &self.project, &self.agent].map(Option::as_deref);

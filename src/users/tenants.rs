@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::cache::Cache;
-use crate::config::{Live, TenancyMode};
+use crate::config::{LivePolicy, TenancyMode};
 use crate::domain::TenantId;
 use crate::identity::{Tenant, user_id};
 use crate::store::{Store, StoreError};
@@ -29,13 +29,13 @@ pub enum TenantChoiceError {
 #[derive(Clone)]
 pub struct TenantDirectory {
     store: Store,
-    policy: Live,
+    policy: LivePolicy,
     /// The tenants that have called. Their first writes may still be queued when one of their users is erased.
     seen: Arc<Cache<TenantId, ()>>,
 }
 
 impl TenantDirectory {
-    pub fn new(store: Store, policy: Live) -> Self {
+    pub fn new(store: Store, policy: LivePolicy) -> Self {
         Self { store, policy, seen: Arc::new(Cache::new(MAX_TENANTS_SEEN)) }
     }
 

@@ -23,7 +23,6 @@ mod route;
 mod tests;
 
 pub use answer::{AnswerReader, Framing};
-pub use background::BackgroundPrompt as Question; // SHIM
 pub use background::{BackgroundPrompt, CapField};
 pub use encoding::{DecodeError, decompress};
 pub use endpoint::Endpoint;
@@ -32,5 +31,4 @@ pub use formats::{
 };
 pub use refusal::refusal;
 pub use request::{Request, RequestError, parse};
-pub use route::ApiRoute as Route; // SHIM
 pub use route::{ApiRoute, route};

@@ -148,7 +148,7 @@ async fn services_with_a_memory(rig: &Rig) -> (Services, ScopeSet) {
     policy.store = rig.policy.clone();
     let services = Services::start(policy, secret('a'), rig.clock.clone()).await.unwrap();
     let whose = ScopeSelector { project: Some("shop".into()), ..ScopeSelector::user("marta") };
-    let audience = whose.audience(services.store.hasher(), TENANT).unwrap();
+    let audience = whose.scope_set(services.store.hasher(), TENANT).unwrap();
     let new = NewMemory { text: "I prefer my reports as PDF.".into(), ..NewMemory::default() };
     services.memories.add(&audience, services.policy.current().rules(None), &new).await.unwrap();
     (services, audience)
@@ -173,12 +173,13 @@ async fn an_erasure_that_a_reader_holds_up_is_audited_and_a_retry_finishes_it() 
     let mut reader = rig.direct().await;
     let keys = reader.blobs("SELECT wrapped_key FROM owners WHERE wrapped_key IS NOT NULL").await;
     reader.run("BEGIN; SELECT COUNT(*) FROM owners").await;
-    let refusal = services.erase_user(None, "marta", Actor::Command).await.err().unwrap().to_string();
+    let refusal =
+        services.users.erase(None, "marta", Actor::Command, services.worker.drain()).await.err().unwrap().to_string();
     assert!(refusal.contains("write-ahead log"), "{refusal}");
     assert!(services.memories.cached_shelf(&audience).is_empty());
     reader.run("ROLLBACK").await;
-    services.erase_user(None, "marta", Actor::Command).await.unwrap();
-    assert_eq!(services.audit_log(TENANT, 0, 10).await.unwrap().entries.len(), 1);
+    services.users.erase(None, "marta", Actor::Command, services.worker.drain()).await.unwrap();
+    assert_eq!(services.users.audit_log(TENANT, 0, 10).await.unwrap().entries.len(), 1);
     assert!(!keys.is_empty() && !keys.iter().any(|key| holds(&rig.files(), key)));
 }
 
@@ -187,10 +188,10 @@ async fn the_audit_log_is_paged_and_ends_with_its_retention() {
     on_each(async |rig| {
         let (services, audience) = services_with_a_memory(rig).await;
         for days in [60, 0] {
-            services.export_memories(&audience, Actor::Command).await.unwrap();
+            services.users.export_memories(&audience, Actor::Command).await.unwrap();
             rig.clock.advance(Period::days(days));
         }
-        let page = async |offset| services.audit_log(TENANT, offset, 1).await.unwrap();
+        let page = async |offset| services.users.audit_log(TENANT, offset, 1).await.unwrap();
         assert_eq!((page(0).await.next_offset, page(1).await.next_offset), (Some(1), None));
         rig.clock.advance(Period::days(31));
         services.sweep().await;

@@ -4,7 +4,7 @@ use super::chart::{Chart, ChartSlot, Plot, Series};
 use super::scale::Unit;
 use crate::billing::report::DateRange;
 use crate::domain::{TenantId, Time};
-use crate::store::{Selection, Store, StoreError, Sums};
+use crate::store::{LedgerFilter, LedgerSums, Store, StoreError};
 
 const HOUR: i64 = 3_600_000_000;
 const DAY: i64 = 24 * HOUR;
@@ -16,7 +16,7 @@ pub(super) struct Timeline {
     end: i64,
     /// The length of one slot. All three are in microseconds.
     width: i64,
-    sums: Vec<(Time, Sums)>,
+    sums: Vec<(Time, LedgerSums)>,
 }
 
 impl Timeline {
@@ -26,7 +26,7 @@ impl Timeline {
         tenant: Option<TenantId>,
         range: &DateRange,
     ) -> Result<Option<Self>, StoreError> {
-        let selection = Selection { tenant, times: range.times() };
+        let selection = LedgerFilter { tenant, times: range.times() };
         let Some(mut timeline) = Self::over(&selection.times, store.sum_by_day(&selection).await?) else {
             return Ok(None);
         };
@@ -37,7 +37,7 @@ impl Timeline {
     }
 
     /// An end that is open, or far from any call, is moved to the nearest day with calls.
-    fn over(asked: &std::ops::Range<Time>, days: Vec<(Time, Sums)>) -> Option<Self> {
+    fn over(asked: &std::ops::Range<Time>, days: Vec<(Time, LedgerSums)>) -> Option<Self> {
         let starts = || days.iter().map(|(start, _)| start.0);
         let near = |asked: Time, used: i64| if asked.0.abs_diff(used) < 366 * DAY as u64 { asked.0 } else { used };
         let (start, end) = (near(asked.start, starts().min()?), near(asked.end, starts().max()? + DAY));
@@ -58,7 +58,7 @@ impl Timeline {
     pub(super) fn tokens(&self) -> Chart {
         let original = self.series("Original", "original", |sums| sums.original_tokens as f64);
         let forwarded = self.series("Forwarded", "forwarded", |sums| sums.forwarded_tokens as f64);
-        let unsent = |sums: &Sums| (sums.forwarded_tokens - sums.shadow_saved_tokens) as f64;
+        let unsent = |sums: &LedgerSums| (sums.forwarded_tokens - sums.shadow_saved_tokens) as f64;
         let shadow = self.in_shadow(self.series("Would have forwarded", "shadow", unsent));
         // Where all was only measured, it would just cover the original.
         let forwarded = (shadow.is_none() || forwarded.values != original.values).then_some(forwarded);
@@ -73,7 +73,7 @@ impl Timeline {
         (self.start..self.end).step_by(self.width as usize)
     }
 
-    fn series(&self, name: &'static str, class: &'static str, value: fn(&Sums) -> f64) -> Series {
+    fn series(&self, name: &'static str, class: &'static str, value: fn(&LedgerSums) -> f64) -> Series {
         let within = |start: i64| self.sums.iter().filter(move |(at, _)| (start..start + self.width).contains(&at.0));
         let values = self.starts().map(|start| within(start).map(|(_, sums)| value(sums)).sum()).collect();
         Series { name, class, values }
@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn any_span_has_few_slots_that_add_up() {
-        let one_call = Sums { calls: 1, ..Sums::default() };
+        let one_call = LedgerSums { calls: 1, ..LedgerSums::default() };
         for (days, slots) in [(1, 24), (2, 2), (100, 100), (101, 15), (400, 58), (3000, 86)] {
             let sums = (0..days).map(|day| (Time((20_000 + day) * DAY), one_call)).collect();
             let timeline = Timeline::over(&DateRange::default().times(), sums).unwrap();

@@ -153,5 +153,5 @@ enums! {
     EventKind = state::EventKind { Event, Approval }
     EventState = state::EventState { Waiting, Delivered, Approved, Rejected, Expired, Cancelled }
     ActionState = state::ActionState { NotRun, Running, Unconfirmed, Failed, Done }
-    ToolOutcome = state::Outcome { Pending, Succeeded, Failed, Unconfirmed }
+    ToolOutcome = state::ToolOutcome { Pending, Succeeded, Failed, Unconfirmed }
 }

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 
 use super::{DateRange, Figures, ReasonCount, Report, ReportGroup, ShadowSaving};
 use crate::domain::{OwnerId, Period, TenantId, Time};
-use crate::store::{Selection, Store, StoreError, Sums};
+use crate::store::{LedgerFilter, LedgerSums, Store, StoreError};
 
 /// How many models, users and sessions are listed by name.
 const MAX_GROUPS: u64 = 200;
@@ -15,7 +15,7 @@ const SHORT_ID_LENGTH: usize = 8;
 
 /// The report of one tenant or, with None, of all.
 pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -> Result<Report, StoreError> {
-    let selection = &Selection { tenant, times: range.times() };
+    let selection = &LedgerFilter { tenant, times: range.times() };
 
     let mut days = store.sum_by_day(selection).await?;
     days.sort_by_key(|&(start, _)| start);
@@ -63,7 +63,7 @@ fn start_of(day: Date) -> Time {
     Time(since_1970.as_secs().saturating_mul(1_000_000))
 }
 
-async fn reasons(store: &Store, selection: &Selection) -> Result<Vec<ReasonCount>, StoreError> {
+async fn reasons(store: &Store, selection: &LedgerFilter) -> Result<Vec<ReasonCount>, StoreError> {
     let mut reasons = Vec::new();
     for ((action, reason), sums) in store.sum_by_reason(selection).await? {
         reasons.push(ReasonCount::new(action, reason, sums.calls + sums.background_calls));
@@ -72,7 +72,10 @@ async fn reasons(store: &Store, selection: &Selection) -> Result<Vec<ReasonCount
     Ok(reasons)
 }
 
-async fn name_owners(store: &Store, owners: Vec<((TenantId, OwnerId), Sums)>) -> Result<Vec<ReportGroup>, StoreError> {
+async fn name_owners(
+    store: &Store,
+    owners: Vec<((TenantId, OwnerId), LedgerSums)>,
+) -> Result<Vec<ReportGroup>, StoreError> {
     let (mut by_tenant, mut names) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
     for &((tenant, id), _) in &owners {
         by_tenant.entry(tenant).or_default().push(id);
@@ -105,11 +108,11 @@ fn with_rest(mut groups: Vec<ReportGroup>, total: Figures) -> Vec<ReportGroup> {
     groups
 }
 
-fn group(name: String, sums: &Sums) -> ReportGroup {
+fn group(name: String, sums: &LedgerSums) -> ReportGroup {
     ReportGroup { name, id: None, tenant: None, figures: figures(sums) }
 }
 
-fn figures(sums: &Sums) -> Figures {
+fn figures(sums: &LedgerSums) -> Figures {
     Figures {
         calls: sums.calls,
         original_input_tokens: sums.original_tokens,

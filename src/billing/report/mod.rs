@@ -13,8 +13,6 @@ pub use build::build;
 pub use numbers::{count, money, percent};
 pub(crate) use numbers::{several, without_noise};
 
-pub type Range = DateRange; // SHIM
-pub(crate) use crate::cli::table::{aligned, clipped}; // SHIM
 use crate::domain::{Action, Reason};
 
 /// Days in UTC, both ends included.

@@ -4,7 +4,7 @@ use std::io;
 
 use rustix::termios::tcgetwinsize;
 
-use crate::billing::report::clipped;
+use crate::cli::table::clipped;
 
 const WIDTH_WHEN_PIPED: usize = 110;
 const NARROWEST: usize = 40;

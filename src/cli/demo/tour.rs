@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use super::page::Page;
 use super::script::{Message, Role, tokens};
 use super::{PRICES, Played, USER};
-use crate::billing::report::{self, Range, Report, clipped, count, money};
+use crate::billing::report::{self, DateRange, Report, count, money};
+use crate::cli::table::clipped;
 use crate::memory::{self, Include, Listing, MemoryView, Outcome};
 use crate::privacy::labels;
 use crate::services::Services;
@@ -17,11 +18,12 @@ const ITEMS_SHOWN: usize = 3;
 const ASKED_FOR: [&str; 2] = ["FRY-7765", "09:10 to 14:50"];
 
 pub(super) async fn write(first: &Played, second: &Played, services: &Services) -> anyhow::Result<String> {
-    let audience = ScopeSelector::user(USER).audience(services.store.hasher(), services.one_tenant(None).await?.id)?;
+    let audience =
+        ScopeSelector::user(USER).scope_set(services.store.hasher(), services.tenants.resolve(None, None).await?.id)?;
     let listing = Listing { include: Include::Superseded, offset: 0, limit: usize::MAX };
     let mut stored = services.memories.list(&audience, listing).await?.memories;
     stored.reverse();
-    let revealed = services.export_memories(&audience, Actor::Command).await?.memories;
+    let revealed = services.users.export_memories(&audience, Actor::Command).await?.memories;
 
     let mut page = Page::new();
     page.paragraph(
@@ -39,7 +41,7 @@ pub(super) async fn write(first: &Played, second: &Played, services: &Services) 
     page.heading("4. Her next conversation");
     both_ends(&mut page, second);
     page.heading("5. The saving");
-    saving(&mut page, &report::build(&services.store, None, &Range::default()).await?);
+    saving(&mut page, &report::build(&services.store, None, &DateRange::default()).await?);
     page.heading("Next");
     page.entry("tersa demo --keep     ", "see all this in the dashboard");
     page.entry("tersa run -- COMMAND  ", "try it on your own agent");

@@ -19,13 +19,8 @@ use super::output;
 use super::setup::Setup;
 use crate::wire::Request;
 use scenario::{Billing, ComparedPolicy};
-use show::Shown;
+use show::ShownCall;
 use totals::ReplayTotals;
-
-// SHIM
-mod terms {
-    pub(super) use crate::cli::replay::scenario::Scenario as Terms;
-}
 
 /// Faults are capped, since a file of the wrong kind has one on every line.
 const MAX_FAULTS_SHOWN: i64 = 20;
@@ -99,7 +94,7 @@ fn show(
         }
         let recorded = recording.history.caching;
         let caching = if args.uncached { Billing::Uncached.caching(recorded) } else { recorded };
-        shown = Shown::after(number - earlier, &recording, compared.scenario(&recording.model, caching));
+        shown = ShownCall::after(number - earlier, &recording, compared.scenario(&recording.model, caching));
         ControlFlow::Break(())
     });
     let shown = shown.with_context(|| format!("there is no call {number}; the files have {earlier}"))?;

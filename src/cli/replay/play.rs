@@ -1,6 +1,6 @@
 //! Plays a conversation call by call through the planner, as the proxy would with no memories and no summariser.
 
-use super::terms::Terms;
+use super::scenario::Scenario;
 use crate::billing::{PromptEstimate, counted_ratio};
 use crate::config::Mode;
 use crate::context::{HistoryIndex, Plan, PlanInputs, Planner};
@@ -8,7 +8,7 @@ use crate::domain::{Checkpoint, Cost, Reason, Role, Time};
 use crate::wire::Request;
 
 /// One call of a recording.
-pub(super) struct Call {
+pub(super) struct RecordedCall {
     pub(super) request: Request,
     /// Real tokens for each estimated one, with this call's messages counted.
     ratio: f32,
@@ -16,7 +16,7 @@ pub(super) struct Call {
 }
 
 /// The calls that made a conversation: one before each reply, and one at the end if it is unanswered.
-pub(super) fn calls(recording: &Request) -> impl ExactSizeIterator<Item = Call> {
+pub(super) fn calls(recording: &Request) -> impl ExactSizeIterator<Item = RecordedCall> {
     let messages = &recording.history.messages;
     let is_reply = |at: usize| messages[at].role == Role::Assistant;
     let mut lengths: Vec<_> = recording.history.call_lengths().filter(|&length| !is_reply(length - 1)).collect();
@@ -27,17 +27,17 @@ pub(super) fn calls(recording: &Request) -> impl ExactSizeIterator<Item = Call> 
         ratio = counted_ratio(&request.history, std::mem::replace(&mut counted, length), ratio);
         let reply = (length..messages.len()).take_while(|&at| is_reply(at));
         let reply_tokens = reply.map(|at| messages[at].tokens as f32).sum::<f32>() * ratio;
-        Call { request, ratio, reply_tokens: reply_tokens as u32 }
+        RecordedCall { request, ratio, reply_tokens: reply_tokens as u32 }
     })
 }
 
 /// One conversation on one set of terms.
 pub(super) struct Playback {
-    terms: Terms,
+    scenario: Scenario,
     previous: Option<Checkpoint>,
 }
 
-pub(super) struct Played {
+pub(super) struct PlayedCall {
     pub(super) plan: Plan,
     pub(super) original_tokens: u32,
     pub(super) forwarded_tokens: u32,
@@ -45,13 +45,13 @@ pub(super) struct Played {
 }
 
 impl Playback {
-    pub(super) fn new(terms: Terms) -> Self {
-        Self { terms, previous: None }
+    pub(super) fn new(scenario: Scenario) -> Self {
+        Self { scenario, previous: None }
     }
 
     /// `index` belongs to the conversation, and can be shared by all its playbacks.
-    pub(super) fn play(&mut self, call: &mut Call, index: &mut HistoryIndex) -> Played {
-        let Terms { policy, model, caching } = &self.terms;
+    pub(super) fn play(&mut self, call: &mut RecordedCall, index: &mut HistoryIndex) -> PlayedCall {
+        let Scenario { policy, model, caching } = &self.scenario;
         call.request.history.caching = *caching;
         // A recording has no times. With all calls at one instant, the cache never goes cold.
         let (history, previous, now) = (&call.request.history, self.previous.as_ref(), Time::default());
@@ -70,6 +70,6 @@ impl Playback {
         plan.checkpoint.calibration.ratio = call.ratio;
         self.previous = Some(plan.checkpoint.clone());
         let cost = prompt.cost(actual, direct, actual).unwrap_or_default();
-        Played { plan, original_tokens, forwarded_tokens: actual.input, cost }
+        PlayedCall { plan, original_tokens, forwarded_tokens: actual.input, cost }
     }
 }

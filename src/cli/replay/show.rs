@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use bytes::Bytes;
 
-use super::play::{self, Playback, Played};
-use super::terms::Terms;
+use super::play::{self, Playback, PlayedCall};
+use super::scenario::Scenario;
 use crate::billing::report::count;
 use crate::cli::output;
 use crate::context::HistoryIndex;
@@ -13,17 +13,17 @@ use crate::domain::{Format, Part};
 use crate::text::printable;
 use crate::wire::{self, Request};
 
-pub(super) struct Shown {
+pub(super) struct ShownCall {
     /// As it would go to the provider.
     pub(super) body: Bytes,
     format: Format,
-    played: Played,
+    played: PlayedCall,
 }
 
-impl Shown {
+impl ShownCall {
     /// Plays the recording's first `calls` calls, and keeps the last of them.
-    pub(super) fn after(calls: usize, recording: &Request, terms: Terms) -> Option<Self> {
-        let (mut playback, mut index) = (Playback::new(terms), HistoryIndex::default());
+    pub(super) fn after(calls: usize, recording: &Request, scenario: Scenario) -> Option<Self> {
+        let (mut playback, mut index) = (Playback::new(scenario), HistoryIndex::default());
         let play = |mut call| (playback.play(&mut call, &mut index), call);
         let (played, call) = play::calls(recording).take(calls).map(play).last()?;
         let body = call.request.splice(&played.plan.splice.clone().unwrap_or_default());
@@ -32,7 +32,7 @@ impl Shown {
 
     /// The history as a person reads it.
     pub(super) fn text(&self, number: usize) -> anyhow::Result<String> {
-        let Played { plan, original_tokens, forwarded_tokens, .. } = &self.played;
+        let PlayedCall { plan, original_tokens, forwarded_tokens, .. } = &self.played;
         let (original, forwarded) = (count((*original_tokens).into()), count((*forwarded_tokens).into()));
         let mut page = format!("Call {number}: {}. {}\n", plan.action.name(), plan.reason.explanation_for(plan.action));
         writeln!(page, "{original} tokens came in and {forwarded} go out. The system prompt and tools never change.")?;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
-use super::play::{self, Playback, Played};
+use super::play::{self, Playback, PlayedCall};
 use super::scenario::{Billing, ComparedPolicy};
 use crate::config::Mode;
 use crate::context::HistoryIndex;
@@ -101,7 +101,7 @@ impl ReplayColumn {
         Self { policy: compared.name.clone(), billing, ..Self::default() }
     }
 
-    fn add(&mut self, played: &Played) {
+    fn add(&mut self, played: &PlayedCall) {
         self.original_input_tokens += i64::from(played.original_tokens);
         self.forwarded_input_tokens += i64::from(played.forwarded_tokens);
         self.direct_cost_usd += played.cost.direct;

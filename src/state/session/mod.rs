@@ -17,8 +17,8 @@ pub use view::{CallView, FactsView, SessionHead, SessionView, StateView};
 use super::application::AppState;
 use super::change::{ChangeKind, Precondition, StateChange};
 use super::error::{Result, SessionError};
+use super::fact_cache::ModelFacts;
 use super::json_redactor::JsonRedactor;
-use super::shown::Shown;
 use crate::config::{Policy, Rules};
 use crate::domain::{Clock, RecordId, Time};
 use crate::identity::Tenant;
@@ -129,7 +129,7 @@ impl Session {
             let expires = now + self.rules().sessions.state_idle;
             let mut batch = Batch::new(Owner { user: new_user, ..self.owner.clone() }, now, expires);
             if state.facts != current.state.facts {
-                batch.put(self.id_of::<Shown>(), Shown::of(&state.facts, &mut write.redactor), None);
+                batch.put(self.id_of::<ModelFacts>(), ModelFacts::of(&state.facts, &mut write.redactor), None);
             }
             vault.extend(std::mem::replace(&mut write.redactor, self.redactor()).into_vault());
             batch.vault(vault.clone(), None);

@@ -12,8 +12,8 @@ use crate::privacy::Redacted;
 use crate::state::application::AppState;
 use crate::state::error::{Result, SessionError};
 use crate::state::redacted_json::RedactedObject;
-use crate::state::said::{self, Said};
-use crate::state::tools::{self, Patience, Round};
+use crate::state::statements::{self, TurnStatements};
+use crate::state::tool_ledger::{self, ResultDeadlines, ToolRound};
 use crate::state::{ActionView, Activity, EventView, Status, ToolView};
 use crate::store::{Page, StoredOwner};
 
@@ -84,19 +84,19 @@ impl Session {
         let activity = store.get::<Activity>(&[self.id_of::<Activity>()]).await?.pop();
         let user = store.named_owners(stored.owner.user.as_slice()).await?.pop();
         let summary = store.list::<Summary>(id, Page::newest(1)).await?.pop().map(|stored| stored.value);
-        let turns = store.list::<Said>(id, Page::newest(MAX_TURNS)).await?;
-        let rounds = store.list::<Round>(id, Page::newest(MAX_ROUNDS)).await?;
+        let turns = store.list::<TurnStatements>(id, Page::newest(MAX_TURNS)).await?;
+        let rounds = store.list::<ToolRound>(id, Page::newest(MAX_ROUNDS)).await?;
         let calls = store.calls(id, MAX_CALLS).await?;
 
         let mut state = current.state.view(now);
         let facts = &mut state.facts.conversation;
-        *facts = said::standing(turns.into_iter().map(|stored| stored.value), MAX_FACTS);
+        *facts = statements::standing(turns.into_iter().map(|stored| stored.value), MAX_FACTS);
         for fact in summary.iter().flat_map(|summary| &summary.facts).map(Redacted::to_string) {
             if !facts.contains(&fact) {
                 facts.push(fact);
             }
         }
-        let patience = Patience {
+        let deadlines = ResultDeadlines {
             gave_up_before: if current.state.final_status().is_some() {
                 now
             } else {
@@ -108,7 +108,7 @@ impl Session {
             head: SessionHead::new(&stored, &self.tenant, user.as_ref(), current.state.status(activity.as_ref())),
             summary: summary.map(|summary| summary.text.to_string()),
             state,
-            tools: tools::ledger(rounds.into_iter().rev().map(|stored| stored.value).collect(), &patience),
+            tools: tool_ledger::ledger(rounds.into_iter().rev().map(|stored| stored.value).collect(), &deadlines),
             calls: calls.into_iter().map(CallView::from).collect(),
             dropped: Vec::new(),
         })

@@ -2,7 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "a test's set-up fails by panicking")]
 
 use jiff::civil::date;
-use tersa::billing::report::{Grouping, Range, Report, build};
+use tersa::billing::report::{DateRange, Grouping, Report, build};
 use tersa::domain::{Action, CallRecord, Cost, Reason, Time, Usage};
 
 use super::rig::*;
@@ -27,7 +27,7 @@ async fn report_of(calls: impl FnOnce(CallRecord) -> Vec<CallRecord>) -> Report 
     let (store, tenant) = rig.open().await;
     calls(rig.call(&session("chat", None))).into_iter().for_each(|call| tenant.queue_call(call));
     store.flush().await.unwrap();
-    build(&store, None, &Range::default()).await.unwrap()
+    build(&store, None, &DateRange::default()).await.unwrap()
 }
 
 #[tokio::test]
@@ -46,7 +46,7 @@ async fn the_report_is_net_and_every_list_adds_up() {
         store.for_tenant(OTHER_TENANT).queue_call(on("2020-03-02T12:00Z", &chat));
         store.flush().await.unwrap();
 
-        let report = build(&store, Some(TENANT), &Range::default()).await.unwrap();
+        let report = build(&store, Some(TENANT), &DateRange::default()).await.unwrap();
         assert_eq!(report.table(Grouping::Day), include_str!("report.txt"), "{}", report.table(Grouping::Day));
         let json = serde_json::to_value(&report).unwrap();
         assert_eq!((&json["forwarded_input_tokens"], &json["actual_cost_usd"]), (&2200.into(), &1.25.into()));
@@ -63,11 +63,14 @@ async fn the_report_is_net_and_every_list_adds_up() {
         for ((from, to), tokens) in
             [((first, first), 800), ((second, None), 1800), (all_time, 2600), ((second, first), 0)]
         {
-            assert_eq!(build(&store, None, &Range { from, to }).await.unwrap().total.forwarded_input_tokens, tokens);
+            assert_eq!(
+                build(&store, None, &DateRange { from, to }).await.unwrap().total.forwarded_input_tokens,
+                tokens
+            );
         }
 
         tenant.erase(ana.id).await.unwrap();
-        let after = build(&store, Some(TENANT), &Range::default()).await.unwrap();
+        let after = build(&store, Some(TENANT), &DateRange::default()).await.unwrap();
         assert_eq!((after.total, after.calls_without_user), (report.total, 1));
         assert_eq!(names(&after, Grouping::User), ["(other)"]);
     })

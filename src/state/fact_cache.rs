@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::json::{Fields, Scrubber};
+use super::json_redactor::JsonRedactor;
+use super::redacted_json::RedactedObject;
 use crate::cache::Cache;
 use crate::domain::{ErasedUsers, HoldsUserData, Item, OwnerId, Time};
 use crate::privacy::{Redacted, labels};
@@ -18,15 +19,15 @@ const MAX_CARRIED: usize = 256;
 
 /// The facts as the model reads them. It is a record of its own, so a call never even loads the private ones.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Shown(BTreeMap<Redacted, Redacted>);
+pub(super) struct ModelFacts(BTreeMap<Redacted, Redacted>);
 
-impl Record for Shown {
+impl Record for ModelFacts {
     const KIND: &'static str = "shown_facts";
 }
 
-impl Shown {
-    pub(super) fn of(facts: &Fields, scrubber: &mut Scrubber<'_>) -> Self {
-        Self(facts.iter().map(|(name, value)| (name.clone(), scrubber.line(value))).collect())
+impl ModelFacts {
+    pub(super) fn of(facts: &RedactedObject, redactor: &mut JsonRedactor<'_>) -> Self {
+        Self(facts.iter().map(|(name, value)| (name.clone(), redactor.line(value))).collect())
     }
 
     fn labels(&self) -> impl Iterator<Item = &str> {
@@ -61,7 +62,7 @@ impl FactsForModel {
 struct CachedFacts {
     user: Option<OwnerId>,
     version: u64,
-    shown: Shown,
+    shown: ModelFacts,
     is_blank: bool,
     deleted_at: Option<Time>,
     /// None for a label that the vault does not have.
@@ -95,8 +96,10 @@ impl FactCache {
         };
         let cached = self.0.get(&session);
         let store = thread.store();
-        let shown =
-            store.get::<Shown>(&[crate::thread::session_record_id(store.hasher(), Shown::KIND, session)]).await?.pop();
+        let shown = store
+            .get::<ModelFacts>(&[crate::thread::session_record_id(store.hasher(), ModelFacts::KIND, session)])
+            .await?
+            .pop();
         let is_blank = shown.is_none();
         let deleted_at = store.owners(&[session]).await?.pop().and_then(|state| state.erased_at);
         let shown = shown.map(|stored| stored.value).unwrap_or_default();

@@ -22,20 +22,20 @@ const ANSWER_OPENS: &str = ": \"";
 
 /// The facts of one turn.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Said(Vec<Fact>);
+pub(super) struct TurnStatements(Vec<StatedFact>);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Fact {
+enum StatedFact {
     Statement(Redacted),
     Answer(Redacted),
 }
 
-impl Record for Said {
+impl Record for TurnStatements {
     const KIND: &'static str = "said";
 }
 
-impl Said {
+impl TurnStatements {
     /// From the messages after the model's last one.
     pub(super) fn read(history: &History, redactor: &mut Redactor<'_>) -> Option<Self> {
         let (old, new) = history.messages.split_at(history.new_from());
@@ -46,13 +46,15 @@ impl Said {
         }
         let is_bare = words.len() <= BARE_ANSWER_BYTES && !is_question(words) && text::sentences(words).count() == 1;
         if let Some(question) = old.last().filter(|_| is_bare).and_then(closing_question) {
-            return Some(Self(vec![Fact::Answer(redactor.redact(&format!("{question}{ANSWER_OPENS}{words}\"")))]));
+            return Some(Self(vec![StatedFact::Answer(
+                redactor.redact(&format!("{question}{ANSWER_OPENS}{words}\"")),
+            )]));
         }
         // Redacted whole, since what marks a value as a secret may stand in the line before it.
         let words = redactor.redact_start(words, READ_BYTES);
         let settles = |sentence: &str| !is_question(sentence) && weight(sentence) >= MIN_WEIGHT;
         let settled = text::sentences(words.as_str()).filter(|range| settles(&words.as_str()[range.clone()]));
-        let facts: Vec<_> = settled.take(MAX_IN_A_TURN).map(|range| Fact::Statement(words.part(range))).collect();
+        let facts: Vec<_> = settled.take(MAX_IN_A_TURN).map(|range| StatedFact::Statement(words.part(range))).collect();
         (!facts.is_empty()).then_some(Self(facts))
     }
 }
@@ -79,7 +81,7 @@ fn closing_question(message: &Message) -> Option<String> {
     Some(question.trim_matches(['¿', '?', '？', '؟']).to_owned())
 }
 
-impl Fact {
+impl StatedFact {
     fn text(&self) -> &str {
         let (Self::Statement(text) | Self::Answer(text)) = self;
         text.as_str()
@@ -98,12 +100,12 @@ impl Fact {
 }
 
 /// The latest `most` facts that no later turn replaced, oldest first.
-pub(super) fn standing(newest_first: impl Iterator<Item = Said>, most: usize) -> Vec<String> {
+pub(super) fn standing(newest_first: impl Iterator<Item = TurnStatements>, most: usize) -> Vec<String> {
     let (mut facts, mut settled) = (Vec::new(), HashSet::new());
-    for Said(turn) in newest_first {
+    for TurnStatements(turn) in newest_first {
         let fresh = turn.iter().rev().filter(|fact| !settled.contains(&fact.topic()));
         facts.extend(fresh.map(|fact| fact.text().to_owned()));
-        settled.extend(turn.iter().map(Fact::topic));
+        settled.extend(turn.iter().map(StatedFact::topic));
     }
     facts.truncate(most);
     facts.reverse();

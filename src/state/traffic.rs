@@ -1,0 +1,143 @@
+//! What a call shows of its session: the status, the user's facts and the tool calls.
+//!
+//! Every write is blind, under an id that follows from the request. So replicas never race, and the views
+//! reconcile what a writer could not know.
+
+use super::activity::Activity;
+use super::statements::TurnStatements;
+use super::status::Status;
+use super::tool_ledger::{RecordedToolCall, TEXT_BYTES, ToolOutcome, ToolRound};
+use crate::config::Rules;
+use crate::domain::{Answer, Exchange, History, OwnerId, Part, Prefix, RecordId, Time};
+use crate::privacy::Redactor;
+use crate::store::{Batch, Record};
+use crate::thread::Thread;
+
+/// How much of what the user said is searched for secrets that a tool call may repeat.
+const SECRET_SEARCH_BYTES: usize = 32 << 10;
+/// Enough past the clip for a value on its edge to be seen whole.
+const DECODED_BYTES: usize = TEXT_BYTES + 128;
+const MAX_CALLS: usize = 64;
+/// A request ends one round, unless earlier calls went past this process.
+const MAX_ROUNDS: usize = 8;
+
+/// One answered call.
+pub struct Traffic<'a> {
+    pub thread: &'a Thread,
+    pub session: OwnerId,
+    pub history: &'a History,
+    pub answer: &'a Answer,
+    pub began: Time,
+    /// It shares its parent's session, and its "user" is a model.
+    pub by_subagent: bool,
+    /// The same history was answered before, so only the answer is new.
+    pub is_retry: bool,
+}
+
+impl Traffic<'_> {
+    pub fn derive(&self, rules: &Rules, batch: &mut Batch) {
+        let hasher = self.thread.store().hasher();
+        let secrets_from = if self.has_tool_calls() { 0 } else { self.history.new_from() };
+        let mut redactor =
+            self.thread.redactor(&rules.privacy, &self.session, self.history, secrets_from, SECRET_SEARCH_BYTES);
+        let expires = Some(self.began + rules.sessions.record_life());
+        self.mark_status(batch);
+        let mut rounds = if self.is_retry { Vec::new() } else { ToolRound::answered(self, &mut redactor) };
+        rounds.extend(ToolRound::asked(self, &mut redactor));
+        for round in rounds {
+            batch.put(round.id(hasher, self.session), round, expires);
+        }
+        if !self.is_retry
+            && !self.by_subagent
+            && let Some(said) = TurnStatements::read(self.history, &mut redactor)
+        {
+            batch.put(RecordId(hasher.hash(TurnStatements::KIND, &[&self.session.0, &self.head().0])), said, expires);
+        }
+        batch.vault(redactor.into_vault(), expires);
+    }
+
+    /// Where the session stands, and nothing of what was said. Shadow mode keeps only this.
+    pub fn mark_status(&self, batch: &mut Batch) {
+        if !self.by_subagent || self.thread.named_session().is_none() {
+            self.put_activity(Status::after(self.answer), batch);
+        }
+    }
+
+    /// With the mode off, all that is kept is where a session that Tersa named may continue.
+    pub fn mark_place(&self, batch: &mut Batch) {
+        if self.thread.named_session().is_none() {
+            self.put_activity(Status::default(), batch);
+        }
+    }
+
+    pub(super) fn head(&self) -> Prefix {
+        self.thread.chain.prefix(self.history.messages.len())
+    }
+
+    /// In the answer, or in the messages since the thread's last recorded call.
+    fn has_tool_calls(&self) -> bool {
+        let last = self.history.call_lengths().nth(1).unwrap_or(0);
+        let from = self.thread.previous.as_ref().map_or(last, |previous| previous.length.min(last));
+        let mut parts = self.history.messages.iter().skip(from).flat_map(|message| message.parts.iter());
+        !self.answer.calls.is_empty() || parts.any(|part| matches!(part, Part::Call { .. }))
+    }
+
+    fn put_activity(&self, status: Status, batch: &mut Batch) {
+        batch.put(
+            Activity::id(self.thread.store().hasher(), self.session),
+            Activity { head: self.head(), status },
+            None,
+        );
+    }
+}
+
+impl ToolRound {
+    /// The calls in the model's answer.
+    fn asked(traffic: &Traffic<'_>, redactor: &mut Redactor<'_>) -> Option<Self> {
+        let calls = traffic.answer.calls.iter().take(MAX_CALLS);
+        let calls: Vec<_> =
+            calls.map(|call| RecordedToolCall::new(&call.id, &call.name, &call.arguments, redactor)).collect();
+        let (by_subagent, called_at) = (traffic.by_subagent, Some(traffic.began));
+        (!calls.is_empty()).then(|| Self { after: traffic.head(), by_subagent, called_at, ended_at: None, calls })
+    }
+
+    /// The rounds that the request adds to its thread, with whatever results it has for them.
+    fn answered(traffic: &Traffic<'_>, redactor: &mut Redactor<'_>) -> Vec<Self> {
+        let (history, previous) = (traffic.history, traffic.thread.previous.as_ref());
+        let (mut rounds, mut end) = (Vec::new(), history.messages.len());
+        // A history that ends with the model's own message has not come back with results yet.
+        if history.new_from() == end {
+            return rounds;
+        }
+        for start in history.call_lengths().skip(1).take(MAX_ROUNDS) {
+            let exchanges = history.exchanges(start..std::mem::replace(&mut end, start)).into_iter().take(MAX_CALLS);
+            let calls: Vec<_> =
+                exchanges.filter_map(|exchange| RecordedToolCall::ended(traffic, exchange, redactor)).collect();
+            if !calls.is_empty() {
+                rounds.push(Self {
+                    after: traffic.thread.chain.prefix(start),
+                    by_subagent: traffic.by_subagent,
+                    called_at: previous.filter(|previous| previous.length == start).map(|previous| previous.at),
+                    ended_at: Some(traffic.began),
+                    calls,
+                });
+            }
+            if previous.is_none_or(|previous| previous.length >= start) {
+                break;
+            }
+        }
+        rounds
+    }
+}
+
+impl RecordedToolCall {
+    fn ended(traffic: &Traffic<'_>, exchange: Exchange, redactor: &mut Redactor<'_>) -> Option<Self> {
+        let Part::Call { id, name, arguments } = traffic.history.part(exchange.call)? else { return None };
+        let call = Self::new(&id.decode(), &name.start(DECODED_BYTES), &arguments.start(DECODED_BYTES), redactor);
+        let Some(result) = exchange.result.and_then(|place| traffic.history.part(place)) else {
+            return Some(Self { outcome: ToolOutcome::Unconfirmed, ..call });
+        };
+        let outcome = if result.failed() { ToolOutcome::Failed } else { ToolOutcome::Succeeded };
+        Some(Self { result: Some(redactor.redact_start(&result.start(DECODED_BYTES), TEXT_BYTES)), outcome, ..call })
+    }
+}
