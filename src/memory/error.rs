@@ -25,3 +25,11 @@ pub enum MemoryError {
 }
 
 pub(super) type Result<T, E = MemoryError> = std::result::Result<T, E>;
+
+/// Turns an erasure into success, since work that it overtook is meant to be lost.
+pub(super) fn ignore_erased<T: Default>(result: Result<T>) -> Result<T> {
+    match result {
+        Err(MemoryError::Store(StoreError::Erased)) => Ok(T::default()),
+        other => other,
+    }
+}

@@ -1,24 +1,20 @@
 //! Learning by rule from a call that has been answered.
 
-use std::sync::Arc;
-
-use super::audience::ScopeSet;
-use super::error::{MemoryError, Result};
-use super::index::Index;
-use super::rules::{Forget, Gist, Verdict, from_tools, judge};
+use super::error::{Result, ignore_erased};
+use super::rules::{Forget, Proposition, Verdict, from_tools, judge};
+use super::scope::ScopeSet;
 use super::service::Memories;
 use super::statement::Statement;
 use crate::config::Rules;
 use crate::domain::{Answer, History, MemoryKind, Message, ScopeKind, Time};
 use crate::privacy::detect;
-use crate::store::StoreError;
 
 /// However much one call says, it changes no more than this.
-const MAX_STEPS: usize = 32;
+const MAX_CHANGES: usize = 32;
 
-/// One answered call.
+/// An answered call, to learn from.
 #[derive(Clone, Copy)]
-pub struct Lesson<'a> {
+pub struct LearningInput<'a> {
     pub history: &'a History,
     pub reply: &'a Answer,
     /// The name or id of its session.
@@ -27,54 +23,55 @@ pub struct Lesson<'a> {
     pub began: Time,
 }
 
-enum Step {
+enum MemoryChange {
     Remember(Statement),
-    Forget(Box<Gist>),
+    Forget(Box<Proposition>),
     ForgetEverything,
 }
 
 impl Memories {
     /// Remembers and forgets what the call's new messages say. With nothing to do, it does no I/O.
-    pub async fn learn(&self, audience: &ScopeSet, rules: &Rules, lesson: Lesson<'_>) -> Result<()> {
-        if audience.user.is_none() || !rules.memory.enabled {
+    pub async fn learn(&self, scopes: &ScopeSet, rules: &Rules, input: LearningInput<'_>) -> Result<()> {
+        if scopes.user.is_none() || !rules.memory.enabled {
             return Ok(());
         }
-        let mut steps = spoken_steps(&lesson, rules);
-        let shared = audience.scopes.iter().find(|scope| scope.kind == rules.memory.procedural_scope);
+        let mut changes = changes_from_user(&input, rules);
+        let shared = scopes.all.iter().find(|scope| scope.kind == rules.memory.procedural_scope);
         let mut procedures = Vec::new();
-        for candidate in from_tools(lesson.history, lesson.reply, &rules.memory) {
+        for candidate in from_tools(input.history, input.reply, &rules.memory) {
             let Ok(statement) = Statement::from_rule(candidate, None, rules) else { continue };
             // Personal values stay with their user, whose erasure would not reach a shared scope.
             let shares = statement.kind == MemoryKind::Procedural && detect(&statement.text, &rules.privacy).is_empty();
             match shared.filter(|scope| shares && scope.kind != ScopeKind::User) {
                 Some(scope) => procedures.push((scope, statement)),
-                None => steps.push(Step::Remember(statement.in_session(lesson.session))),
+                None => changes.push(MemoryChange::Remember(statement.in_session(input.session))),
             }
         }
-        if !steps.is_empty() {
-            unless_erased(self.take_steps(audience, rules, &steps, lesson.began).await)?;
+        if !changes.is_empty() {
+            ignore_erased(self.commit(scopes, rules, &changes, input.began).await)?;
         }
         for (scope, procedure) in procedures {
-            self.update(audience.tenant, scope, rules, lesson.began, |draft| Ok(draft.consolidate(&procedure, None)))
-                .await?;
+            self.update(scopes.tenant, scope, rules, input.began, |tx| Ok(tx.consolidate(&procedure, None))).await?;
         }
         Ok(())
     }
 
-    /// Statements go to the narrowest scope. Forgetting reaches all of the user's.
-    async fn take_steps(&self, audience: &ScopeSet, rules: &Rules, steps: &[Step], began: Time) -> Result<()> {
-        let forgets = steps.iter().any(|step| !matches!(step, Step::Remember(_)));
-        let scopes = if forgets { self.all_of_user(audience).await? } else { vec![audience.narrowest().clone()] };
-        let wider = self.wider(audience).await?;
-        for scope in &scopes {
-            let is_home = scope.owner.id == audience.narrowest().owner.id;
-            self.update(audience.tenant, scope, rules, began, |draft| {
-                for step in steps {
-                    match step {
-                        Step::Remember(statement) if is_home => drop(draft.consolidate(statement, wider.as_deref())),
-                        Step::Remember(_) => {}
-                        Step::Forget(gist) => draft.forget(gist),
-                        Step::ForgetEverything => draft.forget_everything(),
+    /// Commits the changes. Statements go to the narrowest scope. Forgetting reaches all of the user's.
+    async fn commit(&self, scopes: &ScopeSet, rules: &Rules, changes: &[MemoryChange], began: Time) -> Result<()> {
+        let forgets = changes.iter().any(|change| !matches!(change, MemoryChange::Remember(_)));
+        let targets = if forgets { self.user_scopes(scopes).await? } else { vec![scopes.narrowest().clone()] };
+        let user_index = self.user_index(scopes).await?;
+        for scope in &targets {
+            let is_narrowest = scope.owner.id == scopes.narrowest().owner.id;
+            self.update(scopes.tenant, scope, rules, began, |tx| {
+                for change in changes {
+                    match change {
+                        MemoryChange::Remember(statement) if is_narrowest => {
+                            tx.consolidate(statement, user_index.as_deref());
+                        }
+                        MemoryChange::Remember(_) => {}
+                        MemoryChange::Forget(proposition) => tx.forget(proposition),
+                        MemoryChange::ForgetEverything => tx.forget_everything(),
                     }
                 }
                 Ok(())
@@ -83,55 +80,41 @@ impl Memories {
         }
         Ok(())
     }
-
-    /// The user's own index, if the audience writes to the user within a project.
-    pub(super) async fn wider(&self, audience: &ScopeSet) -> Result<Option<Arc<Index>>> {
-        let [_, user] = audience.personal() else { return Ok(None) };
-        Ok(self.current(&self.store.for_tenant(audience.tenant), std::slice::from_ref(user)).await?.pop())
-    }
 }
 
-/// Work that an erasure overtook is meant to be lost.
-pub(super) fn unless_erased<T: Default>(result: Result<T>) -> Result<T> {
-    match result {
-        Err(MemoryError::Store(StoreError::Erased)) => Ok(T::default()),
-        other => other,
-    }
-}
-
-fn spoken_steps(lesson: &Lesson<'_>, rules: &Rules) -> Vec<Step> {
-    let (messages, mut steps) = (&lesson.history.messages, Vec::new());
-    for (number, message) in messages.iter().enumerate().skip(lesson.history.new_from()) {
+fn changes_from_user(input: &LearningInput<'_>, rules: &Rules) -> Vec<MemoryChange> {
+    let (messages, mut changes) = (&input.history.messages, Vec::new());
+    for (number, message) in messages.iter().enumerate().skip(input.history.new_from()) {
         for (_, text) in message.user_texts() {
             for judgement in judge(&text, &rules.memory) {
                 match judgement.verdict {
-                    Verdict::Keep(candidate) if steps.len() < MAX_STEPS => {
+                    Verdict::Keep(candidate) if changes.len() < MAX_CHANGES => {
                         let statement = Statement::from_rule(candidate, Some(judgement.words), rules);
-                        steps.extend(statement.map(|statement| Step::Remember(statement.in_session(lesson.session))));
+                        let statement = statement.map(|statement| statement.in_session(input.session));
+                        changes.extend(statement.map(MemoryChange::Remember));
                     }
-                    Verdict::Forget(Forget::About(gist)) if steps.len() < 2 * MAX_STEPS => {
-                        steps.push(Step::Forget(gist))
+                    Verdict::Forget(Forget::About(proposition)) if changes.len() < 2 * MAX_CHANGES => {
+                        changes.push(MemoryChange::Forget(proposition))
                     }
-                    Verdict::Forget(Forget::Everything) => steps = vec![Step::ForgetEverything],
-                    Verdict::Forget(Forget::Previous) => match steps.pop() {
-                        Some(Step::Remember(_)) => {}
-                        Some(forgetting) => steps.push(forgetting),
-                        None => steps
-                            .extend(last_said(&messages[..number], rules).into_iter().map(Box::new).map(Step::Forget)),
+                    Verdict::Forget(Forget::Everything) => changes = vec![MemoryChange::ForgetEverything],
+                    Verdict::Forget(Forget::Previous) => match changes.pop() {
+                        Some(MemoryChange::Remember(_)) => {}
+                        Some(forgetting) => changes.push(forgetting),
+                        None => changes.extend(forget_last_message(&messages[..number], rules)),
                     },
                     _ => {}
                 }
             }
         }
     }
-    steps
+    changes
 }
 
-/// What the user's last message among `earlier` stated.
-fn last_said(earlier: &[Message], rules: &Rules) -> Vec<Gist> {
+/// The changes that forget what the user's last message among `earlier` stated.
+fn forget_last_message(earlier: &[Message], rules: &Rules) -> Vec<MemoryChange> {
     let texts =
         earlier.iter().rev().map(|message| message.user_texts().collect::<Vec<_>>()).find(|texts| !texts.is_empty());
     let judgements = texts.iter().flatten().flat_map(|(_, text)| judge(text, &rules.memory));
     let kept = judgements.filter(|judgement| matches!(judgement.verdict, Verdict::Keep(_)));
-    kept.map(|judgement| Gist::of(judgement.words)).take(MAX_STEPS).collect()
+    kept.map(|judgement| MemoryChange::Forget(Box::new(Proposition::of(judgement.words)))).take(MAX_CHANGES).collect()
 }

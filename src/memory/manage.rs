@@ -1,4 +1,4 @@
-//! What the API does with memories. An audience stands here for its narrowest scope, and a user with no project
+//! What the API does with memories. A `ScopeSet` stands here for its narrowest scope, and a user with no project
 //! for all of that user's scopes.
 
 use std::cmp::Reverse;
@@ -7,21 +7,21 @@ use std::sync::Arc;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::audience::{Scope, ScopeSet};
-use super::draft::ScopeTransaction;
 use super::error::{MemoryError, Result};
-use super::index::{Entry, Index};
+use super::index::{IndexedMemory, ScopeIndex};
 use super::record::{Memory, MemoryAuthor};
 use super::rules::Reach;
+use super::scope::{MemoryScope, ScopeSet};
 use super::service::Memories;
-use super::shelf::MemorySnapshot;
+use super::snapshot::MemorySnapshot;
 use super::statement::Statement;
+use super::transaction::ScopeTransaction;
 use super::view::{MemoryPage, MemoryView};
 use crate::config::Rules;
 use crate::domain::{MemoryKind, RecordId, TenantId};
 use crate::store::OwnerKind;
 
-const LONGEST_PAGE: usize = 1000;
+const MAX_PAGE_SIZE: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Listing {
@@ -56,35 +56,35 @@ pub struct NewMemory {
 }
 
 impl NewMemory {
-    pub(super) fn statement(&self, by: MemoryAuthor, draft: &ScopeTransaction<'_>, rules: &Rules) -> Result<Statement> {
+    pub(super) fn statement(&self, by: MemoryAuthor, tx: &ScopeTransaction<'_>, rules: &Rules) -> Result<Statement> {
         let kind = self.kind.unwrap_or(MemoryKind::Semantic);
-        let statement = Statement::written(&draft.resolve(&self.text), None, kind, by, rules)?;
+        let statement = Statement::written(&tx.resolve(&self.text), None, kind, by, rules)?;
         Ok(Statement { reach: self.reach.unwrap_or(statement.reach), ..statement })
     }
 }
 
 impl Memories {
-    pub async fn list(&self, audience: &ScopeSet, listing: Listing) -> Result<MemoryPage> {
-        let (scopes, now) = (self.addressed(audience).await?, self.clock.now());
-        let shown = |entry: &Entry| {
+    pub async fn list(&self, scopes: &ScopeSet, listing: Listing) -> Result<MemoryPage> {
+        let (targets, now) = (self.managed_scopes(scopes).await?, self.clock.now());
+        let shown = |entry: &IndexedMemory| {
             entry.in_force(now) || (listing.include == Include::Superseded && entry.memory.expires > now)
         };
-        let entries = scopes.iter().flat_map(|(scope, index)| index.entries.values().map(move |entry| (scope, entry)));
+        let entries = targets.iter().flat_map(|(scope, index)| index.entries.values().map(move |entry| (scope, entry)));
         let mut entries: Vec<_> = entries.filter(|(_, entry)| shown(entry)).collect();
         entries.sort_by_key(|(_, entry)| Reverse(entry.memory.valid_from));
-        let page = entries.iter().skip(listing.offset).take(listing.limit.min(LONGEST_PAGE));
+        let page = entries.iter().skip(listing.offset).take(listing.limit.min(MAX_PAGE_SIZE));
         let memories: Vec<_> = page.map(|(scope, entry)| MemoryView::new(entry.id, &entry.memory, scope)).collect();
         let next_offset = Some(listing.offset.saturating_add(memories.len())).filter(|&next| next < entries.len());
         Ok(MemoryPage { memories, total: entries.len(), next_offset })
     }
 
-    /// Those in force that match `query`, best first.
-    pub async fn search(&self, audience: &ScopeSet, query: &str, limit: usize) -> Result<Vec<MemoryView>> {
-        let scopes = self.addressed(audience).await?;
-        let indexes = scopes.iter().map(|(_, index)| index.clone()).collect();
-        let shelf = MemorySnapshot { indexes, erased_at: None, now: self.clock.now() };
-        let found = shelf.matches(query).into_iter().take(limit.min(LONGEST_PAGE)).filter_map(|(entry, _)| {
-            let (scope, _) = scopes.iter().find(|(_, index)| index.entries.contains_key(&entry.id))?;
+    /// The memories in force that match `query`, best first.
+    pub async fn search(&self, scopes: &ScopeSet, query: &str, limit: usize) -> Result<Vec<MemoryView>> {
+        let targets = self.managed_scopes(scopes).await?;
+        let indexes = targets.iter().map(|(_, index)| index.clone()).collect();
+        let snapshot = MemorySnapshot { indexes, erased_at: None, now: self.clock.now() };
+        let found = snapshot.matches(query).take(limit.min(MAX_PAGE_SIZE)).filter_map(|entry| {
+            let (scope, _) = targets.iter().find(|(_, index)| index.entries.contains_key(&entry.id))?;
             Some(MemoryView::new(entry.id, &entry.memory, scope))
         });
         Ok(found.collect())
@@ -96,12 +96,12 @@ impl Memories {
     }
 
     /// Adds a memory, which may confirm or supersede one that is there. Returns the one now in force.
-    pub async fn add(&self, audience: &ScopeSet, rules: &Rules, new: &NewMemory) -> Result<MemoryView> {
-        let (scope, wider) = (audience.narrowest(), self.wider(audience).await?);
-        self.update(audience.tenant, scope, rules, self.clock.now(), |draft| {
-            let statement = new.statement(MemoryAuthor::Api, draft, rules)?;
-            let id = draft.consolidate(&statement, wider.as_deref()).ok_or(MemoryError::Contended)?;
-            view(draft, id, scope)
+    pub async fn add(&self, scopes: &ScopeSet, rules: &Rules, new: &NewMemory) -> Result<MemoryView> {
+        let (scope, user_index) = (scopes.narrowest(), self.user_index(scopes).await?);
+        self.update(scopes.tenant, scope, rules, self.clock.now(), |tx| {
+            let statement = new.statement(MemoryAuthor::Api, tx, rules)?;
+            let id = tx.consolidate(&statement, user_index.as_deref()).ok_or(MemoryError::Contended)?;
+            view(tx, id, scope)
         })
         .await
     }
@@ -109,14 +109,14 @@ impl Memories {
     /// Supersedes a memory with a new text, in which its labels may stay. Returns the new memory.
     pub async fn correct(&self, tenant: TenantId, rules: &Rules, id: RecordId, text: &str) -> Result<MemoryView> {
         let (scope, _) = self.locate(tenant, id).await?;
-        self.update(tenant, &scope, rules, self.clock.now(), |draft| {
-            let old = draft.in_force(id).ok_or(MemoryError::Superseded)?.memory.clone();
-            let statement = Statement::written(&draft.resolve(text), None, old.kind, MemoryAuthor::Api, rules)?;
+        self.update(tenant, &scope, rules, self.clock.now(), |tx| {
+            let old = tx.in_force(id).ok_or(MemoryError::Superseded)?.memory.clone();
+            let statement = Statement::written(&tx.resolve(text), None, old.kind, MemoryAuthor::Api, rules)?;
             let memory =
-                Memory { reach: old.reach.max(statement.reach), shadows: old.shadows, ..draft.compose(&statement) };
-            let new = draft.insert(memory);
-            draft.supersede(id, new);
-            view(draft, new, &scope)
+                Memory { reach: old.reach.max(statement.reach), shadows: old.shadows, ..tx.compose(&statement) };
+            let new = tx.insert(memory);
+            tx.supersede(id, new);
+            view(tx, new, &scope)
         })
         .await
     }
@@ -124,30 +124,30 @@ impl Memories {
     /// Deletes a memory, those that it superseded, and the vault entries that only they used.
     pub async fn delete(&self, tenant: TenantId, rules: &Rules, id: RecordId) -> Result<()> {
         let (scope, _) = self.locate(tenant, id).await?;
-        self.update(tenant, &scope, rules, self.clock.now(), |draft| {
-            draft.delete(vec![id]);
+        self.update(tenant, &scope, rules, self.clock.now(), |tx| {
+            tx.delete(vec![id]);
             Ok(())
         })
         .await
     }
 
-    pub(super) async fn addressed(&self, audience: &ScopeSet) -> Result<Vec<(Scope, Arc<Index>)>> {
-        let scopes = match audience.narrowest() {
-            scope if scope.owner.kind == OwnerKind::User => self.all_of_user(audience).await?,
+    pub(super) async fn managed_scopes(&self, scopes: &ScopeSet) -> Result<Vec<(MemoryScope, Arc<ScopeIndex>)>> {
+        let targets = match scopes.narrowest() {
+            scope if scope.owner.kind == OwnerKind::User => self.user_scopes(scopes).await?,
             scope => vec![scope.clone()],
         };
-        let indexes = self.current(&self.store.for_tenant(audience.tenant), &scopes).await?;
-        Ok(scopes.into_iter().zip(indexes).collect())
+        let indexes = self.fresh_indexes(scopes.tenant, &targets).await?;
+        Ok(targets.into_iter().zip(indexes).collect())
     }
 
-    async fn locate(&self, tenant: TenantId, id: RecordId) -> Result<(Scope, Memory)> {
+    async fn locate(&self, tenant: TenantId, id: RecordId) -> Result<(MemoryScope, Memory)> {
         let store = self.store.for_tenant(tenant);
         let stored = store.get::<Memory>(&[id]).await?.pop().ok_or(MemoryError::NotFound)?;
         let owner = store.owner(stored.owner).await?.ok_or(MemoryError::NotFound)?.owner;
-        Ok((Scope { kind: stored.value.scope, owner }, stored.value))
+        Ok((MemoryScope { kind: stored.value.scope, owner }, stored.value))
     }
 }
 
-fn view(draft: &ScopeTransaction<'_>, id: RecordId, scope: &Scope) -> Result<MemoryView> {
-    draft.in_force(id).map(|entry| MemoryView::new(id, &entry.memory, scope)).ok_or(MemoryError::NotFound)
+fn view(tx: &ScopeTransaction<'_>, id: RecordId, scope: &MemoryScope) -> Result<MemoryView> {
+    tx.in_force(id).map(|entry| MemoryView::new(id, &entry.memory, scope)).ok_or(MemoryError::NotFound)
 }

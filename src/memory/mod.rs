@@ -3,8 +3,6 @@
 //! Each scope is an owner in the store and has its own index in memory. Every write is a commit that raises the
 //! owner's version, which is how other processes learn that their index is stale.
 
-mod audience;
-mod draft;
 mod error;
 mod index;
 mod learn;
@@ -12,19 +10,23 @@ mod manage;
 mod propose;
 mod record;
 pub mod rules;
+mod scope;
 mod service;
-mod shelf;
+mod snapshot;
 mod statement;
+mod tombstone;
+mod transaction;
 mod transfer;
 mod view;
 
-pub use audience::ScopeSet;
 pub use error::MemoryError;
-pub use learn::Lesson;
+pub use learn::LearningInput;
+pub use learn::LearningInput as Lesson; // SHIM
 pub use manage::{Include, Listing, NewMemory};
 pub use propose::{Proposal, Proposed};
 pub use record::MemoryAuthor;
+pub use scope::ScopeSet;
 pub use service::Memories;
-pub use shelf::{MemorySnapshot, Recall};
+pub use snapshot::{MemorySnapshot, Recall};
 pub use transfer::{Imported, Skipped};
 pub use view::{Explanation, MemoryPage, MemoryView, Outcome, SourceView, explain};

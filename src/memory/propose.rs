@@ -1,19 +1,19 @@
 //! What a model may do to a user's memories. Its proposals are untrusted.
 
-use super::audience::ScopeSet;
-use super::draft::ScopeTransaction;
-use super::error::Result;
-use super::index::Index;
-use super::learn::unless_erased;
+use super::error::{Result, ignore_erased};
+use super::index::ScopeIndex;
 use super::record::MemoryAuthor;
 use super::rules::{Refusal, Verdict, judge};
+use super::scope::ScopeSet;
 use super::service::Memories;
-use super::shelf::MemorySnapshot;
+use super::snapshot::MemorySnapshot;
 use super::statement::Statement;
+use super::transaction::ScopeTransaction;
 use crate::config::Rules;
 use crate::domain::{MemoryKind, RecordId, Time};
 use crate::privacy::{Redacted, resolve};
 
+/// A change to memories that a model asks for.
 #[derive(Clone, PartialEq)]
 pub enum Proposal {
     Add(Proposed),
@@ -22,7 +22,7 @@ pub enum Proposal {
     Delete(RecordId),
 }
 
-/// The caller resolves its own labels first. Those that came from [`Memories::related`] may stay.
+/// A memory in a model's words. The caller resolves its own labels first; those from [`Memories::related`] may stay.
 #[derive(Clone, PartialEq)]
 pub struct Proposed {
     pub text: String,
@@ -33,21 +33,16 @@ pub struct Proposed {
 
 impl Memories {
     /// The user's memories that bear on `text`, best first, with labels.
-    pub async fn related(&self, audience: &ScopeSet, text: &str, limit: usize) -> Result<Vec<(RecordId, Redacted)>> {
-        let indexes = self.current(&self.store.for_tenant(audience.tenant), audience.personal()).await?;
-        let shelf = MemorySnapshot { indexes, erased_at: None, now: self.clock.now() };
-        Ok(shelf
-            .matches(text)
-            .into_iter()
-            .take(limit)
-            .map(|(entry, _)| (entry.id, entry.memory.text.clone()))
-            .collect())
+    pub async fn related(&self, scopes: &ScopeSet, text: &str, limit: usize) -> Result<Vec<(RecordId, Redacted)>> {
+        let indexes = self.fresh_indexes(scopes.tenant, scopes.personal()).await?;
+        let snapshot = MemorySnapshot { indexes, erased_at: None, now: self.clock.now() };
+        Ok(snapshot.matches(text).take(limit).map(|entry| (entry.id, entry.memory.text.clone())).collect())
     }
 
     /// Carries out the proposals that pass the checks, in the user's own scopes, and says how many did.
     pub async fn apply(
         &self,
-        audience: &ScopeSet,
+        scopes: &ScopeSet,
         rules: &Rules,
         proposals: Vec<Proposal>,
         session: Option<&str>,
@@ -56,52 +51,52 @@ impl Memories {
         if proposals.is_empty() || !rules.memory.enabled {
             return Ok(0);
         }
-        let (wider, mut applied) = (self.wider(audience).await?, 0);
-        for (number, scope) in audience.personal().iter().enumerate() {
-            let review = Review { rules, session, began, wider: wider.as_deref().filter(|_| number == 0) };
+        let (user_index, mut applied) = (self.user_index(scopes).await?, 0);
+        for (number, scope) in scopes.personal().iter().enumerate() {
+            let review =
+                ProposalReview { rules, session, began, user_index: user_index.as_deref().filter(|_| number == 0) };
             let here = || proposals.iter().filter(|proposal| number == 0 || !matches!(proposal, Proposal::Add(_)));
-            let change = |draft: &mut ScopeTransaction<'_>| {
-                Ok(here().filter_map(|proposal| review.carry_out(proposal, draft)).count())
-            };
-            applied += unless_erased(self.update(audience.tenant, scope, rules, began, change).await)?;
+            let change =
+                |tx: &mut ScopeTransaction<'_>| Ok(here().filter_map(|proposal| review.apply(proposal, tx)).count());
+            applied += ignore_erased(self.update(scopes.tenant, scope, rules, began, change).await)?;
         }
         Ok(applied)
     }
 }
 
-struct Review<'a> {
+struct ProposalReview<'a> {
     rules: &'a Rules,
     session: Option<&'a str>,
     began: Time,
-    wider: Option<&'a Index>,
+    user_index: Option<&'a ScopeIndex>,
 }
 
-impl Review<'_> {
-    fn carry_out(&self, proposal: &Proposal, draft: &mut ScopeTransaction<'_>) -> Option<RecordId> {
+impl ProposalReview<'_> {
+    fn apply(&self, proposal: &Proposal, tx: &mut ScopeTransaction<'_>) -> Option<RecordId> {
         // What the user has said again since stands.
-        let older = |draft: &ScopeTransaction<'_>, id| {
-            draft.in_force(id).filter(|entry| entry.memory.last_confirmed <= self.began).map(|_| id)
+        let older = |tx: &ScopeTransaction<'_>, id| {
+            tx.in_force(id).filter(|entry| entry.memory.last_confirmed <= self.began).map(|_| id)
         };
         match proposal {
             Proposal::Add(new) => {
-                let statement = self.check(new, draft).filter(|statement| !draft.is_known(statement))?;
-                draft.consolidate(&statement, self.wider)
+                let statement = self.check(new, tx).filter(|statement| !tx.is_known(statement))?;
+                tx.consolidate(&statement, self.user_index)
             }
-            Proposal::Confirm(id) => draft.confirm(*id),
+            Proposal::Confirm(id) => tx.confirm(*id),
             Proposal::Supersede { id, with } => {
-                let old = older(draft, *id)?;
-                let new = draft.consolidate(&self.check(with, draft)?, self.wider)?;
+                let old = older(tx, *id)?;
+                let new = tx.consolidate(&self.check(with, tx)?, self.user_index)?;
                 if new != old {
-                    draft.supersede(old, new);
+                    tx.supersede(old, new);
                 }
                 Some(new)
             }
-            Proposal::Delete(id) => older(draft, *id).inspect(|&id| draft.delete(vec![id])),
+            Proposal::Delete(id) => older(tx, *id).inspect(|&id| tx.delete(vec![id])),
         }
     }
 
-    fn check(&self, proposed: &Proposed, draft: &ScopeTransaction<'_>) -> Option<Statement> {
-        let real = |text| resolve(&draft.resolve(text), |label| self.wider?.vault.get(label));
+    fn check(&self, proposed: &Proposed, tx: &ScopeTransaction<'_>) -> Option<Statement> {
+        let real = |text| resolve(&tx.resolve(text), |label| self.user_index?.vault.get(label));
         let (text, words) = (real(&proposed.text), real(&proposed.words));
         let policy = &self.rules.memory;
         let judgements = judge(&words, policy);
@@ -112,7 +107,7 @@ impl Review<'_> {
         });
         if (unsound && proposed.kind == MemoryKind::Semantic)
             || !policy.kinds.contains(&proposed.kind)
-            || shows_a_drop(&text)
+            || has_dropped_value(&text)
         {
             return None;
         }
@@ -122,7 +117,8 @@ impl Review<'_> {
 }
 
 /// Whether `text` has a mark such as `<CARD>`, which the redactor leaves where a secret was.
-fn shows_a_drop(text: &str) -> bool {
+fn has_dropped_value(text: &str) -> bool {
+    // SHIM
     let is_mark = |name: &str| name.len() > 2 && name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
     text.split('<').skip(1).any(|rest| rest.split_once('>').is_some_and(|(name, _)| is_mark(name)))
 }

@@ -1,15 +1,14 @@
-//! What is stored: memories, and the traces of those that were forgotten.
+//! A memory as it is stored.
 
 use serde::{Deserialize, Serialize};
 
-use super::rules::{Reach, covers};
+use super::rules::Reach;
 use crate::config::MemoryPolicy;
-use crate::domain::{MemoryKind, OwnerId, Period, RecordId, ScopeKind, Time};
-use crate::privacy::{Hasher, Redacted, labels};
+use crate::domain::{MemoryKind, Period, RecordId, ScopeKind, Time};
+use crate::privacy::{Redacted, labels};
 use crate::store::Record;
-use crate::text::Term;
 
-/// The text and `valid_from` of an id never change, so a prompt that shows it stays the same.
+/// A stored memory. Its text and `valid_from` never change, so a prompt that shows it stays the same.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Memory {
     pub text: Redacted,
@@ -17,7 +16,7 @@ pub(super) struct Memory {
     pub scope: ScopeKind,
     pub reach: Reach,
     pub confidence: f32,
-    pub source: Source,
+    pub source: MemorySource,
     pub valid_from: Time,
     pub last_confirmed: Time,
     pub expires: Time,
@@ -28,7 +27,7 @@ pub(super) struct Memory {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Source {
+pub(super) struct MemorySource {
     pub by: MemoryAuthor,
     pub session: Option<String>,
     /// The clause that it was taken from, and no more: its neighbours may be forgotten separately.
@@ -62,31 +61,4 @@ pub(super) fn time_to_live(kind: MemoryKind, policy: &MemoryPolicy) -> Period {
         MemoryKind::Episodic => policy.episodic_ttl,
         MemoryKind::Procedural => policy.procedural_ttl,
     }
-}
-
-/// Keeps earlier words from bringing back what was forgotten. It holds no text.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Tombstone {
-    /// Keyed hashes of the terms that were forgotten. None at all stands for everything.
-    pub marks: Vec<Term>,
-    pub at: Time,
-    pub expires: Time,
-}
-
-impl Record for Tombstone {
-    const KIND: &'static str = "forgotten";
-}
-
-impl Tombstone {
-    pub(super) fn covers(&self, marks: &[Term]) -> bool {
-        self.marks.is_empty() || covers(marks, &self.marks)
-    }
-}
-
-pub(super) fn marks(hasher: &Hasher, owner: OwnerId, terms: &[Term]) -> Vec<Term> {
-    let mark = |term: &Term| {
-        let [a, b, c, d, ..] = hasher.hash("forgotten", &[&owner.0, &term.to_le_bytes()]);
-        Term::from_le_bytes([a, b, c, d])
-    };
-    terms.iter().map(mark).collect()
 }

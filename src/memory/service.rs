@@ -3,27 +3,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use moka::policy::EvictionPolicy;
-use moka::sync::Cache;
 use tokio::sync::Mutex;
 
-use super::audience::{Scope, ScopeSet};
-use super::draft::ScopeTransaction;
 use super::error::{MemoryError, Result};
-use super::index::Index;
-use super::shelf::MemorySnapshot;
+use super::index::ScopeIndex;
+use super::scope::{MemoryScope, ScopeSet};
+use super::snapshot::MemorySnapshot;
+use super::transaction::ScopeTransaction;
+use crate::cache::Cache;
 use crate::concurrency::detached;
 use crate::config::{MemoryPolicy, Rules};
-use crate::domain::{Clock, OwnerId, ScopeKind, TenantId, Time};
+use crate::domain::{Clock, ErasedUsers, HoldsUserData, OwnerId, ScopeKind, TenantId, Time};
 use crate::store::{Owner, OwnerKind, OwnerState, Page, Store, StoreError, TenantStore};
 
-const CACHE_BYTES: u32 = 64 << 20;
-const TRACKED_SCOPES: u64 = 10_000;
-/// An index holds real values, so one that nobody uses does not stay.
-const CACHE_IDLE: Duration = Duration::from_secs(3600);
+const CACHE_BYTES: usize = 64 << 20;
+const MAX_TRACKED_SCOPES: usize = 10_000;
 /// How stale the organisation's memories may be for a call that names no user, project or agent.
-const ANONYMOUS_LAG: Duration = Duration::from_secs(1);
-const COMMIT_TRIES: usize = 16;
+const MAX_ANONYMOUS_LAG: Duration = Duration::from_secs(1);
+const MAX_COMMIT_TRIES: usize = 16;
 const WRITER_LOCKS: usize = 64;
 
 /// The memory service. Clones share one cache.
@@ -32,11 +29,11 @@ pub struct Memories {
     pub(super) store: Store,
     pub(super) clock: Clock,
     /// Owner ids are keyed by tenant, so they are unique across tenants.
-    indexes: Cache<OwnerId, Arc<Index>>,
+    indexes: Arc<Cache<OwnerId, Arc<ScopeIndex>>>,
     /// When each organisation's version was last read for an anonymous call.
-    checked: Cache<OwnerId, Time>,
+    checked: Arc<Cache<OwnerId, Time>>,
     /// Held while a scope loads, so that the callers that come meanwhile share the one load.
-    loading: Cache<OwnerId, Arc<Mutex<()>>>,
+    loading: Arc<Cache<OwnerId, Arc<Mutex<()>>>>,
     /// Writers of one scope take turns, so that only other processes can make a commit conflict.
     writers: Arc<[Mutex<()>; WRITER_LOCKS]>,
 }
@@ -44,80 +41,92 @@ pub struct Memories {
 impl Memories {
     pub fn new(store: Store, clock: Clock) -> Self {
         let writers = Arc::new(std::array::from_fn(|_| Mutex::new(())));
-        let loading = Cache::builder().max_capacity(TRACKED_SCOPES).eviction_policy(EvictionPolicy::lru()).build();
-        Self { store, clock, indexes: index_cache(CACHE_BYTES), checked: Cache::new(TRACKED_SCOPES), loading, writers }
+        let (checked, loading) = (Arc::new(Cache::new(MAX_TRACKED_SCOPES)), Arc::new(Cache::new(MAX_TRACKED_SCOPES)));
+        Self { store, clock, indexes: Arc::new(Cache::new(CACHE_BYTES)), checked, loading, writers }
     }
 
-    /// The audience's memories as they are stored now. With memory turned off it only tells of erasure.
-    pub async fn shelf(&self, audience: &ScopeSet, policy: &MemoryPolicy) -> Result<MemorySnapshot> {
-        let (store, now) = (self.store.for_tenant(audience.tenant), self.clock.now());
+    /// The memories of `scopes` as they are stored now. With memory turned off, it only says when the user was erased.
+    pub async fn snapshot(&self, scopes: &ScopeSet, policy: &MemoryPolicy) -> Result<MemorySnapshot> {
+        let (store, now) = (self.store.for_tenant(scopes.tenant), self.clock.now());
         if !policy.enabled {
-            let states = store.owners(audience.user.as_slice()).await?;
-            return Ok(MemorySnapshot {
-                erased_at: states.first().and_then(|user| user.erased_at),
-                ..MemorySnapshot::default()
-            });
+            let states = store.owners(scopes.user.as_slice()).await?;
+            let erased_at = states.first().and_then(|user| user.erased_at);
+            return Ok(MemorySnapshot { erased_at, ..MemorySnapshot::default() });
         }
-        if let [organisation] = &audience.scopes[..] {
+        if let [organisation] = &scopes.all[..] {
             let id = organisation.owner.id;
-            let fresh = self.checked.get(&id).is_some_and(|at| now.since(at) < ANONYMOUS_LAG);
+            let fresh = self.checked.get(&id).is_some_and(|at| now.since(at) < MAX_ANONYMOUS_LAG);
             if fresh && let Some(index) = self.indexes.get(&id) {
                 return Ok(MemorySnapshot { indexes: vec![index], erased_at: None, now });
             }
             self.checked.insert(id, now);
         }
-        Ok(self.shelve(audience, self.current(&store, &audience.scopes).await?))
+        Ok(self.snapshot_of(scopes, self.fresh_indexes(scopes.tenant, &scopes.all).await?))
     }
 
     /// The last known indexes, for when the store is away.
-    pub fn cached_shelf(&self, audience: &ScopeSet) -> MemorySnapshot {
-        let indexes = audience.scopes.iter().map(|scope| self.indexes.get(&scope.owner.id).unwrap_or_default());
-        self.shelve(audience, indexes.collect())
+    pub fn cached_snapshot(&self, scopes: &ScopeSet) -> MemorySnapshot {
+        let indexes = scopes.all.iter().map(|scope| self.indexes.get(&scope.owner.id).unwrap_or_default());
+        self.snapshot_of(scopes, indexes.collect())
     }
 
     /// Erases a user from the store, sessions included, and drops this process's copies of their memories.
     pub async fn erase(&self, tenant: TenantId, user: OwnerId) -> Result<()> {
         self.store.for_tenant(tenant).erase(user).await?;
-        self.drop_cached(|erased| erased == user);
-        self.indexes
-            .insert(user, Arc::new(Index { erased_at: Some(self.clock.now()), version: u64::MAX, ..Index::default() }));
+        self.indexes.retain(|index| index.erased_with != Some(user));
+        // This stands in for the user's index, so that a load under way does not cache what was erased.
+        let erased = ScopeIndex { erased_at: Some(self.clock.now()), version: u64::MAX, ..ScopeIndex::default() };
+        self.cache(user, Arc::new(erased));
         Ok(())
     }
 
-    /// Drops this process's copies of the memories of the users that `is_erased` picks.
-    pub fn drop_cached(&self, is_erased: impl Fn(OwnerId) -> bool) {
-        for (id, _) in self.indexes.iter().filter(|(id, index)| is_erased(index.user.unwrap_or(**id))) {
-            self.indexes.invalidate(&*id);
-        }
+    #[rustfmt::skip]
+    pub fn drop_cached(&self, is_erased: impl Fn(OwnerId) -> bool) { self.indexes.retain(|index| !index.erased_with.is_some_and(&is_erased)) } // SHIM
+    #[rustfmt::skip]
+    pub async fn shelf(&self, scopes: &ScopeSet, policy: &MemoryPolicy) -> Result<MemorySnapshot> { self.snapshot(scopes, policy).await } // SHIM
+    #[rustfmt::skip]
+    pub fn cached_shelf(&self, scopes: &ScopeSet) -> MemorySnapshot { self.cached_snapshot(scopes) } // SHIM
+
+    fn cache(&self, id: OwnerId, index: Arc<ScopeIndex>) {
+        let weight = cache_weight(&index, CACHE_BYTES);
+        self.indexes.insert_weighted(id, index, weight);
     }
 
-    fn shelve(&self, audience: &ScopeSet, indexes: Vec<Arc<Index>>) -> MemorySnapshot {
-        let user = audience.personal().len().checked_sub(1).and_then(|last| indexes.get(last));
+    fn snapshot_of(&self, scopes: &ScopeSet, indexes: Vec<Arc<ScopeIndex>>) -> MemorySnapshot {
+        let user = scopes.personal().len().checked_sub(1).and_then(|last| indexes.get(last));
         MemorySnapshot { erased_at: user.and_then(|index| index.erased_at), indexes, now: self.clock.now() }
     }
 
     /// The index of each scope, in order. One query tells which of the cached ones still hold.
-    pub(super) async fn current(&self, store: &TenantStore, scopes: &[Scope]) -> Result<Vec<Arc<Index>>> {
+    pub(super) async fn fresh_indexes(&self, tenant: TenantId, scopes: &[MemoryScope]) -> Result<Vec<Arc<ScopeIndex>>> {
+        let store = self.store.for_tenant(tenant);
         let states = store.owners(&scopes.iter().map(|scope| scope.owner.id).collect::<Vec<_>>()).await?;
         let mut indexes = Vec::with_capacity(scopes.len());
         for scope in scopes {
-            indexes.push(self.renewed(store, scope, states.iter().find(|state| state.id == scope.owner.id)).await?);
+            let state = states.iter().find(|state| state.id == scope.owner.id);
+            indexes.push(self.fresh_index(&store, scope, state).await?);
         }
         Ok(indexes)
     }
 
-    async fn renewed(&self, store: &TenantStore, scope: &Scope, state: Option<&OwnerState>) -> Result<Arc<Index>> {
+    /// The cached index if it matches `state`, or else one that is loaded from the store.
+    async fn fresh_index(
+        &self,
+        store: &TenantStore,
+        scope: &MemoryScope,
+        state: Option<&OwnerState>,
+    ) -> Result<Arc<ScopeIndex>> {
         let id = scope.owner.id;
-        if let Some(index) = self.indexes.get(&id).filter(|index| index.shows(state)) {
+        if let Some(index) = self.indexes.get(&id).filter(|index| index.is_current(state)) {
             return Ok(index);
         }
         if state.is_none_or(|state| state.version == 0) {
-            let index = Arc::new(Index::empty(&scope.owner, state));
-            self.indexes.insert(id, index.clone());
+            let index = Arc::new(ScopeIndex::empty(&scope.owner, state));
+            self.cache(id, index.clone());
             return Ok(index);
         }
-        let turn = self.loading.get_with(id, Arc::default).lock_owned().await;
-        if let Some(index) = self.indexes.get(&id).filter(|index| index.shows(state)) {
+        let turn = self.loading.get_or_insert_with(id, Arc::default).lock_owned().await;
+        if let Some(index) = self.indexes.get(&id).filter(|index| index.is_current(state)) {
             return Ok(index);
         }
         let (memories, store, owner) = (self.clone(), store.clone(), scope.owner.clone());
@@ -128,62 +137,67 @@ impl Memories {
         load.await.ok_or(StoreError::Stalled)?
     }
 
-    async fn load(&self, store: &TenantStore, owner: &Owner) -> Result<Arc<Index>> {
+    async fn load(&self, store: &TenantStore, owner: &Owner) -> Result<Arc<ScopeIndex>> {
         let began = self.clock.now();
         // The scope may have moved on while this load waited for its turn.
         let state = store.owners(&[owner.id]).await?.pop();
         let cached = self.indexes.get(&owner.id);
-        if let Some(index) = cached.as_ref().filter(|index| index.shows(state.as_ref())) {
+        if let Some(index) = cached.as_ref().filter(|index| index.is_current(state.as_ref())) {
             return Ok(index.clone());
         }
-        let mut index = Index::empty(owner, state.as_ref());
+        let mut index = ScopeIndex::empty(owner, state.as_ref());
         index.load(store, owner.id, cached.as_deref()).await?;
         let index = Arc::new(index);
         // An erasure that overtook the load must not be undone in the cache.
         let user = self.indexes.get(&owner.user.unwrap_or(owner.id));
         if user.is_none_or(|user| user.erased_at < Some(began)) {
-            self.indexes.insert(owner.id, index.clone());
+            self.cache(owner.id, index.clone());
         }
         Ok(index)
     }
 
+    /// The user's own index, if `scopes` writes to the user within a project.
+    pub(super) async fn user_index(&self, scopes: &ScopeSet) -> Result<Option<Arc<ScopeIndex>>> {
+        let [_, user] = scopes.personal() else { return Ok(None) };
+        Ok(self.fresh_indexes(scopes.tenant, std::slice::from_ref(user)).await?.pop())
+    }
+
     /// The user's own scope, and theirs within every project.
-    pub(super) async fn all_of_user(&self, audience: &ScopeSet) -> Result<Vec<Scope>> {
-        let Some(user) = audience.user else { return Ok(Vec::new()) };
-        let mut scopes = audience.personal().to_vec();
-        for stored in
-            self.store.for_tenant(audience.tenant).list_owners(OwnerKind::Scope, Some(user), Page::all()).await?
-        {
-            if scopes.iter().all(|scope| scope.owner.id != stored.owner.id) {
-                scopes.push(Scope { kind: ScopeKind::User, owner: stored.owner });
+    pub(super) async fn user_scopes(&self, scopes: &ScopeSet) -> Result<Vec<MemoryScope>> {
+        let Some(user) = scopes.user else { return Ok(Vec::new()) };
+        let mut targets = scopes.personal().to_vec();
+        let store = self.store.for_tenant(scopes.tenant);
+        for stored in store.list_owners(OwnerKind::Scope, Some(user), Page::all()).await? {
+            if targets.iter().all(|scope| scope.owner.id != stored.owner.id) {
+                targets.push(MemoryScope { kind: ScopeKind::User, owner: stored.owner });
             }
         }
-        Ok(scopes)
+        Ok(targets)
     }
 
     /// Runs `change` on the scope as it is stored, and commits what it did. After a conflict it runs again.
     pub(super) async fn update<T>(
         &self,
         tenant: TenantId,
-        scope: &Scope,
+        scope: &MemoryScope,
         rules: &Rules,
         began: Time,
         change: impl Fn(&mut ScopeTransaction<'_>) -> Result<T>,
     ) -> Result<T> {
         let (store, id) = (self.store.for_tenant(tenant), scope.owner.id);
         let _turn = self.writers[usize::from(id.0[0]) % WRITER_LOCKS].lock().await;
-        for _ in 0..COMMIT_TRIES {
-            let index = Index::clone(&*self.renewed(&store, scope, store.owners(&[id]).await?.first()).await?);
-            let mut draft = ScopeTransaction::new(scope, index, rules, store.hasher(), began, self.clock.now());
-            let outcome = change(&mut draft)?;
-            if draft.is_unchanged() {
+        for _ in 0..MAX_COMMIT_TRIES {
+            let index = ScopeIndex::clone(&*self.fresh_index(&store, scope, store.owners(&[id]).await?.first()).await?);
+            let mut tx = ScopeTransaction::new(scope, index, rules, store.hasher(), began, self.clock.now());
+            let outcome = change(&mut tx)?;
+            if tx.is_unchanged() {
                 return Ok(outcome);
             }
-            draft.evict();
-            let (batch, index) = draft.finish();
+            tx.evict();
+            let (batch, index) = tx.finish();
             match store.commit(batch, index.version).await {
                 Ok(version) => {
-                    self.indexes.insert(id, Arc::new(Index { version, ..index }));
+                    self.cache(id, Arc::new(ScopeIndex { version, ..index }));
                     return Ok(outcome);
                 }
                 Err(StoreError::Conflict { .. }) => {}
@@ -194,10 +208,15 @@ impl Memories {
     }
 }
 
-fn index_cache(bytes: u32) -> Cache<OwnerId, Arc<Index>> {
-    // The cache refuses what outweighs it, and such a scope would be read from the store on every call.
-    let weigh = move |_: &OwnerId, index: &Arc<Index>| u32::try_from(index.bytes()).unwrap_or(u32::MAX).min(bytes / 2);
-    Cache::builder().max_capacity(bytes.into()).weigher(weigh).time_to_idle(CACHE_IDLE).build()
+impl HoldsUserData for Memories {
+    fn forget_users(&self, erased: &ErasedUsers) {
+        self.indexes.retain(|index| !index.erased_with.is_some_and(|user| erased.contains_key(&user)));
+    }
+}
+
+/// The cache refuses what outweighs it, and such a scope would be read from the store on every call.
+fn cache_weight(index: &ScopeIndex, cache_bytes: usize) -> usize {
+    index.bytes().min(cache_bytes / 2)
 }
 
 #[cfg(test)]
@@ -208,12 +227,11 @@ mod tests {
 
     #[test]
     fn scopes_larger_than_the_cache_are_kept_but_only_two_at_a_time() {
-        let cache = index_cache(2000);
+        let cache = Cache::new(2000);
         let large =
-            Arc::new(Index { vault: (0..100).map(|n| (n.to_string(), String::new())).collect(), ..Index::default() });
-        (0..5).for_each(|n| cache.insert(OwnerId([n; 16]), large.clone()));
-        cache.run_pending_tasks();
-        assert_eq!(cache.entry_count(), 2);
+            ScopeIndex { vault: (0..100).map(|n| (n.to_string(), String::new())).collect(), ..ScopeIndex::default() };
+        (0..5).for_each(|n| cache.insert_weighted(n, (), cache_weight(&large, 2000)));
+        assert_eq!(cache.keys(), [3, 4]);
     }
 
     #[tokio::test]

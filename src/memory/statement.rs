@@ -2,14 +2,14 @@
 
 use super::error::{MemoryError, Result};
 use super::record::MemoryAuthor;
-use super::rules::{Candidate, Reach, Refusal, reach, screen};
+use super::rules::{MemoryCandidate, Reach, Refusal, reach, screen};
 use crate::config::Rules;
 use crate::domain::MemoryKind;
 use crate::privacy::{Treatment, detect, labels};
 
-const LONGEST: usize = 2000;
+const MAX_TEXT_BYTES: usize = 2000;
 
-/// Its texts hold real values. It can only be made by passing the checks.
+/// A memory-to-be that has passed the checks. Its texts hold real values.
 #[derive(Clone)]
 pub(super) struct Statement {
     pub text: String,
@@ -22,15 +22,15 @@ pub(super) struct Statement {
 }
 
 impl Statement {
-    /// One that the gate let through. It still has to be free of what the detector calls a secret.
-    pub(super) fn from_rule(candidate: Candidate, words: Option<&str>, rules: &Rules) -> Result<Self, Refusal> {
-        let Candidate { text, kind, confidence, reach } = candidate;
+    /// Checks what the gate let through, which still has to be free of what the detector calls a secret.
+    pub(super) fn from_rule(candidate: MemoryCandidate, words: Option<&str>, rules: &Rules) -> Result<Self, Refusal> {
+        let MemoryCandidate { text, kind, confidence, reach } = candidate;
         refuse_secrets(words.unwrap_or(&text), rules)?;
         let words = words.map(str::to_owned);
         Ok(Self { text, words, kind, reach, confidence, by: MemoryAuthor::Rule, session: None })
     }
 
-    /// One that a model, an application or an import worded.
+    /// Checks a text that a model, an application or an import worded.
     pub(super) fn written(
         text: &str,
         words: Option<&str>,
@@ -43,8 +43,8 @@ impl Statement {
             return Err(MemoryError::Empty);
         }
         for text in [text].into_iter().chain(words) {
-            if text.len() > LONGEST {
-                return Err(MemoryError::TooLong { limit: LONGEST });
+            if text.len() > MAX_TEXT_BYTES {
+                return Err(MemoryError::TooLong { limit: MAX_TEXT_BYTES });
             }
             if labels(text).next().is_some() {
                 return Err(MemoryError::UnknownLabel);
@@ -61,7 +61,7 @@ impl Statement {
     }
 }
 
-/// With its value dropped, such a statement would say nothing.
+/// Refuses a text that holds a secret: with the value dropped, it would say nothing.
 fn refuse_secrets(text: &str, rules: &Rules) -> Result<(), Refusal> {
     let drops = detect(text, &rules.privacy).iter().any(|span| span.treatment == Treatment::Drop);
     if drops { Err(Refusal::Secret) } else { Ok(()) }

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::audience::ScopeSet;
-use super::draft::ScopeTransaction;
 use super::error::Result;
 use super::manage::NewMemory;
 use super::record::{Memory, MemoryAuthor};
+use super::scope::ScopeSet;
 use super::service::Memories;
+use super::transaction::ScopeTransaction;
 use super::view::MemoryView;
 use crate::config::Rules;
 use crate::domain::Time;
@@ -34,9 +34,9 @@ pub struct Skipped {
 
 impl Memories {
     /// Every memory, superseded ones too, oldest first and with real values in place of labels.
-    pub async fn export(&self, audience: &ScopeSet) -> Result<Vec<MemoryView>> {
+    pub async fn export(&self, scopes: &ScopeSet) -> Result<Vec<MemoryView>> {
         let (now, mut views) = (self.clock.now(), Vec::new());
-        for (scope, index) in self.addressed(audience).await? {
+        for (scope, index) in self.managed_scopes(scopes).await? {
             let real = |text: &str| resolve(text, |label| index.vault.get(label));
             for entry in index.entries.values().filter(|entry| entry.memory.expires > now) {
                 let mut view = MemoryView::new(entry.id, &entry.memory, &scope);
@@ -50,8 +50,8 @@ impl Memories {
     }
 
     /// Adds memories as they are, with their dates and history. For a user, each goes back to its own project.
-    pub async fn import(&self, audience: &ScopeSet, rules: &Rules, memories: &[NewMemory]) -> Result<Imported> {
-        let (home, now) = (audience.narrowest(), self.clock.now());
+    pub async fn import(&self, scopes: &ScopeSet, rules: &Rules, memories: &[NewMemory]) -> Result<Imported> {
+        let (home, now) = (scopes.narrowest(), self.clock.now());
         let mut by_project = BTreeMap::<_, Vec<_>>::new();
         for (index, memory) in memories.iter().enumerate() {
             let project = memory.project.as_deref().filter(|_| home.owner.kind == OwnerKind::User);
@@ -60,11 +60,10 @@ impl Memories {
         let mut all = Imported::default();
         for (project, memories) in by_project {
             let within = project
-                .map(|_| ScopeSet::new(self.store.hasher(), audience.tenant, Some(&home.owner.name), project, None));
+                .map(|_| ScopeSet::new(self.store.hasher(), scopes.tenant, Some(&home.owner.name), project, None));
             let scope = within.as_ref().map_or(home, ScopeSet::narrowest);
-            let part = self
-                .update(audience.tenant, scope, rules, now, |draft| Ok(take_in(&memories, draft, rules, now)))
-                .await?;
+            let part =
+                self.update(scopes.tenant, scope, rules, now, |tx| Ok(import_into(&memories, tx, rules, now))).await?;
             all.added += part.added;
             all.already_there += part.already_there;
             all.skipped.extend(part.skipped);
@@ -74,33 +73,36 @@ impl Memories {
     }
 }
 
-fn take_in(memories: &[(usize, &NewMemory)], draft: &mut ScopeTransaction<'_>, rules: &Rules, now: Time) -> Imported {
+fn import_into(memories: &[(usize, &NewMemory)], tx: &mut ScopeTransaction<'_>, rules: &Rules, now: Time) -> Imported {
     // A text may be there twice: as history, and in force again.
-    let kept = draft.index.entries.values().filter(|entry| entry.memory.expires > now);
+    let kept = tx.index.entries.values().filter(|entry| entry.memory.expires > now);
     let mut known: HashMap<_, _> =
         kept.map(|entry| ((entry.memory.text.clone(), entry.in_force(now)), entry.id)).collect();
     let (mut outcome, mut new_ids, mut replaced) = (Imported::default(), HashMap::new(), Vec::new());
     for &(index, new) in memories {
-        let memory = match new.statement(MemoryAuthor::Import, draft, rules) {
+        let memory = match new.statement(MemoryAuthor::Import, tx, rules) {
             Ok(statement) => Memory {
                 valid_from: new.valid_from.map_or(now, Time::from).clamp(Time(0), now),
-                ..draft.compose(&statement)
+                ..tx.compose(&statement)
             },
             Err(error) => {
                 outcome.skipped.push(Skipped { index, reason: error.to_string() });
                 continue;
             }
         };
-        let before = known.len();
-        let id =
-            *known.entry((memory.text.clone(), new.superseded_by.is_none())).or_insert_with(|| draft.insert(memory));
-        *if known.len() > before { &mut outcome.added } else { &mut outcome.already_there } += 1;
+        let key = (memory.text.clone(), new.superseded_by.is_none());
+        if known.contains_key(&key) {
+            outcome.already_there += 1;
+        } else {
+            outcome.added += 1;
+        }
+        let id = *known.entry(key).or_insert_with(|| tx.insert(memory));
         new_ids.extend(new.id.as_deref().map(|old| (old, id)));
         replaced.extend(new.superseded_by.as_deref().map(|later| (id, later)));
     }
     for (id, later) in replaced {
         // With its successor missing it is still history, and must not come back into force.
-        draft.supersede(id, new_ids.get(later).copied().unwrap_or_default());
+        tx.supersede(id, new_ids.get(later).copied().unwrap_or_default());
     }
     outcome
 }

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::audience::Scope;
 use super::record::{Memory, MemoryAuthor};
 use super::rules::{Reach, Verdict, judge};
+use super::scope::MemoryScope;
 use super::statement::Statement;
 use crate::config::Rules;
 use crate::domain::{MemoryKind, RecordId, ScopeKind};
@@ -55,7 +55,7 @@ pub struct MemoryPage {
 }
 
 impl MemoryView {
-    pub(super) fn new(id: RecordId, memory: &Memory, scope: &Scope) -> Self {
+    pub(super) fn new(id: RecordId, memory: &Memory, scope: &MemoryScope) -> Self {
         let name = (scope.owner.kind == OwnerKind::Scope).then(|| scope.owner.name.to_string());
         let source = &memory.source;
         Self {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-const LENGTHS: Range<usize> = 3..160;
+const IDENTIFIER_BYTES: Range<usize> = 3..160;
 
 /// Byte ranges of the identifiers in `text`, in order.
 pub fn identifiers(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -10,16 +10,16 @@ pub fn identifiers(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         while at < bytes.len() {
-            if !is_inner(bytes[at]) {
+            if !is_identifier_byte(bytes[at]) {
                 // In JSON text the letter of an escape such as `\n` is not part of the next word.
                 at += if bytes[at] == b'\\' && matches!(bytes.get(at + 1), Some(b'n' | b't' | b'r')) { 2 } else { 1 };
                 continue;
             }
-            let run = at..at + bytes[at..].iter().take_while(|&&b| is_inner(b)).count();
+            let run = at..at + bytes[at..].iter().take_while(|&&b| is_identifier_byte(b)).count();
             at = run.end;
             let start = run.start + bytes[run.clone()].iter().take_while(|b| matches!(b, b'-' | b'@')).count();
             let end = run.end - bytes[start..run.end].iter().rev().take_while(|b| b"./@-".contains(b)).count();
-            if LENGTHS.contains(&(end - start)) && is_unusual(&bytes[start..end]) {
+            if IDENTIFIER_BYTES.contains(&(end - start)) && is_unusual(&bytes[start..end]) {
                 return Some(start..end);
             }
         }
@@ -27,7 +27,7 @@ pub fn identifiers(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-fn is_inner(byte: u8) -> bool {
+fn is_identifier_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'/' | b'@' | b'-')
 }
 

@@ -1,6 +1,7 @@
 //! BM25 over short documents, by one scan: at these sizes that beats keeping an inverted index.
 
-use super::{Term, terms};
+use super::stem::Term;
+use super::terms::terms;
 
 const K1: f32 = 1.2;
 const B: f32 = 0.5;

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::excerpt::clip;
+
 /// A longer run with no full stop is cut, so that one piece never eats a whole budget.
-const LONGEST: usize = 420;
+const MAX_SENTENCE_BYTES: usize = 420;
 const ABBREVIATIONS: &[&str] = &[
     "apt", "av", "ave", "avda", "blvd", "dr", "dra", "dept", "inc", "jr", "mr", "mrs", "ms", "mt", "núm", "prof",
     "pza", "rd", "sr", "sra", "srta", "st", "tel", "ud", "vs",
@@ -21,7 +23,7 @@ static MAY_END: [bool; 256] = {
 };
 
 /// Tags in which agents put what the user typed, with or without `user_` in front.
-const OWN_WORDS: &[&str] =
+const USER_TAGS: &[&str] =
     &["query", "message", "request", "input", "prompt", "question", "task", "feedback", "answer"];
 
 /// Byte ranges of the sentences of `text`, trimmed and in order. A line break always ends one.
@@ -30,14 +32,14 @@ pub fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
         let rest = text[at..].trim_start();
         let start = text.len() - rest.len();
-        let length = first_length(rest);
+        let length = first_sentence_len(rest);
         at = start + length;
         (length > 0).then(|| start..start + rest[..length].trim_end().len())
     })
 }
 
-fn first_length(text: &str) -> usize {
-    let window = super::clip(text, LONGEST);
+fn first_sentence_len(text: &str) -> usize {
+    let window = clip(text, MAX_SENTENCE_BYTES);
     let bytes = window.as_bytes();
     for (at, &byte) in bytes.iter().enumerate().filter(|&(_, &byte)| MAY_END[usize::from(byte)]) {
         match byte {
@@ -45,7 +47,8 @@ fn first_length(text: &str) -> usize {
             b'.' | b'!' | b'?' => {
                 let closers = bytes[at + 1..].iter().take(2).take_while(|b| matches!(b, b'"' | b'\'' | b')')).count();
                 let end = at + 1 + closers;
-                if bytes.get(end).is_some_and(u8::is_ascii_whitespace) && (byte != b'.' || !abbreviated(&window[..at]))
+                if bytes.get(end).is_some_and(u8::is_ascii_whitespace)
+                    && (byte != b'.' || !ends_in_abbreviation(&window[..at]))
                 {
                     return end;
                 }
@@ -58,7 +61,7 @@ fn first_length(text: &str) -> usize {
 }
 
 /// Whether a full stop after `before` belongs to an abbreviation, an initial or a list number.
-fn abbreviated(before: &str) -> bool {
+fn ends_in_abbreviation(before: &str) -> bool {
     let word = before.rsplit(|c: char| !c.is_alphanumeric()).next().unwrap_or_default();
     let list_number = word.len() == before.len() && word.len() <= 2 && word.bytes().all(|b| b.is_ascii_digit());
     let initial =
@@ -79,7 +82,7 @@ pub fn prose(text: &str) -> Vec<Range<usize>> {
         }
         let line = text[at..line_end].trim_start();
         let body = line_end - line.len() + 3;
-        let block_end = match closer(line).filter(|closer| misses_left > 0 || closer == "```") {
+        let block_end = match closing_mark(line).filter(|closer| misses_left > 0 || closer == "```") {
             Some(closer) => match text.get(body..).and_then(|rest| rest.find(&closer)) {
                 Some(found) => Some(body + found + closer.len()),
                 None if closer == "```" => Some(text.len()),
@@ -92,7 +95,7 @@ pub fn prose(text: &str) -> Vec<Range<usize>> {
         };
         if let Some(end) = block_end {
             ranges.push(start..at);
-            ranges.extend(users_words(&text[..end], line_end - line.len()));
+            ranges.extend(wrapped_user_text(&text[..end], line_end - line.len()));
             start = end;
         }
         at = block_end.unwrap_or(line_end);
@@ -103,15 +106,16 @@ pub fn prose(text: &str) -> Vec<Range<usize>> {
 }
 
 /// The inside of the block that starts at `start` and ends `text`, if the agent wrapped the user's own words in it.
-fn users_words(text: &str, start: usize) -> Option<Range<usize>> {
+fn wrapped_user_text(text: &str, start: usize) -> Option<Range<usize>> {
     let tag = text[start..].strip_prefix('<')?;
     let name = &tag[..tag.find([' ', '>'])?];
     let inside = start + 2 + tag.find('>')?..text.len().checked_sub(name.len() + 3)?;
-    let is_named_so = OWN_WORDS.contains(&name.trim_start_matches("user").trim_start_matches(['_', '-']));
-    (text.get(inside.clone())?.trim_start().starts_with("The user sent") || is_named_so).then_some(inside)
+    let is_user_tag = USER_TAGS.contains(&name.trim_start_matches("user").trim_start_matches(['_', '-']));
+    (text.get(inside.clone())?.trim_start().starts_with("The user sent") || is_user_tag).then_some(inside)
 }
 
-fn closer(line: &str) -> Option<String> {
+/// What ends the fence or the block that `line` opens, if it opens one.
+fn closing_mark(line: &str) -> Option<String> {
     if line.starts_with("```") {
         return Some("```".into());
     }
@@ -157,7 +161,7 @@ mod tests {
     fn an_endless_run_is_cut_and_nothing_is_lost() {
         let text = "é".repeat(1000);
         assert_eq!(split(&text).concat(), text);
-        assert!(split(&text).iter().all(|piece| piece.len() <= LONGEST));
+        assert!(split(&text).iter().all(|piece| piece.len() <= MAX_SENTENCE_BYTES));
     }
 
     #[test]

@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::cue::*;
 use super::token::{Pause, Token, cues_of};
 
-const CONJUNCTION: Cues = AND.with(BUT).with(BECAUSE);
+const CONJUNCTION: Cues = AND.union(BUT).union(BECAUSE);
 /// What may stand between a subject and its main verb or predicate.
-const VERB_GROUP: Cues = ADVERB.with(AUXILIARY).with(NOT).with(BE).with(HAVE).with(ME).with(UNREAL).with(FUTURE);
+const VERB_GROUP: Cues = Cues::of(&[ADVERB, AUXILIARY, NOT, BE, HAVE, ME, UNREAL, FUTURE]);
 /// How far a noun phrase such as "my younger sister Eva" is followed in search of its verb.
-const LONGEST_SUBJECT: usize = 6;
+const MAX_SUBJECT_TOKENS: usize = 6;
 
 /// The token ranges of the clauses of a sentence.
 pub(super) fn clauses(tokens: &[Token]) -> Vec<Range<usize>> {
@@ -67,7 +67,7 @@ fn opens_statement(tokens: &[Token], pause: Pause) -> bool {
     match &tokens[skipped..] {
         [first, ..] if first.is(I | IF | HEDGE) => true,
         [first, rest @ ..] if first.is(MY) => {
-            let subject = rest.iter().take(LONGEST_SUBJECT).take_while(|token| !token.is(CONJUNCTION | I));
+            let subject = rest.iter().take(MAX_SUBJECT_TOKENS).take_while(|token| !token.is(CONJUNCTION | I));
             subject.skip(1).any(|token| token.is(BE | HAVE | PAST))
         }
         [first, second, ..] => pause > Pause::None && first.is(ANAPHOR | YOU) && second.is(AUXILIARY),
@@ -91,19 +91,19 @@ pub(super) fn opens_question(tokens: &[Token]) -> bool {
 
 /// `tokens` from the first that says something.
 pub(super) fn trim_start(tokens: &[Token]) -> &[Token] {
-    let idle = |(at, token): &(usize, &Token)| {
+    let is_filler = |(at, token): &(usize, &Token)| {
         let interjects = token.is(NOT | CHANGE) && tokens.get(at + 1).is_some_and(|next| next.pause > Pause::None);
         token.is(FILLER | CONJUNCTION | REMEMBER) || (interjects && !token.is(ALWAYS))
     };
-    let rest = &tokens[tokens.iter().enumerate().take_while(idle).count()..];
+    let rest = &tokens[tokens.iter().enumerate().take_while(is_filler).count()..];
     announced(rest).unwrap_or(rest)
 }
 
 /// What follows "I would like to add that", if `tokens` open in some such way.
 fn announced(tokens: &[Token]) -> Option<&[Token]> {
-    let verb = tokens.iter().take(LONGEST_SUBJECT + 1).position(|token| token.is(SAYS))?;
+    let verb = tokens.iter().take(MAX_SUBJECT_TOKENS + 1).position(|token| token.is(ANNOUNCES))?;
     let leads_up = |token: &Token| {
-        token.is(I | ME | WANT | TO | AUXILIARY | ADVERB | FUTURE | CHAT | COMMAND) && !token.is(NOT | CAN)
+        token.is(I | ME | WANT | TO | AUXILIARY | ADVERB | FUTURE | SMALL_TALK | COMMAND) && !token.is(NOT | CAN)
     };
     let (opening, speech) = tokens.split_at(verb);
     let own = cues_of(&tokens[..=verb]).any(I) || opening.last().is_some_and(|token| token.is(ME));
@@ -130,8 +130,8 @@ pub(super) fn trim(tokens: &[Token]) -> &[Token] {
     tokens
 }
 
-/// A clause whose subject is the user, or something of theirs.
-pub(super) struct Shape<'t> {
+/// The parts of a clause whose subject is the user, or something of theirs.
+pub(super) struct ClauseParts<'t> {
     /// What comes before the subject.
     pub lead: &'t [Token],
     /// What follows "my"; empty if the subject is the user.
@@ -141,7 +141,7 @@ pub(super) struct Shape<'t> {
     pub rest: &'t [Token],
 }
 
-impl<'t> Shape<'t> {
+impl<'t> ClauseParts<'t> {
     pub(super) fn of(clause: &'t [Token]) -> Option<Self> {
         let is_subject = |at: usize| {
             let opens = at == 0 || clause[at].pause > Pause::None || clause[at - 1].is(DATE | NOW | ADVERB);
@@ -155,13 +155,13 @@ impl<'t> Shape<'t> {
         let (owned, from_verb) = if from_subject[0].is(MY) {
             let phrase = &from_subject[1..];
             let is_verb = |token: &Token| token.is(I | BE | HAVE | PAST | AUXILIARY | REPORTED | ADVERB);
-            let verb = phrase.iter().take(LONGEST_SUBJECT).skip(1).position(is_verb).unwrap_or(0) + 1;
+            let verb = phrase.iter().take(MAX_SUBJECT_TOKENS).skip(1).position(is_verb).unwrap_or(0) + 1;
             phrase.split_at_checked(verb)?
         } else {
             (&[][..], from_subject)
         };
-        let helps = |token: &&Token| token.cues == I || token.is(VERB_GROUP) && !token.is(LIMIT);
-        let length = from_verb.iter().take_while(helps).count() + 1;
+        let in_verb_group = |token: &&Token| token.cues == I || token.is(VERB_GROUP) && !token.is(CONSTRAINT);
+        let length = from_verb.iter().take_while(in_verb_group).count() + 1;
         let (verb, rest) = from_verb.split_at(length.min(from_verb.len()));
         Some(Self { lead, owned, verb, rest })
     }

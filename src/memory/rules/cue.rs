@@ -1,40 +1,27 @@
 //! What a word or phrase does in a sentence, as a set of flags.
 
-use std::ops::{BitOr, BitOrAssign};
-
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Cues(u128);
 
+// The flags are free constants below, since `Cues::` before each would drown the rules.
+bitflags::bitflags! {
+    impl Cues: u128 {
+        const _ = !0;
+    }
+}
+
 impl Cues {
+    /// `a | b | …`, for constants.
+    pub(super) const fn of(cues: &[Cues]) -> Cues {
+        match cues {
+            [] => Cues::empty(),
+            [first, rest @ ..] => first.union(Cues::of(rest)),
+        }
+    }
+
     /// Whether the two sets share a flag.
     pub(super) fn any(self, of: Cues) -> bool {
-        self.0 & of.0 != 0
-    }
-
-    pub(super) fn is_empty(self) -> bool {
-        self.0 == 0
-    }
-
-    pub(super) fn without(self, other: Cues) -> Cues {
-        Cues(self.0 & !other.0)
-    }
-
-    pub(super) const fn with(self, other: Cues) -> Cues {
-        Cues(self.0 | other.0)
-    }
-}
-
-impl BitOr for Cues {
-    type Output = Cues;
-
-    fn bitor(self, other: Cues) -> Cues {
-        self.with(other)
-    }
-}
-
-impl BitOrAssign for Cues {
-    fn bitor_assign(&mut self, other: Cues) {
-        *self = self.with(other);
+        self.intersects(of)
     }
 }
 
@@ -107,15 +94,15 @@ cues! { 0;
     /// Asks for help without a question mark.
     SEEK,
     /// An allergy, a diet or another hard limit.
-    LIMIT,
+    CONSTRAINT,
     /// A verb of a state that lasts.
     LASTING,
     PLAN,
     /// A feeling or a condition that passes.
     MOOD,
-    /// Part of the job in hand: a ticket, a bug, a balance.
-    WORK,
-    CHAT,
+    /// Part of the task under way: a ticket, a bug, a balance.
+    CURRENT_TASK,
+    SMALL_TALK,
     COMMAND,
     /// Hands over text to be worked on.
     TEXT_WORK,
@@ -126,38 +113,30 @@ cues! { 0;
     /// What an assistant produces again and again.
     OUTPUT,
     /// An attribute of which a person has one.
-    SINGLE,
+    SINGLE_VALUED,
     /// Marks the latest of its kind: "my new address".
     NEW,
     DWELLING,
     MARITAL,
     TO,
     OF,
-    /// A step in the job in hand: "I restarted…".
-    CHORE,
+    /// A step in the task under way: "I restarted…".
+    TASK_STEP,
     /// A verb that takes one object at a time: "I drive…".
     EXCLUSIVE,
     /// Passes judgement on a kind of thing: "I find…", "…is not for me".
     JUDGES,
-    /// Brings up an event: "I remember paying…".
-    RECALLS,
     /// Announces a statement: "I should mention that…".
-    SAYS,
-    /// "Trying".
-    EFFORT,
-    /// What one tries to get done in one sitting.
-    TASK,
+    ANNOUNCES,
     /// A date that can only be past.
-    BYGONE,
-    /// An amount of money, or a word for paying it.
+    PAST_DATE,
+    /// An amount of money, or a currency.
     MONEY,
-    /// The unit of a rate: "a month".
-    PERIOD,
     DEFINITE,
     FROM,
     AGAIN,
     /// Gives up a thing: "I sold…".
-    PARTS,
+    DISPOSES,
     /// Gives up a place: "I left…".
     LEAVES,
     SALUTATION,
@@ -179,6 +158,10 @@ cues! { 0;
     /// Known, with no part to play: it hides a shorter phrase or a misleading ending.
     PLAIN
 }
+
+/// Words that give a clause its form and carry no meaning of their own.
+pub(super) const FUNCTION_WORD: Cues =
+    Cues::of(&[MY, ME, YOU, ANAPHOR, DETERMINER, PREPOSITION, AND, BUT, WH, NOT, ADVERB, FILLER, BE, HAVE, AUXILIARY]);
 
 /// A question that has one answer at a time, so that a new answer replaces the old.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -1,14 +1,15 @@
 //! Requests to forget, and the memories that they mean.
 
 use super::cue::*;
-use super::relation::Gist;
+use super::proposition::Proposition;
 use super::token::{Token, cues_of};
 use crate::text::Term;
 
+/// What a user asks to have forgotten.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Forget {
     /// Whatever says this.
-    About(Box<Gist>),
+    About(Box<Proposition>),
     /// What the user's previous message said.
     Previous,
     Everything,
@@ -34,20 +35,21 @@ impl Forget {
         Self::about(target, sentence)
     }
 
-    /// From the words that say what to forget.
+    /// Reads the words that say what to forget.
     pub(super) fn about(target: &[Token], sentence: &str) -> Option<Self> {
         let about = cues_of(target);
         if about.any(JUST_TOLD) {
             return Some(Self::Previous);
         }
         let named = target.iter().filter(|token| !token.is(TOLD | FROM_MEMORY | EVERYTHING)).cloned();
-        let gist = Gist::read(&named.skip_while(|token| token.is(ANAPHOR | PREPOSITION)).collect::<Vec<_>>(), sentence);
+        let proposition =
+            Proposition::read(&named.skip_while(|token| token.is(ANAPHOR | PREPOSITION)).collect::<Vec<_>>(), sentence);
         if !about.any(I | MY | ME | TOLD | FROM_MEMORY) {
             None
-        } else if gist.topic().is_empty() {
+        } else if proposition.topic().is_empty() {
             about.any(EVERYTHING).then_some(Self::Everything)
         } else {
-            Some(Self::About(Box::new(gist)))
+            Some(Self::About(Box::new(proposition)))
         }
     }
 }

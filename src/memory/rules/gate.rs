@@ -4,22 +4,23 @@ use std::ops::Range;
 
 use super::clause::trim;
 use super::cue::*;
-use super::reader::{Clause, Outcome, Reader};
-use super::token::{TextSpan, cues_of, tokens};
+use super::reader::{Clause, ClauseOutcome, MessageReader};
+use super::tagger::tokens;
+use super::token::{QuoteState, cues_of};
+use super::verdict::{Judgement, MemoryCandidate, Reach, Refusal, Verdict};
 use super::weigh::weigh;
-use super::{Candidate, Judgement, Reach, Refusal, Verdict};
 use crate::config::MemoryPolicy;
 use crate::domain::{MemoryKind, Topic};
 use crate::text::prose;
 
 /// Nobody types more in one go. Of a longer text, only the first and the last line are the user's own.
-const LONGEST_TYPED: usize = 4000;
+const MAX_TYPED_BYTES: usize = 4000;
 
 /// The verdict on each clause of a user's message, in order.
 pub fn judge<'t>(text: &'t str, policy: &MemoryPolicy) -> Vec<Judgement<'t>> {
-    let mut reader = Reader::new(text);
+    let mut reader = MessageReader::new(text);
     let pieces = prose(text);
-    if pieces.iter().map(Range::len).sum::<usize>() <= LONGEST_TYPED {
+    if pieces.iter().map(Range::len).sum::<usize>() <= MAX_TYPED_BYTES {
         pieces.into_iter().for_each(|piece| reader.read(piece));
     } else if let (Some(first), Some(last)) = (pieces.first(), pieces.last()) {
         let head = text[first.clone()].trim_start();
@@ -28,7 +29,7 @@ pub fn judge<'t>(text: &'t str, policy: &MemoryPolicy) -> Vec<Judgement<'t>> {
         let tail = text[last.clone()].trim_end();
         let tail = last.start + tail.rfind('\n').map_or(0, |at| at + 1)..last.start + tail.len();
         let lines = [Some(head.clone()), (tail.start > head.end).then_some(tail)];
-        lines.into_iter().flatten().filter(|line| line.len() <= LONGEST_TYPED).for_each(|line| reader.read(line));
+        lines.into_iter().flatten().filter(|line| line.len() <= MAX_TYPED_BYTES).for_each(|line| reader.read(line));
     }
     reader.found.into_iter().map(|clause| clause.judgement(text, policy)).collect()
 }
@@ -37,7 +38,7 @@ pub fn judge<'t>(text: &'t str, policy: &MemoryPolicy) -> Vec<Judgement<'t>> {
 pub fn screen(text: &str, policy: &MemoryPolicy) -> Result<(), Refusal> {
     // Quotes hide a word from the grammar, and must not hide it from these checks.
     let unquoted = text.replace(['"', '“', '«', '‘', '`'], " ").replace(" '", " ");
-    let cues = cues_of(&tokens(&unquoted, &mut TextSpan::Closed));
+    let cues = cues_of(&tokens(&unquoted, &mut QuoteState::Closed));
     if cues.any(SECRET) {
         return Err(Refusal::Secret);
     }
@@ -52,10 +53,10 @@ pub fn screen(text: &str, policy: &MemoryPolicy) -> Result<(), Refusal> {
 
 /// The reach of a statement that a model or an application wrote, in any grammatical person.
 pub fn reach(text: &str) -> Reach {
-    let tokens = tokens(text, &mut TextSpan::Closed);
+    let tokens = tokens(text, &mut QuoteState::Closed);
     match (weigh(trim(&tokens)), cues_of(&tokens)) {
         (Ok((reach, _)), _) => reach,
-        (_, cues) if cues.any(LIMIT) => Reach::Constraint,
+        (_, cues) if cues.any(CONSTRAINT) => Reach::Constraint,
         (_, cues) if cues.any(ALWAYS) || (cues.any(OUTPUT) && cues.any(PREFER | WANT | THEIR_TASTE)) => {
             Reach::Instruction
         }
@@ -68,15 +69,15 @@ impl Clause {
     fn judgement<'t>(self, text: &'t str, policy: &MemoryPolicy) -> Judgement<'t> {
         let words = &text[self.words];
         let verdict = match self.outcome {
-            Outcome::Forget(forget) => Verdict::Forget(forget),
-            Outcome::Refuse(refusal) => Verdict::Refuse(refusal),
-            Outcome::Keep((reach, confidence)) => match screen(words, policy) {
+            ClauseOutcome::Forget(forget) => Verdict::Forget(forget),
+            ClauseOutcome::Refuse(refusal) => Verdict::Refuse(refusal),
+            ClauseOutcome::Keep((reach, confidence)) => match screen(words, policy) {
                 Err(refusal) => Verdict::Refuse(refusal),
                 Ok(()) if !policy.kinds.contains(&MemoryKind::Semantic) => Verdict::Refuse(Refusal::KindOff),
                 Ok(()) if confidence < policy.min_confidence => Verdict::Refuse(Refusal::LowConfidence),
                 Ok(()) => {
                     let text = text[self.core].to_owned();
-                    Verdict::Keep(Candidate { text, kind: MemoryKind::Semantic, confidence, reach })
+                    Verdict::Keep(MemoryCandidate { text, kind: MemoryKind::Semantic, confidence, reach })
                 }
             },
         };

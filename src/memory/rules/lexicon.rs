@@ -6,9 +6,9 @@
 use super::cue::*;
 
 /// Cues, then the English and the Spanish entries that carry them.
-pub(super) type Row = (Cues, &'static str, &'static str);
+pub(super) type LexiconRow = (Cues, &'static str, &'static str);
 
-pub(super) const GRAMMAR: &[Row] = &[
+pub(super) const GRAMMAR: &[LexiconRow] = &[
     (I, "i we", "yo nosotros nosotras voy vamos doy hago salgo pongo vengo traigo conozco puedo podemos"),
     (MY, "my our", "mi mis nuestro nuestra nuestros nuestras"),
     (ME, "me us mine myself", "me nos conmigo mio mia"),
@@ -20,7 +20,7 @@ pub(super) const GRAMMAR: &[Row] = &[
         "eso esto ello ella ellos ellas ese esa esos esas este estos alli ahi su sus lo le se el_primero el_otro \
          la_otra la_primera_opcion la_segunda_opcion",
     ),
-    (ROLE.with(LEAD), "as_a as_an as_someone being_a being_an", "como_buen como_buena siendo"),
+    (ROLE.union(LEAD), "as_a as_an as_someone being_a being_an", "como_buen como_buena siendo"),
     (DETERMINER, "a an the some any another something anything", "el la los las un una unos unas algo algun alguna"),
     (
         PREPOSITION,
@@ -36,44 +36,42 @@ pub(super) const GRAMMAR: &[Row] = &[
     (AND, "and or", "y e o ni"),
     (BUT, "but however yet", "pero sin_embargo sino"),
     (BECAUSE, "because since as so given_that considering now_that", "porque como ya_que puesto_que dado_que asi_que"),
-    (BECAUSE.with(ADVERB), "which_is_why that_is_why this_is_why", "por_eso por_lo_que por_lo_cual asi_que"),
+    (BECAUSE.union(ADVERB), "which_is_why that_is_why this_is_why", "por_eso por_lo_que por_lo_cual asi_que"),
     (DEFINITE, "the", "el la los las"),
     (
-        DATE.with(BYGONE),
+        DATE.union(PAST_DATE),
         "",
         "ayer anoche anteayer semana_pasada mes_pasado ano_pasado verano_pasado hace_poco hace_unos hace_unas hace_dos \
          hace_tres hace_un_mes hace_un_ano hace_una_semana",
     ),
-    (PERIOD, "day night week month year", "dia noche semana mes ano"),
     (WH, "what which who where when why how", "que cual cuales quien donde cuanto cuanta cuantos cuantas por_que"),
     (HOW, "what how why", ""),
     (IF, "if unless in_case assuming what_if", "si a_menos_que en_caso_de ojala"),
     (NOT, "not no never neither no_longer", "no nunca jamas tampoco ni ya_no"),
-    (NOT.with(CHANGE), "stopped quit gave_up given_up no_longer", "ya_no"),
-    (NOT.with(CHANGE).with(I), "", "deje_de he_dejado_de he_dejado"),
+    (NOT.union(CHANGE), "stopped quit gave_up given_up no_longer", "ya_no"),
+    (NOT.union(CHANGE).union(I), "", "deje_de he_dejado_de he_dejado"),
     (
         ADVERB,
         "really very just also still already even ever much quite pretty a_bit a_little a_lot strongly absolutely \
          definitely actually currently recently finally only always never usually often sometimes now both all \
          exclusively strictly solely try_to tend_to so_far kind_of sort_of super so too",
-        "muy mucho mucha muchisimo bastante tambien todavia aun ya solo solamente siempre nunca ahora un_poco mas \
-         nada realmente unicamente exclusivamente",
+        "muy mucho mucha muchisimo bastante tambien todavia aun ya solo solamente siempre nunca ahora un_poco mas nada \
+         realmente unicamente exclusivamente",
     ),
     (
         FILLER,
         "oh ah hmm um well ok okay yes yeah yep sure hi hello hey thanks thank_you please also actually anyway \
          by_the_way btw fyi honestly to_be_honest in_fact plus additionally besides incidentally great perfect cool \
-         awesome nice sorry oops wait alright you_know as_a_result as_i_said as_i_mentioned like_i_said \
-         speaking_of_which ps important context background good_morning good_afternoon good_evening correction update \
-         then",
+         awesome nice sorry oops wait alright you_know as_a_result as_i_said as_i_mentioned like_i_said ps important \
+         context background good_morning good_afternoon good_evening correction update then",
         "ah oh eh bueno pues vale ok hola oye mira gracias muchas_gracias por_favor ademas por_cierto la_verdad \
          la_verdad_es_que de_hecho en_realidad perfecto genial claro perdon perdona entonces es_que a_proposito \
          buenos_dias buenas_tardes buenas_noches buenas de_acuerdo o_sea ojo pd importante contexto",
     ),
     (BE, "am is are be been was were", "es son esta estan era eran fue fueron estaba"),
-    (BE.with(I), "", "soy somos estoy estamos"),
+    (BE.union(I), "", "soy somos estoy estamos"),
     (HAVE, "have has had have_got", "tiene tienen ha han hay"),
-    (HAVE.with(I), "", "tengo tenemos he hemos"),
+    (HAVE.union(I), "", "tengo tenemos he hemos"),
     (
         AUXILIARY,
         "do does did can could would will should shall may is are am was were have has must",
@@ -83,17 +81,17 @@ pub(super) const GRAMMAR: &[Row] = &[
     (CAN, "can", "puedo podemos consigo"),
     (ONLY, "only exclusively strictly solely", "solo solamente unicamente exclusivamente"),
     (FUTURE, "will shall going_to gonna about_to have_to have_got_to", "va_a van_a"),
-    (FUTURE.with(I), "", "voy_a vamos_a tengo_que tenemos_que hare tendre"),
+    (FUTURE.union(I), "", "voy_a vamos_a tengo_que tenemos_que hare tendre"),
     (
         PAST,
         "was were had did been went gone got gotten bought made took taken saw seen met ran won lost found gave given \
          came left spent paid sold built wrote written read ate drank drove flew grew began became broke brought \
-         caught chose fell held kept led put rode sang sent set spoke swam taught threw wore woke done cut hit \
-         used_to got_back",
-        "fue fueron era eran hizo tuvo dio vino ha han",
+         caught chose fell held kept led put rode sang sent set spoke swam taught threw wore woke done cut hit cost \
+         used_to",
+        "fue fueron era eran hizo tuvo dio vino costo costaron ha han",
     ),
     (
-        PAST.with(I),
+        PAST.union(I),
         "",
         "fui fuimos tuve tuvimos hice hicimos estuve estuvimos puse vine vi traje pude he hemos acabo_de acabamos_de \
          tenia vivia solia naci",
@@ -125,8 +123,8 @@ pub(super) const GRAMMAR: &[Row] = &[
     (
         HABIT,
         "every each daily weekly monthly quarterly yearly usually normally typically generally often regularly rarely \
-         seldom tend_to in_general by_default whenever mondays tuesdays wednesdays thursdays fridays saturdays \
-         sundays weekends weekdays",
+         seldom tend_to in_general by_default whenever mondays tuesdays wednesdays thursdays fridays saturdays sundays \
+         weekends weekdays",
         "cada diario diaria semanal semanales mensual mensuales trimestral anual normalmente generalmente a_menudo \
          todos_los todas_las suelo solemos por_defecto en_general sabados domingos fines_de_semana los_lunes \
          los_martes los_miercoles los_jueves los_viernes",
@@ -151,30 +149,23 @@ pub(super) const GRAMMAR: &[Row] = &[
     ),
     (
         PLAIN,
-        "feed speed bed red hundred indeed thing nothing everything morning evening spring sibling wedding king \
-         family password_manager driving_test blood_test in_order looking_after other_than zip_code postal_code \
-         political_science",
+        "feed speed bed red hundred indeed thing nothing everything morning evening spring sibling wedding king family \
+         password_manager in_order looking_after other_than zip_code postal_code",
         "cafe bebe pure aqui asi todo otro poco primero cuanto mismo tanto medio dentro junto menos ultimo nuevo \
-         gestor_de_contrasenas codigo_postal por_la_manana de_la_manana examen_de_conducir",
+         gestor_de_contrasenas codigo_postal por_la_manana de_la_manana",
     ),
 ];
 
-pub(super) const MEANING: &[Row] = &[
-    (
-        PREFER,
-        "make_it_a_point make_a_point committed_to prioritize prioritise opt_for stick_to prefer prefers preferred \
-         preference would_rather favourite favorite favor favour insist",
-        "favorito favorita",
-    ),
-    (PREFER.with(I), "", "prefiero preferimos"),
+pub(super) const MEANING: &[LexiconRow] = &[
+    (PREFER, "prefer prefers preferred preference would_rather favourite favorite favor favour", "favorito favorita"),
+    (PREFER.union(I), "", "prefiero preferimos"),
     (
         LIKE,
-        "like love enjoy adore fan fond passionate value appreciate_when keen interested_in am_into really_into \
-         care_about",
+        "like love enjoy adore fan fond passionate value keen interested_in am_into really_into care_about",
         "apasionado apasionada aficionado aficionada",
     ),
     (
-        LIKE.with(I),
+        LIKE.union(I),
         "",
         "me_gusta me_gustan me_encanta me_encantan me_apasiona me_apasionan me_interesa me_interesan nos_gusta \
          nos_gustan nos_encanta adoro amo disfruto valoro",
@@ -182,32 +173,31 @@ pub(super) const MEANING: &[Row] = &[
     (
         DISLIKE,
         "hate dislike detest despise loathe avoid refuse can_not_stand can_not_bear averse aversion opposed stay_away \
-         steer_clear afraid_of scared_of fear phobia am_against strongly_against uncomfortable no_interest \
-         can_not_tolerate sensitive_to struggle_with anxious get_sick motion_sickness",
+         steer_clear afraid_of scared_of fear phobia",
         "aversion fobia miedo",
     ),
     (
-        DISLIKE.with(I),
+        DISLIKE.union(I),
         "",
         "odio detesto evito evitamos no_soporto no_aguanto me_niego me_molesta me_molestan me_disgusta me_disgustan",
     ),
     (THEIR_TASTE, "likes loves enjoys dislikes hates avoids wants", "prefiere le_gusta le_gustan odia evita quiere"),
     (WANT, "want wanted need needed require would_like would_love wanna expect", ""),
-    (WANT.with(I), "", "quiero queremos queria quisiera necesito necesitamos me_gustaria me_encantaria"),
+    (WANT.union(I), "", "quiero queremos queria quisiera necesito necesitamos me_gustaria me_encantaria"),
     (
         SEEK,
-        "wonder wondering looking_for looking_to looking_into searching curious trying asking ask question questions \
-         help advice suggestions recommendations ideas tips writing_to calling contacting",
-        "pregunta duda ayuda consejo consejos ideas buscando intentando",
+        "wonder wondering looking_for looking_to looking_into searching curious trying attempting asking ask question \
+         questions help advice suggestions recommendations ideas tips writing_to calling contacting",
+        "pregunta duda ayuda consejo consejos ideas buscando intentando tratando",
     ),
     (
-        SEEK.with(I),
+        SEEK.union(I),
         "",
         "busco buscamos me_pregunto intento escribo_para llamo_para llamo_por como_puedo como_hago donde_puedo \
          donde_encuentro cuando_puedo que_hago",
     ),
     (
-        LIMIT,
+        CONSTRAINT,
         "allergic allergy allergies intolerant intolerance celiac coeliac vegan vegetarian pescatarian halal kosher \
          diabetic diabetes gluten_free dairy_free wheelchair deaf colorblind colourblind color_blind colour_blind \
          dyslexic epilepsy asthma pregnant can_not_eat can_not_drink do_not_eat do_not_drink",
@@ -215,7 +205,7 @@ pub(super) const MEANING: &[Row] = &[
          vegetariano vegetariana halal kosher diabetico diabetica diabetes sin_gluten sin_lactosa silla_de_ruedas \
          sordo sorda daltonico daltonica dislexia epilepsia asma embarazada",
     ),
-    (LIMIT.with(I), "", "no_como no_bebo no_puedo_comer no_puedo_beber no_puedo_tomar"),
+    (CONSTRAINT.union(I), "", "no_como no_bebo no_puedo_comer no_puedo_beber no_puedo_tomar"),
     (NOT, "can_not_eat can_not_drink do_not_eat do_not_drink", "no_como no_bebo"),
     (
         LASTING,
@@ -224,7 +214,7 @@ pub(super) const MEANING: &[Row] = &[
         "viviendo trabajando estudiando aprendiendo entrenando ahorrando casado casada",
     ),
     (
-        LASTING.with(I),
+        LASTING.union(I),
         "",
         "vivo vivimos trabajo trabajamos estudio hablo uso usamos utilizo conduzco manejo juego toco practico corro \
          llevo llevamos me_dedico dirijo colecciono bebo tomo fumo viajo leo cocino suelo solemos mido peso cumplo",
@@ -233,35 +223,30 @@ pub(super) const MEANING: &[Row] = &[
     (
         MOOD,
         "tired hungry thirsty bored busy sleepy sad angry upset annoyed frustrated confused stuck late sick stressed \
-         nervous worried excited happy fine good ready done back here new_here free feel feeling waiting hurry \
-         headache a_cold having_trouble struggling on_my_way able unable broken frozen slow down empty missing locked \
-         all_set am_home am_lost",
+         nervous worried excited happy fine good ready done back here free feel feeling waiting hurry headache a_cold \
+         struggling on_my_way able unable broken frozen slow down empty missing locked all_set",
         "cansado cansada hambre sed sueno frio calor prisa aburrido aburrida ocupado ocupada triste enfadado enfadada \
          harto harta confundido confundida nervioso nerviosa preocupado preocupada contento contenta bien listo lista \
          aqui esperando resfriado resfriada me_siento me_duele de_camino roto rota lento lenta bloqueado bloqueada",
     ),
     (
-        WORK,
-        "ticket_is balance my_order an_order the_order this_order order_number order_id refund error errors bug issue \
-         problem exception crash crashes failing fails tests the_test code function method variable script the_file \
-         this_file a_file branch commit pull_request pr the_build my_build terminal traceback stack_trace the_output \
-         changes a_fix the_fix repo repository battery logged_in log_in my_account reservation_id my_reservation \
-         my_booking my_ticket user_id the_following the_wrong handy in_a_meeting a_mistake a_typo \
-         404 timeout endpoint the_api the_logs the_module this_module env_var race_condition hangs login_page \
-         checkout_page the_page the_button my_package my_parcel was_declined the_receipt a_coupon was_charged \
-         the_loop the_query",
+        CURRENT_TASK,
+        "balance my_order an_order the_order this_order order_number order_id refund error errors bug issue problem \
+         exception crash crashes failing fails tests the_test code function method variable script the_file this_file \
+         a_file branch commit pull_request pr the_build my_build terminal traceback stack_trace the_output changes \
+         a_fix the_fix repo repository battery logged_in log_in my_account my_reservation my_booking my_ticket \
+         a_mistake a_typo timeout endpoint my_package my_parcel charged declined",
         "ticket saldo pedido incidencia reembolso error errores fallo falla problema tests codigo funcion variable \
-         script archivo fichero rama commit cambios repositorio bateria mi_cuenta mi_reserva a_mano mi_paquete \
-         el_paquete el_boton pagina_de_pago un_cupon me_cobraron me_han_cobrado",
+         script archivo fichero rama commit cambios repositorio bateria mi_cuenta mi_reserva mi_paquete el_paquete \
+         cobraron cobrado",
     ),
     (
-        CHAT,
-        "thank thanks appreciate hope agree see understand know mean meant get_it got_it apologize apologise \
-         apologies sorry glad grateful forgot forget remember realize realise noticed bet bad point pleasure goodbye \
-         bye see_you never_mind sounds looking_forward look_forward can_not_wait the_idea the_sound idea suggestion \
-         keep_that_in_mind take_a_look",
+        SMALL_TALK,
+        "thank thanks appreciate hope agree see understand know mean meant get_it got_it apologize apologise apologies \
+         sorry glad grateful forgot forget remember realize realise noticed bet bad point pleasure goodbye bye see_you \
+         never_mind sounds looking_forward look_forward can_not_wait idea suggestion",
         "gracias agradezco espero entiendo veo comprendo lo_siento me_alegro me_alegra digo recuerdo olvide adios \
-         hasta_luego hasta_manana hasta_pronto la_idea idea sugerencia",
+         hasta_luego hasta_manana hasta_pronto idea sugerencia",
     ),
     (
         COMMAND,
@@ -270,8 +255,8 @@ pub(super) const MEANING: &[Row] = &[
          avoid ask remind share describe generate fix be sign call skip call_me",
         "responde respondas contesta contestes escribe escribas usa uses utiliza utilices dame des dime digas envia \
          envies manda mandes muestra manten haz hagas incluye incluyas anade anadas pon pongas habla hables explica \
-         recomienda recomiendes sugiere sugieras busca crea prepara reserva revisa ejecuta evita trates llames \
-         llamame cita",
+         recomienda recomiendes sugiere sugieras busca crea prepara reserva revisa ejecuta evita trates llames llamame \
+         cita",
     ),
     (
         TEXT_WORK,
@@ -284,8 +269,8 @@ pub(super) const MEANING: &[Row] = &[
         DOCUMENT,
         "following below text email message letter paragraph essay article transcript passage sentence draft post \
          story poem note example",
-        "siguiente texto correo mensaje carta parrafo ensayo articulo transcripcion frase borrador historia nota \
-         poema ejemplo",
+        "siguiente texto correo mensaje carta parrafo ensayo articulo transcripcion frase borrador historia nota poema \
+         ejemplo",
     ),
     (
         PRETEND,
@@ -307,10 +292,10 @@ pub(super) const MEANING: &[Row] = &[
          precios unidades comentarios documentos recibos",
     ),
     (
-        SINGLE,
-        "name surname nickname email e_mail phone mobile number address birthday age timezone time_zone job title \
-         role employer manager boss budget salary size weight height favourite favorite preferred pronouns username \
-         iban passport language zip_code postal_code commute rent",
+        SINGLE_VALUED,
+        "name surname nickname email e_mail phone mobile number address birthday age timezone time_zone job title role \
+         employer manager boss budget salary size weight height favourite favorite preferred pronouns username iban \
+         passport language zip_code postal_code rent",
         "nombre apellido apodo correo email telefono movil numero direccion cumpleanos edad zona_horaria puesto cargo \
          empresa jefe jefa presupuesto sueldo talla altura favorito favorita preferido preferida usuario dni nie iban \
          pasaporte idioma codigo_postal alquiler",
@@ -332,24 +317,17 @@ pub(super) const MEANING: &[Row] = &[
     (DWELLING, "live address location city", "vivo direccion domicilio ciudad"),
     (
         JUDGES,
-        "find believe_in learn_best work_best learn_better not_for_me not_my_thing important_to_me essential_for_me \
-         matters_to_me matter_to_me best_for_me bore_me bores_me annoy_me annoys_me",
-        "aprendo_mejor trabajo_mejor no_es_lo_mio no_son_lo_mio importante_para_mi importantes_para_mi me_aburre \
-         me_aburren me_agobia me_agobian",
+        "find not_for_me not_my_thing important_to_me bore_me bores_me annoy_me annoys_me",
+        "no_es_lo_mio no_son_lo_mio importante_para_mi importantes_para_mi me_aburre me_aburren me_agobia me_agobian",
     ),
-    (SEEK.with(EFFORT), "trying attempting", "intentando tratando"),
-    (SAYS, "mention add note tell share admit confess point_out let_you_know", ""),
-    (SAYS, "", "comentar comentarte comentarle decirte decirle contarte contarle mencionar anadir aclarar avisarte"),
-    (SAYS.with(I).with(CHAT), "", "te_comento te_cuento le_comento te_aviso"),
+    (ANNOUNCES, "mention add note tell share admit confess point_out let_you_know", ""),
     (
-        TASK.with(COMMAND),
-        "fix find book install connect debug configure compile deploy download upload cancel reset figure_out",
+        ANNOUNCES,
         "",
+        "comentar comentarte comentarle decirte decirle contarte contarle mencionar anadir aclarar avisarte",
     ),
-    (TASK, "reach contact", "arreglar encontrar reservar instalar conectar configurar descargar cancelar entrar"),
-    (MONEY, "cost costs dollars euros pounds bucks", "cuesta cuestan costo costaron dolares euros pesos libras"),
-    (PAST, "cost", "costo costaron"),
-    (RECALLS, "remember noticed realized realised", "recuerdo"),
+    (ANNOUNCES.union(I).union(SMALL_TALK), "", "te_comento te_cuento le_comento te_aviso"),
+    (MONEY, "dollars euros pounds", "dolares euros pesos libras"),
     (SALUTATION, "dear to_whom_it_may_concern", "estimado estimada estimados querido querida"),
     (
         MARITAL,
@@ -360,16 +338,16 @@ pub(super) const MEANING: &[Row] = &[
     (OF, "of", "de del"),
     (FROM, "from", "de del"),
     (AGAIN, "again", "otra_vez de_nuevo"),
-    (PARTS.with(PAST), "sold gave_away got_rid_of", ""),
-    (PARTS.with(PAST).with(I), "", "vendi he_vendido vendimos hemos_vendido"),
-    (LEAVES.with(PAST), "left resigned_from", ""),
-    (LEAVES.with(PAST).with(I), "", "me_fui_de me_he_ido_de"),
-    (CHORE.with(PAST), "rebuilt reverted rebased reinstalled refreshed reloaded retried", ""),
-    (COMMAND, "push commit merge rebase", ""),
+    (DISPOSES.union(PAST), "sold gave_away got_rid_of", ""),
+    (DISPOSES.union(PAST).union(I), "", "vendi he_vendido vendimos hemos_vendido"),
+    (LEAVES.union(PAST), "left resigned_from", ""),
+    (LEAVES.union(PAST).union(I), "", "me_fui_de me_he_ido_de"),
+    (TASK_STEP.union(PAST), "rebuilt reverted rebased reinstalled refreshed reloaded retried", ""),
+    (COMMAND, "install connect debug configure compile deploy download upload cancel reset push commit merge", ""),
     (
-        CHORE,
+        TASK_STEP,
         "added changed restarted reran checked attached sent clicked installed updated pasted uploaded typed entered \
-         edited deleted removed renamed pushed merged committed confirm provided gave_you",
+         edited deleted removed renamed pushed merged committed confirm provided",
         "confirmo adjunto adjuntado enviado mando envio reiniciado instalado anadido probado revisado comprobado",
     ),
     (
@@ -400,11 +378,11 @@ pub(super) const MEANING: &[Row] = &[
     (EVERYTHING, "everything all", "todo todos"),
 ];
 
-pub(super) const TOPICS: &[Row] = &[
+pub(super) const TOPICS: &[LexiconRow] = &[
     (
         HEALTH,
-        "allergic allergy allergies intolerant intolerance celiac coeliac diabetic diabetes asthma epilepsy cancer \
-         hiv depression depressed anxiety adhd autism autistic bipolar diagnosed diagnosis disease disorder illness \
+        "allergic allergy allergies intolerant intolerance celiac coeliac diabetic diabetes asthma epilepsy cancer hiv \
+         depression depressed anxiety adhd autism autistic bipolar diagnosed diagnosis disease disorder illness \
          medication insulin antidepressants therapy therapist psychiatrist surgery pregnant wheelchair disability \
          migraine migraines arthritis hypertension blood_pressure cholesterol chronic deaf dyslexic chemotherapy",
         "alergico alergica alergicos alergia alergias intolerante intolerancia celiaco celiaca diabetico diabetica \
@@ -414,11 +392,11 @@ pub(super) const TOPICS: &[Row] = &[
     ),
     (
         RELIGION,
-        "religion religious catholic protestant christian muslim jewish hindu buddhist sikh mormon evangelical \
-         atheist agnostic islam judaism christianity buddhism church mosque synagogue pray ramadan baptized baptised",
-        "religion religioso religiosa catolico catolica protestante cristiano cristiana musulman musulmana judio \
-         judia hindu budista mormon evangelico evangelica ateo atea agnostico agnostica creyente islam iglesia misa \
-         mezquita sinagoga rezo ramadan",
+        "religion religious catholic protestant christian muslim jewish hindu buddhist sikh mormon evangelical atheist \
+         agnostic islam judaism christianity buddhism church mosque synagogue pray ramadan baptized baptised",
+        "religion religioso religiosa catolico catolica protestante cristiano cristiana musulman musulmana judio judia \
+         hindu budista mormon evangelico evangelica ateo atea agnostico agnostica creyente islam iglesia misa mezquita \
+         sinagoga rezo ramadan",
     ),
     (
         POLITICS,

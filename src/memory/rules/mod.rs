@@ -6,8 +6,10 @@ mod forget;
 mod gate;
 mod lexicon;
 mod presupposed;
+mod proposition;
 mod reader;
-mod relation;
+mod suffix;
+mod tagger;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -15,8 +17,9 @@ mod tools;
 mod verdict;
 mod weigh;
 
+pub use Proposition as Gist; // SHIM
 pub use forget::{Forget, covers};
 pub use gate::{judge, reach, screen};
-pub use relation::{Gist, Relation};
+pub use proposition::{Proposition, Relation};
 pub use tools::from_tools;
-pub use verdict::{Candidate, Judgement, Reach, Refusal, Verdict};
+pub use verdict::{MemoryCandidate, Reach, Refusal, Verdict};

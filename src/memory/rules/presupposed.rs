@@ -1,15 +1,14 @@
 //! What a clause takes for granted. "Is the tent I bought in May any good?" asks one thing and states another,
 //! which stays true however the rest is hedged, asked or requested.
 
-use super::clause::{Shape, opens_relative};
+use super::clause::{ClauseParts, opens_relative};
 use super::cue::*;
-use super::token::{Pause, Token, cues_of};
-use super::weigh::{FORM, matter};
+use super::token::{Pause, Token, content_words, cues_of};
 
 pub(super) const CONFIDENCE: f32 = 0.65;
 /// How many tokens a noun phrase is taken to have at most.
-const LONGEST_PHRASE: usize = 6;
-const UNSURE: Cues = HEDGE.with(UNREAL).with(YOU);
+const MAX_PHRASE_TOKENS: usize = 6;
+const UNSURE: Cues = HEDGE.union(UNREAL).union(YOU);
 
 /// The tokens that state something, if any do.
 pub(super) fn presupposed(clause: &[Token]) -> Option<&[Token]> {
@@ -24,10 +23,10 @@ pub(super) fn presupposed(clause: &[Token]) -> Option<&[Token]> {
         let end = at + sure_length(&clause[at..])?;
         let (stated, cues) = (&clause[start..end], cues_of(&clause[start..end]));
         let happened = cues.any(PAST) && !cues.any(GERUND);
-        let passes = (cues.any(WORK) && !(happened && cues.any(DATE))) || (cues.any(NOW) && !happened);
+        let passes = (cues.any(CURRENT_TASK) && !(happened && cues.any(DATE))) || (cues.any(NOW) && !happened);
         // "A story where I won" is yet to be made up.
         let invents = cues_of(&clause[..at]).any(DOCUMENT) && stated[0].is(DETERMINER) && !stated[0].is(DEFINITE);
-        (matter(stated) >= 2 && !passes && !invents && !cues.any(UNSURE | CODE | SECRET)).then_some(stated)
+        (content_words(stated) >= 2 && !passes && !invents && !cues.any(UNSURE | CODE | SECRET)).then_some(stated)
     })
 }
 
@@ -39,25 +38,25 @@ fn sure_length(tokens: &[Token]) -> Option<usize> {
     let outer = (tokens[doubt].is(HEDGE | UNREAL) && doubt > 2 && doubt + 1 < tokens.len()).then_some(doubt);
     let end = (2..=doubt).rev().find(opens_part).or(outer.filter(|&at| !tokens[at - 1].is(I)))?;
     // ", I think" takes back what it follows.
-    (matter(&tokens[end..]) > 1 || !tokens[doubt].is(HEDGE)).then_some(end)
+    (content_words(&tokens[end..]) > 1 || !tokens[doubt].is(HEDGE)).then_some(end)
 }
 
-/// Where it starts, if the token at `at` is the subject of a relative or a time clause about what the user does or did.
+/// Where the statement starts, if `at` is the subject of a relative or time clause about what the user does or did.
 fn event(clause: &[Token], at: usize) -> Option<usize> {
-    let shape = Shape::of(&clause[at..]).filter(|_| clause[at].is(I | MY))?;
-    let (before, verb) = (&clause[..at], cues_of(shape.verb));
+    let parts = ClauseParts::of(&clause[at..]).filter(|_| clause[at].is(I | MY))?;
+    let (before, verb) = (&clause[..at], cues_of(parts.verb));
     let aside = (at.saturating_sub(3)..at).find(|&from| from > 0 && opens_relative(&clause[from..]));
-    let habit = (verb | cues_of(shape.rest)).any(HABIT | ALWAYS) && !verb.any(AUXILIARY);
+    let habit = (verb | cues_of(parts.rest)).any(HABIT | ALWAYS) && !verb.any(AUXILIARY);
     if !(verb.any(PAST | LASTING) || habit || (aside.is_some() && verb.any(LIKE | PREFER | DISLIKE | HAVE)))
-        || !shape.lead.is_empty()
-        || verb.any(NOT | FUTURE | CHAT | SEEK | WANT | REPORTED | MOOD | HEDGE)
-        || (verb.any(CHORE) && !cues_of(shape.rest).any(DATE))
+        || !parts.lead.is_empty()
+        || verb.any(NOT | FUTURE | SMALL_TALK | SEEK | WANT | REPORTED | MOOD | HEDGE)
+        || (verb.any(TASK_STEP) && !cues_of(parts.rest).any(DATE))
     {
         return None;
     }
     if let Some(aside) = aside {
         let name = clause[..aside].iter().rev().take_while(|token| token.is(NAME)).count();
-        let phrase = phrase_start(&clause[..aside], LONGEST_PHRASE);
+        let phrase = phrase_start(&clause[..aside], MAX_PHRASE_TOKENS);
         // A name stands alone, unless it says which thing of the user's is meant.
         let alone = name > 0 && clause[..aside - name].last().is_some_and(|token| token.is(PREPOSITION));
         return phrase.filter(|&start| !alone || clause[start].is(MY)).or(Some(aside - name.max(1)));
@@ -68,35 +67,23 @@ fn event(clause: &[Token], at: usize) -> Option<usize> {
         word if word.is(HEDGE | AUXILIARY | REPORTED | WANT | SEEK | COMMAND | I | NOT | IF) => None,
         word if word.is(PREPOSITION) && clause[at].is(MY) => None,
         word if word.is(LEAD | BECAUSE) => verb.any(PAST).then_some(governor),
-        word if word.is(CHAT | MOOD) || (muses(&before[..=governor]) && verb.any(PAST)) => Some(at),
-        word => phrase_start(before, LONGEST_PHRASE + 2).or(word.is(NAME).then_some(governor)),
+        word if word.is(SMALL_TALK | MOOD) => Some(at),
+        word => phrase_start(before, MAX_PHRASE_TOKENS + 2).or(word.is(NAME).then_some(governor)),
     }
 }
 
 /// Where the noun phrase starts that `tokens` end in.
-fn phrase_start(tokens: &[Token], longest: usize) -> Option<usize> {
-    let nearest = tokens.iter().rev().take(longest).position(|token| token.is(DETERMINER | MY))?;
+fn phrase_start(tokens: &[Token], max_tokens: usize) -> Option<usize> {
+    let nearest = tokens.iter().rev().take(max_tokens).position(|token| token.is(DETERMINER | MY))?;
     Some(tokens.len() - 1 - nearest)
 }
 
-/// Whether `tokens` end in "thinking about" or "speaking of", which bring a thing up and do not doubt it.
-fn muses(tokens: &[Token]) -> bool {
-    match tokens {
-        [.., verb, about] if verb.is(HEDGE) => about.is(PREPOSITION),
-        [.., last] => last.is(LEAD) && !last.is(WH),
-        [] => false,
-    }
-}
-
-/// "My Yamaha", "my flock of 12", "my trip last May": something of the user's that is named, measured or dated.
+/// Where the statement starts, if `at` opens a thing of the user's that is named or dated: "my Yamaha".
 fn belonging(clause: &[Token], at: usize) -> Option<usize> {
     let after = clause.get(at + 1..).filter(|_| clause[at].is(MY))?;
-    let phrase = &after[..after.iter().take(LONGEST_PHRASE).take_while(|token| token.pause == Pause::None).count()];
-    let (noun, rest) = phrase.split_at(phrase.iter().take_while(|token| !token.is(FORM)).count());
-    let counted = rest.first().is_some_and(|of| of.is(OF)) && rest.iter().take(3).any(|token| token.is(NUMBER));
+    let phrase = &after[..after.iter().take(MAX_PHRASE_TOKENS).take_while(|token| token.pause == Pause::None).count()];
+    let noun = &phrase[..phrase.iter().take_while(|token| !token.is(FUNCTION_WORD)).count()];
     let aside = &after[noun.len()..];
     let described = opens_relative(aside) && cues_of(aside).any(NAME | NUMBER | DATE) && !cues_of(aside).any(FUTURE);
-    let brought_up = muses(&clause[..at]) && cues_of(phrase).any(NAME | NUMBER);
-    (cues_of(noun).any(NAME | NUMBER | NEW) || cues_of(phrase).any(DATE) || counted || described || brought_up)
-        .then_some(at)
+    (cues_of(noun).any(NAME | NUMBER | NEW) || cues_of(phrase).any(DATE) || described).then_some(at)
 }

@@ -4,33 +4,35 @@ use std::ops::Range;
 
 use super::clause::{clauses, opens_question, opens_relative, trim, trim_start};
 use super::cue::*;
+use super::forget::Forget;
 use super::presupposed::{self, presupposed};
-use super::token::{Pause, TextSpan, Token, cues_of, tokens};
-use super::weigh::{Weight, matter, weigh};
-use super::{Forget, Reach, Refusal};
+use super::tagger::tokens;
+use super::token::{Pause, QuoteState, Token, content_words, cues_of};
+use super::verdict::{Reach, Refusal};
+use super::weigh::{Weight, weigh};
 use crate::text::sentences;
 
 /// A memory does not grow past this by taking in the clauses that follow it.
-const LONGEST_JOINED: usize = 320;
+const MAX_JOINED_BYTES: usize = 320;
 
-pub(super) enum Outcome {
+pub(super) enum ClauseOutcome {
     Keep(Weight),
     Forget(Forget),
     Refuse(Refusal),
 }
 
-/// Its ranges are bytes of the message.
+/// A clause that has been read. Its ranges are bytes of the message.
 pub(super) struct Clause {
     pub words: Range<usize>,
     /// The words without their filler.
     pub core: Range<usize>,
-    pub outcome: Outcome,
+    pub outcome: ClauseOutcome,
 }
 
 #[derive(Default)]
-pub(super) struct Reader<'t> {
+pub(super) struct MessageReader<'t> {
     text: &'t str,
-    quote: TextSpan,
+    quote: QuoteState,
     /// Set once the rest of the message is someone else's words, or make-believe.
     frame: Option<Refusal>,
     /// What an earlier clause of the sentence does to those after it: "if…", "she said…".
@@ -38,7 +40,7 @@ pub(super) struct Reader<'t> {
     pub found: Vec<Clause>,
 }
 
-impl<'t> Reader<'t> {
+impl<'t> MessageReader<'t> {
     pub(super) fn new(text: &'t str) -> Self {
         Self { text, ..Self::default() }
     }
@@ -55,7 +57,7 @@ impl<'t> Reader<'t> {
         let line = self.text[..at.start].rsplit('\n').next().unwrap_or_default();
         let cited = line.starts_with('>') || sentence.starts_with('>') || is_speaker_label(&tokens);
         if let Some(refusal) = self.frame.or(cited.then_some(Refusal::Quoted)) {
-            self.found.push(Clause { words: at.clone(), core: at, outcome: Outcome::Refuse(refusal) });
+            self.found.push(Clause { words: at.clone(), core: at, outcome: ClauseOutcome::Refuse(refusal) });
             return;
         }
         // The question mark belongs to the last clause, unless an earlier one is shaped like a question.
@@ -75,20 +77,16 @@ impl<'t> Reader<'t> {
             // "Forget that I live here and that I work there" goes on asking, and states nothing.
             let goes_on = number > 0
                 && opening.any(AND)
-                && matches!(self.found.last(), Some(Clause { outcome: Outcome::Forget(_), .. }));
+                && matches!(self.found.last(), Some(Clause { outcome: ClauseOutcome::Forget(_), .. }));
             let forget = Forget::read(core, sentence).or_else(|| goes_on.then(|| Forget::about(core, sentence))?);
             let forget = forget.filter(|_| self.frame.or(self.mood).is_none());
             self.frame = self.frame.or_else(|| frame_opened(core, after, sentence));
             let outcome = match (forget, self.frame.or(asks.then_some(Refusal::Question))) {
-                (Some(forget), _) => Outcome::Forget(forget),
-                (None, Some(refusal)) => Outcome::Refuse(refusal),
-                (None, None) => statement(core, opening, self.mood).map_or_else(Outcome::Refuse, Outcome::Keep),
-            };
-            let outcome = match outcome {
-                Outcome::Refuse(Refusal::NotAboutUser) if self.gives_own_figure(core, after) => {
-                    Outcome::Keep((Reach::Topical, presupposed::CONFIDENCE))
+                (Some(forget), _) => ClauseOutcome::Forget(forget),
+                (None, Some(refusal)) => ClauseOutcome::Refuse(refusal),
+                (None, None) => {
+                    weigh_in_context(core, opening, self.mood).map_or_else(ClauseOutcome::Refuse, ClauseOutcome::Keep)
                 }
-                outcome => outcome,
             };
             let own_words = self.frame.or(self.mood).is_none();
             self.mood = mood_after(&outcome, core).or(self.mood);
@@ -106,34 +104,23 @@ impl<'t> Reader<'t> {
             let words = at.start + start..at.start + start + words.len();
             self.push(Clause { words, core: span(core), outcome }, core, opening, number);
             if own_words {
-                self.salvage(|| presupposed(core).map(span));
+                self.keep_presupposed(|| presupposed(core).map(span));
             }
         }
     }
 
-    /// "The kibble is $50 a month" names no person, and still tells of the user's own affairs.
-    fn gives_own_figure(&self, core: &[Token], after: &[Token]) -> bool {
-        let cues = cues_of(core);
-        let definite = core.first().is_some_and(|first| first.is(DEFINITE));
-        let continues = self.found.last().is_some_and(|clause| matches!(clause.outcome, Outcome::Keep(_)));
-        let pays = cues.any(MONEY) && (cues.any(PERIOD | HABIT | PAST) || cues_of(after).any(I));
-        let has_unit = core.last().is_some_and(|last| !last.is(NUMBER)) && !cues.any(NAME);
-        let measures = continues && (cues.any(MONEY) || has_unit) && cues.any(BE | HAVE | PAST | MONEY | PERIOD);
-        definite && cues.any(NUMBER) && !cues.any(YOU | IF | FUTURE | QUOTED) && (pays || measures)
-    }
-
     /// Splits off what the clause just refused takes for granted. A clause that was barely kept gains by it instead.
-    fn salvage(&mut self, stated: impl FnOnce() -> Option<Range<usize>>) {
-        if let Some(Clause { outcome: Outcome::Keep((_, confidence)), .. }) = self.found.last_mut() {
+    fn keep_presupposed(&mut self, stated: impl FnOnce() -> Option<Range<usize>>) {
+        if let Some(Clause { outcome: ClauseOutcome::Keep((_, confidence)), .. }) = self.found.last_mut() {
             if *confidence < presupposed::CONFIDENCE && stated().is_some() {
                 *confidence = presupposed::CONFIDENCE;
             }
-        } else if let Some(Clause { outcome: Outcome::Refuse(refusal), words, .. }) = self.found.last_mut()
+        } else if let Some(Clause { outcome: ClauseOutcome::Refuse(refusal), words, .. }) = self.found.last_mut()
             && !matches!(refusal, Refusal::Secret | Refusal::Quoted)
             && let Some(stated) = stated()
         {
             words.end = words.start + without_separator(&self.text[words.start..stated.start]).len();
-            let outcome = Outcome::Keep((Reach::Topical, presupposed::CONFIDENCE));
+            let outcome = ClauseOutcome::Keep((Reach::Topical, presupposed::CONFIDENCE));
             self.found.push(Clause { words: stated.clone(), core: stated, outcome });
         }
     }
@@ -142,24 +129,24 @@ impl<'t> Reader<'t> {
     fn push(&mut self, clause: Clause, core: &[Token], opening: Cues, number: usize) {
         let cues = cues_of(core);
         if let Some(Clause { words, core: kept, outcome }) = self.found.last_mut()
-            && let Outcome::Keep((reach, confidence)) = outcome
+            && let ClauseOutcome::Keep((reach, confidence)) = outcome
         {
-            if number > 0 && matter(core) <= 1 && cues.any(HEDGE) && !opens_relative(core) {
-                *outcome = Outcome::Refuse(Refusal::Guess);
+            if number > 0 && content_words(core) <= 1 && cues.any(HEDGE) && !opens_relative(core) {
+                *outcome = ClauseOutcome::Refuse(Refusal::Guess);
                 words.end = clause.words.end;
                 return;
             }
             let points_back = core.first().is_some_and(|first| first.is(ANAPHOR)) || (number > 0 && cues.any(ANAPHOR));
             let adds = match clause.outcome {
-                Outcome::Keep(_) => points_back || (number > 0 && opening.any(BECAUSE)),
-                Outcome::Refuse(Refusal::NotAboutUser | Refusal::Vague) => {
+                ClauseOutcome::Keep(_) => points_back || (number > 0 && opening.any(BECAUSE)),
+                ClauseOutcome::Refuse(Refusal::NotAboutUser | Refusal::Vague) => {
                     (points_back || number > 0) && cues.any(NAME | NUMBER | DATE) && !cues.any(YOU)
                 }
                 _ => false,
             };
             let adjacent = !self.text[words.end..clause.words.start].contains('\n');
-            if adds && adjacent && clause.core.end - kept.start <= LONGEST_JOINED {
-                if let Outcome::Keep((other_reach, other_confidence)) = clause.outcome {
+            if adds && adjacent && clause.core.end - kept.start <= MAX_JOINED_BYTES {
+                if let ClauseOutcome::Keep((other_reach, other_confidence)) = clause.outcome {
                     (*reach, *confidence) = (other_reach.max(*reach), other_confidence.max(*confidence));
                 }
                 (words.end, kept.end) = (clause.words.end, clause.core.end);
@@ -170,16 +157,17 @@ impl<'t> Reader<'t> {
     }
 }
 
-fn mood_after(outcome: &Outcome, core: &[Token]) -> Option<Refusal> {
+/// What this clause makes of those that follow it in its sentence.
+fn mood_after(outcome: &ClauseOutcome, core: &[Token]) -> Option<Refusal> {
     match *outcome {
-        Outcome::Refuse(Refusal::Hypothetical) if cues_of(core).any(IF) => Some(Refusal::Hypothetical),
-        Outcome::Refuse(Refusal::Guess) if matter(core) <= 1 => Some(Refusal::Guess),
-        Outcome::Refuse(Refusal::Quoted) => Some(Refusal::Quoted),
+        ClauseOutcome::Refuse(Refusal::Hypothetical) if cues_of(core).any(IF) => Some(Refusal::Hypothetical),
+        ClauseOutcome::Refuse(Refusal::Guess) if content_words(core) <= 1 => Some(Refusal::Guess),
+        ClauseOutcome::Refuse(Refusal::Quoted) => Some(Refusal::Quoted),
         _ => None,
     }
 }
 
-fn statement(core: &[Token], opening: Cues, mood: Option<Refusal>) -> Result<Weight, Refusal> {
+fn weigh_in_context(core: &[Token], opening: Cues, mood: Option<Refusal>) -> Result<Weight, Refusal> {
     if cues_of(core).any(SECRET) {
         return Err(Refusal::Secret);
     }
@@ -191,7 +179,7 @@ fn statement(core: &[Token], opening: Cues, mood: Option<Refusal>) -> Result<Wei
         // Asked to remember it, the gate does not doubt that it matters.
         (Ok((reach, confidence)), _) if opening.any(REMEMBER) => Ok((reach, confidence.max(0.95))),
         (Err(Refusal::NotAboutUser | Refusal::Passing | Refusal::Intention), _)
-            if opening.any(REMEMBER) && !cues_of(core).any(NOW) && matter(core) > 1 =>
+            if opening.any(REMEMBER) && !cues_of(core).any(NOW) && content_words(core) > 1 =>
         {
             Ok((Reach::Topical, 0.9))
         }

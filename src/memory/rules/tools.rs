@@ -3,50 +3,35 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use super::{Candidate, Reach, Refusal, Verdict, covers, judge, screen};
+use super::forget::covers;
+use super::gate::{judge, screen};
+use super::verdict::{MemoryCandidate, Reach, Refusal, Verdict};
 use crate::config::MemoryPolicy;
 use crate::context::only_reads;
 use crate::domain::{Answer, Ending, History, MemoryKind, Message, Part, Role};
 use crate::text::{clip, sentences, terms};
 
 /// Longer text is left out, never clipped: half of a personal value would not be recognised.
-const LONGEST_PIECE: usize = 240;
+const MAX_PIECE_BYTES: usize = 240;
 /// How far back a turn is read.
 const MAX_MESSAGES: usize = 400;
 const MAX_PROCEDURES: usize = 2;
 const EPISODE_CONFIDENCE: f32 = 0.65;
 const PROCEDURE_CONFIDENCE: f32 = 0.7;
 /// Errors about how a tool was called. The same call would fail next time too, unlike a missing record or a red test.
-const MISUSE: &[&str] = &[
-    "command not found",
-    "not recognized",
-    "unrecognized",
-    "unknown option",
-    "unknown flag",
-    "unexpected argument",
-    "invalid option",
-    "invalid format",
-    "invalid value",
-    "must be",
-    "is required",
-    "permission denied",
-    "no module named",
-    "not supported",
-    "deprecated",
-    "orden no encontrada",
-    "no se reconoce",
-    "permiso denegado",
-    "debe ser",
-    "es obligatorio",
-];
+const MISUSE: &str = "command not found, not recognized, unrecognized, unknown option, unknown flag, \
+    unexpected argument, invalid option, invalid format, invalid value, must be, is required, permission denied, \
+    no module named, not supported, deprecated, orden no encontrada, no se reconoce, permiso denegado, debe ser, \
+    es obligatorio";
 
-struct Exchange<'h> {
+struct ToolExchange<'h> {
     name: Cow<'h, str>,
     call: &'h Part,
     result: &'h Part,
 }
 
-pub fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> Vec<Candidate> {
+/// The episode and the procedures of the turn that `reply` ends.
+pub fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> Vec<MemoryCandidate> {
     let after_tools = history.messages.last().is_some_and(|message| message.role == Role::Tool);
     if !after_tools || !reply.calls.is_empty() || reply.ending != Ending::Complete {
         return Vec::new();
@@ -59,19 +44,19 @@ pub fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> V
     let procedures = (0..exchanges.len()).filter_map(|at| procedure(&exchanges[at..])).take(MAX_PROCEDURES);
     let found = episode.into_iter().chain(procedures.map(|text| (text, MemoryKind::Procedural, PROCEDURE_CONFIDENCE)));
     found
-        .map(|(text, kind, confidence)| Candidate { text, kind, confidence, reach: Reach::Topical })
+        .map(|(text, kind, confidence)| MemoryCandidate { text, kind, confidence, reach: Reach::Topical })
         .filter(|new| policy.kinds.contains(&new.kind) && new.confidence >= policy.min_confidence)
         .filter(|new| screen(&new.text, policy).is_ok())
         .collect()
 }
 
-fn exchanges(turn: &[Message]) -> Vec<Exchange<'_>> {
+fn exchanges(turn: &[Message]) -> Vec<ToolExchange<'_>> {
     let (mut open, mut done) = (HashMap::new(), Vec::new());
     for part in turn.iter().flat_map(|message| &message.parts) {
         match part {
             Part::Call { id, name, .. } => drop(open.insert(id.decode(), (name.decode(), part))),
             Part::Result { id, .. } => {
-                done.extend(open.remove(&id.decode()).map(|(name, call)| Exchange { name, call, result: part }));
+                done.extend(open.remove(&id.decode()).map(|(name, call)| ToolExchange { name, call, result: part }));
             }
             _ => {}
         }
@@ -80,7 +65,7 @@ fn exchanges(turn: &[Message]) -> Vec<Exchange<'_>> {
 }
 
 /// A task that the user named in this turn, and that changed something or tried to.
-fn episode(opening: &Message, exchanges: &[Exchange<'_>], reply: &Answer, policy: &MemoryPolicy) -> Option<String> {
+fn episode(opening: &Message, exchanges: &[ToolExchange<'_>], reply: &Answer, policy: &MemoryPolicy) -> Option<String> {
     let last_change = exchanges
         .iter()
         .rfind(|exchange| !only_reads(&exchange.name, &exchange.call.text()))
@@ -89,28 +74,28 @@ fn episode(opening: &Message, exchanges: &[Exchange<'_>], reply: &Answer, policy
         let asks = |verdict: &Verdict| matches!(verdict, Verdict::Refuse(Refusal::Request | Refusal::Question));
         let mut requests =
             judge(&text, policy).into_iter().filter(|clause| asks(&clause.verdict)).map(|clause| clause.words);
-        requests.find(|words| words.len() <= LONGEST_PIECE && terms(words).len() >= 3).map(str::to_owned)
+        requests.find(|words| words.len() <= MAX_PIECE_BYTES && terms(words).len() >= 3).map(str::to_owned)
     })?;
     let said = sentences(&reply.text).take(3).map(|at| &reply.text[at]).find(|sentence| terms(sentence).len() >= 3);
     // A reply that opens with a question has not finished the task.
-    let said = said.filter(|sentence| sentence.len() <= LONGEST_PIECE && !sentence.ends_with(['?', ':']))?;
+    let said = said.filter(|sentence| sentence.len() <= MAX_PIECE_BYTES && !sentence.ends_with(['?', ':']))?;
     let outcome = if last_change.result.failed() { "failed" } else { "succeeded" };
     Some(format!("Asked: {task} The last action, {}, {outcome}. Reported: {said}", clip(&last_change.name, 64)))
 }
 
-/// The first of `exchanges` was refused for how it was made, and a variant of it soon worked.
-fn procedure(exchanges: &[Exchange<'_>]) -> Option<String> {
+/// A procedure, if the first of `exchanges` was refused for how it was made and a variant of it soon worked.
+fn procedure(exchanges: &[ToolExchange<'_>]) -> Option<String> {
     let (failed, later) = exchanges.split_first().filter(|(first, _)| first.result.failed())?;
     let (tried, output) = (failed.call.text(), failed.result.text());
     let is_misuse = |line: &&str| {
         let line = line.to_lowercase();
-        MISUSE.iter().any(|sign| line.contains(sign))
+        MISUSE.split(", ").any(|sign| line.contains(sign))
     };
-    let mut lines = output.lines().take(8).filter(|line| line.len() <= LONGEST_PIECE);
-    let error = lines.find(is_misuse).filter(|_| tried.len() <= LONGEST_PIECE)?;
+    let mut lines = output.lines().take(8).filter(|line| line.len() <= MAX_PIECE_BYTES);
+    let error = lines.find(is_misuse).filter(|_| tried.len() <= MAX_PIECE_BYTES)?;
     let retries = later.iter().take(3).filter(|retry| retry.name == failed.name && !retry.result.failed());
     let worked = retries.map(|retry| retry.call.text()).find(|arguments| {
-        *arguments != tried && arguments.len() <= LONGEST_PIECE && covers(&terms(arguments), &terms(&tried))
+        *arguments != tried && arguments.len() <= MAX_PIECE_BYTES && covers(&terms(arguments), &terms(&tried))
     })?;
     Some(format!("With the tool {}, {tried} failed ({}) and {worked} worked.", clip(&failed.name, 64), error.trim()))
 }

@@ -1,10 +1,8 @@
 //! What the gate can say of a clause.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-use super::Forget;
+use super::forget::Forget;
 use crate::domain::{MemoryKind, Topic};
 
 /// How widely a memory applies. All but [`Reach::Topical`] are *standing*: they hold whatever the topic.
@@ -25,7 +23,7 @@ pub enum Reach {
 
 /// A statement that may become a memory. Its text is not yet redacted.
 #[derive(Clone, PartialEq)]
-pub struct Candidate {
+pub struct MemoryCandidate {
     pub text: String,
     pub kind: MemoryKind,
     pub confidence: f32,
@@ -34,7 +32,7 @@ pub struct Candidate {
 
 #[derive(Clone, PartialEq)]
 pub enum Verdict {
-    Keep(Candidate),
+    Keep(MemoryCandidate),
     Forget(Forget),
     Refuse(Refusal),
 }
@@ -47,44 +45,34 @@ pub struct Judgement<'t> {
 }
 
 /// Why a clause is not remembered.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
+    #[error("it is small talk")]
     SmallTalk,
+    #[error("it is a question")]
     Question,
+    #[error("it is a one-off request")]
     Request,
+    #[error("it is a guess")]
     Guess,
+    #[error("it is hypothetical")]
     Hypothetical,
+    #[error("it is an intention with no date or name")]
     Intention,
+    #[error("it is quoted, reported or pasted text")]
     Quoted,
+    #[error("it is a passing state")]
     Passing,
+    #[error("it is not about the user")]
     NotAboutUser,
+    #[error("it says too little on its own")]
     Vague,
+    #[error("it holds a secret")]
     Secret,
+    #[error("memory.exclude_topics lists {}", format!("{:?}", .0).to_lowercase())]
     Excluded(Topic),
+    #[error("memory.kinds leaves out its kind")]
     KindOff,
+    #[error("its confidence is under memory.min_confidence")]
     LowConfidence,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::SmallTalk => "it is small talk",
-            Self::Question => "it is a question",
-            Self::Request => "it is a one-off request",
-            Self::Guess => "it is a guess",
-            Self::Hypothetical => "it is hypothetical",
-            Self::Intention => "it is an intention with no date or name",
-            Self::Quoted => "it is quoted, reported or pasted text",
-            Self::Passing => "it is a passing state",
-            Self::NotAboutUser => "it is not about the user",
-            Self::Vague => "it says too little on its own",
-            Self::Secret => "it holds a secret",
-            Self::Excluded(Topic::Health) => "memory.exclude_topics lists health",
-            Self::Excluded(Topic::Religion) => "memory.exclude_topics lists religion",
-            Self::Excluded(Topic::Politics) => "memory.exclude_topics lists politics",
-            Self::Excluded(Topic::Sexuality) => "memory.exclude_topics lists sexuality",
-            Self::KindOff => "memory.kinds leaves out its kind",
-            Self::LowConfidence => "its confidence is under memory.min_confidence",
-        })
-    }
 }

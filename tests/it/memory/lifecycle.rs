@@ -15,8 +15,8 @@ async fn a_value_is_stored_as_a_label_and_recalled_as_itself_by_its_user_alone()
     assert!(matches!(&rig.texts(&ana).await[..], [text] if text.starts_with("My email is <EMAIL_")));
     assert_eq!(rig.recalled(&ana, "Which email do you have?").await, ["My email is ana@example.com"]);
     let elsewhere = ScopeSet::new(rig.store.hasher(), TenantId([2; 16]), Some("ana"), None, None);
-    for other in [rig.user("bo"), rig.audience(None, None), elsewhere] {
-        assert!(rig.shelf(&other).await.is_empty());
+    for other in [rig.user("bo"), rig.scopes(None, None), elsewhere] {
+        assert!(rig.snapshot(&other).await.is_empty());
     }
 }
 
@@ -25,17 +25,17 @@ async fn a_change_supersedes_and_the_old_line_stays_readable() {
     let rig = Rig::start().await;
     let ana = rig.user("ana");
     rig.says(&ana, "I live in Cork.").await;
-    let (before, early) = (rig.shelf(&ana).await, rig.clock.now());
+    let (before, early) = (rig.snapshot(&ana).await, rig.clock.now());
     let old = before.recall("Where do I live?").relevant[0];
     rig.says(&ana, "Actually, I live in Derry now.").await;
     rig.said_at(&ana, "I live in Sligo.", early).await;
 
     assert_eq!(rig.recalled(&ana, "Where do I live?").await, ["I live in Derry now"]);
-    assert_eq!(rig.shelf(&ana).await.line(old), before.line(old));
+    assert_eq!(rig.snapshot(&ana).await.line(old), before.line(old));
     let all = rig.listed(&ana, Include::Superseded).await;
     assert_eq!((all.len(), all[1].superseded_by), (2, Some(all[0].id)));
     rig.clock.advance(Period::days(91));
-    assert_eq!(rig.shelf(&ana).await.line(old), None);
+    assert_eq!(rig.snapshot(&ana).await.line(old), None);
 }
 
 #[tokio::test]
@@ -77,20 +77,24 @@ async fn standing_memories_come_constraints_first_and_then_by_relevance() {
     for text in ["I'm allergic to sesame.", "I avoid night trains.", "I hate musicals.", "I own a kayak."] {
         rig.says(&ana, text).await;
     }
-    let shelf = rig.shelf(&ana).await;
-    let lines: Vec<_> =
-        shelf.recall("Find a train to Linz").standing.into_iter().map(|id| &shelf.line(id).unwrap()[13..]).collect();
+    let snapshot = rig.snapshot(&ana).await;
+    let lines: Vec<_> = snapshot
+        .recall("Find a train to Linz")
+        .standing
+        .into_iter()
+        .map(|id| &snapshot.line(id).unwrap()[13..])
+        .collect();
     assert_eq!(lines, ["I'm allergic to sesame", "I avoid night trains", "I hate musicals"]);
 }
 
 #[tokio::test]
 async fn forgetting_reaches_every_project_and_only_later_words_undo_it() {
     let rig = Rig::start().await;
-    let (ana, at_work) = (rig.user("ana"), rig.audience(Some("ana"), Some("work")));
+    let (ana, at_work) = (rig.user("ana"), rig.scopes(Some("ana"), Some("work")));
     rig.says(&at_work, "I own a kayak and I play the oboe.").await;
     let early = rig.clock.now();
     rig.says(&ana, "Forget that I own a kayak.").await;
-    for who in [&ana, &at_work, &rig.audience(Some("ana"), Some("club"))] {
+    for who in [&ana, &at_work, &rig.scopes(Some("ana"), Some("club"))] {
         rig.said_at(who, "I own a kayak.", early).await;
     }
     assert_eq!(rig.texts(&ana).await, ["I play the oboe"]);
@@ -119,7 +123,7 @@ async fn what_was_just_said_can_be_taken_back() {
 #[tokio::test]
 async fn a_change_within_a_project_holds_only_there() {
     let rig = Rig::start().await;
-    let (ana, at_work) = (rig.user("ana"), rig.audience(Some("ana"), Some("work")));
+    let (ana, at_work) = (rig.user("ana"), rig.scopes(Some("ana"), Some("work")));
     rig.says(&ana, "I prefer invoices as PDF.").await;
     rig.says(&at_work, "I prefer invoices as CSV.").await;
     assert_eq!(rig.recalled(&at_work, "invoices").await, ["I prefer invoices as CSV"]);
@@ -129,19 +133,19 @@ async fn a_change_within_a_project_holds_only_there() {
 #[tokio::test]
 async fn replicas_see_each_others_writes_and_erasures() {
     let rig = Rig::start().await;
-    let (ana, other, early) = (rig.audience(Some("ana"), Some("work")), rig.replica(), rig.clock.now());
+    let (ana, other, early) = (rig.scopes(Some("ana"), Some("work")), rig.replica(), rig.clock.now());
     let message = |text| json!([{"role": "user", "content": text}]);
     tokio::join!(
         rig.call(&rig.memories, &ana, message("I own a kayak."), "", early),
         rig.call(&other, &ana, message("I own a tandem."), "", early),
     );
     assert_eq!(rig.recalled(&ana, "kayak or tandem").await.len(), 2);
-    assert!(!rig.memories.cached_shelf(&ana).is_empty());
+    assert!(!rig.memories.cached_snapshot(&ana).is_empty());
 
     other.erase(TENANT, ana.user().unwrap()).await.unwrap();
     rig.said_at(&ana, "I teach Latin.", early).await;
-    for shelf in [other.cached_shelf(&ana), rig.shelf(&ana).await] {
-        assert!(shelf.is_empty() && shelf.erased_at().is_some());
+    for snapshot in [other.cached_snapshot(&ana), rig.snapshot(&ana).await] {
+        assert!(snapshot.is_empty() && snapshot.erased_at().is_some());
     }
     rig.says(&ana, "I play the oboe.").await;
     assert_eq!(rig.texts(&ana).await, ["I play the oboe"]);
@@ -150,7 +154,7 @@ async fn replicas_see_each_others_writes_and_erasures() {
 #[tokio::test]
 async fn with_no_user_or_with_memory_off_nothing_is_learned() {
     let mut rig = Rig::start().await;
-    rig.says(&rig.audience(None, Some("work")), "I own a kayak.").await;
+    rig.says(&rig.scopes(None, Some("work")), "I own a kayak.").await;
     rig.rules.memory.enabled = false;
     rig.says(&rig.user("ana"), "I own a kayak.").await;
     assert!(rig.store.tenants().await.unwrap().is_empty());
@@ -161,13 +165,13 @@ async fn callers_that_come_during_a_load_share_it() {
     let rig = Rig::start().await;
     let (ana, cold) = (rig.user("ana"), rig.replica());
     rig.says(&ana, "I own a kayak.").await;
-    let (one, other) = tokio::join!(cold.shelf(&ana, &rig.rules.memory), cold.shelf(&ana, &rig.rules.memory));
+    let (one, other) = tokio::join!(cold.snapshot(&ana, &rig.rules.memory), cold.snapshot(&ana, &rig.rules.memory));
     let (one, other) = (one.unwrap(), other.unwrap());
     let id = one.recall("kayak").relevant[0];
     assert!(std::ptr::eq(one.line(id).unwrap(), other.line(id).unwrap()));
 
     rig.says(&ana, "I teach Latin.").await;
-    let reloaded = cold.shelf(&ana, &rig.rules.memory).await.unwrap();
+    let reloaded = cold.snapshot(&ana, &rig.rules.memory).await.unwrap();
     assert_eq!(reloaded.recall("kayak or Latin").relevant.len(), 2);
     assert!(std::ptr::eq(one.line(id).unwrap(), reloaded.line(id).unwrap()), "an unchanged entry is built again");
 }

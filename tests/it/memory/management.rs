@@ -8,16 +8,16 @@ use super::rig::{Rig, TENANT};
 #[tokio::test]
 async fn shared_scopes_reach_those_who_are_in_them() {
     let rig = Rig::start().await;
-    let everyone = rig.audience(None, None);
-    assert!(rig.shelf(&everyone).await.is_empty());
+    let everyone = rig.scopes(None, None);
+    assert!(rig.snapshot(&everyone).await.is_empty());
     let holiday = rig.add(&everyone, "The office closes in August.").await;
-    rig.add(&rig.audience(None, Some("atlas")), "The office for Atlas is in Graz.").await;
+    rig.add(&rig.scopes(None, Some("atlas")), "The office for Atlas is in Graz.").await;
 
     assert_eq!(rig.recalled(&everyone, "office").await.len(), 1);
-    assert_eq!(rig.recalled(&rig.audience(Some("ana"), Some("atlas")), "office").await.len(), 2);
+    assert_eq!(rig.recalled(&rig.scopes(Some("ana"), Some("atlas")), "office").await.len(), 2);
     rig.replica().delete(TENANT, &rig.rules, holiday.id).await.unwrap();
     rig.clock.advance(Period::seconds(1));
-    assert!(rig.shelf(&everyone).await.is_empty());
+    assert!(rig.snapshot(&everyone).await.is_empty());
 }
 
 #[tokio::test]
@@ -67,7 +67,7 @@ async fn pages_cover_all_of_a_users_projects_and_search_ranks() {
     let rig = Rig::start().await;
     let ana = rig.user("ana");
     rig.says(&ana, "I own a kayak. I teach Latin.").await;
-    rig.says(&rig.audience(Some("ana"), Some("work")), "I manage the Graz warehouse.").await;
+    rig.says(&rig.scopes(Some("ana"), Some("work")), "I manage the Graz warehouse.").await;
 
     let page = |offset| rig.memories.list(&ana, Listing { include: Include::InForce, offset, limit: 2 });
     let (first, second) = (page(0).await.unwrap(), page(2).await.unwrap());
@@ -83,7 +83,7 @@ async fn an_export_imports_with_its_values_history_and_projects() {
     let (ana, copy) = (rig.user("ana"), rig.user("copy"));
     rig.says(&ana, "I live in Cork.").await;
     rig.says(&ana, "I live in Derry.").await;
-    rig.says(&rig.audience(Some("ana"), Some("work")), "My email is ana@example.com.").await;
+    rig.says(&rig.scopes(Some("ana"), Some("work")), "My email is ana@example.com.").await;
     let exported = serde_json::to_string(&rig.memories.export(&ana).await.unwrap()).unwrap();
     let mut memories: Vec<NewMemory> = serde_json::from_str(&exported).unwrap();
     memories.push(NewMemory::default());
@@ -92,7 +92,7 @@ async fn an_export_imports_with_its_values_history_and_projects() {
     assert_eq!((imported.added, imported.skipped[0].index), (3, 3));
     assert_eq!(rig.memories.import(&copy, &rig.rules, &memories).await.unwrap().already_there, 3);
     assert_eq!(rig.recalled(&copy, "live email").await, ["I live in Derry"]);
-    assert_eq!(rig.recalled(&rig.audience(Some("copy"), Some("work")), "email").await, ["My email is ana@example.com"]);
+    assert_eq!(rig.recalled(&rig.scopes(Some("copy"), Some("work")), "email").await, ["My email is ana@example.com"]);
 }
 
 #[test]

@@ -18,7 +18,7 @@ async fn a_model_adds_supersedes_and_deletes_only_its_own_users_memories() {
     let rig = Rig::start().await;
     let ana = rig.user("ana");
     rig.says(&ana, "I teach Latin. I own a kayak.").await;
-    let shared = rig.add(&rig.audience(None, None), "Latin classes are on Mondays.").await;
+    let shared = rig.add(&rig.scopes(None, None), "Latin classes are on Mondays.").await;
     let latin = rig.memories.related(&ana, "Latin", 5).await.unwrap();
     let kayak = rig.memories.related(&ana, "kayak", 5).await.unwrap();
     assert_eq!(latin.len(), 1);

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tersa::config::{Rules, StorePolicy};
 use tersa::domain::{Answer, Clock, Ending, Format, TenantId, Time};
-use tersa::memory::{Include, Lesson, Listing, Memories, MemorySnapshot, MemoryView, NewMemory, ScopeSet};
+use tersa::memory::{Include, LearningInput, Listing, Memories, MemorySnapshot, MemoryView, NewMemory, ScopeSet};
 use tersa::store::Store;
 
 pub(super) const TENANT: TenantId = TenantId([1; 16]);
@@ -30,12 +30,12 @@ impl Rig {
         Memories::new(self.store.clone(), self.clock.clone())
     }
 
-    pub(super) fn audience(&self, user: Option<&str>, project: Option<&str>) -> ScopeSet {
+    pub(super) fn scopes(&self, user: Option<&str>, project: Option<&str>) -> ScopeSet {
         ScopeSet::new(self.store.hasher(), TENANT, user, project, None)
     }
 
     pub(super) fn user(&self, name: &str) -> ScopeSet {
-        self.audience(Some(name), None)
+        self.scopes(Some(name), None)
     }
 
     pub(super) async fn says(&self, who: &ScopeSet, text: &str) {
@@ -50,7 +50,7 @@ impl Rig {
         let body = json!({"model": "m", "messages": messages}).to_string();
         let history = &tersa::wire::parse(Format::Chat, body.into()).unwrap().history;
         let reply = &Answer { text: reply.into(), ending: Ending::Complete, ..Answer::default() };
-        memories.learn(who, &self.rules, Lesson { history, reply, session: Some("s1"), began }).await.unwrap();
+        memories.learn(who, &self.rules, LearningInput { history, reply, session: Some("s1"), began }).await.unwrap();
     }
 
     pub(super) async fn add(&self, to: &ScopeSet, text: &str) -> MemoryView {
@@ -69,15 +69,15 @@ impl Rig {
         texts
     }
 
-    pub(super) async fn shelf(&self, who: &ScopeSet) -> MemorySnapshot {
-        self.memories.shelf(who, &self.rules.memory).await.unwrap()
+    pub(super) async fn snapshot(&self, who: &ScopeSet) -> MemorySnapshot {
+        self.memories.snapshot(who, &self.rules.memory).await.unwrap()
     }
 
     /// What matches the question, best first and without dates.
     pub(super) async fn recalled(&self, who: &ScopeSet, question: &str) -> Vec<String> {
-        let shelf = self.shelf(who).await;
-        let text = |id| shelf.line(id).unwrap().split_once("] ").unwrap().1.to_owned();
-        shelf.recall(question).relevant.into_iter().map(text).collect()
+        let snapshot = self.snapshot(who).await;
+        let text = |id| snapshot.line(id).unwrap().split_once("] ").unwrap().1.to_owned();
+        snapshot.recall(question).relevant.into_iter().map(text).collect()
     }
 
     pub(super) async fn vault(&self, who: &ScopeSet) -> Vec<String> {

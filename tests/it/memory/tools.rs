@@ -21,7 +21,7 @@ fn turn(task: &str, steps: &[(&str, &str)]) -> Value {
 async fn a_finished_task_leaves_an_episode_and_a_misuse_a_procedure_each_with_its_own_life() {
     let mut rig = Rig::start().await;
     rig.rules.memory.procedural_scope = ScopeKind::Project;
-    let ana = rig.audience(Some("ana"), Some("atlas"));
+    let ana = rig.scopes(Some("ana"), Some("atlas"));
     let steps = [
         ("python publish.py --site docs", "Error: python: command not found"),
         ("python3 publish.py --site docs", "ok"),
@@ -34,7 +34,7 @@ async fn a_finished_task_leaves_an_episode_and_a_misuse_a_procedure_each_with_it
     );
     rig.clock.advance(Period::days(31));
     assert!(rig.texts(&ana).await.is_empty());
-    let colleague = rig.audience(Some("bo"), Some("atlas"));
+    let colleague = rig.scopes(Some("bo"), Some("atlas"));
     assert!(matches!(&rig.recalled(&colleague, "publish").await[..], [procedure] if procedure.contains("python3")));
 }
 

@@ -7,7 +7,7 @@ use crate::store::{Owner, OwnerKind};
 
 /// One set of memories, with a key of its own.
 #[derive(Debug, Clone)]
-pub(super) struct Scope {
+pub(super) struct MemoryScope {
     pub kind: ScopeKind,
     pub owner: Owner,
 }
@@ -19,7 +19,7 @@ pub struct ScopeSet {
     pub(super) tenant: TenantId,
     pub(super) user: Option<OwnerId>,
     /// Never empty.
-    pub(super) scopes: Vec<Scope>,
+    pub(super) all: Vec<MemoryScope>,
 }
 
 impl ScopeSet {
@@ -31,7 +31,7 @@ impl ScopeSet {
         agent: Option<&str>,
     ) -> Self {
         let id = |purpose, name: &str| OwnerId(hasher.hash(purpose, &[&tenant.0, name.as_bytes()]));
-        let scope = |kind, id, name: &str, user| Scope {
+        let scope = |kind, id, name: &str, user| MemoryScope {
             kind,
             owner: Owner { id, kind: OwnerKind::Scope, name: name.into(), user },
         };
@@ -48,12 +48,12 @@ impl ScopeSet {
         });
         let scopes = [
             within_project,
-            user.map(|owner| Scope { kind: ScopeKind::User, owner }),
+            user.map(|owner| MemoryScope { kind: ScopeKind::User, owner }),
             project.map(|name| scope(ScopeKind::Project, id("project", name), name, None)),
             agent.map(|name| scope(ScopeKind::Agent, id("agent", name), name, None)),
             Some(scope(ScopeKind::Organisation, id("organisation", ""), "", None)),
         ];
-        Self { tenant, user: parent, scopes: scopes.into_iter().flatten().collect() }
+        Self { tenant, user: parent, all: scopes.into_iter().flatten().collect() }
     }
 
     pub fn tenant(&self) -> TenantId {
@@ -69,12 +69,12 @@ impl ScopeSet {
         self.narrowest().owner.id
     }
 
-    pub(super) fn narrowest(&self) -> &Scope {
-        &self.scopes[0]
+    pub(super) fn narrowest(&self) -> &MemoryScope {
+        &self.all[0]
     }
 
     /// The scopes that belong to the user alone.
-    pub(super) fn personal(&self) -> &[Scope] {
-        &self.scopes[..self.scopes.iter().take_while(|scope| scope.kind == ScopeKind::User).count()]
+    pub(super) fn personal(&self) -> &[MemoryScope] {
+        &self.all[..self.all.iter().take_while(|scope| scope.kind == ScopeKind::User).count()]
     }
 }

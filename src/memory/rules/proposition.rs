@@ -1,13 +1,13 @@
-//! How a new statement bears on an older one.
+//! What a statement says, and whether it repeats or replaces an older one.
 
-use super::clause::{Shape, trim};
+use super::clause::{ClauseParts, trim};
 use super::cue::*;
 use super::lexicon::{EMPLOYER, HOME, STREET};
-use super::token::{Pause, TextSpan, Token, cues_of, tokens};
-use super::weigh::{FORM, matter};
+use super::tagger::tokens;
+use super::token::{Pause, QuoteState, Token, content_words, cues_of};
 use crate::text::{Term, terms};
 
-const ATTITUDE: Cues = PREFER.with(LIKE).with(DISLIKE).with(WANT).with(THEIR_TASTE);
+const ATTITUDE: Cues = Cues::of(&[PREFER, LIKE, DISLIKE, WANT, THEIR_TASTE]);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Relation {
@@ -19,7 +19,7 @@ pub enum Relation {
 
 /// What a statement says, reduced to what comparing needs. Term lists are sorted.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Gist {
+pub struct Proposition {
     /// The "sister" of "my sister"; empty for the user.
     subject: Vec<Term>,
     topic: Vec<Term>,
@@ -27,8 +27,7 @@ pub struct Gist {
     rejected: Vec<Term>,
     /// What it gives up: "switched from npm", "sold my car".
     ended: Vec<Term>,
-    /// The question with one answer that it answers.
-    slot: Option<Slot>,
+    slot: Option<FactSlot>,
     /// The set of alternatives that it picks from, and its topic without the pick.
     choice: Option<(Facet, Vec<Term>)>,
     cues: Cues,
@@ -38,8 +37,9 @@ pub struct Gist {
     past: bool,
 }
 
+/// A question about the user that has one answer at a time.
 #[derive(Debug, Clone, PartialEq, Eq)]
-enum Slot {
+enum FactSlot {
     /// "Work in Acme" and "work in sales" can both hold, so a name only replaces a name.
     Named(Facet),
     Unnamed(Facet),
@@ -54,17 +54,16 @@ enum Slot {
     Count(Vec<Term>),
 }
 
-impl Gist {
+impl Proposition {
     pub fn of(text: &str) -> Self {
-        Self::read(&tokens(text, &mut TextSpan::Closed), text)
+        Self::read(&tokens(text, &mut QuoteState::Closed), text)
     }
 
     pub(super) fn read(all: &[Token], text: &str) -> Self {
         let clause = trim(all);
-
-        let shape = Shape::of(clause);
-        let owned = shape.as_ref().map_or(&[][..], |shape| shape.owned);
-        let head = shape.as_ref().map_or(clause.len().min(2), |shape| clause.len() - shape.rest.len());
+        let parts = ClauseParts::of(clause);
+        let owned = parts.as_ref().map_or(&[][..], |parts| parts.owned);
+        let head = parts.as_ref().map_or(clause.len().min(2), |parts| clause.len() - parts.rest.len());
         let verb = cues_of(&clause[..head]);
         // "I prefer tea to coffee", but not "I prefer to go to the coast".
         let compares = if verb.any(PREFER) && clause.get(head).is_some_and(|next| !next.is(TO)) {
@@ -78,7 +77,7 @@ impl Gist {
             token.is(compares) || (*at >= head && token.is(NOT) && !token.is(ALWAYS) && token.pause == Pause::Comma)
         };
         let (chosen, rejected) = clause.split_at((0..clause.len()).find(turns_down).unwrap_or(clause.len()));
-        let attitude = verb.any(ATTITUDE) || (shape.is_none() && cues_of(clause).any(COMMAND | ATTITUDE));
+        let attitude = verb.any(ATTITUDE) || (parts.is_none() && cues_of(clause).any(COMMAND | ATTITUDE));
         // One can like both French and Italian films, but not be answered in both.
         let picks = verb.any(ALWAYS) || (attitude && (!verb.any(LIKE) || cues_of(clause).any(OUTPUT)));
         let choice = chosen.iter().find_map(|token| token.facet.filter(|facet| matches!(facet, Facet::Choice(_))));
@@ -104,31 +103,32 @@ impl Gist {
     }
 
     /// Whether this names the question that `other` answers, as "where I live" does for "I moved to Graz".
-    pub fn names(&self, other: &Gist) -> bool {
-        let at_home = matches!(other.slot, Some(Slot::Named(HOME | STREET) | Slot::Unnamed(HOME | STREET)));
+    pub fn names(&self, other: &Proposition) -> bool {
+        let at_home = matches!(other.slot, Some(FactSlot::Named(HOME | STREET) | FactSlot::Unnamed(HOME | STREET)));
         at_home && self.topic.len() == 1 && self.cues.any(DWELLING)
     }
 
     /// How this statement bears on an `older` one.
-    pub fn relation(&self, older: &Gist) -> Relation {
+    pub fn relation(&self, older: &Proposition) -> Relation {
         if self.subject != older.subject || self.topic.is_empty() {
             return Relation::Independent;
         }
         let alike = self.attitude == older.attitude && self.past == older.past;
         let same_topic = self.topic == older.topic;
         let changes = self.cues.any(CHANGE);
-        let same_slot = self.slot.as_ref().is_some_and(|slot| changes || !matches!(slot, Slot::Loose(_) | Slot::Age))
-            && self.slot == older.slot;
+        let same_slot =
+            self.slot.as_ref().is_some_and(|slot| changes || !matches!(slot, FactSlot::Loose(_) | FactSlot::Age))
+                && self.slot == older.slot;
         if self.ends(older) {
             return Relation::Replaces;
         }
         if self.negative != older.negative {
             // Taking back one item of a list must not lose the others.
-            let withdraws = changes && within(&self.topic, &older.topic) && !older.cues.any(AND);
+            let withdraws = changes && is_subset(&self.topic, &older.topic) && !older.cues.any(AND);
             return if (alike && same_topic) || withdraws { Relation::Replaces } else { Relation::Independent };
         }
-        if (alike && same_topic && within(&self.rejected, &older.rejected))
-            || (same_slot && within(&self.topic, &older.topic))
+        if (alike && same_topic && is_subset(&self.rejected, &older.rejected))
+            || (same_slot && is_subset(&self.topic, &older.topic))
         {
             return Relation::Same;
         }
@@ -137,7 +137,7 @@ impl Gist {
         }
         let same_choice = match (&self.choice, &older.choice) {
             (Some((set, rest)), Some((older_set, older_rest))) => {
-                set == older_set && (rest == older_rest || (changes && within(rest, older_rest)))
+                set == older_set && (rest == older_rest || (changes && is_subset(rest, older_rest)))
             }
             _ => false,
         };
@@ -146,7 +146,7 @@ impl Gist {
             && older.topic.iter().all(|term| self.rejected.contains(term) || self.topic.contains(term));
         let shared = self.topic.iter().filter(|term| older.topic.contains(term)).count();
         // Allergies and belongings add up, and what happened stays so, whatever "now" says.
-        let adds_up = self.past || self.cues.any(LIMIT) || (self.cues.any(HAVE) && !self.attitude);
+        let adds_up = self.past || self.cues.any(CONSTRAINT) || (self.cues.any(HAVE) && !self.attitude);
         let revises = changes
             && alike
             && !adds_up
@@ -160,12 +160,12 @@ impl Gist {
     }
 
     /// Whether this gives up the one thing that `older` says the user has, uses or works at.
-    fn ends(&self, older: &Gist) -> bool {
+    fn ends(&self, older: &Proposition) -> bool {
         let holds = older.cues.any(HAVE | LASTING) && older.ended.is_empty() && !(older.past || older.negative);
         let says_no_more = older.topic.len() <= self.ended.len() + 1 && !older.cues.any(AND | NUMBER);
         // One leaves a town for a weekend, and an employer for good.
-        let for_good = !self.cues.any(LEAVES) || older.slot == Some(Slot::Named(EMPLOYER));
-        let names_it = !self.ended.is_empty() && within(&self.ended, &older.topic);
+        let for_good = !self.cues.any(LEAVES) || older.slot == Some(FactSlot::Named(EMPLOYER));
+        let names_it = !self.ended.is_empty() && is_subset(&self.ended, &older.topic);
         names_it && holds && says_no_more && for_good && !self.negative
     }
 }
@@ -174,7 +174,7 @@ impl Gist {
 fn ended(rest: &[Token], verb: Cues) -> &[Token] {
     let start = match rest.iter().position(|token| token.is(FROM)) {
         _ if verb.any(FUTURE | PLAN) => return &[],
-        _ if verb.any(PARTS | LEAVES) && rest.first().is_some_and(|first| first.is(MY | DEFINITE | NAME)) => 0,
+        _ if verb.any(DISPOSES | LEAVES) && rest.first().is_some_and(|first| first.is(MY | DEFINITE | NAME)) => 0,
         Some(from) if verb.any(CHANGE) && cues_of(rest).any(TO) && !verb.any(ADVERB) => from + 1,
         _ => return &[],
     };
@@ -182,12 +182,12 @@ fn ended(rest: &[Token], verb: Cues) -> &[Token] {
     &object[..object.iter().take_while(|token| !token.is(PREPOSITION | DATE | NOW | AND)).count()]
 }
 
-fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Slot> {
+fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<FactSlot> {
     let verb = cues_of(&clause[..head]);
     // Typed without capitals, a name looks like any other word.
     let uncased = !text.contains(char::is_uppercase);
     if !owned.is_empty() {
-        let is_attribute = owned.last().is_some_and(|noun| noun.is(SINGLE)) || cues_of(owned).any(PREFER);
+        let is_attribute = owned.last().is_some_and(|noun| noun.is(SINGLE_VALUED)) || cues_of(owned).any(PREFER);
         let value = cues_of(clause.get(head.checked_sub(1)?..)?);
         let kind = match () {
             () if cues_of(owned).any(PREFER) => PREFER,
@@ -195,8 +195,8 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Sl
             () if value.any(NAME) || uncased => NAME,
             () => Cues::default(),
         };
-        let is_age = clause[head - 1].is(NUMBER) && matter(&clause[head..]) <= 2 && !value.any(MONEY);
-        let slot = if is_attribute { Some(Slot::Attribute(kind)) } else { is_age.then_some(Slot::Age) };
+        let is_age = clause[head - 1].is(NUMBER) && content_words(&clause[head..]) <= 2 && !value.any(MONEY);
+        let slot = if is_attribute { Some(FactSlot::Attribute(kind)) } else { is_age.then_some(FactSlot::Age) };
         return slot.filter(|_| verb.any(BE) && !verb.any(PAST));
     }
     if let Some(at) = clause.iter().take(head + 1).position(|token| matches!(token.facet, Some(Facet::Slot(_)))) {
@@ -205,31 +205,33 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Sl
         let dated = clause[at + 2..]
             .windows(2)
             .any(|pair| pair[0].is(PREPOSITION) && pair[1].is(NUMBER) && pair[1].at.len() == 4);
-        let bygone = dated || (verb.any(PAST) && !verb.any(HAVE));
+        let is_past = dated || (verb.any(PAST) && !verb.any(HAVE));
         let stands_alone =
             value.cues.is_empty() && clause.get(at + 2).is_none_or(|next| next.is(ADVERB | CHANGE | DATE));
         let slot = match facet {
-            _ if value.is(NAME) => Slot::Named(facet),
-            HOME if uncased && stands_alone => Slot::Named(facet),
-            EMPLOYER if !value.is(DETERMINER) => Slot::Loose(facet),
-            _ => Slot::Unnamed(facet),
+            _ if value.is(NAME) => FactSlot::Named(facet),
+            HOME if uncased && stands_alone => FactSlot::Named(facet),
+            EMPLOYER if !value.is(DETERMINER) => FactSlot::Loose(facet),
+            _ => FactSlot::Unnamed(facet),
         };
         let describes = value.is(DETERMINER) && facet == HOME;
         // A job at weekends, or a house for the summers, is a second one.
         let part_time = cues_of(&clause[at + 1..]).any(HABIT) && !cues_of(clause).any(CHANGE);
-        return (!bygone && !describes && !part_time).then_some(slot);
+        return (!is_past && !describes && !part_time).then_some(slot);
     }
     if verb.any(MARITAL) && verb.any(BE) && !verb.any(PAST) {
-        return Some(Slot::Marital);
+        return Some(FactSlot::Marital);
     }
     let counts = verb.any(HAVE | BE) && !verb.any(PAST) && clause.get(head.checked_sub(1)?)?.is(NUMBER);
-    counts.then(|| Slot::Count(topic(clause.iter().filter(|token| !token.is(NUMBER)), text)))
+    counts.then(|| FactSlot::Count(topic(clause.iter().filter(|token| !token.is(NUMBER)), text)))
 }
 
 /// The sorted terms of the tokens that say what a statement is about.
 fn topic<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {
     let says = |token: &&Token| {
-        token.is(LIMIT | SINGLE) || token.facet.is_some() || !token.is(FORM | ATTITUDE | CHANGE | ALWAYS | RATHER_THAN)
+        token.is(CONSTRAINT | SINGLE_VALUED)
+            || token.facet.is_some()
+            || !token.is(FUNCTION_WORD | ATTITUDE | CHANGE | ALWAYS | RATHER_THAN)
     };
     let words: Vec<&str> = tokens.filter(says).map(|token| &text[token.at.clone()]).collect();
     let mut found = terms(&words.join(" "));
@@ -238,6 +240,6 @@ fn topic<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {
     found
 }
 
-fn within(part: &[Term], whole: &[Term]) -> bool {
+fn is_subset(part: &[Term], whole: &[Term]) -> bool {
     part.iter().all(|term| whole.contains(term))
 }

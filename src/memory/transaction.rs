@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::audience::Scope;
-use super::index::{Entry, Index, on_one_line};
-use super::record::{Memory, MemoryAuthor, Source, Tombstone, marks, time_to_live};
-use super::rules::{Gist, Reach, Relation, covers};
+use super::index::{IndexedMemory, ScopeIndex, on_one_line};
+use super::record::{Memory, MemoryAuthor, MemorySource, time_to_live};
+use super::rules::{Proposition, Reach, Relation, covers};
+use super::scope::MemoryScope;
 use super::statement::Statement;
+use super::tombstone::{Marker, StemmerVersion, Tombstone};
 use crate::config::Rules;
 use crate::domain::{MemoryKind, Period, RecordId, Time};
 use crate::privacy::{Hasher, Redactor, VaultEntry, resolve};
@@ -15,29 +16,30 @@ use crate::store::{Batch, vault_id};
 use crate::text::{Term, terms};
 
 /// Longer than a conversation that still holds the forgotten words is likely to go on.
-const TOMBSTONE_LIFE: Period = Period::days(90);
+const TOMBSTONE_TTL: Period = Period::days(90);
 /// After "forget everything" a model may add nothing for this long, since what it reads may be older.
-const SILENCE: Period = Period::days(1);
+const FORGET_ALL_TTL: Period = Period::days(1);
 const CONFIRMATION_GAIN: f32 = 0.05;
 
+/// Changes to a copy of one scope's index, which are committed together.
 pub(super) struct ScopeTransaction<'a> {
-    scope: &'a Scope,
+    scope: &'a MemoryScope,
     rules: &'a Rules,
     hasher: &'a Hasher,
     /// When the words were said.
     began: Time,
     now: Time,
-    pub index: Index,
+    pub index: ScopeIndex,
     /// The memories and tombstones that were put or removed.
     touched: BTreeSet<RecordId>,
-    /// The labels in them.
+    /// The labels in the touched memories.
     labels: BTreeSet<String>,
 }
 
 impl<'a> ScopeTransaction<'a> {
     pub(super) fn new(
-        scope: &'a Scope,
-        index: Index,
+        scope: &'a MemoryScope,
+        index: ScopeIndex,
         rules: &'a Rules,
         hasher: &'a Hasher,
         began: Time,
@@ -47,20 +49,20 @@ impl<'a> ScopeTransaction<'a> {
     }
 
     /// Confirms, supersedes or adds. Returns the memory that now says it, or none if later words overrule it.
-    /// `wider` is the user's own scope, where this one is the user within a project.
-    pub(super) fn consolidate(&mut self, statement: &Statement, wider: Option<&Index>) -> Option<RecordId> {
-        if self.is_forgotten(statement, wider) {
+    /// `user_index` is the user's own scope, where this one is the user within a project.
+    pub(super) fn consolidate(&mut self, statement: &Statement, user_index: Option<&ScopeIndex>) -> Option<RecordId> {
+        if self.is_forgotten(statement, user_index) {
             return None;
         }
         // Words such as "actually" are trimmed from the text, and still say that it is a correction.
         let spoken = statement.words.as_ref().filter(|_| statement.by == MemoryAuthor::Rule);
-        let gist = Gist::of(spoken.unwrap_or(&statement.text));
+        let proposition = Proposition::of(spoken.unwrap_or(&statement.text));
         let text = on_one_line(&statement.text);
-        let related = |index: &Index, wanted: Relation| -> Vec<Arc<Entry>> {
-            let relates = |entry: &&Arc<Entry>| match statement.kind {
+        let related = |index: &ScopeIndex, wanted: Relation| -> Vec<Arc<IndexedMemory>> {
+            let relates = |entry: &&Arc<IndexedMemory>| match statement.kind {
                 _ if entry.memory.kind != statement.kind => false,
                 _ if entry.text() == text => wanted == Relation::Same,
-                MemoryKind::Semantic => gist.relation(entry.gist()) == wanted,
+                MemoryKind::Semantic => proposition.relation(entry.proposition()) == wanted,
                 _ => false,
             };
             index.in_force(self.now).filter(relates).cloned().collect()
@@ -70,7 +72,7 @@ impl<'a> ScopeTransaction<'a> {
             return None;
         }
         let shadows =
-            wider.iter().flat_map(|index| [Relation::Replaces, Relation::Same].map(|how| related(index, how)));
+            user_index.iter().flat_map(|index| [Relation::Replaces, Relation::Same].map(|how| related(index, how)));
         let shadows = shadows.flatten().map(|entry| entry.id).collect();
         let id = match related(&self.index, Relation::Same).first() {
             Some(same) => self.confirm(same.id)?,
@@ -83,26 +85,22 @@ impl<'a> ScopeTransaction<'a> {
         Some(id)
     }
 
-    /// A rule or the API says when its words were said. A model may have read them anywhere in the conversation.
-    fn is_forgotten(&self, statement: &Statement, wider: Option<&Index>) -> bool {
-        let bars = |stone: &&Tombstone| {
-            stone.expires > self.now && (stone.at > self.began || statement.by == MemoryAuthor::Model)
+    fn is_forgotten(&self, statement: &Statement, user_index: Option<&ScopeIndex>) -> bool {
+        // A rule or the API says when its words were said. A model may have read them anywhere in the conversation.
+        let applies = |tombstone: &&Tombstone| {
+            tombstone.expires > self.now && (tombstone.at > self.began || statement.by == MemoryAuthor::Model)
         };
-        let mut stones =
-            [&self.index].into_iter().chain(wider).flat_map(|index| index.tombstones.values()).filter(bars).peekable();
-        stones.peek().is_some() && {
-            let said: Vec<_> =
-                [&statement.text].into_iter().chain(&statement.words).flat_map(|text| terms(text)).collect();
-            let marks = self.marks(&said);
-            stones.any(|stone| stone.covers(&marks))
-        }
+        let tombstones = [&self.index].into_iter().chain(user_index).flat_map(|index| index.tombstones.values());
+        let said = format!("{}\n{}", statement.text, statement.words.as_deref().unwrap_or_default());
+        self.marker().is_forgotten(&said, tombstones.filter(applies))
     }
 
     /// Whether a memory, in force or since replaced, already came from the same words.
     pub(super) fn is_known(&self, statement: &Statement) -> bool {
         let said = terms(&statement.text);
         let words = statement.words.as_deref().map(terms).unwrap_or_default();
-        let repeats = |entry: &Arc<Entry>| covers(&words, &entry.terms) && covers(&said, entry.gist().topic());
+        let repeats =
+            |entry: &Arc<IndexedMemory>| covers(&words, &entry.terms) && covers(&said, entry.proposition().topic());
         self.index.entries.values().any(|entry| entry.memory.expires > self.now && repeats(entry))
     }
 
@@ -118,7 +116,7 @@ impl<'a> ScopeTransaction<'a> {
             scope: self.scope.kind,
             reach: statement.reach,
             confidence: statement.confidence,
-            source: Source { by: statement.by, session: statement.session.clone(), words },
+            source: MemorySource { by: statement.by, session: statement.session.clone(), words },
             valid_from: self.began,
             last_confirmed: self.began,
             expires: self.began + time_to_live(statement.kind, &self.rules.memory),
@@ -150,7 +148,7 @@ impl<'a> ScopeTransaction<'a> {
         self.put(id, memory);
     }
 
-    pub(super) fn in_force(&self, id: RecordId) -> Option<&Arc<Entry>> {
+    pub(super) fn in_force(&self, id: RecordId) -> Option<&Arc<IndexedMemory>> {
         self.index.entries.get(&id).filter(|entry| entry.in_force(self.now))
     }
 
@@ -160,46 +158,50 @@ impl<'a> ScopeTransaction<'a> {
     }
 
     /// Deletes whatever says `wanted`, and bars it even if nothing does yet.
-    pub(super) fn forget(&mut self, wanted: &Gist) {
-        let says = |entry: &&Arc<Entry>| covers(&entry.terms, wanted.topic()) || wanted.names(entry.gist());
+    pub(super) fn forget(&mut self, wanted: &Proposition) {
+        let says =
+            |entry: &&Arc<IndexedMemory>| covers(&entry.terms, wanted.topic()) || wanted.names(entry.proposition());
         self.delete(self.index.entries.values().filter(says).map(|entry| entry.id).collect());
-        self.bury(wanted.topic());
+        self.add_tombstone(wanted.topic());
     }
 
     pub(super) fn forget_everything(&mut self) {
         self.delete(self.index.entries.keys().copied().collect());
-        self.put_tombstone(Vec::new(), SILENCE);
+        self.put_tombstone(Vec::new(), FORGET_ALL_TTL);
     }
 
     /// Deletes memories together with all that they superseded.
     pub(super) fn delete(&mut self, mut ids: Vec<RecordId>) {
         let mut earlier = BTreeMap::<_, Vec<_>>::new();
         for entry in self.index.entries.values() {
-            entry.memory.superseded_by.inspect(|&later| earlier.entry(later).or_default().push(entry.id));
+            if let Some(later) = entry.memory.superseded_by {
+                earlier.entry(later).or_default().push(entry.id);
+            }
         }
         while let Some(id) = ids.pop() {
             if let Some(entry) = self.remove(id) {
-                self.bury(entry.gist().topic());
+                self.add_tombstone(entry.proposition().topic());
                 ids.extend(earlier.remove(&id).unwrap_or_default());
             }
         }
     }
 
-    fn bury(&mut self, topic: &[Term]) {
+    fn add_tombstone(&mut self, topic: &[Term]) {
         if !topic.is_empty() {
-            self.put_tombstone(self.marks(topic), TOMBSTONE_LIFE);
+            self.put_tombstone(self.marker().marks(topic), TOMBSTONE_TTL);
         }
     }
 
-    fn put_tombstone(&mut self, marks: Vec<Term>, life: Period) {
+    fn put_tombstone(&mut self, marks: Vec<Term>, ttl: Period) {
         let id = self.new_id();
-        self.index.tombstones.insert(id, Tombstone { marks, at: self.began, expires: self.now + life });
+        let tombstone = Tombstone { marks, stemmer: StemmerVersion::Snowball, at: self.began, expires: self.now + ttl };
+        self.index.tombstones.insert(id, tombstone);
         self.touched.insert(id);
     }
 
-    /// The same in all of a user's scopes, so that a tombstone in the widest holds in each project.
-    fn marks(&self, terms: &[Term]) -> Vec<Term> {
-        marks(self.hasher, self.scope.owner.user.unwrap_or(self.scope.owner.id), terms)
+    /// Marks are the same in all of a user's scopes, so that a tombstone in the widest holds in each project.
+    fn marker(&self) -> Marker<'_> {
+        Marker { hasher: self.hasher, owner: self.scope.owner.user.unwrap_or(self.scope.owner.id) }
     }
 
     fn new_id(&self) -> RecordId {
@@ -210,11 +212,11 @@ impl<'a> ScopeTransaction<'a> {
 
     fn put(&mut self, id: RecordId, memory: Memory) {
         self.labels.extend(memory.labels().map(str::to_owned));
-        self.index.entries.insert(id, Arc::new(Entry::new(id, memory, &self.index.vault)));
+        self.index.entries.insert(id, Arc::new(IndexedMemory::new(id, memory, &self.index.vault)));
         self.touched.insert(id);
     }
 
-    fn remove(&mut self, id: RecordId) -> Option<Arc<Entry>> {
+    fn remove(&mut self, id: RecordId) -> Option<Arc<IndexedMemory>> {
         let entry = self.index.entries.remove(&id)?;
         self.labels.extend(entry.memory.labels().map(str::to_owned));
         self.touched.insert(id);
@@ -227,37 +229,40 @@ impl<'a> ScopeTransaction<'a> {
 
     /// Keeps the scope within its size. What is in force, its history and the tombstones each have that limit.
     pub(super) fn evict(&mut self) {
-        let (now, most) = (self.now, self.rules.memory.max_per_scope);
+        let (now, max) = (self.now, self.rules.memory.max_per_scope);
         // The store drops these by itself.
         self.index.entries.retain(|_, entry| entry.memory.expires > now);
-        self.index.tombstones.retain(|_, stone| stone.expires > now);
-        let worth = |entry: &Arc<Entry>| {
+        self.index.tombstones.retain(|_, tombstone| tombstone.expires > now);
+        let priority = |entry: &Arc<IndexedMemory>| {
             let memory = &entry.memory;
             let chosen =
                 matches!(memory.source.by, MemoryAuthor::Api | MemoryAuthor::Import) || memory.reach > Reach::Topical;
             ((memory.reach == Reach::Constraint, chosen, memory.expires), entry.id)
         };
         let history = self.index.entries.values().filter(|entry| !entry.in_force(now));
-        for id in [least(self.index.in_force(now).map(worth), most), least(history.map(worth), most)].concat() {
+        for id in
+            [ids_over_limit(self.index.in_force(now).map(priority), max), ids_over_limit(history.map(priority), max)]
+                .concat()
+        {
             self.remove(id);
         }
-        for id in least(self.index.tombstones.iter().map(|(&id, stone)| (stone.at, id)), most) {
+        for id in ids_over_limit(self.index.tombstones.iter().map(|(&id, tombstone)| (tombstone.at, id)), max) {
             self.index.tombstones.remove(&id);
             self.touched.insert(id);
         }
     }
 
     /// What to write, and the index as it will then stand.
-    pub(super) fn finish(mut self) -> (Batch, Index) {
+    pub(super) fn finish(mut self) -> (Batch, ScopeIndex) {
         let expiries = self.index.entries.values().map(|entry| entry.memory.expires);
-        let last = expiries.chain(self.index.tombstones.values().map(|stone| stone.expires)).max();
+        let last = expiries.chain(self.index.tombstones.values().map(|tombstone| tombstone.expires)).max();
         let mut batch =
-            Batch::new(self.scope.owner.clone(), self.began, last.unwrap_or_default().max(self.now + SILENCE));
+            Batch::new(self.scope.owner.clone(), self.began, last.unwrap_or_default().max(self.now + FORGET_ALL_TTL));
         for &id in &self.touched {
-            if let Some(Entry { memory, .. }) = self.index.entries.get(&id).map(Arc::as_ref) {
+            if let Some(IndexedMemory { memory, .. }) = self.index.entries.get(&id).map(Arc::as_ref) {
                 batch.put(id, memory.clone(), Some(memory.expires));
-            } else if let Some(stone) = self.index.tombstones.get(&id) {
-                batch.put(id, stone.clone(), Some(stone.expires));
+            } else if let Some(tombstone) = self.index.tombstones.get(&id) {
+                batch.put(id, tombstone.clone(), Some(tombstone.expires));
             } else {
                 batch.delete(id);
             }
@@ -285,10 +290,10 @@ impl<'a> ScopeTransaction<'a> {
     }
 }
 
-/// The ids of all but the `most` greatest.
-fn least<K: Ord>(ranked: impl Iterator<Item = (K, RecordId)>, most: usize) -> Vec<RecordId> {
+/// The ids of all but the `max` greatest.
+fn ids_over_limit<K: Ord>(ranked: impl Iterator<Item = (K, RecordId)>, max: usize) -> Vec<RecordId> {
     let mut ranked: Vec<_> = ranked.collect();
-    let excess = ranked.len().saturating_sub(most);
+    let excess = ranked.len().saturating_sub(max);
     if excess > 0 {
         ranked.select_nth_unstable(excess - 1);
     }
