@@ -11,8 +11,8 @@ use xxhash_rust::xxh3::xxh3_64;
 /// The hash of a stem. Tombstones store keyed hashes of these, so a change of stems needs a new version there.
 pub type Term = u32;
 
-/// Cutting joins derived words, such as "diabetic" and "diabetes", and is all the stemming that other languages get.
-const MAX_STEM_CHARS: usize = 6;
+/// A word in another alphabet is cut to this length, since neither stemmer knows its endings.
+const MAX_FOREIGN_STEM_CHARS: usize = 6;
 const MIN_SPANISH_STEM_BYTES: usize = 5;
 const CACHE_SLOTS: usize = 1 << 15;
 
@@ -43,12 +43,14 @@ pub(super) fn term_of(word: &str) -> Term {
 
 /// Runs the English stemmer, and the Spanish one on what it leaves.
 fn stem(word: &str) -> String {
+    if !word.is_ascii() {
+        return word.chars().take(MAX_FOREIGN_STEM_CHARS).collect();
+    }
     let english = Stemmer::create(Algorithm::English).stem(word);
     let spanish = Stemmer::create(Algorithm::Spanish).stem(&english);
     // Spanish drops a last "i" only if it has its accent, which is gone by now.
     let spanish = spanish.strip_suffix('i').filter(|rest| rest.len() >= MIN_SPANISH_STEM_BYTES).unwrap_or(&spanish);
     // Short English words often end like Spanish verbs, and "career" must not become "car".
     let is_spanish = spanish.len() >= MIN_SPANISH_STEM_BYTES || english.ends_with(['a', 'e', 'o']);
-    let stem = if is_spanish { spanish } else { &english };
-    stem.chars().take(MAX_STEM_CHARS).collect()
+    if is_spanish { spanish.to_owned() } else { english.to_string() }
 }

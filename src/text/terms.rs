@@ -70,8 +70,8 @@ mod tests {
     }
 
     #[test]
-    fn an_english_word_that_ends_like_a_spanish_verb_stays_itself() {
-        for pair in ["career car", "salad sale", "database date"] {
+    fn words_that_only_start_alike_give_different_terms() {
+        for pair in ["career car", "salad sale", "database date", "internet internship"] {
             assert!(matches!(terms(pair)[..], [a, b] if a != b), "{pair}");
         }
     }

@@ -78,12 +78,12 @@ fn phrase_start(tokens: &[Token], max_tokens: usize) -> Option<usize> {
     Some(tokens.len() - 1 - nearest)
 }
 
-/// Where the statement starts, if `at` opens a thing of the user's that is named or dated: "my Yamaha".
+/// Where the statement starts, if `at` opens a thing of the user's that is named, measured or dated.
 fn belonging(clause: &[Token], at: usize) -> Option<usize> {
     let after = clause.get(at + 1..).filter(|_| clause[at].is(MY))?;
     let phrase = &after[..after.iter().take(MAX_PHRASE_TOKENS).take_while(|token| token.pause == Pause::None).count()];
     let noun = &phrase[..phrase.iter().take_while(|token| !token.is(FUNCTION_WORD)).count()];
     let aside = &after[noun.len()..];
     let described = opens_relative(aside) && cues_of(aside).any(NAME | NUMBER | DATE) && !cues_of(aside).any(FUTURE);
-    (cues_of(noun).any(NAME | NUMBER | NEW) || cues_of(phrase).any(DATE) || described).then_some(at)
+    (cues_of(noun).any(NAME | NEW) || cues_of(phrase).any(NUMBER | DATE) || described).then_some(at)
 }
