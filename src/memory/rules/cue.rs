@@ -126,6 +126,8 @@ cues! { 0;
     EXCLUSIVE,
     /// Passes judgement on a kind of thing: "I find…", "…is not for me".
     JUDGES,
+    /// Takes what follows it to be true: "I realised…".
+    FACTIVE,
     /// Announces a statement: "I should mention that…".
     ANNOUNCES,
     /// A date that can only be past.

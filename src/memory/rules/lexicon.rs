@@ -328,6 +328,7 @@ pub(super) const MEANING: &[LexiconRow] = &[
     ),
     (ANNOUNCES.union(I).union(SMALL_TALK), "", "te_comento te_cuento le_comento te_aviso"),
     (MONEY, "dollars euros pounds", "dolares euros pesos libras"),
+    (FACTIVE, "remember noticed realize realise realized realised", "recuerdo"),
     (SALUTATION, "dear to_whom_it_may_concern", "estimado estimada estimados querido querida"),
     (
         MARITAL,

@@ -1,7 +1,7 @@
 //! What a clause takes for granted. "Is the tent I bought in May any good?" asks one thing and states another,
 //! which stays true however the rest is hedged, asked or requested.
 
-use super::clause::{ClauseParts, opens_relative};
+use super::clause::{ClauseParts, opens_question, opens_relative};
 use super::cue::*;
 use super::token::{Pause, Token, content_words, cues_of};
 
@@ -85,5 +85,8 @@ fn belonging(clause: &[Token], at: usize) -> Option<usize> {
     let noun = &phrase[..phrase.iter().take_while(|token| !token.is(FUNCTION_WORD)).count()];
     let aside = &after[noun.len()..];
     let described = opens_relative(aside) && cues_of(aside).any(NAME | NUMBER | DATE) && !cues_of(aside).any(FUTURE);
-    (cues_of(noun).any(NAME | NEW) || cues_of(phrase).any(NUMBER | DATE) || described).then_some(at)
+    // In an order or a question a name may go with the verb, as in "send my report to Ana".
+    let asks = cues_of(&clause[..at]).any(COMMAND | WANT | SEEK | WH | YOU) || opens_question(clause);
+    let named = cues_of(if asks { noun } else { phrase }).any(NAME | NEW);
+    (named || cues_of(phrase).any(NUMBER | DATE) || described).then_some(at)
 }

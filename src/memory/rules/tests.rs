@@ -224,6 +224,7 @@ fn what_is_said_in_passing_is_kept() {
         Any snack ideas, since I work nights? > I work nights
         I wonder if you could pick a strap for the banjo I bought in March. > the banjo I bought in March
         Maybe the tent I bought in May might leak. > the tent I bought in May
+        Maybe rain will spoil my holiday in Tallinn. > my holiday in Tallinn
         Find a gift for my niece, who turns 6 in April. > my niece, who turns 6 in April
         Suggest a sequel to the new book I read on Sunday. > the new book I read on Sunday
         Recommend a sequel to the book I finished today. > the book I finished today
@@ -233,7 +234,8 @@ fn what_is_said_in_passing_is_kept() {
     );
     check_reach(
         Reach::Topical,
-        "I work at the Leeds branch. | Ayer compre una bici electrica. | We use Jest for tests.",
+        "I work at the Leeds branch. | Ayer compre una bici electrica. | We use Jest for tests.
+        I remember learning to swim in Malta.",
     );
     assert_eq!(kept("I use Linux. The process returned 137.").len(), 1);
 }

@@ -40,7 +40,7 @@ pub(super) fn weigh(clause: &[Token]) -> Result<Weight, Refusal> {
         return Err(Refusal::Request);
     }
     let opening = cues_of(&parts.rest[..parts.rest.len().min(2)]);
-    if (cues_of(parts.verb) | cues_of(parts.owned)).any(SMALL_TALK) {
+    if (cues_of(parts.verb) | cues_of(parts.owned)).any(SMALL_TALK) && !(verb.any(FACTIVE) && all.any(SPECIFIC)) {
         return Err(Refusal::SmallTalk);
     }
     if head.any(SEEK) || (verb.any(HAVE | WANT) && opening.any(SEEK)) {
