@@ -6,11 +6,11 @@ mod history;
 use std::hint::black_box;
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
-use tersa::config::{ContextPolicy, Model};
-use tersa::context::{HistoryIndex, Plan, PlanInputs, Planner};
-use tersa::domain::{Checkpoint, Format, History, Time};
-use tersa::privacy::{Hasher, Key, PrivacyPolicy, Redactor};
-use tersa::wire::{self, Request};
+use tersa::internal::config::{ContextPolicy, Model};
+use tersa::internal::context::{HistoryIndex, Plan, PlanInputs, Planner};
+use tersa::internal::domain::{Checkpoint, Format, History, Time};
+use tersa::internal::privacy::{Hasher, Key, PrivacyPolicy, Redactor};
+use tersa::internal::wire::{self, Request};
 
 use history::Conversation;
 

@@ -9,10 +9,13 @@ use crate::config::{Mode, Model, Policy, Rules};
 use crate::domain::{Action, Answer, Checkpoint, Reason, Time};
 use crate::identity::{CallerNames, Tenant};
 use crate::memory::ScopeSet;
-use crate::privacy::Hasher;
+use crate::privacy::{Hasher, Redactor};
 use crate::thread::{PublishedCheckpoint, Thread};
 use crate::upstream::Target;
 use crate::wire;
+
+/// How much of what the user said is searched for values that other text may repeat with no cue.
+const SECRET_SEARCH_BYTES: usize = 512 << 10;
 
 /// Who made a call, under which policy, and where it went.
 pub struct CallContext {
@@ -51,6 +54,12 @@ pub struct CompletedCall {
 }
 
 impl CompletedCall {
+    /// The conversation's redactor for its session, which knows the secrets in all that the user has typed.
+    pub fn redactor<'a>(&'a self, conversation: &'a Conversation) -> Redactor<'a> {
+        let Conversation { thread, published, request, .. } = conversation;
+        thread.redactor(&self.context.rules.privacy, &published.session.id, &request.history, 0, SECRET_SEARCH_BYTES)
+    }
+
     /// Whether its new messages may add to a user's memories. A subagent's "user" is a model.
     pub fn teaches(&self) -> bool {
         let context = &self.context;

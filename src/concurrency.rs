@@ -31,3 +31,26 @@ pub(crate) async fn detached<T: Send + 'static>(work: impl Future<Output = T> + 
     });
     task.await.ok()?.ok()?
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::oneshot;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn detached_work_outlives_a_caller_that_gives_up() {
+        let ((start, started), (resume, resumed), (finish, finished)) =
+            (oneshot::channel(), oneshot::channel(), oneshot::channel());
+        let work = detached(async move {
+            start.send(()).unwrap();
+            finish.send(resumed.await.unwrap()).unwrap();
+        });
+        tokio::select! {
+            _ = work => panic!("the work cannot have ended"),
+            _ = started => {}
+        }
+        resume.send(7).unwrap();
+        assert_eq!(finished.await, Ok(7));
+    }
+}

@@ -1,30 +1,32 @@
 //! Tersa, a sidecar proxy for LLM APIs. `docs/architecture.md` has the code map.
 //!
-//! The modules are public for the binary, the tests and the benchmarks. They are not a stable
-//! interface: that is the command line, the HTTP routes and the policy file.
-#![doc(hidden)]
+//! This library is only the binary's body. What is stable is the command line, the HTTP routes and the policy file.
 
-pub mod api;
-pub mod billing;
+mod api;
+mod billing;
 mod cache;
-pub mod call;
-pub mod cli;
+mod call;
+mod cli;
 mod concurrency;
-pub mod config;
-pub mod context;
-pub mod domain;
-pub mod identity;
-pub mod memory;
-pub mod privacy;
-pub mod proxy;
-pub mod services;
-pub mod state;
-pub mod store;
-pub mod summary;
-pub mod telemetry;
-pub mod text;
-pub mod thread;
-pub mod upstream;
-pub mod users;
-pub mod wire;
-pub mod worker;
+mod config;
+mod context;
+mod domain;
+mod identity;
+#[doc(hidden)]
+pub mod internal;
+mod memory;
+mod privacy;
+mod proxy;
+mod services;
+mod state;
+mod store;
+mod summary;
+mod telemetry;
+mod text;
+mod thread;
+mod upstream;
+mod users;
+mod wire;
+mod worker;
+
+pub use cli::main;

@@ -18,7 +18,7 @@ use crate::users::{TenantDirectory, Users};
 use crate::worker::Worker;
 
 /// How often expired records are deleted. Reads never return one in the meantime.
-pub const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+pub(crate) const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StartError {
@@ -55,8 +55,12 @@ impl Services {
         let (policy, threads, facts) = (LivePolicy::new(policy), Threads::default(), FactCache::default());
         let tenants = TenantDirectory::new(store.clone(), policy.clone());
         // Every cache or queue that holds a user's data belongs in this list, or an erasure misses it.
-        let holders: Vec<Box<dyn HoldsUserData>> =
-            vec![Box::new(threads.clone()), Box::new(facts.clone()), Box::new(worker.clone())];
+        let holders: Vec<Box<dyn HoldsUserData>> = vec![
+            Box::new(threads.clone()),
+            Box::new(facts.clone()),
+            Box::new(memories.clone()),
+            Box::new(worker.clone()),
+        ];
         let users =
             Users::new(store.clone(), memories.clone(), tenants.clone(), policy.clone(), clock.clone(), holders);
         Ok(Self { policy, clock, store, threads, facts, memories, clients, worker, metrics, tenants, users })

@@ -22,7 +22,7 @@ pub(crate) struct Client {
 impl Client {
     pub(crate) fn to(address: SocketAddr) -> Result<Self> {
         Ok(Self {
-            http: tersa::upstream::client_builder().tls_certs_only([]).build()?,
+            http: tersa::internal::upstream::client_builder().tls_certs_only([]).build()?,
             root: format!("http://{address}"),
         })
     }

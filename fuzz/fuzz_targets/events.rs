@@ -1,8 +1,8 @@
 //! An answer reads the same wherever its chunks are split.
 #![no_main]
 
-use tersa::domain::Format;
-use tersa::wire::{self, AnswerReader, Framing};
+use tersa::internal::domain::Format;
+use tersa::internal::wire::{self, AnswerReader, Framing};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     wire::refusal(bytes);

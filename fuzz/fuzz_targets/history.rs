@@ -2,10 +2,10 @@
 //! edited form is still a request.
 #![no_main]
 
-use tersa::config::{ContextPolicy, Mode, Model};
-use tersa::domain::{Format, Time};
-use tersa::context::{PlanInputs, HistoryIndex, Planner};
-use tersa::wire::{self, Request, RequestError};
+use tersa::internal::config::{ContextPolicy, Mode, Model};
+use tersa::internal::domain::{Format, Time};
+use tersa::internal::context::{PlanInputs, HistoryIndex, Planner};
+use tersa::internal::wire::{self, Request, RequestError};
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(body).is_ok();

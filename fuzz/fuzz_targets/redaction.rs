@@ -1,8 +1,8 @@
 //! Spans are in order, whole and on character boundaries, and the other readers of text take anything.
 #![no_main]
 
-use tersa::config::MemoryPolicy;
-use tersa::privacy::{Hasher, Key, PrivacyPolicy, Redactor, detect};
+use tersa::internal::config::MemoryPolicy;
+use tersa::internal::privacy::{Hasher, Key, PrivacyPolicy, Redactor, detect};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (text, policy) = (String::from_utf8_lossy(bytes), PrivacyPolicy::default());
@@ -13,5 +13,5 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let hasher = Hasher::new(Key::from_secret("fuzz"));
     Redactor::new(&policy, &hasher, b"").redact_start(&text, text.len() / 2).clipped(text.len() / 3);
-    tersa::memory::rules::judge(&text, &MemoryPolicy::default());
+    tersa::internal::memory::judge(&text, &MemoryPolicy::default());
 });

@@ -18,8 +18,9 @@ use std::sync::Arc;
 
 use axum::Router;
 
-pub use operations::Health;
-pub use token::{AdminToken, TokenError, reachable};
+pub(crate) use operations::Health;
+pub use token::AdminToken;
+pub(crate) use token::reachable;
 
 use crate::services::Services;
 use caller::ApiState;
@@ -29,7 +30,7 @@ pub fn router(services: Arc<Services>, token: AdminToken) -> Router {
 }
 
 /// The routes that `server.probe_listen` serves.
-pub fn probe_router(services: Arc<Services>, token: AdminToken) -> Router {
+pub(crate) fn probe_router(services: Arc<Services>, token: AdminToken) -> Router {
     guarded(operations::probes().into(), ApiState { services, token })
 }
 

@@ -33,7 +33,7 @@ pub(super) fn routes() -> OpenApiRouter<ApiState> {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct Health {
+pub(crate) struct Health {
     /// While it is false, calls still flow, and the log has the cause.
     pub store_answers: bool,
 }

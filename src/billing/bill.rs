@@ -32,11 +32,6 @@ impl PromptEstimate {
         }
     }
 
-    /// The same call at a provider with no prompt cache.
-    pub fn uncached(self) -> Self {
-        Self { cache: None, ..self }
-    }
-
     /// The usage to expect, at `ratio` of the provider's tokens for each estimated one.
     pub fn expected_usage(&self, ratio: f32, output: u32) -> Usage {
         let scaled = |tokens: u32| (tokens as f32 * ratio) as u32;
@@ -81,7 +76,7 @@ impl PromptEstimate {
 }
 
 /// US dollars. `cache` carries the higher price of a write that lasts longer.
-pub fn price(model: &Model, cache: Option<CacheRates>, usage: Usage) -> Option<f64> {
+pub(crate) fn price(model: &Model, cache: Option<CacheRates>, usage: Usage) -> Option<f64> {
     let prices = model.prices_at(usage.input)?;
     let write = cache.map_or(prices.cache_write, |cache| prices.cache_write.max(prices.input * f64::from(cache.write)));
     let uncached = usage.input.saturating_sub(usage.cache_read).saturating_sub(usage.cache_write);

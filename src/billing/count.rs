@@ -10,7 +10,7 @@ const CHUNK_BYTES: usize = 512;
 /// How much new text is counted. The rest is taken to have the same ratio.
 const SAMPLE_BYTES: usize = 16 * 1024;
 
-pub fn count_tokens(mut text: &str) -> u32 {
+pub(crate) fn count_tokens(mut text: &str) -> u32 {
     let vocabulary = tiktoken_rs::o200k_base_singleton();
     let mut count = 0;
     while !text.is_empty() {
@@ -22,7 +22,7 @@ pub fn count_tokens(mut text: &str) -> u32 {
 }
 
 /// The thread's `ratio` of real to estimated tokens, brought up to date with the messages from `new_from` on.
-pub fn counted_ratio(history: &History, new_from: usize, ratio: f32) -> f32 {
+pub(crate) fn counted_ratio(history: &History, new_from: usize, ratio: f32) -> f32 {
     let new = history.messages.get(new_from..).unwrap_or_default();
     let (mut sampled, mut counted) = (0, 0);
     for part in new.iter().rev().flat_map(|message| &message.parts) {

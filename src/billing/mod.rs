@@ -2,7 +2,7 @@
 
 mod bill;
 mod count;
-pub mod report;
+pub(crate) mod report;
 
-pub use bill::{PromptEstimate, price};
-pub use count::{count_tokens, counted_ratio};
+pub(crate) use bill::{PromptEstimate, price};
+pub(crate) use count::{count_tokens, counted_ratio};

@@ -6,10 +6,10 @@ use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
 #[derive(Debug, thiserror::Error)]
 #[error("not UTF-8 text; save the file as UTF-8")]
-pub struct NotText;
+pub(crate) struct NotText;
 
 /// Decodes a whole file. The error is the number of the first line that is not text.
-pub fn decode_text(bytes: &[u8]) -> Result<String, usize> {
+pub(crate) fn decode_text(bytes: &[u8]) -> Result<String, usize> {
     let (mut lines, mut text, mut number) = (TextLines::new(bytes), String::new(), 0_usize);
     // Reading from a slice cannot fail.
     while let Ok(Some(line)) = lines.next_line(usize::MAX) {
@@ -20,7 +20,7 @@ pub fn decode_text(bytes: &[u8]) -> Result<String, usize> {
 }
 
 /// Decodes a stream line by line, so that it can have any size and one bad line spoils no other.
-pub struct TextLines<R> {
+pub(crate) struct TextLines<R> {
     source: R,
     decoder: Decoder,
     /// The latest piece of the source. A NUL stands for bytes that could not be decoded.
@@ -30,12 +30,12 @@ pub struct TextLines<R> {
 }
 
 impl<R: BufRead> TextLines<R> {
-    pub fn new(source: R) -> Self {
+    pub(crate) fn new(source: R) -> Self {
         Self { source, decoder: UTF_8.new_decoder(), decoded: String::new(), taken: 0, ended: false }
     }
 
     /// The next line with its ending. One that is longer than `max_bytes` is an I/O error.
-    pub fn next_line(&mut self, max_bytes: usize) -> io::Result<Option<Result<String, NotText>>> {
+    pub(crate) fn next_line(&mut self, max_bytes: usize) -> io::Result<Option<Result<String, NotText>>> {
         let mut line = String::new();
         while !(line.ends_with('\n') || (self.ended && self.is_drained())) {
             if self.is_drained() {
@@ -57,7 +57,7 @@ impl<R: BufRead> TextLines<R> {
     }
 
     /// Whether the next line has to be read from the source, which may wait.
-    pub fn is_drained(&self) -> bool {
+    pub(crate) fn is_drained(&self) -> bool {
         self.taken == self.decoded.len()
     }
 

@@ -23,16 +23,16 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use context::{ContextPolicy, Mode};
-pub use distill::{DistillModel, DistillPolicy};
-pub use encoding::{NotText, TextLines, decode_text};
-pub use error::ConfigError;
-pub use live::LivePolicy;
+pub(crate) use distill::{DistillModel, DistillPolicy};
+pub(crate) use encoding::{NotText, TextLines, decode_text};
+pub(crate) use error::ConfigError;
+pub(crate) use live::LivePolicy;
 pub use memory::MemoryPolicy;
 pub use models::{Model, Prices};
-pub use server::{LogFormat, ServerPolicy, UpstreamPolicy};
-pub use sessions::SessionsPolicy;
+pub(crate) use server::{LogFormat, ServerPolicy, UpstreamPolicy};
+pub(crate) use sessions::SessionsPolicy;
 pub use store::StorePolicy;
-pub use tenancy::{TenancyMode, TenancyPolicy, TenantPolicy};
+pub(crate) use tenancy::{TenancyMode, TenancyPolicy, TenantPolicy};
 
 use crate::privacy::PrivacyPolicy;
 

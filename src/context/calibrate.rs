@@ -10,7 +10,7 @@ const MIN_SAMPLE_TOKENS: u32 = 200;
 
 /// The thread's calibration after this call, and whether the server is dropping messages: the prompt grew and the
 /// usage did not.
-pub fn calibrate(planner: &Planner<'_>, plan: &Plan, usage: Usage) -> (UsageCalibration, bool) {
+pub(crate) fn calibrate(planner: &Planner<'_>, plan: &Plan, usage: Usage) -> (UsageCalibration, bool) {
     let mut calibration = plan.checkpoint.calibration;
     let forwarded = plan.checkpoint.forwarded;
     let expected = forwarded as f32 * calibration.ratio;

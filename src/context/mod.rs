@@ -19,10 +19,10 @@ mod render;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-pub use calibrate::calibrate;
+pub(crate) use calibrate::calibrate;
 pub(crate) use cues::{is_question, only_reads, weight};
-pub use decide::Decision;
-pub use economics::CacheRates;
+pub(crate) use decide::Decision;
+pub(crate) use economics::CacheRates;
 pub use index::HistoryIndex;
 pub use plan::Plan;
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{OwnerId, Time};
 
 /// Users who were erased, each with the time of the erasure.
-pub type ErasedUsers = HashMap<OwnerId, Time>;
+pub(crate) type ErasedUsers = HashMap<OwnerId, Time>;
 
 /// A cache or a queue that holds users' data. Each one is registered in `services`.
 pub trait HoldsUserData: Send + Sync {

@@ -62,9 +62,7 @@ mod tests {
 
     #[test]
     fn a_failure_is_told_from_talk_of_one() {
-        let failed = |text: &str| {
-            Part::Result { id: Text::default(), text: Text::plain(text), flagged: false, call: None }.failed()
-        };
+        let failed = |text: &str| Part::Result { text: Text::plain(text), flagged: false, call: None }.failed();
         for text in [
             "Error: no seats",
             "ValueError: x",

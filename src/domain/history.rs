@@ -91,7 +91,6 @@ pub enum Part {
         arguments: Text,
     },
     Result {
-        id: Text,
         text: Text,
         /// The request says that it is an error.
         flagged: bool,

@@ -4,15 +4,15 @@ use http::header::COOKIE;
 use http::{HeaderMap, HeaderValue};
 
 /// The name of the dashboard's cookie starts with this.
-pub const COOKIE_PREFIX: &str = "tersa_dashboard_";
+pub(crate) const COOKIE_PREFIX: &str = "tersa_dashboard_";
 
 /// The request's cookies, each as `name=value`.
-pub fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+pub(crate) fn cookies(headers: &HeaderMap) -> impl Iterator<Item = &str> {
     pairs(headers).filter_map(|pair| str::from_utf8(pair).ok())
 }
 
 /// Removes the dashboard's cookie. A browser sends it only to `/_tersa`, but other clients may not.
-pub fn drop_dashboard_cookie(headers: &mut HeaderMap) {
+pub(crate) fn drop_dashboard_cookie(headers: &mut HeaderMap) {
     let (own, others): (Vec<_>, Vec<_>) = pairs(headers).partition(|pair| pair.starts_with(COOKIE_PREFIX.as_bytes()));
     if !own.is_empty() {
         let rest = HeaderValue::from_bytes(&others.join(&b"; "[..])).ok().filter(|rest| !rest.is_empty());

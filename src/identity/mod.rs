@@ -5,10 +5,10 @@ mod names;
 mod site;
 mod tenant;
 
-pub use cookie::{COOKIE_PREFIX, cookies, drop_dashboard_cookie};
-pub use names::{CallerNames, user_id};
-pub use site::{ForeignSite, check_api_site, check_proxy_site};
-pub use tenant::{CREDENTIAL_HEADERS, LOCAL_TENANT, Tenant, UnknownTenant, credentials};
+pub(crate) use cookie::{COOKIE_PREFIX, cookies, drop_dashboard_cookie};
+pub(crate) use names::{CallerNames, user_id};
+pub(crate) use site::{ForeignSite, check_api_site, check_proxy_site};
+pub(crate) use tenant::{CREDENTIAL_HEADERS, LOCAL_TENANT, Tenant, UnknownTenant, credentials};
 
 /// The request headers that are meant for Tersa, and are never forwarded, start with this.
-pub const HEADER_PREFIX: &str = "x-tersa-";
+pub(crate) const HEADER_PREFIX: &str = "x-tersa-";

@@ -47,7 +47,7 @@ impl CallerNames {
 }
 
 /// The id that a user is stored under.
-pub fn user_id(hasher: &Hasher, tenant: TenantId, name: &str) -> OwnerId {
+pub(crate) fn user_id(hasher: &Hasher, tenant: TenantId, name: &str) -> OwnerId {
     OwnerId(hasher.hash("user", &[&tenant.0, name.as_bytes()]))
 }
 

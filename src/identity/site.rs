@@ -7,7 +7,7 @@ use http::header::{HOST, ORIGIN};
 use http::uri::Authority;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum ForeignSite {
+pub(crate) enum ForeignSite {
     #[error("the request's Host is not localhost or an IP address; add its name to server.allowed_hosts")]
     Host,
     #[error("the request comes from a web page on another site; to allow it, add that name to server.allowed_hosts")]
@@ -15,14 +15,14 @@ pub enum ForeignSite {
 }
 
 /// Admits an API request only under a name that no stranger's DNS can point here, and from no page but Tersa's own.
-pub fn check_api_site(headers: &HeaderMap, allowed: &[String]) -> Result<(), ForeignSite> {
+pub(crate) fn check_api_site(headers: &HeaderMap, allowed: &[String]) -> Result<(), ForeignSite> {
     check_host(headers, allowed)?;
     if !headers.contains_key(ORIGIN) || is_own_page(headers, allowed) { Ok(()) } else { Err(ForeignSite::Origin) }
 }
 
 /// Admits a proxied request. An SDK sends no `Origin`, and may call under any name. Desktop applications, which have
 /// schemes of their own, and pages that this machine serves are the operator's.
-pub fn check_proxy_site(headers: &HeaderMap, allowed: &[String]) -> Result<(), ForeignSite> {
+pub(crate) fn check_proxy_site(headers: &HeaderMap, allowed: &[String]) -> Result<(), ForeignSite> {
     let Some(origin) = headers.get(ORIGIN) else { return Ok(()) };
     check_host(headers, allowed)?;
     let scheme = origin.to_str().ok().and_then(|origin| Some(origin.split_once("://")?.0.to_ascii_lowercase()));

@@ -10,9 +10,9 @@ use crate::config::{Policy, TenancyMode};
 use crate::domain::TenantId;
 use crate::privacy::Hasher;
 
-pub const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
+pub(crate) const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 /// The tenant of `tersa run`. Every command knows this name, though no policy file holds it.
-pub const LOCAL_TENANT: &str = "local";
+pub(crate) const LOCAL_TENANT: &str = "local";
 /// The shortest start of an id that names a tenant. A shorter one is more likely a slip than a choice.
 const MIN_ID_PREFIX_LENGTH: usize = 4;
 
@@ -28,7 +28,7 @@ pub struct Tenant {
 pub struct UnknownTenant;
 
 /// The bare credentials of a request, whichever headers carry them, sorted and each once.
-pub fn credentials(headers: &HeaderMap) -> Vec<&[u8]> {
+pub(crate) fn credentials(headers: &HeaderMap) -> Vec<&[u8]> {
     let values =
         CREDENTIAL_HEADERS.iter().flat_map(|name| headers.get_all(*name)).map(|value| value.as_bytes().trim_ascii());
     let bare = values.map(|value| match value.split_at_checked(6) {

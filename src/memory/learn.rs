@@ -7,7 +7,7 @@ use super::service::Memories;
 use super::statement::Statement;
 use crate::config::Rules;
 use crate::domain::{Answer, History, MemoryKind, Message, ScopeKind, Time};
-use crate::privacy::detect;
+use crate::privacy::{Redactor, detect, has_dropped_value};
 
 /// However much one call says, it changes no more than this.
 const MAX_CHANGES: usize = 32;
@@ -21,6 +21,8 @@ pub struct LearningInput<'a> {
     pub session: Option<&'a str>,
     /// When the call came in.
     pub began: Time,
+    /// Makes the conversation's redactor, which knows the secrets that were typed in it.
+    pub redactor: &'a (dyn Fn() -> Redactor<'a> + Sync),
 }
 
 enum MemoryChange {
@@ -39,6 +41,9 @@ impl Memories {
         let shared = scopes.all.iter().find(|scope| scope.kind == rules.memory.procedural_scope);
         let mut procedures = Vec::new();
         for candidate in from_tools(input.history, input.reply, &rules.memory) {
+            if has_dropped_value((input.redactor)().redact(&candidate.text).as_str()) {
+                continue;
+            }
             let Ok(statement) = Statement::from_rule(candidate, None, rules) else { continue };
             // Personal values stay with their user, whose erasure would not reach a shared scope.
             let shares = statement.kind == MemoryKind::Procedural && detect(&statement.text, &rules.privacy).is_empty();

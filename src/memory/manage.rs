@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use utoipa::ToSchema;
 
 use super::error::{MemoryError, Result};
 use super::index::{IndexedMemory, ScopeIndex};
@@ -38,16 +37,14 @@ pub enum Include {
 }
 
 /// A memory to add or import. An exported one reads as this.
-#[derive(Clone, Default, PartialEq, Deserialize, ToSchema)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 pub struct NewMemory {
     pub text: String,
     /// `semantic`, the default, `episodic` or `procedural`.
-    #[schema(value_type = Option<String>)]
     pub kind: Option<MemoryKind>,
     /// By default it is read from the text.
     pub reach: Option<Reach>,
     /// The rest count only in an import.
-    #[schema(value_type = Option<String>)]
     pub valid_from: Option<jiff::Timestamp>,
     pub project: Option<String>,
     pub id: Option<String>,
@@ -82,7 +79,7 @@ impl Memories {
     pub async fn search(&self, scopes: &ScopeSet, query: &str, limit: usize) -> Result<Vec<MemoryView>> {
         let targets = self.managed_scopes(scopes).await?;
         let indexes = targets.iter().map(|(_, index)| index.clone()).collect();
-        let snapshot = MemorySnapshot { indexes, erased_at: None, now: self.clock.now() };
+        let snapshot = MemorySnapshot { indexes, now: self.clock.now() };
         let found = snapshot.matches(query).take(limit.min(MAX_PAGE_SIZE)).filter_map(|entry| {
             let (scope, _) = targets.iter().find(|(_, index)| index.entries.contains_key(&entry.id))?;
             Some(MemoryView::new(entry.id, &entry.memory, scope))

@@ -9,7 +9,7 @@ mod learn;
 mod manage;
 mod propose;
 mod record;
-pub mod rules;
+pub(crate) mod rules;
 mod scope;
 mod service;
 mod snapshot;
@@ -21,12 +21,12 @@ mod view;
 
 pub use error::MemoryError;
 pub use learn::LearningInput;
-pub use learn::LearningInput as Lesson; // SHIM
 pub use manage::{Include, Listing, NewMemory};
 pub use propose::{Proposal, Proposed};
-pub use record::MemoryAuthor;
+pub(crate) use record::MemoryAuthor;
 pub use scope::ScopeSet;
 pub use service::Memories;
-pub use snapshot::{MemorySnapshot, Recall};
-pub use transfer::{Imported, Skipped};
-pub use view::{Explanation, MemoryPage, MemoryView, Outcome, SourceView, explain};
+pub use snapshot::MemorySnapshot;
+pub(crate) use transfer::{Imported, Skipped};
+pub(crate) use view::{Explanation, MemoryPage, Outcome, SourceView};
+pub use view::{MemoryView, explain};

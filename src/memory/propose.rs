@@ -11,7 +11,7 @@ use super::statement::Statement;
 use super::transaction::ScopeTransaction;
 use crate::config::Rules;
 use crate::domain::{MemoryKind, RecordId, Time};
-use crate::privacy::{Redacted, resolve};
+use crate::privacy::{Redacted, has_dropped_value, resolve};
 
 /// A change to memories that a model asks for.
 #[derive(Clone, PartialEq)]
@@ -35,7 +35,7 @@ impl Memories {
     /// The user's memories that bear on `text`, best first, with labels.
     pub async fn related(&self, scopes: &ScopeSet, text: &str, limit: usize) -> Result<Vec<(RecordId, Redacted)>> {
         let indexes = self.fresh_indexes(scopes.tenant, scopes.personal()).await?;
-        let snapshot = MemorySnapshot { indexes, erased_at: None, now: self.clock.now() };
+        let snapshot = MemorySnapshot { indexes, now: self.clock.now() };
         Ok(snapshot.matches(text).take(limit).map(|entry| (entry.id, entry.memory.text.clone())).collect())
     }
 
@@ -114,11 +114,4 @@ impl ProposalReview<'_> {
         let statement = Statement::written(&text, Some(&words), proposed.kind, MemoryAuthor::Model, self.rules).ok()?;
         (statement.confidence >= policy.min_confidence).then(|| statement.in_session(self.session))
     }
-}
-
-/// Whether `text` has a mark such as `<CARD>`, which the redactor leaves where a secret was.
-fn has_dropped_value(text: &str) -> bool {
-    // SHIM
-    let is_mark = |name: &str| name.len() > 2 && name.bytes().all(|b| b.is_ascii_uppercase() || b == b'_');
-    text.split('<').skip(1).any(|rest| rest.split_once('>').is_some_and(|(name, _)| is_mark(name)))
 }

@@ -35,7 +35,7 @@ pub(super) struct MemorySource {
 }
 
 /// What wrote a memory.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MemoryAuthor {
     Rule,

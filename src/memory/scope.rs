@@ -60,10 +60,6 @@ impl ScopeSet {
         self.tenant
     }
 
-    pub fn user(&self) -> Option<OwnerId> {
-        self.user
-    }
-
     /// The id of the scope that the API writes to.
     pub fn subject(&self) -> OwnerId {
         self.narrowest().owner.id

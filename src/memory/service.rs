@@ -47,27 +47,25 @@ impl Memories {
 
     /// The memories of `scopes` as they are stored now. With memory turned off, it only says when the user was erased.
     pub async fn snapshot(&self, scopes: &ScopeSet, policy: &MemoryPolicy) -> Result<MemorySnapshot> {
-        let (store, now) = (self.store.for_tenant(scopes.tenant), self.clock.now());
+        let now = self.clock.now();
         if !policy.enabled {
-            let states = store.owners(scopes.user.as_slice()).await?;
-            let erased_at = states.first().and_then(|user| user.erased_at);
-            return Ok(MemorySnapshot { erased_at, ..MemorySnapshot::default() });
+            return Ok(MemorySnapshot::default());
         }
         if let [organisation] = &scopes.all[..] {
             let id = organisation.owner.id;
             let fresh = self.checked.get(&id).is_some_and(|at| now.since(at) < MAX_ANONYMOUS_LAG);
             if fresh && let Some(index) = self.indexes.get(&id) {
-                return Ok(MemorySnapshot { indexes: vec![index], erased_at: None, now });
+                return Ok(MemorySnapshot { indexes: vec![index], now });
             }
             self.checked.insert(id, now);
         }
-        Ok(self.snapshot_of(scopes, self.fresh_indexes(scopes.tenant, &scopes.all).await?))
+        Ok(MemorySnapshot { indexes: self.fresh_indexes(scopes.tenant, &scopes.all).await?, now })
     }
 
     /// The last known indexes, for when the store is away.
     pub fn cached_snapshot(&self, scopes: &ScopeSet) -> MemorySnapshot {
         let indexes = scopes.all.iter().map(|scope| self.indexes.get(&scope.owner.id).unwrap_or_default());
-        self.snapshot_of(scopes, indexes.collect())
+        MemorySnapshot { indexes: indexes.collect(), now: self.clock.now() }
     }
 
     /// Erases a user from the store, sessions included, and drops this process's copies of their memories.
@@ -80,21 +78,9 @@ impl Memories {
         Ok(())
     }
 
-    #[rustfmt::skip]
-    pub fn drop_cached(&self, is_erased: impl Fn(OwnerId) -> bool) { self.indexes.retain(|index| !index.erased_with.is_some_and(&is_erased)) } // SHIM
-    #[rustfmt::skip]
-    pub async fn shelf(&self, scopes: &ScopeSet, policy: &MemoryPolicy) -> Result<MemorySnapshot> { self.snapshot(scopes, policy).await } // SHIM
-    #[rustfmt::skip]
-    pub fn cached_shelf(&self, scopes: &ScopeSet) -> MemorySnapshot { self.cached_snapshot(scopes) } // SHIM
-
     fn cache(&self, id: OwnerId, index: Arc<ScopeIndex>) {
         let weight = cache_weight(&index, CACHE_BYTES);
         self.indexes.insert_weighted(id, index, weight);
-    }
-
-    fn snapshot_of(&self, scopes: &ScopeSet, indexes: Vec<Arc<ScopeIndex>>) -> MemorySnapshot {
-        let user = scopes.personal().len().checked_sub(1).and_then(|last| indexes.get(last));
-        MemorySnapshot { erased_at: user.and_then(|index| index.erased_at), indexes, now: self.clock.now() }
     }
 
     /// The index of each scope, in order. One query tells which of the cached ones still hold.
@@ -221,8 +207,6 @@ fn cache_weight(index: &ScopeIndex, cache_bytes: usize) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use tokio::sync::oneshot;
-
     use super::*;
 
     #[test]
@@ -232,21 +216,5 @@ mod tests {
             ScopeIndex { vault: (0..100).map(|n| (n.to_string(), String::new())).collect(), ..ScopeIndex::default() };
         (0..5).for_each(|n| cache.insert_weighted(n, (), cache_weight(&large, 2000)));
         assert_eq!(cache.keys(), [3, 4]);
-    }
-
-    #[tokio::test]
-    async fn detached_work_outlives_a_caller_that_gives_up() {
-        let ((start, started), (resume, resumed), (finish, finished)) =
-            (oneshot::channel(), oneshot::channel(), oneshot::channel());
-        let work = detached(async move {
-            start.send(()).unwrap();
-            finish.send(resumed.await.unwrap()).unwrap();
-        });
-        tokio::select! {
-            _ = work => panic!("the work cannot have ended"),
-            _ = started => {}
-        }
-        resume.send(7).unwrap();
-        assert_eq!(finished.await, Ok(7));
     }
 }

@@ -19,7 +19,6 @@ const MIN_SHARE_OF_BEST: f32 = 0.3;
 #[derive(Clone, Default)]
 pub struct MemorySnapshot {
     pub(super) indexes: Vec<Arc<ScopeIndex>>,
-    pub(super) erased_at: Option<Time>,
     pub(super) now: Time,
 }
 
@@ -39,11 +38,6 @@ struct MemoryHit<'e> {
 }
 
 impl MemorySnapshot {
-    /// When the user was last erased.
-    pub fn erased_at(&self) -> Option<Time> {
-        self.erased_at
-    }
-
     /// Whether it has nothing to show, so that the caller need not work out a query.
     pub fn is_empty(&self) -> bool {
         self.indexes.iter().all(|index| index.entries.is_empty())

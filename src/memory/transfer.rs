@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
-use utoipa::ToSchema;
 
 use super::error::Result;
 use super::manage::NewMemory;
@@ -17,7 +16,7 @@ use crate::domain::Time;
 use crate::privacy::resolve;
 use crate::store::OwnerKind;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Imported {
     pub added: usize,
     /// Those whose text was there before.
@@ -25,7 +24,7 @@ pub struct Imported {
     pub skipped: Vec<Skipped>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Skipped {
     /// Its place in the import, from zero.
     pub index: usize,

@@ -1,7 +1,6 @@
 //! Memories and verdicts as the API shows them.
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use super::record::{Memory, MemoryAuthor};
 use super::rules::{Reach, Verdict, judge};
@@ -13,16 +12,13 @@ use crate::privacy::Redacted;
 use crate::store::OwnerKind;
 
 /// A memory. Its texts hold labels, except in an export. Times are RFC 3339.
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct MemoryView {
-    #[schema(value_type = String)]
     pub id: RecordId,
     pub text: String,
     /// `semantic`, `episodic` or `procedural`.
-    #[schema(value_type = String)]
     pub kind: MemoryKind,
     /// `user`, `project`, `agent` or `organisation`.
-    #[schema(value_type = String)]
     pub scope: ScopeKind,
     /// The project that it belongs to, or within which it belongs to the user.
     pub project: Option<String>,
@@ -33,19 +29,18 @@ pub struct MemoryView {
     pub valid_from: String,
     pub last_confirmed: String,
     pub expires: String,
-    #[schema(value_type = Option<String>)]
     pub superseded_by: Option<RecordId>,
 }
 
 /// Where a memory came from. It was said at the memory's `valid_from`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SourceView {
     pub by: MemoryAuthor,
     pub session: Option<String>,
     pub words: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct MemoryPage {
     /// Newest first.
     pub memories: Vec<MemoryView>,
@@ -81,14 +76,14 @@ impl MemoryView {
 }
 
 /// The gate's verdict on one clause.
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Explanation {
     pub words: String,
     #[serde(flatten)]
     pub outcome: Outcome,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum Outcome {
     Keep { text: String, reach: Reach, confidence: f32 },

@@ -49,7 +49,7 @@ pub fn labels(text: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// Whether `text` has a mark such as `<CARD>`, which the redactor leaves where it dropped a value.
-pub fn has_dropped_value(text: &str) -> bool {
+pub(crate) fn has_dropped_value(text: &str) -> bool {
     // `<T>` and `<H1>` are code.
     let is_kind = |name: &str| name.len() > 2 && !name.contains(|c: char| c.is_ascii_digit());
     placeholders(text).any(|(_, found)| !found.is_label && is_kind(found.name))
@@ -69,7 +69,7 @@ pub fn resolve<V: AsRef<str>>(text: &str, mut value_of: impl FnMut(&str) -> Opti
 }
 
 /// `text` with the known labels that a small model copied in the wrong case, or in other brackets or none, put right.
-pub fn mend_labels(text: &str, is_known: impl Fn(&str) -> bool) -> String {
+pub(crate) fn mend_labels(text: &str, is_known: impl Fn(&str) -> bool) -> String {
     static LOOSE_LABEL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"[<\[]?([A-Za-z][A-Za-z0-9_]*)_([0-9A-Fa-f]{8})[>\]]?").expect("the pattern is valid")
     });

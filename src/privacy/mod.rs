@@ -7,9 +7,12 @@ mod policy;
 mod redacted;
 mod redactor;
 
-pub use detect::{Span, detect};
-pub use keys::{Hasher, Key, KeyError};
-pub use label::{has_dropped_value, labels, mend_labels, resolve};
+pub(crate) use detect::Span;
+pub use detect::detect;
+pub(crate) use keys::KeyError;
+pub use keys::{Hasher, Key};
+pub(crate) use label::{has_dropped_value, mend_labels};
+pub use label::{labels, resolve};
 pub use policy::{DataKind, Pattern, PrivacyPolicy, Treatment};
 pub use redacted::Redacted;
 pub use redactor::{Redactor, VaultEntry};

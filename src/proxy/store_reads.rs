@@ -56,7 +56,7 @@ impl StoreReads {
             return MemorySnapshot::default();
         }
         let (memories, scopes) = (&self.services.memories, context.scopes(self.services.store.hasher()));
-        let loaded = self.with_deadline(memories.shelf(&scopes, &context.rules.memory)).await;
-        loaded.unwrap_or_else(|| memories.cached_shelf(&scopes))
+        let loaded = self.with_deadline(memories.snapshot(&scopes, &context.rules.memory)).await;
+        loaded.unwrap_or_else(|| memories.cached_snapshot(&scopes))
     }
 }

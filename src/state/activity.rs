@@ -10,7 +10,7 @@ use crate::thread::LatestCall;
 
 /// Overwritten by each call, so no replica has to read it first.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Activity {
+pub(crate) struct Activity {
     /// The history of the latest call.
     pub head: Prefix,
     #[serde(default)]
@@ -22,7 +22,7 @@ impl Record for Activity {
 }
 
 impl Activity {
-    pub fn id(hasher: &Hasher, session: OwnerId) -> RecordId {
+    pub(crate) fn id(hasher: &Hasher, session: OwnerId) -> RecordId {
         crate::thread::session_record_id(hasher, Self::KIND, session)
     }
 }

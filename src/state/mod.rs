@@ -17,16 +17,16 @@ mod status;
 mod tool_ledger;
 mod traffic;
 
-pub use activity::Activity;
-pub use change::{ChangeKind, Precondition};
-pub use claim::{ActionState, ActionView};
-pub use error::SessionError;
-pub use event::{EventKind, EventState, EventView};
-pub use fact_cache::{FactCache, FactsForModel};
-pub use session::{
+pub(crate) use activity::Activity;
+pub(crate) use change::{ChangeKind, Precondition};
+pub(crate) use claim::{ActionState, ActionView};
+pub(crate) use error::SessionError;
+pub(crate) use event::{EventKind, EventState, EventView};
+pub(crate) use fact_cache::{FactCache, FactsForModel};
+pub(crate) use session::{
     CallView, FactsView, Session, SessionDirectory, SessionHead, SessionList, SessionPatch, SessionRow, SessionView,
     StateView, VersionPage, VersionView,
 };
-pub use status::Status;
-pub use tool_ledger::{ToolOutcome, ToolView};
-pub use traffic::Traffic;
+pub(crate) use status::Status;
+pub(crate) use tool_ledger::{ToolOutcome, ToolView};
+pub(crate) use traffic::Traffic;

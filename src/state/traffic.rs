@@ -22,7 +22,7 @@ const MAX_CALLS: usize = 64;
 const MAX_ROUNDS: usize = 8;
 
 /// One answered call.
-pub struct Traffic<'a> {
+pub(crate) struct Traffic<'a> {
     pub thread: &'a Thread,
     pub session: OwnerId,
     pub history: &'a History,
@@ -35,7 +35,7 @@ pub struct Traffic<'a> {
 }
 
 impl Traffic<'_> {
-    pub fn derive(&self, rules: &Rules, batch: &mut Batch) {
+    pub(crate) fn derive(&self, rules: &Rules, batch: &mut Batch) {
         let hasher = self.thread.store().hasher();
         let secrets_from = if self.has_tool_calls() { 0 } else { self.history.new_from() };
         let mut redactor =
@@ -57,14 +57,14 @@ impl Traffic<'_> {
     }
 
     /// Where the session stands, and nothing of what was said. Shadow mode keeps only this.
-    pub fn mark_status(&self, batch: &mut Batch) {
+    pub(crate) fn mark_status(&self, batch: &mut Batch) {
         if !self.by_subagent || self.thread.named_session().is_none() {
             self.put_activity(Status::after(self.answer), batch);
         }
     }
 
     /// With the mode off, all that is kept is where a session that Tersa named may continue.
-    pub fn mark_place(&self, batch: &mut Batch) {
+    pub(crate) fn mark_place(&self, batch: &mut Batch) {
         if self.thread.named_session().is_none() {
             self.put_activity(Status::default(), batch);
         }

@@ -23,8 +23,6 @@ use crate::text::clip;
 
 /// A thread keeps this many summaries, for a client that goes back a little.
 const SUMMARIES_KEPT: usize = 3;
-/// How much of what the user said is searched for values that a line may hold with no cue.
-const SECRET_SEARCH_BYTES: usize = 512 << 10;
 const MAX_RELATED: usize = 8;
 /// Of each new message, this much is used to find related memories.
 const QUERY_BYTES: usize = 1000;
@@ -208,14 +206,7 @@ impl JobRun<'_> {
     }
 
     fn redactor(&self) -> Redactor<'_> {
-        let Conversation { thread, published, .. } = self.conversation;
-        thread.redactor(
-            &self.job.call.context.rules.privacy,
-            &published.session.id,
-            self.history,
-            0,
-            SECRET_SEARCH_BYTES,
-        )
+        self.job.call.redactor(self.conversation)
     }
 
     async fn keep(&self, notes: &Notes, sources: &Sources, stored: &[Stored<Summary>]) -> Result<(), SummaryError> {

@@ -9,7 +9,7 @@ use super::prompt::notes;
 use super::view::View;
 use crate::config::MemoryPolicy;
 use crate::domain::{History, MemoryKind, RecordId, Summary, TextSpan, Time};
-use crate::memory::rules::{Forget, Gist, Reach, Refusal, Relation, Verdict, covers, judge, reach};
+use crate::memory::rules::{Forget, Proposition, Reach, Refusal, Relation, Verdict, covers, judge, reach};
 use crate::memory::{Proposal, Proposed};
 use crate::privacy::{Redacted, Redactor, VaultEntry, labels, mend_labels, resolve};
 use crate::text::{Term, clip, sentences, terms};
@@ -52,7 +52,7 @@ impl Withdrawn {
                         Verdict::Forget(Forget::Previous) if said.is_empty() => withdrawn.topics.append(&mut last_said),
                         Verdict::Forget(Forget::Previous) => withdrawn.topics.append(&mut said),
                         Verdict::Forget(Forget::Everything) if number >= from => withdrawn.through = Some(number),
-                        Verdict::Keep(_) => said.push(Gist::of(judgement.words).topic().to_vec()),
+                        Verdict::Keep(_) => said.push(Proposition::of(judgement.words).topic().to_vec()),
                         Verdict::Forget(Forget::Everything) | Verdict::Refuse(_) => {}
                     }
                 }
@@ -78,7 +78,7 @@ impl<'a> Review<'a> {
         let lines: Vec<_> = lines.map(|line| (bare(&line), line)).collect();
         // A memory that got into a summary would outlive being forgotten.
         let in_conversation: Vec<_> = lines.iter().flat_map(|(_, line)| terms(line)).collect();
-        let remembered = sources.known.iter().map(|(_, text)| Gist::of(text.as_str()).topic().to_vec());
+        let remembered = sources.known.iter().map(|(_, text)| Proposition::of(text.as_str()).topic().to_vec());
         let barred = remembered.filter(|topic| !covers(&in_conversation, topic));
         Self { barred: barred.chain(sources.withdrawn.topics.iter().cloned()).collect(), sources, history, lines }
     }
@@ -136,7 +136,7 @@ impl<'a> Review<'a> {
         let known = claim.number.and_then(|number| self.sources.known.get(number.checked_sub(1)?));
         let about = |said: &str| {
             let said = terms(said);
-            known.filter(|(_, old)| Gist::of(old.as_str()).topic().iter().any(|term| said.contains(term)))
+            known.filter(|(_, old)| Proposition::of(old.as_str()).topic().iter().any(|term| said.contains(term)))
         };
         let is_withdrawn = |old: &Redacted| withdraws(words, old.as_str(), policy);
         // A hard limit, such as an allergy, gives way only to its opposite.
@@ -201,13 +201,13 @@ pub(super) fn may_teach(words: &str, policy: &MemoryPolicy) -> bool {
 
 /// Whether the words ask for the memory `old` to be forgotten, or contradict it.
 fn withdraws(words: &str, old: &str, policy: &MemoryPolicy) -> bool {
-    let held = Gist::of(old);
+    let held = Proposition::of(old);
     let mut clauses = judge(words, policy).into_iter();
     denies(words, old)
         || clauses.any(|clause| match clause.verdict {
             Verdict::Forget(Forget::About(gist)) => covers(held.topic(), gist.topic()),
             Verdict::Forget(Forget::Previous | Forget::Everything) => true,
-            Verdict::Keep(_) => Gist::of(clause.words).relation(&held) == Relation::Replaces,
+            Verdict::Keep(_) => Proposition::of(clause.words).relation(&held) == Relation::Replaces,
             Verdict::Refuse(_) => false,
         })
 }

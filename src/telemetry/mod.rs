@@ -3,5 +3,5 @@
 mod fault;
 mod metrics;
 
-pub use fault::Fault;
-pub use metrics::{MetricTotals, Metrics};
+pub(crate) use fault::Fault;
+pub(crate) use metrics::{MetricTotals, Metrics};

@@ -1,7 +1,7 @@
 //! Fits text to the place where it is shown: a budget of bytes or tokens, or one line of a terminal.
 
 /// The start of `text`, at most `max_bytes` long, cut at a space where one is near.
-pub fn clip(text: &str, max_bytes: usize) -> &str {
+pub(crate) fn clip(text: &str, max_bytes: usize) -> &str {
     if text.len() <= max_bytes {
         return text;
     }
@@ -13,13 +13,13 @@ pub fn clip(text: &str, max_bytes: usize) -> &str {
 }
 
 /// Text that cannot move the cursor, break a line or reverse what is around it.
-pub fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     let moves_cursor = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.replace(moves_cursor, " ")
 }
 
 /// A cheap token count, good enough to plan with once it is scaled by a provider's usage.
-pub fn estimate_tokens(bytes: usize) -> u32 {
+pub(crate) fn estimate_tokens(bytes: usize) -> u32 {
     u32::try_from(bytes.div_ceil(4)).unwrap_or(u32::MAX)
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 const IDENTIFIER_BYTES: Range<usize> = 3..160;
 
 /// Byte ranges of the identifiers in `text`, in order.
-pub fn identifiers(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
     let mut at = 0;
     std::iter::from_fn(move || {

@@ -11,7 +11,7 @@ const ACCENTED: &str = "áàéèíïóòúüñ";
 const UNACCENTED: &str = "aaeeiioouun";
 
 /// The terms that version 0.1.0 found in `text`, in no particular order.
-pub fn legacy_terms(text: &str) -> Vec<Term> {
+pub(crate) fn legacy_terms(text: &str) -> Vec<Term> {
     let unaccented = |c| ACCENTED.chars().zip(UNACCENTED.chars()).find(|pair| pair.0 == c).map_or(c, |pair| pair.1);
     let letters = text.chars().filter(|c| !matches!(c, '\u{300}'..='\u{36f}'));
     let words: String = letters.map(|c| if c.is_alphanumeric() && !is_unspaced(c) { c } else { ' ' }).collect();

@@ -9,20 +9,20 @@ const MAX_TERMS: usize = 256;
 
 /// Weighted search terms.
 #[derive(Debug, Default, Clone)]
-pub struct Query {
+pub(crate) struct Query {
     /// Sorted by term.
     weights: Vec<(Term, f32)>,
 }
 
 impl Query {
-    pub fn new(text: &str) -> Self {
+    pub(crate) fn new(text: &str) -> Self {
         let mut query = Self::default();
         query.add(&terms(text), 1.0);
         query
     }
 
     /// Adds terms. One that is already there keeps the greater weight.
-    pub fn add(&mut self, terms: &[Term], weight: f32) {
+    pub(crate) fn add(&mut self, terms: &[Term], weight: f32) {
         for &term in terms {
             match self.position(term) {
                 Ok(at) => self.weights[at].1 = self.weights[at].1.max(weight),
@@ -32,11 +32,11 @@ impl Query {
         }
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.weights.len()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.weights.is_empty()
     }
 
@@ -46,7 +46,7 @@ impl Query {
 }
 
 /// The score of each document, in order. One that shares no term with the query scores zero.
-pub fn bm25<'a>(query: &Query, documents: impl Iterator<Item = &'a [Term]>) -> Vec<f32> {
+pub(crate) fn bm25<'a>(query: &Query, documents: impl Iterator<Item = &'a [Term]>) -> Vec<f32> {
     let mut filter = [false; 4096];
     for &(term, _) in &query.weights {
         filter[term as usize % filter.len()] = true;

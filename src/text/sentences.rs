@@ -27,7 +27,7 @@ const USER_TAGS: &[&str] =
     &["query", "message", "request", "input", "prompt", "question", "task", "feedback", "answer"];
 
 /// Byte ranges of the sentences of `text`, trimmed and in order. A line break always ends one.
-pub fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn sentences(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let rest = text[at..].trim_start();
@@ -72,7 +72,7 @@ fn ends_in_abbreviation(before: &str) -> bool {
 /// The ranges of `text` outside code fences and outside `<tag>…</tag>` blocks that open a line.
 ///
 /// Agents put reminders, files and environment notes in such blocks, inside the user's message.
-pub fn prose(text: &str) -> Vec<Range<usize>> {
+pub(crate) fn prose(text: &str) -> Vec<Range<usize>> {
     // Each unclosed tag costs a search of the rest of the text.
     let mut misses_left = 8;
     let (mut ranges, mut start, mut at, mut line_end) = (Vec::new(), 0, 0, 0);

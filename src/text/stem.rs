@@ -9,7 +9,7 @@ use rust_stemmers::{Algorithm, Stemmer};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// The hash of a stem. Tombstones store keyed hashes of these, so a change of stems needs a new version there.
-pub type Term = u32;
+pub(crate) type Term = u32;
 
 /// A word in another alphabet is cut to this length, since neither stemmer knows its endings.
 const MAX_FOREIGN_STEM_CHARS: usize = 6;

@@ -31,7 +31,7 @@ static BASE_FORMS: LazyLock<HashMap<&str, Option<&str>, foldhash::fast::FixedSta
 });
 
 /// The search terms of `text`, in order, repeats included.
-pub fn terms(text: &str) -> Vec<Term> {
+pub(crate) fn terms(text: &str) -> Vec<Term> {
     let mut found = Vec::with_capacity(text.len() / 8);
     let mut previous_unspaced = 0..0;
     for at in words(text) {

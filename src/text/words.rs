@@ -9,7 +9,7 @@ use unicode_segmentation::UnicodeSegmentation;
 ///
 /// Punctuation always separates, so `first_name`, `don't` and `3.5` are two words each: a caller that wants them
 /// whole joins across the gap. In a script without spaces, each character is a word.
-pub fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     std::iter::from_fn(move || {
         let start = end + text[end..].find(char::is_alphanumeric)?;
@@ -35,13 +35,13 @@ fn first_word_len(text: &str) -> usize {
 }
 
 /// Whether `c` belongs to a script that puts no spaces between words, or, like Korean, glues particles on.
-pub fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(u32::from(c), 0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF | 0x3400..=0x9FFF
         | 0xAC00..=0xD7AF | 0xF900..=0xFAFF | 0x20000..=0x323AF)
 }
 
 /// `text` in lower case, without accents and with straight apostrophes, for matching against word lists.
-pub fn plain_lowercase(text: &str) -> String {
+pub(crate) fn plain_lowercase(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }

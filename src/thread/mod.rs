@@ -8,8 +8,8 @@ mod redaction;
 mod session;
 mod summaries;
 
-pub use chain::Chain;
-pub use checkpoints::{AnswerFindings, PublishedCheckpoint};
-pub use lookup::{Thread, Threads};
-pub use redaction::closing_sentences;
-pub use session::{LatestCall, STORED_NAME_BYTES, session_owner, session_record_id, user_owner};
+pub(crate) use checkpoints::{AnswerFindings, PublishedCheckpoint};
+pub(crate) use lookup::{Thread, Threads};
+pub(crate) use redaction::closing_sentences;
+pub use session::session_owner;
+pub(crate) use session::{LatestCall, STORED_NAME_BYTES, session_record_id, user_owner};

@@ -32,7 +32,7 @@ pub(super) fn learn_secrets(
 }
 
 /// The last whole sentences of a message.
-pub fn closing_sentences(message: &Message) -> Option<String> {
+pub(crate) fn closing_sentences(message: &Message) -> Option<String> {
     let said = message.parts.iter().rfind(|part| matches!(part, Part::Text(_)))?.text();
     let from = said.ceil_char_boundary(said.len().saturating_sub(QUESTION_BYTES));
     // A sentence that was cut may start in the middle of a value.

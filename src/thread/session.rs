@@ -7,7 +7,7 @@ use crate::privacy::Hasher;
 use crate::store::{Owner, OwnerKind, Record};
 
 /// A longer name is still told apart by its hash.
-pub const STORED_NAME_BYTES: usize = 512;
+pub(crate) const STORED_NAME_BYTES: usize = 512;
 
 /// The owner of a session's records. Each session has its own key, so its end takes them all.
 pub fn session_owner(hasher: &Hasher, tenant: TenantId, name: &str, user: Option<OwnerId>) -> Owner {
@@ -16,19 +16,19 @@ pub fn session_owner(hasher: &Hasher, tenant: TenantId, name: &str, user: Option
 }
 
 /// The owner under which a user's name is kept.
-pub fn user_owner(hasher: &Hasher, tenant: TenantId, name: &str) -> Owner {
+pub(crate) fn user_owner(hasher: &Hasher, tenant: TenantId, name: &str) -> Owner {
     let id = crate::identity::user_id(hasher, tenant, name);
     Owner { id, kind: OwnerKind::User, name: crate::text::clip(name, STORED_NAME_BYTES).into(), user: None }
 }
 
 /// The id of the one record of its `kind` that a session has.
-pub fn session_record_id(hasher: &Hasher, kind: &str, session: OwnerId) -> RecordId {
+pub(crate) fn session_record_id(hasher: &Hasher, kind: &str, session: OwnerId) -> RecordId {
     RecordId(hasher.hash(kind, &[&session.0]))
 }
 
 /// The part of a session's activity record that says where the session may continue.
 #[derive(Serialize, Deserialize)]
-pub struct LatestCall {
+pub(crate) struct LatestCall {
     /// The history of that call.
     pub head: Prefix,
 }

@@ -4,7 +4,7 @@ use http::header::{CONNECTION, HeaderMap, HeaderName};
 
 const HOP_BY_HOP: [&str; 6] = ["connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade"];
 
-pub fn drop_hop_by_hop(headers: &mut HeaderMap) {
+pub(crate) fn drop_hop_by_hop(headers: &mut HeaderMap) {
     let listed =
         headers.get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok()).flat_map(|value| value.split(','));
     let named = listed.filter_map(|name| HeaderName::try_from(name.trim()).ok());

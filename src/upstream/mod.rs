@@ -6,6 +6,6 @@ mod headers;
 mod target;
 
 pub use builder::client_builder;
-pub use clients::{Clients, SetupError, UpstreamError};
-pub use headers::drop_hop_by_hop;
-pub use target::{Target, UnknownUpstream};
+pub(crate) use clients::{Clients, SetupError, UpstreamError};
+pub(crate) use headers::drop_hop_by_hop;
+pub(crate) use target::{Target, UnknownUpstream};

@@ -53,7 +53,6 @@ impl Users {
         let (now, since) = (self.clock.now(), Time(self.erasures_followed.load(Ordering::Relaxed)));
         let erased = self.store.erased_since(since - OVERLAP).await?;
         if !erased.is_empty() {
-            self.memories.drop_cached(|user| erased.contains_key(&user));
             self.forget_in_holders(&erased);
         }
         self.erasures_followed.store(now.0, Ordering::Relaxed);

@@ -6,11 +6,11 @@ use serde_json::Value;
 use crate::config::{NotText, decode_text};
 use crate::memory::NewMemory;
 
-pub const MAX_IMPORT_BYTES: usize = 32 << 20;
+pub(crate) const MAX_IMPORT_BYTES: usize = 32 << 20;
 
 /// Why a file of memories was refused. No message quotes the file.
 #[derive(Debug, thiserror::Error)]
-pub enum ImportError {
+pub(crate) enum ImportError {
     #[error("line {line} is {NotText}")]
     Encoding { line: usize },
     #[error("line {line}, column {column} is not JSON; give an export, an array or one object a line")]
@@ -22,7 +22,7 @@ pub enum ImportError {
 }
 
 /// Reads the memories in a file. Each is an object with a `text`, or just its text.
-pub fn read_memories(bytes: &[u8]) -> Result<Vec<NewMemory>, ImportError> {
+pub(crate) fn read_memories(bytes: &[u8]) -> Result<Vec<NewMemory>, ImportError> {
     let text = decode_text(bytes).map_err(|line| ImportError::Encoding { line })?;
     // DOS tools end a file with Ctrl-Z.
     let text = text.trim_end_matches('\u{1a}');

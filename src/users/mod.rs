@@ -11,12 +11,14 @@ mod tenants;
 
 use std::sync::atomic::AtomicI64;
 
-pub use audit::{Actor, AuditEntry, AuditLine, AuditPage, AuditedAction};
-pub use disclosure::{CallExport, DisclosureError, MemoryExport, Revealed, SessionExport, UserExport};
-pub use erasure::Erased;
-pub use import::{ImportError, MAX_IMPORT_BYTES, read_memories};
-pub use scope::{NoSingleScope, ScopeSelector};
-pub use tenants::{TenantChoiceError, TenantDirectory};
+pub use audit::Actor;
+pub(crate) use audit::{AuditEntry, AuditLine, AuditPage, AuditedAction};
+pub(crate) use disclosure::{CallExport, DisclosureError, MemoryExport, Revealed, SessionExport, UserExport};
+pub(crate) use erasure::Erased;
+pub(crate) use import::{ImportError, MAX_IMPORT_BYTES, read_memories};
+pub(crate) use scope::NoSingleScope;
+pub use scope::ScopeSelector;
+pub(crate) use tenants::{TenantChoiceError, TenantDirectory};
 
 use crate::config::LivePolicy;
 use crate::domain::{Clock, HoldsUserData};

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 #[derive(Clone, Copy)]
-pub struct BackgroundPrompt<'a> {
+pub(crate) struct BackgroundPrompt<'a> {
     pub model: &'a str,
     pub instructions: &'a str,
     pub input: &'a str,
@@ -14,13 +14,13 @@ pub struct BackgroundPrompt<'a> {
 
 /// What a Chat server calls the output cap. OpenAI's reasoning models refuse the older name; some servers know no other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum CapField {
+pub(crate) enum CapField {
     MaxCompletionTokens,
     MaxTokens,
 }
 
 impl CapField {
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::MaxCompletionTokens => "max_completion_tokens",
             Self::MaxTokens => "max_tokens",

@@ -5,7 +5,7 @@ use std::io::Read;
 use bytes::Bytes;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub enum DecodeError {
+pub(crate) enum DecodeError {
     #[error("the body is over the limit once it is decompressed")]
     TooLarge,
     #[error("the body's content encoding is neither gzip nor zstd")]
@@ -17,7 +17,7 @@ pub enum DecodeError {
 const STEP_BYTES: u64 = 1 << 20;
 
 /// Decompresses a body. `fits` is asked about the size after each step, so that a bomb is stopped as it grows.
-pub fn decompress(encoding: &str, body: &[u8], fits: impl FnMut(usize) -> bool) -> Result<Bytes, DecodeError> {
+pub(crate) fn decompress(encoding: &str, body: &[u8], fits: impl FnMut(usize) -> bool) -> Result<Bytes, DecodeError> {
     match encoding.trim().to_ascii_lowercase().as_str() {
         "gzip" | "x-gzip" => read_within(flate2::bufread::MultiGzDecoder::new(body), fits),
         "zstd" => read_within(zstd::Decoder::with_buffer(body).map_err(|_| DecodeError::Corrupt)?, fits),

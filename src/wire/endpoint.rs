@@ -2,7 +2,7 @@
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 
-pub struct Endpoint {
+pub(crate) struct Endpoint {
     /// The key under `[upstreams]` for a call whose path names none.
     pub(super) default_upstream: &'static str,
     /// The path for calls that Tersa makes itself.
@@ -23,7 +23,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// The header that carries `key`, marked as sensitive. None if the key cannot stand in a header.
-    pub fn credential(&self, key: &str) -> Option<(HeaderName, HeaderValue)> {
+    pub(crate) fn credential(&self, key: &str) -> Option<(HeaderName, HeaderValue)> {
         let (name, scheme) = self.key_header;
         let mut value = HeaderValue::try_from(format!("{scheme}{key}")).ok()?;
         value.set_sensitive(true);
@@ -31,7 +31,7 @@ impl Endpoint {
     }
 
     /// Adds the required headers that `headers` lacks.
-    pub fn add_required_headers(&self, headers: &mut HeaderMap) {
+    pub(crate) fn add_required_headers(&self, headers: &mut HeaderMap) {
         for &(name, value) in self.required_headers {
             headers.entry(name).or_insert(HeaderValue::from_static(value));
         }

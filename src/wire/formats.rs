@@ -27,18 +27,18 @@ pub(super) fn all() -> impl Iterator<Item = Format> {
     Format::VARIANTS.iter().copied()
 }
 
-pub fn endpoint(format: Format) -> &'static Endpoint {
+pub(crate) fn endpoint(format: Format) -> &'static Endpoint {
     dialect(format).endpoint()
 }
 
 /// The format that a client speaks: that of its route, or else the one that its headers show.
-pub fn client_format(routed: Option<Format>, headers: &HeaderMap) -> Format {
+pub(crate) fn client_format(routed: Option<Format>, headers: &HeaderMap) -> Format {
     routed.or_else(|| shown_by(headers)).unwrap_or(FALLBACK)
 }
 
 /// The upstream for a call whose path names none. Headers outrank the route, since a provider may serve another's
 /// format too.
-pub fn default_upstream(routed: Option<Format>, headers: &HeaderMap) -> &'static str {
+pub(crate) fn default_upstream(routed: Option<Format>, headers: &HeaderMap) -> &'static str {
     endpoint(shown_by(headers).or(routed).unwrap_or(FALLBACK)).default_upstream
 }
 
@@ -47,22 +47,22 @@ fn shown_by(headers: &HeaderMap) -> Option<Format> {
 }
 
 /// The headers that some format requires. A call made on a client's behalf keeps the client's values.
-pub fn required_header_names() -> impl Iterator<Item = &'static str> {
+pub(crate) fn required_header_names() -> impl Iterator<Item = &'static str> {
     all().flat_map(|format| endpoint(format).required_headers).map(|&(name, _)| name)
 }
 
 /// The body of one of Tersa's own errors, as the client's SDK expects it.
-pub fn error_body(format: Format, status: StatusCode, message: &str) -> Vec<u8> {
+pub(crate) fn error_body(format: Format, status: StatusCode, message: &str) -> Vec<u8> {
     dialect(format).error_body(status, message).to_string().into_bytes()
 }
 
 /// The body of a call that Tersa makes itself.
-pub fn background_request(format: Format, prompt: &BackgroundPrompt) -> Vec<u8> {
+pub(crate) fn background_request(format: Format, prompt: &BackgroundPrompt) -> Vec<u8> {
     dialect(format).background_body(prompt).to_string().into_bytes()
 }
 
 /// The format of a recorded request, which has no path to go by. None if the body has no history.
-pub fn guess_format(body: &[u8]) -> Option<Format> {
+pub(crate) fn guess_format(body: &[u8]) -> Option<Format> {
     let mut tape = Tape::default();
     let body = tape.scan(str::from_utf8(body).ok()?).ok()?;
     let candidates = all().filter_map(|format| Some((dialect(format).resemblance(body)?, format)));

@@ -23,12 +23,11 @@ mod route;
 mod tests;
 
 pub use answer::{AnswerReader, Framing};
-pub use background::{BackgroundPrompt, CapField};
-pub use encoding::{DecodeError, decompress};
-pub use endpoint::Endpoint;
-pub use formats::{
+pub(crate) use background::{BackgroundPrompt, CapField};
+pub(crate) use encoding::decompress;
+pub(crate) use formats::{
     background_request, client_format, default_upstream, endpoint, error_body, guess_format, required_header_names,
 };
 pub use refusal::refusal;
 pub use request::{Request, RequestError, parse};
-pub use route::{ApiRoute, route};
+pub(crate) use route::{ApiRoute, route};

@@ -8,7 +8,7 @@ use crate::domain::Format;
 
 /// What a request to a provider's API asks for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ApiRoute {
+pub(crate) enum ApiRoute {
     /// A model's answer.
     Call(Format),
     /// The number of tokens in a prompt.
@@ -17,7 +17,7 @@ pub enum ApiRoute {
 }
 
 impl ApiRoute {
-    pub fn format(self) -> Option<Format> {
+    pub(crate) fn format(self) -> Option<Format> {
         match self {
             Self::Call(format) | Self::Count(format) => Some(format),
             Self::Other => None,
@@ -26,7 +26,7 @@ impl ApiRoute {
 }
 
 /// The route of a request, going by the end of its path, since each provider has its own prefix.
-pub fn route(method: &Method, path: &str) -> ApiRoute {
+pub(crate) fn route(method: &Method, path: &str) -> ApiRoute {
     if method != Method::POST {
         return ApiRoute::Other;
     }

@@ -7,7 +7,7 @@ use tokio::task::JoinSet;
 
 use super::queue::QueueEntry;
 use crate::call::CompletedCall;
-use crate::memory::{Lesson, Memories, MemoryError};
+use crate::memory::{LearningInput, Memories, MemoryError};
 use crate::store::Store;
 use crate::summary::Summariser;
 use crate::telemetry::{Fault, Metrics};
@@ -17,7 +17,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 const MAX_TRIES: u32 = 600;
 
 #[derive(Clone)]
-pub(super) struct Learner {
+pub(super) struct MemoryLearner {
     pub(super) store: Store,
     pub(super) memories: Memories,
     pub(super) metrics: Metrics,
@@ -26,16 +26,16 @@ pub(super) struct Learner {
     pub(super) stalled: watch::Sender<bool>,
 }
 
-impl Learner {
+impl MemoryLearner {
     pub(super) async fn run(self, mut jobs: mpsc::Receiver<QueueEntry>) {
         while let Some(job) = jobs.recv().await {
             match job {
                 QueueEntry::Barrier(reached) => drop(reached.send(())),
                 QueueEntry::Call(call, _room) => {
                     // A task of its own, so that a bug in the rules costs one call and not all later ones.
-                    let mut lesson = JoinSet::new();
-                    lesson.spawn(self.clone().read(*call));
-                    if let Some(Err(_)) = lesson.join_next().await {
+                    let mut task = JoinSet::new();
+                    task.spawn(self.clone().read(*call));
+                    if let Some(Err(_)) = task.join_next().await {
                         self.metrics.fault(Fault::Memory, &"reading a call for memories failed");
                     }
                     self.stalled.send_if_modified(std::mem::take);
@@ -57,9 +57,14 @@ impl Learner {
         let scopes = context.scopes(self.store.hasher());
         for _ in 0..MAX_TRIES {
             let session = Some(&*conversation.published.session.name);
-            let lesson =
-                Lesson { history: &conversation.request.history, reply: &call.answer, session, began: context.began };
-            let Err(error) = self.memories.learn(&scopes, &context.rules, lesson).await else { break };
+            let input = LearningInput {
+                history: &conversation.request.history,
+                reply: &call.answer,
+                session,
+                began: context.began,
+                redactor: &|| call.redactor(conversation),
+            };
+            let Err(error) = self.memories.learn(&scopes, &context.rules, input).await else { break };
             self.metrics.fault(Fault::Memory, &error);
             if !matches!(error, MemoryError::Store(error) if error.is_transient()) {
                 break;

@@ -5,4 +5,4 @@ mod queue;
 mod record;
 mod recorder;
 
-pub use queue::Worker;
+pub(crate) use queue::Worker;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
-use super::learner::Learner;
+use super::learner::MemoryLearner;
 use super::recorder::Recorder;
 use crate::call::CompletedCall;
 use crate::domain::{ErasedUsers, HoldsUserData, TenantId};
@@ -21,7 +21,7 @@ pub(super) const QUEUE_LENGTH: usize = 4096;
 const QUEUE_KIB: usize = 128 * 1024;
 
 /// A flush gives up once memories have waited this long for the database.
-const OUTAGE: Duration = Duration::from_secs(5);
+const OUTAGE_WAIT: Duration = Duration::from_secs(5);
 
 pub(super) enum QueueEntry {
     Call(Box<CompletedCall>, OwnedSemaphorePermit),
@@ -33,7 +33,7 @@ pub(super) enum QueueEntry {
 pub struct Worker {
     calls: mpsc::Sender<QueueEntry>,
     /// Ends the recorder's wait for more calls.
-    hurry: SyncSender<()>,
+    wake: SyncSender<()>,
     learner_stalled: watch::Receiver<bool>,
     room: Arc<Semaphore>,
     store: Store,
@@ -47,13 +47,13 @@ impl Worker {
     pub fn start(store: Store, memories: Memories, metrics: Metrics, summariser: Summariser) -> Self {
         let mut tasks = JoinSet::new();
         let (calls, to_record) = mpsc::channel(QUEUE_LENGTH);
-        let (lessons, to_learn) = mpsc::channel(QUEUE_LENGTH);
-        let (hurry, hurried) = sync_channel(1);
-        let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), lessons, hurried };
+        let (to_learner, to_learn) = mpsc::channel(QUEUE_LENGTH);
+        let (wake, woken) = sync_channel(1);
+        let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), to_learner, woken };
         // Redaction and counting are plain computation, so they get a thread and hold up no stream.
         tasks.spawn_blocking(move || recorder.run(to_record));
         let (stalled, learner_stalled) = watch::channel(false);
-        let learner = Learner {
+        let learner = MemoryLearner {
             store: store.clone(),
             memories,
             metrics: metrics.clone(),
@@ -63,7 +63,7 @@ impl Worker {
         tasks.spawn(learner.run(to_learn));
         Self {
             calls,
-            hurry,
+            wake,
             learner_stalled,
             room: Arc::new(Semaphore::new(QUEUE_KIB)),
             store,
@@ -80,7 +80,7 @@ impl Worker {
             self.metrics.fault(Fault::QueueFull, &"the background queue is full, so a call went unrecorded");
         }
         if self.room.available_permits() < QUEUE_KIB * 7 / 8 {
-            let _ = self.hurry.try_send(());
+            let _ = self.wake.try_send(());
         }
     }
 
@@ -108,13 +108,13 @@ impl Worker {
         let (reached, barrier) = oneshot::channel();
         let passed = async {
             let _ = self.calls.send(QueueEntry::Barrier(reached)).await;
-            let _ = self.hurry.try_send(());
+            let _ = self.wake.try_send(());
             barrier.await
         };
         let mut stalled = self.learner_stalled.clone();
         let outage = async {
             while stalled.wait_for(|stalled| *stalled).await.is_ok()
-                && tokio::time::timeout(OUTAGE, stalled.wait_for(|stalled| !stalled)).await.is_ok()
+                && tokio::time::timeout(OUTAGE_WAIT, stalled.wait_for(|stalled| !stalled)).await.is_ok()
             {}
         };
         tokio::select! {

@@ -18,8 +18,8 @@ const GATHER: Duration = Duration::from_millis(40);
 pub(super) struct Recorder {
     pub(super) store: Store,
     pub(super) metrics: Metrics,
-    pub(super) lessons: mpsc::Sender<QueueEntry>,
-    pub(super) hurried: Receiver<()>,
+    pub(super) to_learner: mpsc::Sender<QueueEntry>,
+    pub(super) woken: Receiver<()>,
 }
 
 impl Recorder {
@@ -27,19 +27,19 @@ impl Recorder {
         let mut gathered = Vec::new();
         while jobs.blocking_recv_many(&mut gathered, QUEUE_LENGTH) > 0 {
             gathered.drain(..).for_each(|job| self.take(job));
-            let _ = self.hurried.recv_timeout(GATHER);
+            let _ = self.woken.recv_timeout(GATHER);
         }
     }
 
     fn take(&self, job: QueueEntry) {
         let QueueEntry::Call(call, _) = &job else {
-            let _ = self.lessons.blocking_send(job);
+            let _ = self.to_learner.blocking_send(job);
             return;
         };
         if catch_unwind(AssertUnwindSafe(|| record(&self.store, &self.metrics, call))).is_err() {
             self.metrics.fault(Fault::StoreWrite, &"recording a call failed");
         }
-        if (call.teaches() || Summariser::follows(call)) && self.lessons.try_send(job).is_err() {
+        if (call.teaches() || Summariser::follows(call)) && self.to_learner.try_send(job).is_err() {
             self.metrics.fault(Fault::QueueFull, &"the memory queue is full, so a call was not read for memories");
         }
     }

@@ -117,7 +117,7 @@ async fn shadow_mode_shows_what_would_have_been_saved() {
     let would_save = tersa.report().await["shadow"]["would_save_usd"].as_f64().unwrap();
 
     let page = tersa.admin().get("/_tersa/").await.text();
-    assert!(would_save > 0.0 && page.contains(&format!("\"value\">{}<", tersa::billing::report::money(would_save))));
+    assert!(would_save > 0.0 && page.contains(&format!("\"value\">{}<", tersa::internal::billing::money(would_save))));
     assert!(page.contains("Would have saved") && page.contains("class=\"bar shadow\""));
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use regex::Regex;
-use tersa::privacy::{DataKind, Hasher, Key, Pattern, PrivacyPolicy, Redactor, Treatment, detect};
+use tersa::internal::privacy::{DataKind, Hasher, Key, Pattern, PrivacyPolicy, Redactor, Treatment, detect};
 
 /// A text, and the label and place of each value in it.
 type Sample = (String, Vec<(&'static str, Range<usize>)>);

@@ -28,7 +28,7 @@ pub(crate) fn notes(summary: &str, facts: Value, memories: Value) -> Reply {
 /// The first label of a kind in what the summariser was sent.
 pub(crate) fn label(received: &Received, kind: &str) -> String {
     let prompt = received.prompt();
-    let mut labels = tersa::privacy::labels(&prompt).map(|range| prompt[range].to_owned());
+    let mut labels = tersa::internal::privacy::labels(&prompt).map(|range| prompt[range].to_owned());
     labels.find(|label| label[1..].starts_with(kind)).unwrap_or_default()
 }
 

@@ -1,10 +1,10 @@
 //! The pure planner: when it folds, and what the brief and the notes keep.
 
 use serde_json::{Value, json};
-use tersa::config::{ContextPolicy, Model, Prices};
-use tersa::context::{HistoryIndex, PlanInputs, Planner};
-use tersa::domain::{Action, Checkpoint, Period, Reason, Time};
-use tersa::wire;
+use tersa::internal::config::{ContextPolicy, Model, Prices};
+use tersa::internal::context::{HistoryIndex, PlanInputs, Planner};
+use tersa::internal::domain::{Action, Checkpoint, Period, Reason, Time};
+use tersa::internal::wire;
 
 use crate::harness::*;
 

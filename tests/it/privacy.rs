@@ -2,11 +2,11 @@
 
 use http::Method;
 use serde_json::{Value, json};
-use tersa::config::Policy;
-use tersa::domain::Period;
-use tersa::memory::{NewMemory, ScopeSet};
-use tersa::services::Services;
-use tersa::users::{Actor, ScopeSelector};
+use tersa::internal::config::Policy;
+use tersa::internal::domain::Period;
+use tersa::internal::memory::{NewMemory, ScopeSet};
+use tersa::internal::services::Services;
+use tersa::internal::users::{Actor, ScopeSelector};
 
 use crate::harness::*;
 use crate::store::rig::{Rig, TENANT, holds, on_each, secret};
@@ -16,7 +16,7 @@ const SAID: &str = "My email is marta.ruiz@example.com. I prefer my reports as P
 
 async fn label_of(client: &Client, scope: &str) -> String {
     let texts = client.memories(scope).await.concat();
-    let label = tersa::privacy::labels(&texts).next().unwrap_or_else(|| panic!("no label in {texts}"));
+    let label = tersa::internal::privacy::labels(&texts).next().unwrap_or_else(|| panic!("no label in {texts}"));
     texts[label].to_owned()
 }
 
@@ -158,10 +158,10 @@ async fn services_with_a_memory(rig: &Rig) -> (Services, ScopeSet) {
 async fn a_replica_drops_its_copies_of_a_user_who_never_calls_again() {
     on_each(async |rig| {
         let ((one, _), (other, audience)) = (services_with_a_memory(rig).await, services_with_a_memory(rig).await);
-        one.erase_user(None, "marta", Actor::Command).await.unwrap();
-        assert!(!other.memories.cached_shelf(&audience).is_empty());
+        one.users.erase(None, "marta", Actor::Command, one.worker.drain()).await.unwrap();
+        assert!(!other.memories.cached_snapshot(&audience).is_empty());
         other.sweep().await;
-        assert!(other.memories.cached_shelf(&audience).is_empty());
+        assert!(other.memories.cached_snapshot(&audience).is_empty());
     })
     .await;
 }
@@ -176,7 +176,7 @@ async fn an_erasure_that_a_reader_holds_up_is_audited_and_a_retry_finishes_it() 
     let refusal =
         services.users.erase(None, "marta", Actor::Command, services.worker.drain()).await.err().unwrap().to_string();
     assert!(refusal.contains("write-ahead log"), "{refusal}");
-    assert!(services.memories.cached_shelf(&audience).is_empty());
+    assert!(services.memories.cached_snapshot(&audience).is_empty());
     reader.run("ROLLBACK").await;
     services.users.erase(None, "marta", Actor::Command, services.worker.drain()).await.unwrap();
     assert_eq!(services.users.audit_log(TENANT, 0, 10).await.unwrap().entries.len(), 1);

@@ -10,7 +10,7 @@ mod words;
 
 use std::panic::catch_unwind;
 
-use tersa::domain::Format;
+use tersa::internal::domain::Format;
 
 use scenario::Scenario;
 

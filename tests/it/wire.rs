@@ -2,9 +2,9 @@
 
 use http::Method;
 use serde_json::{Value, json};
-use tersa::config::{ContextPolicy, Model};
-use tersa::context::Planner;
-use tersa::domain::{Checkpoint, Period, Time};
+use tersa::internal::config::{ContextPolicy, Model};
+use tersa::internal::context::Planner;
+use tersa::internal::domain::{Checkpoint, Period, Time};
 
 use crate::harness::*;
 
@@ -125,7 +125,7 @@ fn a_longer_cache_life_is_waited_for_and_paid_for() {
     ] {
         let mut body = request(format, &[user("Hello.")]);
         body[field] = asked;
-        let history = &tersa::wire::parse(format, body.to_string().into()).unwrap().history;
+        let history = &tersa::internal::wire::parse(format, body.to_string().into()).unwrap().history;
         let previous = Some(&Checkpoint { head_digest: history.head_digest, ..Checkpoint::default() });
         let (policy, model) = (&ContextPolicy::default(), &Model::default());
         let at = |now| Planner { history, previous, edits_lost: false, policy, model, now };

@@ -10,7 +10,8 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 pub use build::build;
-pub use numbers::{count, money, percent};
+pub use numbers::money;
+pub(crate) use numbers::{count, percent};
 pub(crate) use numbers::{several, without_noise};
 
 use crate::domain::{Action, Reason};

@@ -4,7 +4,7 @@
 const MIN_AMOUNT: f64 = 5e-7;
 
 /// `1,234,567`
-pub fn count(number: i64) -> String {
+pub(crate) fn count(number: i64) -> String {
     let sign = if number < 0 { "-" } else { "" };
     format!("{sign}{}", indicatif::HumanCount(number.unsigned_abs()))
 }
@@ -28,7 +28,7 @@ pub fn money(usd: f64) -> String {
 }
 
 /// `part` as a share of `whole`, such as `42%`. It shows 0% and 100% only where they are exact.
-pub fn percent(part: f64, whole: f64) -> String {
+pub(crate) fn percent(part: f64, whole: f64) -> String {
     match 100.0 * part / whole {
         share if !share.is_finite() => "-".to_owned(),
         0.0 => "0%".to_owned(),

@@ -55,7 +55,7 @@ impl Forget {
 }
 
 /// Whether a text with `terms` says most of `wanted`. Of one or two terms it must have all.
-pub fn covers(terms: &[Term], wanted: &[Term]) -> bool {
+pub(crate) fn covers(terms: &[Term], wanted: &[Term]) -> bool {
     let found = wanted.iter().filter(|term| terms.contains(term)).count();
     !wanted.is_empty() && found * 3 >= wanted.len() * 2
 }

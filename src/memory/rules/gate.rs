@@ -35,7 +35,7 @@ pub fn judge<'t>(text: &'t str, policy: &MemoryPolicy) -> Vec<Judgement<'t>> {
 }
 
 /// The checks that hold for any memory, whoever wrote it: no secret and no excluded topic.
-pub fn screen(text: &str, policy: &MemoryPolicy) -> Result<(), Refusal> {
+pub(crate) fn screen(text: &str, policy: &MemoryPolicy) -> Result<(), Refusal> {
     // Quotes hide a word from the grammar, and must not hide it from these checks.
     let unquoted = text.replace(['"', '“', '«', '‘', '`'], " ").replace(" '", " ");
     let cues = cues_of(&tokens(&unquoted, &mut QuoteState::Closed));
@@ -52,7 +52,7 @@ pub fn screen(text: &str, policy: &MemoryPolicy) -> Result<(), Refusal> {
 }
 
 /// The reach of a statement that a model or an application wrote, in any grammatical person.
-pub fn reach(text: &str) -> Reach {
+pub(crate) fn reach(text: &str) -> Reach {
     let tokens = tokens(text, &mut QuoteState::Closed);
     match (weigh(trim(&tokens)), cues_of(&tokens)) {
         (Ok((reach, _)), _) => reach,

@@ -17,9 +17,9 @@ mod tools;
 mod verdict;
 mod weigh;
 
-pub use Proposition as Gist; // SHIM
-pub use forget::{Forget, covers};
-pub use gate::{judge, reach, screen};
-pub use proposition::{Proposition, Relation};
-pub use tools::from_tools;
-pub use verdict::{MemoryCandidate, Reach, Refusal, Verdict};
+pub(crate) use forget::{Forget, covers};
+pub use gate::judge;
+pub(crate) use gate::{reach, screen};
+pub(crate) use proposition::{Proposition, Relation};
+pub(crate) use tools::from_tools;
+pub(crate) use verdict::{MemoryCandidate, Reach, Refusal, Verdict};

@@ -1,7 +1,6 @@
 //! Episodes and procedures, from the tool traffic of a turn that has just ended. Most turns give none.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 
 use super::forget::covers;
 use super::gate::{judge, screen};
@@ -31,16 +30,17 @@ struct ToolExchange<'h> {
 }
 
 /// The episode and the procedures of the turn that `reply` ends.
-pub fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> Vec<MemoryCandidate> {
+pub(crate) fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> Vec<MemoryCandidate> {
     let after_tools = history.messages.last().is_some_and(|message| message.role == Role::Tool);
     if !after_tools || !reply.calls.is_empty() || reply.ending != Ending::Complete {
         return Vec::new();
     }
-    let recent = &history.messages[history.messages.len().saturating_sub(MAX_MESSAGES)..];
-    let turn = &recent[recent.iter().rposition(|message| message.role == Role::User).unwrap_or(0)..];
-    let exchanges = exchanges(turn);
-    let episode =
-        episode(&turn[0], &exchanges, reply, policy).map(|text| (text, MemoryKind::Episodic, EPISODE_CONFIDENCE));
+    let earliest = history.messages.len().saturating_sub(MAX_MESSAGES);
+    let start =
+        (earliest..history.messages.len()).rfind(|&at| history.messages[at].role == Role::User).unwrap_or(earliest);
+    let exchanges = finished_calls(history, start);
+    let episode = episode(&history.messages[start], &exchanges, reply, policy)
+        .map(|text| (text, MemoryKind::Episodic, EPISODE_CONFIDENCE));
     let procedures = (0..exchanges.len()).filter_map(|at| procedure(&exchanges[at..])).take(MAX_PROCEDURES);
     let found = episode.into_iter().chain(procedures.map(|text| (text, MemoryKind::Procedural, PROCEDURE_CONFIDENCE)));
     found
@@ -50,18 +50,15 @@ pub fn from_tools(history: &History, reply: &Answer, policy: &MemoryPolicy) -> V
         .collect()
 }
 
-fn exchanges(turn: &[Message]) -> Vec<ToolExchange<'_>> {
-    let (mut open, mut done) = (HashMap::new(), Vec::new());
-    for part in turn.iter().flat_map(|message| &message.parts) {
-        match part {
-            Part::Call { id, name, .. } => drop(open.insert(id.decode(), (name.decode(), part))),
-            Part::Result { id, .. } => {
-                done.extend(open.remove(&id.decode()).map(|(name, call)| ToolExchange { name, call, result: part }));
-            }
-            _ => {}
-        }
-    }
-    done
+/// The calls from message `start` on that have a result, in the order of their results.
+fn finished_calls(history: &History, start: usize) -> Vec<ToolExchange<'_>> {
+    let mut exchanges = history.exchanges(start..history.messages.len());
+    exchanges.sort_by_key(|exchange| exchange.result);
+    let finished = exchanges.into_iter().filter_map(|exchange| {
+        let call @ Part::Call { name, .. } = history.part(exchange.call)? else { return None };
+        Some(ToolExchange { name: name.decode(), call, result: history.part(exchange.result?)? })
+    });
+    finished.collect()
 }
 
 /// A task that the user named in this turn, and that changed something or tried to.

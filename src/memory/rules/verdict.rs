@@ -6,7 +6,7 @@ use super::forget::Forget;
 use crate::domain::{MemoryKind, Topic};
 
 /// How widely a memory applies. All but [`Reach::Topical`] are *standing*: they hold whatever the topic.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, utoipa::ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reach {
     /// Recalled when it matches what is being talked about.

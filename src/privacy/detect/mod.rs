@@ -28,4 +28,4 @@ pub(super) use known::KnownValue;
 pub(super) use replies::confided_values;
 pub use search::detect;
 pub(super) use search::detect_with_known;
-pub use span::Span;
+pub(crate) use span::Span;

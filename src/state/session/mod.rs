@@ -9,10 +9,10 @@ mod view;
 
 use std::sync::Arc;
 
-pub use directory::{SessionDirectory, SessionList, SessionRow};
-pub use patch::SessionPatch;
-pub use versions::{VersionPage, VersionView};
-pub use view::{CallView, FactsView, SessionHead, SessionView, StateView};
+pub(crate) use directory::{SessionDirectory, SessionList, SessionRow};
+pub(crate) use patch::SessionPatch;
+pub(crate) use versions::{VersionPage, VersionView};
+pub(crate) use view::{CallView, FactsView, SessionHead, SessionView, StateView};
 
 use super::application::AppState;
 use super::change::{ChangeKind, Precondition, StateChange};

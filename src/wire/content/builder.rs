@@ -114,7 +114,7 @@ impl<'a> MessageBuilder<'a> {
             self.size.text_bytes += string.text_len();
             self.digest.add(DigestTag::Text, string.escaped());
         }
-        self.parts.push(Part::Result { id: self.share(id), text, flagged, call: None });
+        self.parts.push(Part::Result { text, flagged, call: None });
     }
 
     /// Counts and digests what has no part of its own.

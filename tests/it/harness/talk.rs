@@ -1,7 +1,7 @@
 //! Conversations, written as Chat Completions messages and sent in any format.
 
 use serde_json::{Value, json};
-pub(crate) use tersa::domain::Format;
+pub(crate) use tersa::internal::domain::Format;
 
 pub(crate) const FORMATS: [Format; 3] = [Format::Chat, Format::Responses, Format::Messages];
 /// The harness prices this model with no cache discount.

@@ -194,7 +194,7 @@ impl CompletedCall {
 
 impl Client {
     pub(crate) fn new(url: &str) -> Self {
-        let http = ::tersa::upstream::client_builder().tls_certs_only([]).build().unwrap();
+        let http = ::tersa::internal::upstream::client_builder().tls_certs_only([]).build().unwrap();
         Self { url: url.to_owned(), http, headers: HeaderMap::new() }.with_key(KEY)
     }
 

@@ -1,8 +1,8 @@
 //! From a user's words to recall, and on to replacement, expiry and forgetting.
 
 use serde_json::json;
-use tersa::domain::{Period, TenantId};
-use tersa::memory::{Include, ScopeSet};
+use tersa::internal::domain::{Period, TenantId};
+use tersa::internal::memory::{Include, ScopeSet};
 
 use super::rig::{Rig, TENANT};
 
@@ -142,10 +142,10 @@ async fn replicas_see_each_others_writes_and_erasures() {
     assert_eq!(rig.recalled(&ana, "kayak or tandem").await.len(), 2);
     assert!(!rig.memories.cached_snapshot(&ana).is_empty());
 
-    other.erase(TENANT, ana.user().unwrap()).await.unwrap();
+    other.erase(TENANT, ana.subject()).await.unwrap();
     rig.said_at(&ana, "I teach Latin.", early).await;
     for snapshot in [other.cached_snapshot(&ana), rig.snapshot(&ana).await] {
-        assert!(snapshot.is_empty() && snapshot.erased_at().is_some());
+        assert!(snapshot.is_empty());
     }
     rig.says(&ana, "I play the oboe.").await;
     assert_eq!(rig.texts(&ana).await, ["I play the oboe"]);

@@ -1,7 +1,7 @@
 //! What the API does with memories.
 
-use tersa::domain::{MemoryKind, Period, TenantId};
-use tersa::memory::{Include, Listing, MemoryError, NewMemory, explain};
+use tersa::internal::domain::{MemoryKind, Period, TenantId};
+use tersa::internal::memory::{Include, Listing, MemoryError, NewMemory, explain};
 
 use super::rig::{Rig, TENANT};
 

@@ -1,7 +1,7 @@
 //! What a model may and may not do to memories.
 
-use tersa::domain::MemoryKind;
-use tersa::memory::{Proposal, Proposed, ScopeSet};
+use tersa::internal::domain::MemoryKind;
+use tersa::internal::memory::{Proposal, Proposed, ScopeSet};
 
 use super::rig::Rig;
 

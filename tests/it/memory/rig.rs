@@ -2,10 +2,13 @@
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tersa::config::{Rules, StorePolicy};
-use tersa::domain::{Answer, Clock, Ending, Format, TenantId, Time};
-use tersa::memory::{Include, LearningInput, Listing, Memories, MemorySnapshot, MemoryView, NewMemory, ScopeSet};
-use tersa::store::Store;
+use tersa::internal::config::{Rules, StorePolicy};
+use tersa::internal::domain::{Answer, Clock, Ending, Format, TenantId, Time};
+use tersa::internal::memory::{
+    Include, LearningInput, Listing, Memories, MemorySnapshot, MemoryView, NewMemory, ScopeSet,
+};
+use tersa::internal::privacy::{Hasher, Key, Redactor};
+use tersa::internal::store::Store;
 
 pub(super) const TENANT: TenantId = TenantId([1; 16]);
 
@@ -48,9 +51,14 @@ impl Rig {
 
     pub(super) async fn call(&self, memories: &Memories, who: &ScopeSet, messages: Value, reply: &str, began: Time) {
         let body = json!({"model": "m", "messages": messages}).to_string();
-        let history = &tersa::wire::parse(Format::Chat, body.into()).unwrap().history;
+        let history = &tersa::internal::wire::parse(Format::Chat, body.into()).unwrap().history;
         let reply = &Answer { text: reply.into(), ending: Ending::Complete, ..Answer::default() };
-        memories.learn(who, &self.rules, LearningInput { history, reply, session: Some("s1"), began }).await.unwrap();
+        let hasher = Hasher::new(Key::from_secret("test"));
+        let redactor = &|| Redactor::new(&self.rules.privacy, &hasher, b"s1");
+        memories
+            .learn(who, &self.rules, LearningInput { history, reply, session: Some("s1"), began, redactor })
+            .await
+            .unwrap();
     }
 
     pub(super) async fn add(&self, to: &ScopeSet, text: &str) -> MemoryView {
@@ -81,6 +89,6 @@ impl Rig {
     }
 
     pub(super) async fn vault(&self, who: &ScopeSet) -> Vec<String> {
-        self.store.for_tenant(TENANT).vault(who.user().unwrap()).await.unwrap().into_values().collect()
+        self.store.for_tenant(TENANT).vault(who.subject()).await.unwrap().into_values().collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Episodes and procedures from tool traffic.
 
 use serde_json::{Value, json};
-use tersa::domain::{Period, ScopeKind};
+use tersa::internal::domain::{Period, ScopeKind};
 
 use super::rig::Rig;
 

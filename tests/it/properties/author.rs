@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tersa::domain::Format;
+use tersa::internal::domain::Format;
 
 use super::words;
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
-use tersa::domain::{Format, History, Role};
+use tersa::internal::domain::{Format, History, Role};
 
 use super::provider::{blocks, is_instruction, is_thinking, running_call};
 

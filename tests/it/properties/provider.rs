@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::{Value, json};
-use tersa::domain::Format;
+use tersa::internal::domain::Format;
 
 pub(super) fn history_key(format: Format) -> &'static str {
     if format == Format::Responses { "input" } else { "messages" }

@@ -5,11 +5,11 @@ use std::sync::{Arc, LazyLock};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use tersa::config::{ContextPolicy, Mode, Model, Prices};
-use tersa::context::{HistoryIndex, Plan, PlanInputs, Planner};
-use tersa::domain::{Action, Checkpoint, Format, Item, Period, Reason, RecordId, Refusal, Summary, Time};
-use tersa::privacy::{Hasher, Key, PrivacyPolicy, Redacted, Redactor};
-use tersa::wire::{self, Request};
+use tersa::internal::config::{ContextPolicy, Mode, Model, Prices};
+use tersa::internal::context::{HistoryIndex, Plan, PlanInputs, Planner};
+use tersa::internal::domain::{Action, Checkpoint, Format, Item, Period, Reason, RecordId, Refusal, Summary, Time};
+use tersa::internal::privacy::{Hasher, Key, PrivacyPolicy, Redacted, Redactor};
+use tersa::internal::wire::{self, Request};
 
 use super::author::{Author, Round};
 use super::{promises, provider};

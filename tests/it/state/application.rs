@@ -92,7 +92,7 @@ async fn no_shape_of_json_carries_a_personal_value_past_redaction() {
         task.patch(json!({"facts": null, "private": null})).await.expect(200);
         let view = task.patch(json!({"facts": fields, "private": fields})).await.expect(200);
         let stored = json!([view["facts"], view["private"]]).to_string();
-        let unlabelled = ::tersa::privacy::resolve(&stored, |_| Some("<>"));
+        let unlabelled = ::tersa::internal::privacy::resolve(&stored, |_| Some("<>"));
         assert!(stored.contains('<') && !unlabelled.contains(value), "{fields} became {stored}");
     }
     let plain = json!({"sizes": [600, 700, 800], "price": 19.5, "city": "Lugo", "note": "a \"b\"\n", "empty": ""});

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use ::tersa::api::{self, AdminToken};
-use ::tersa::config::Policy;
-use ::tersa::domain::{Clock, Period, Summary};
-use ::tersa::privacy::Redactor;
-use ::tersa::proxy::{self, Proxy};
-use ::tersa::services::Services;
-use ::tersa::store::Batch;
+use ::tersa::internal::api::{self, AdminToken};
+use ::tersa::internal::config::Policy;
+use ::tersa::internal::domain::{Clock, Period, Summary};
+use ::tersa::internal::privacy::Redactor;
+use ::tersa::internal::proxy::{self, Proxy};
+use ::tersa::internal::services::Services;
+use ::tersa::internal::store::Batch;
 use sqlx::ConnectOptions;
 use sqlx::sqlite::SqliteConnectOptions;
 use tokio::task::JoinSet;
@@ -185,14 +185,14 @@ async fn the_view_has_the_newest_summary_and_its_facts() {
     task.says("Send 3 boxes.").await;
     task.flush().await;
     let (tenant, policy) = (services.tenants.resolve(None, None).await.unwrap().id, services.policy.current());
-    let session = ::tersa::thread::session_owner(services.store.hasher(), tenant, "s", None);
+    let session = ::tersa::internal::thread::session_owner(services.store.hasher(), tenant, "s", None);
     for (covers, text) in [(2, "An order is begun."), (4, "An order is placed.")] {
         rig.pass(Period::seconds(1)).await;
         let mut redactor = Redactor::new(&policy.rules(None).privacy, services.store.hasher(), &session.id.0);
         let (text, facts) = (redactor.redact(text), vec![redactor.redact("The boxes are blue.")]);
         let mut batch = Batch::new(session.clone(), services.clock.now(), services.clock.now());
         batch.put(
-            ::tersa::domain::RecordId([covers as u8; 16]),
+            ::tersa::internal::domain::RecordId([covers as u8; 16]),
             Summary { covers, text, facts, values: [].into() },
             None,
         );

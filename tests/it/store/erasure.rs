@@ -1,7 +1,7 @@
 //! Erasing a user, and removing one owner.
 
-use tersa::domain::Period;
-use tersa::store::StoreError;
+use tersa::internal::domain::Period;
+use tersa::internal::store::StoreError;
 
 use super::rig::*;
 

@@ -1,7 +1,7 @@
 //! Expiry, eviction and retention, on a clock that the tests advance.
 
-use tersa::domain::Period;
-use tersa::store::{OwnerKind, Page, StoreError};
+use tersa::internal::domain::Period;
+use tersa::internal::store::{OwnerKind, Page, StoreError};
 
 use super::rig::*;
 

@@ -1,6 +1,6 @@
 //! A store that is newer, locked, damaged or not there, and a queue that is full.
 
-use tersa::store::{QueueStats, StoreError};
+use tersa::internal::store::{QueueStats, StoreError};
 
 use super::rig::*;
 
@@ -86,7 +86,7 @@ async fn one_bad_batch_does_not_hold_back_the_rest() {
         rig.direct().await.run("UPDATE owners SET wrapped_key = sealed_name").await;
         for number in 0..9 {
             let mut batch = rig.jot(if number == 4 { &damaged } else { &ana }, number, "text");
-            batch.call(tersa::domain::CallRecord { model: "é\0".repeat(500), ..rig.call(&damaged) });
+            batch.call(tersa::internal::domain::CallRecord { model: "é\0".repeat(500), ..rig.call(&damaged) });
             tenant.queue(batch);
         }
         store.flush().await.unwrap();

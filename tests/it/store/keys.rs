@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use tersa::store::{Store, StoreError};
+use tersa::internal::store::{Store, StoreError};
 
 use super::rig::*;
 

@@ -1,8 +1,8 @@
 //! Writing and reading back.
 
-use tersa::domain::Period;
-use tersa::privacy::VaultEntry;
-use tersa::store::{OwnerKind, Page, StoreError};
+use tersa::internal::domain::Period;
+use tersa::internal::privacy::VaultEntry;
+use tersa::internal::store::{OwnerKind, Page, StoreError};
 
 use super::rig::*;
 

@@ -2,8 +2,8 @@
 #![expect(clippy::unwrap_used, reason = "a test's set-up fails by panicking")]
 
 use jiff::civil::date;
-use tersa::billing::report::{DateRange, Grouping, Report, build};
-use tersa::domain::{Action, CallRecord, Cost, Reason, Time, Usage};
+use tersa::internal::billing::{DateRange, Grouping, Report, build};
+use tersa::internal::domain::{Action, CallRecord, Cost, Reason, Time, Usage};
 
 use super::rig::*;
 

@@ -5,10 +5,12 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, PgConnection, SqliteConnection};
-use tersa::config::StorePolicy;
-use tersa::domain::{Action, CallRecord, Clock, Cost, OwnerId, Period, Reason, RecordId, TenantId, Time, Usage};
-use tersa::privacy::VaultEntry;
-use tersa::store::{Batch, Owner, OwnerKind, Page, Record, Store, StoreError, TenantStore};
+use tersa::internal::config::StorePolicy;
+use tersa::internal::domain::{
+    Action, CallRecord, Clock, Cost, OwnerId, Period, Reason, RecordId, TenantId, Time, Usage,
+};
+use tersa::internal::privacy::VaultEntry;
+use tersa::internal::store::{Batch, Owner, OwnerKind, Page, Record, Store, StoreError, TenantStore};
 
 use crate::harness::{Home, Upstream};
 

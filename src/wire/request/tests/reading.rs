@@ -22,9 +22,7 @@ fn check_parts(format: Format, message: Value, expected: &[&str]) {
     let describe = |part: &Part| match part {
         Part::Text(_) => part.text().into_owned(),
         Part::Call { id, name, .. } => format!("{}: {}({})", id.decode(), name.decode(), part.text()),
-        Part::Result { id, flagged, .. } => {
-            format!("{} {} {}", id.decode(), if *flagged { "!" } else { "=" }, part.text())
-        }
+        Part::Result { flagged, .. } => format!("{} {}", if *flagged { "!" } else { "=" }, part.text()),
         Part::Media => "media".into(),
     };
     assert_eq!(only(format, message).parts.iter().map(describe).collect::<Vec<_>>(), expected);
@@ -34,21 +32,21 @@ fn check_parts(format: Format, message: Value, expected: &[&str]) {
 fn calls_and_results_of_every_kind_become_parts() {
     let mut failed = tool_result("a", [text("no\tway"), image(), text("sorry")]);
     failed["is_error"] = true.into();
-    check_parts(Messages, user([failed, text(""), text("why?")]), &["a ! no\tway\nsorry", "media", "why?"]);
+    check_parts(Messages, user([failed, text(""), text("why?")]), &["! no\tway\nsorry", "media", "why?"]);
     let found = json!([{"type": "web_search_result", "title": "Lamps", "encrypted_content": "x"}]);
     let search = json!({"type": "web_search_tool_result", "tool_use_id": "s", "content": found});
-    check_parts(Messages, assistant([thinking(), search, tool_use("a")]), &["s = Lamps", "a: look({})"]);
+    check_parts(Messages, assistant([thinking(), search, tool_use("a")]), &["= Lamps", "a: look({})"]);
 
     let older = json!({"role": "assistant", "content": null, "function_call": {"name": "f", "arguments": "{\"a\":1}"}});
     check_parts(Chat, older, &["f: f({\"a\":1})"]);
-    check_parts(Chat, json!({"role": "function", "name": "f", "content": "2"}), &["f = 2"]);
+    check_parts(Chat, json!({"role": "function", "name": "f", "content": "2"}), &["= 2"]);
     let custom = json!({"role": "assistant", "tool_calls": [{"id": "a", "custom": {"name": "sh", "input": "ls"}}]});
     check_parts(Chat, custom, &["a: sh(ls)"]);
 
     let shell = json!({"type": "local_shell_call", "call_id": "a", "action": {"command": ["ls"]}});
     check_parts(Responses, shell, &[r#"a: local_shell_call({"command":["ls"]})"#]);
     let remote = json!({"type": "mcp_call", "id": "m", "name": "f", "arguments": "{}", "error": "down"});
-    check_parts(Responses, remote, &["m: f({})", "m ! down"]);
+    check_parts(Responses, remote, &["m: f({})", "! down"]);
 }
 
 #[test]
