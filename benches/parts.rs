@@ -7,7 +7,7 @@ use std::hint::black_box;
 
 use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_main};
 use tersa::internal::config::{ContextPolicy, Model};
-use tersa::internal::context::{HistoryIndex, Plan, PlanInputs, Planner};
+use tersa::internal::context::{Plan, PlanInputs, Planner, PlannerCache};
 use tersa::internal::domain::{Checkpoint, Format, History, Time};
 use tersa::internal::privacy::{Hasher, Key, PrivacyPolicy, Redactor};
 use tersa::internal::wire::{self, Request};
@@ -20,9 +20,9 @@ fn parsed(conversation: &Conversation) -> Request {
     wire::parse(Format::Chat, conversation.body("")).expect("the history is valid")
 }
 
-fn plan(history: &History, previous: Option<&Checkpoint>, readings: &mut HistoryIndex) -> Plan {
+fn plan(history: &History, previous: Option<&Checkpoint>, readings: &mut PlannerCache) -> Plan {
     let (policy, model) = (&ContextPolicy::default(), &Model::default());
-    let situation = Planner { history, previous, edits_lost: false, policy, model, now: Time(0) };
+    let situation = Planner { history, previous, edits_lost: false, summarises: false, policy, model, now: Time(0) };
     situation.plan(&situation.decide(), &PlanInputs::default(), readings)
 }
 
@@ -38,10 +38,10 @@ fn planning(criterion: &mut Criterion) {
     let (mut agent, mut chat) = (Conversation::agent(1, HISTORY_BYTES), Conversation::chat(1, HISTORY_BYTES));
     let first = parsed(&agent);
     group.bench_function("first fold", |bencher| {
-        bencher.iter(|| plan(&first.history, None, &mut HistoryIndex::default()))
+        bencher.iter(|| plan(&first.history, None, &mut PlannerCache::default()))
     });
     for (name, conversation) in [("next tool round", &mut agent), ("recall on the next turn", &mut chat)] {
-        let mut readings = HistoryIndex::default();
+        let mut readings = PlannerCache::default();
         let previous = plan(&parsed(conversation).history, None, &mut readings).checkpoint;
         conversation.grow();
         let next = parsed(conversation);

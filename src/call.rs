@@ -83,6 +83,8 @@ pub struct Conversation {
     /// In shadow mode, what `auto` would have sent.
     pub shadow: Option<PromptEstimate>,
     pub fold_is_near: bool,
+    /// How many calls of the recall tool it answered.
+    pub recalls: u32,
 }
 
 impl Conversation {

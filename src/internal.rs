@@ -14,7 +14,7 @@ expose! {
     api: AdminToken, router;
     billing: report::DateRange, report::Grouping, report::Report, report::build, report::money;
     config: ContextPolicy, MemoryPolicy, Mode, Model, Policy, Prices, Rules, StorePolicy;
-    context: HistoryIndex, Plan, PlanInputs, Planner;
+    context: PlannerCache, Plan, PlanInputs, Planner;
     domain: Action, Answer, CallRecord, Checkpoint, Clock, Cost, Ending, Format, History, Item, MemoryKind, OwnerId,
         Period, Reason, RecordId, Refusal, Role, ScopeKind, Summary, TenantId, Time, Usage;
     memory: Include, LearningInput, Listing, Memories, MemoryError, MemorySnapshot, MemoryView, NewMemory, Proposal,

@@ -4,7 +4,7 @@
 
 use tersa::internal::config::{ContextPolicy, Mode, Model};
 use tersa::internal::domain::{Format, Time};
-use tersa::internal::context::{PlanInputs, HistoryIndex, Planner};
+use tersa::internal::context::{PlanInputs, PlannerCache, Planner};
 use tersa::internal::wire::{self, Request, RequestError};
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
@@ -31,12 +31,12 @@ fn plan_last_calls(whole: &Request) {
         ..ContextPolicy::default()
     };
     let model = &Model { thinking_bound: true, ..Model::default() };
-    let (mut previous, mut readings) = (None, HistoryIndex::default());
+    let (mut previous, mut readings) = (None, PlannerCache::default());
     for length in whole.history.call_lengths().take(3).collect::<Vec<_>>().into_iter().rev() {
         let request = whole.truncated(length);
         let history = &request.history;
         let situation =
-            Planner { history, previous: previous.as_ref(), edits_lost: false, policy, model, now: Time(0) };
+            Planner { history, previous: previous.as_ref(), edits_lost: false, summarises: false, policy, model, now: Time(0) };
         let plan = situation.plan(&situation.decide(), &PlanInputs::default(), &mut readings);
         let edited = wire::parse(history.format, request.splice(&plan.splice.unwrap_or_default()));
         assert!(edited.is_ok(), "{edited:?}");

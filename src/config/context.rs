@@ -29,6 +29,8 @@ pub struct ContextPolicy {
     pub window: Option<u32>,
     pub keep_turns: usize,
     pub keep_tool_results: usize,
+    /// How much of the user's words the journal keeps. Its other parts and the working set scale with this.
+    pub journal_tokens: u32,
 }
 
 impl Default for ContextPolicy {
@@ -40,6 +42,7 @@ impl Default for ContextPolicy {
             window: None,
             keep_turns: 3,
             keep_tool_results: 10,
+            journal_tokens: 4000,
         }
     }
 }
@@ -59,6 +62,8 @@ pub(super) struct ContextOverrides {
     keep_turns: Option<u32>,
     #[serde(deserialize_with = "whole::<0, 1_000_000, _, _>")]
     keep_tool_results: Option<u32>,
+    #[serde(deserialize_with = "whole::<0, 1_000_000, _, _>")]
+    journal_tokens: Option<u32>,
 }
 
 impl ContextOverrides {
@@ -70,6 +75,7 @@ impl ContextOverrides {
             window: self.window.or(policy.window),
             keep_turns: self.keep_turns.map_or(policy.keep_turns, |count| count as usize),
             keep_tool_results: self.keep_tool_results.map_or(policy.keep_tool_results, |count| count as usize),
+            journal_tokens: self.journal_tokens.unwrap_or(policy.journal_tokens),
         }
     }
 }

@@ -1,16 +1,23 @@
 //! How large the history, the brief and a note may be. Each scales with the ceiling and with what it replaces.
 
-use super::{CacheRates, Planner};
-use crate::domain::{History, Part, Role};
+use super::economics::Planner;
+use crate::domain::{History, Message, Part, Role};
 
 /// Kept free for a reply that the client did not cap, unless that is over a quarter of the window.
 const USUAL_REPLY: u32 = 4096;
 /// The share of a window that is used; the rest absorbs the error of the estimate.
 const WINDOW_USED: f32 = 0.94;
-/// The least ceiling. Below it a brief would say nothing.
+/// Below this ceiling a brief would say nothing.
 const MIN_CEILING: u32 = 256;
 /// With a cache, notes may cost this share of what folding saves on a call.
 const NOTE_SHARE_OF_SAVING: f32 = 0.25;
+/// A longer text of the user's is a file or a document.
+pub(super) const DOCUMENT_BYTES: usize = 2000;
+/// What the journal takes for an entry's number, for an answer's ends and for a call's line.
+const ENTRY_TOKENS: u32 = 6;
+const CHAT_ANSWER_TOKENS: u32 = 55;
+const REPORT_TOKENS: u32 = 180;
+const CALL_TOKENS: u32 = 60;
 
 pub(super) fn share(tokens: u32, share: f32) -> u32 {
     (tokens as f32 * share) as u32
@@ -36,75 +43,88 @@ impl Planner<'_> {
         match self.cache() {
             // Where tools are at work the brief holds the state of a task, and needs the room more.
             None if self.history.messages.iter().any(|message| message.role == Role::Tool) => {
-                plain.min(share(ceiling, 0.25))
+                plain.min(share(ceiling, 0.15))
             }
             None => plain.min(share(ceiling, 0.45)),
             // Each note is written to the cache and carried until the next fold, which a large one brings nearer.
             Some(cache) => {
                 let affordable = share(folded, NOTE_SHARE_OF_SAVING * cache.read / cache.write);
-                plain.min(affordable.max(300)).min(share(ceiling, 0.2))
+                plain.min(affordable.clamp(300, 400)).min(share(ceiling, 0.2))
             }
         }
     }
 }
 
-/// The room for each section of a brief.
+/// The tokens that each part of a brief should get, if the ceiling does not press. It is worked out from the sizes
+/// of messages, since it is needed on every call.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Sections {
-    pub(super) opening: u32,
-    pub(super) settled: u32,
-    pub(super) actions: u32,
-    pub(super) values: u32,
-    pub(super) views: u32,
-    pub(super) key_sentences: u32,
+pub(super) struct BriefSizes {
+    /// The opening and the user's documents, which nothing can read again.
+    pub(super) supplied: u32,
+    pub(super) user_words: u32,
+    pub(super) calls: u32,
+    pub(super) answers: u32,
+    pub(super) working_set: u32,
 }
 
-impl Sections {
-    /// What these folded messages deserve, if the ceiling does not press.
-    pub(super) fn wanted(history: &History, folded: &[usize], ceiling: u32, cache: Option<CacheRates>) -> Self {
-        let (mut all, mut user, mut tools, mut opening) = (0_u32, 0_u32, 0_u32, 0_u32);
-        let first_answer = history.messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
+impl BriefSizes {
+    /// `journal` is `context.journal_tokens`.
+    pub(super) fn wanted(history: &History, folded: &[usize], journal: u32, ceiling: u32) -> Self {
+        let messages = &history.messages;
+        let first_answer = messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
+        let (mut all, mut supplied, mut typed, mut tools) = (0_u64, 0_u64, 0_u64, 0_u64);
+        let (mut calls, mut chat_answers, mut reports) = (0_u64, 0_u64, 0_u64);
         for &number in folded {
-            let message = &history.messages[number];
-            let uses_tools =
-                message.role == Role::Tool || message.parts.iter().any(|part| matches!(part, Part::Call { .. }));
-            let speaks = message.has_user_text();
-            for (sum, counts) in
-                [(&mut all, true), (&mut user, speaks), (&mut tools, uses_tools), (&mut opening, number < first_answer)]
-            {
-                *sum = sum.saturating_add(if counts { message.tokens } else { 0 });
+            let message = &messages[number];
+            let tokens = u64::from(message.tokens - message.thinking_tokens.min(message.tokens));
+            let made = message.parts.iter().filter(|part| matches!(part, Part::Call { .. })).count() as u64;
+            all += tokens;
+            calls += made;
+            match message.role {
+                Role::User if number < first_answer || is_document(message) => {
+                    supplied += tokens + u64::from(ENTRY_TOKENS)
+                }
+                Role::User => typed += tokens + u64::from(ENTRY_TOKENS),
+                Role::Assistant if messages.get(number + 1).is_some_and(|next| next.role == Role::User) => {
+                    chat_answers += tokens.min(CHAT_ANSWER_TOKENS.into());
+                    reports += tokens.min(REPORT_TOKENS.into());
+                }
+                Role::Tool | Role::Assistant if made > 0 || message.role == Role::Tool => tools += tokens,
+                _ => {}
             }
         }
+        let [all, supplied, typed, tools, calls, chat_answers, reports] =
+            [all, supplied, typed, tools, calls, chat_answers, reports].map(|sum| sum.min(1 << 28) as u32);
+        let answers = if tools > all / 2 { reports.min(journal) } else { chat_answers.min(share(journal, 0.15)) };
         Self {
-            // An agent's standing instructions come in the first message, and their last line counts like the first.
-            opening: opening.min(share(ceiling, 0.25)),
-            settled: user.saturating_mul(2).min(share(all, 0.15)).min(700),
-            actions: tools.min(share(all, 0.1)).min(500),
-            values: (share(tools, 0.12).min(700) + share(all, 0.03).min(100)),
-            // With a cache, every token of a brief is written again at each fold.
-            views: if cache.is_some() { share(tools, 0.12).min(1500) } else { share(tools, 0.18).min(2500) },
-            key_sentences: share(all, 0.05).min(200),
+            supplied: supplied + supplied / 40,
+            user_words: typed.min(journal),
+            calls: calls.saturating_mul(CALL_TOKENS).max(tools / 8).min(tools).min(share(journal, 0.5)),
+            answers,
+            working_set: share(tools, 0.3).min(share(journal, 2.25)).min(share(ceiling, 0.2)),
         }
+    }
+
+    /// What gives way only after the tail has.
+    pub(super) fn vital(&self) -> u32 {
+        self.supplied + self.user_words + self.calls
     }
 
     pub(super) fn total(&self) -> u32 {
-        self.opening + self.settled + self.actions + self.values + self.views + self.key_sentences
+        self.vital() + self.answers + self.working_set
     }
+}
 
-    /// Shrunk to `room`. What can be fetched again gives way first; then the largest sections do.
-    pub(super) fn within(mut self, room: u32) -> Self {
-        let excess = self.total().saturating_sub(room);
-        self.views = self.views.saturating_sub(excess);
-        self.key_sentences = self.key_sentences.min(room / 10);
-        let mut left = room.saturating_sub(self.views);
-        let mut sections =
-            [&mut self.opening, &mut self.settled, &mut self.actions, &mut self.values, &mut self.key_sentences];
-        sections.sort_unstable();
-        let count = sections.len();
-        for (done, section) in sections.into_iter().enumerate() {
-            *section = (*section).min(left / (count - done) as u32);
-            left -= *section;
-        }
-        self
-    }
+fn is_document(message: &Message) -> bool {
+    let is_output = || message.parts.first().is_some_and(|part| is_tool_output(&part.start(300)));
+    message.tokens as usize * 4 > DOCUMENT_BYTES
+        && !message.parts.iter().any(|part| matches!(part, Part::Media))
+        && !is_output()
+}
+
+/// Whether a user's message is a tool's output, as clients with no native tools send it.
+pub(super) fn is_tool_output(text: &str) -> bool {
+    let first_line = text.lines().next().unwrap_or_default();
+    (first_line.starts_with('[') && first_line.contains("] Result:"))
+        || ["Observation:", "<tool_re", "<function_re", "<returncode>"].iter().any(|opening| text.starts_with(opening))
 }

@@ -1,11 +1,12 @@
 //! Whether to fold now, and why or why not. It weighs sizes, and reads only the newest turn.
 
-use super::budget::{Sections, share};
+use super::budget::{BriefSizes, share};
+use super::economics::{CacheRates, Planner};
 use super::layout::{self, Layout};
 use super::render::FRAME_TOKENS;
-use super::{CacheRates, Planner};
 use crate::config::Mode;
-use crate::domain::{Message, Reason, Role};
+use crate::domain::{Checkpoint, Fold, Message, Reason, Role};
+use crate::text;
 
 /// How much of the ceiling a fold may fill. With a cache, the rest is the time until the next one.
 const FILL_CACHED: f32 = 0.7;
@@ -18,8 +19,12 @@ const WORTHWHILE: f32 = 0.1;
 const WORTHWHILE_MID_THOUGHT: f32 = 0.3;
 /// For the same reason, a user's turn is taken as the occasion once this share of the cost is reached.
 const EARLY_AT_A_TURN: f32 = 0.75;
-/// A fold is near once this share of its cost, or of the ceiling, is reached.
-const NEAR: f32 = 0.75;
+/// A fold is near when it is due within this many calls, which leaves time to write a summary.
+const NEAR_CALLS: f32 = 4.0;
+/// What the user supplied may fill this much of the ceiling, with the tail and the rest that is vital.
+const FILL_SUPPLIED: f32 = 0.9;
+/// A pasted document is no query; its start and end say what is wanted.
+const MAX_QUERY_BYTES: usize = 2000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Decision {
@@ -35,7 +40,11 @@ pub struct Decision {
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Proposal {
     pub(super) layout: Layout,
-    pub(super) sections: Sections,
+    pub(super) sizes: BriefSizes,
+    /// All that the user supplied stays whole.
+    pub(super) keeps_supplied: bool,
+    /// The brief's size, going by `sizes` alone.
+    pub(super) estimate: u32,
     /// The most that the whole brief may take, memories, facts and summary included.
     pub(super) brief_room: u32,
     /// The history after the fold, without the note.
@@ -70,7 +79,7 @@ impl Planner<'_> {
         if self.previous.is_some_and(|previous| previous.backoff.calls_left > 0) {
             return hold(Reason::BackingOff);
         }
-        if self.is_repeat() && self.learned_ceiling().is_none_or(|learned| current <= learned) {
+        if self.is_repeat() && !self.is_outdated() && self.learned_ceiling().is_none_or(|learned| current <= learned) {
             return hold(Reason::Repeated);
         }
         if !over_ceiling
@@ -103,18 +112,23 @@ impl Planner<'_> {
             < self.estimated(self.model.cache_min_tokens) / 2;
         match self.cache().filter(|_| !too_small_to_cache) {
             _ if over_ceiling && (saved > before / 32 || current > proposal.size.max(ceiling)) => fold(Reason::Ceiling),
-            _ if !worthwhile => hold(Reason::NothingToFold),
+            _ if !worthwhile || !proposal.keeps_supplied => {
+                Decision { fold_is_near: before >= share(ceiling, FILL_SUPPLIED), ..hold(Reason::NothingToFold) }
+            }
             _ if self.policy.mode == Mode::Always => fold(Reason::Always),
             None => fold(Reason::NoCache),
             Some(_) if !self.is_warm() => fold(Reason::CacheCold),
             Some(cache) => {
-                let carried = carried + self.cost_of_carrying(cache, current, &proposal);
+                let each_call = self.cost_of_carrying(cache, current, &proposal);
                 let patience = if self.binds_thinking() && self.user_turn().is_some() { EARLY_AT_A_TURN } else { 1.0 };
-                let cost = patience * self.fold_cost(cache, proposal.size.saturating_sub(self.new_tokens()));
-                if carried >= cost {
+                let rewriting = self.fold_cost(cache, proposal.size.saturating_sub(self.new_tokens()));
+                let (carried, cost) = (carried + each_call, rewriting + self.summary_cost(cache, current));
+                if carried >= patience * cost {
                     return fold(Reason::CarryingCost);
                 }
-                let fold_is_near = carried >= NEAR * cost || before >= share(ceiling, NEAR);
+                let soonest = if self.binds_thinking() { EARLY_AT_A_TURN } else { 1.0 };
+                let fold_is_near =
+                    carried + NEAR_CALLS * each_call >= soonest * cost || before >= share(ceiling, FILL_SUPPLIED);
                 Decision { carried, fold_is_near, ..hold(Reason::CacheCheaper) }
             }
         }
@@ -138,29 +152,61 @@ impl Planner<'_> {
         let note_for = |folded| if self.user_turn().is_some() { self.note_room(folded, ceiling) } else { 0 };
         let strips = self.binds_thinking();
         let size = |message: &Message| message.tokens.saturating_sub(if strips { message.thinking_tokens } else { 0 });
-        let earliest = self.previous.and_then(|previous| previous.edit.fold.as_ref()).map_or(0, |fold| fold.cut);
-
+        let in_force = self.fold_in_force();
+        let earliest = in_force.map_or(0, |fold| fold.cut);
         let beside_note = fill.saturating_sub(note_for(history.tokens()));
         let reserve = share(beside_note, BRIEF_RESERVE);
-        let layout = layout::choose(history, self.policy, earliest, beside_note - reserve, size)?;
+        let most = share(ceiling, FILL_SUPPLIED).max(fill) - (fill - beside_note);
+        let lay_out = |tail_room: u32| {
+            let layout = layout::choose(
+                history,
+                self.policy,
+                earliest,
+                tail_room,
+                most.saturating_sub(reserve.min(ceiling / 8)),
+                size,
+            )?;
+            let sizes = BriefSizes::wanted(history, &layout.folded(history), self.policy.journal_tokens, ceiling);
+            Some((layout, sizes))
+        };
+        let (mut layout, mut sizes) = lay_out(beside_note - reserve)?;
+        if layout.is_squeezed && sizes.vital() + FRAME_TOKENS < reserve {
+            // The tail outlives all that is not vital.
+            (layout, sizes) = lay_out(beside_note - sizes.vital() - FRAME_TOKENS)?;
+        }
         let tail = layout.shown(history).fold(0_u32, |sum, at| sum.saturating_add(size(&history.messages[at])));
         let note = note_for(history.tokens().saturating_sub(tail));
-        let brief_room = fill.saturating_sub(note.saturating_add(tail)).max(reserve);
-        let sections = Sections::wanted(history, &layout.folded(history), ceiling, cache);
-        let size = tail.saturating_add(sections.total().min(brief_room) + FRAME_TOKENS);
-        Some(Proposal { layout, sections, brief_room, size, note })
+        let mut brief_room =
+            fill.saturating_sub(note.saturating_add(tail)).max(reserve.min(sizes.vital() + FRAME_TOKENS));
+        let for_supplied = sizes.supplied + FRAME_TOKENS + (sizes.vital() - sizes.supplied).min(reserve / 2);
+        let fits = for_supplied <= brief_room.max(most.saturating_sub(tail));
+        if fits {
+            brief_room = brief_room.max(for_supplied);
+        }
+        let estimate = sizes.total() + FRAME_TOKENS;
+        let brief = estimate.saturating_add_signed(in_force.map_or(0, |fold| fold.estimate_error)).min(brief_room);
+        let keeps_supplied = fits && !layout.loses_media;
+        Some(Proposal { layout, sizes, keeps_supplied, estimate, brief_room, size: tail.saturating_add(brief), note })
+    }
+
+    /// The previous call's checkpoint, unless its edit can no longer be sent.
+    fn in_force(&self) -> Option<&Checkpoint> {
+        self.previous.filter(|_| !self.is_outdated())
+    }
+
+    fn fold_in_force(&self) -> Option<&Fold> {
+        self.in_force()?.edit.fold.as_deref()
     }
 
     /// What this call pays for history that a fold would remove, less the note that a first fold would bring.
     fn cost_of_carrying(&self, cache: CacheRates, current: u32, proposal: &Proposal) -> f32 {
-        let folded_already = self.previous.is_some_and(|previous| previous.edit.fold.is_some());
-        let note = if folded_already { 0.0 } else { proposal.note as f32 * cache.write };
+        let note = if self.fold_in_force().is_some() { 0.0 } else { proposal.note as f32 * cache.write };
         (current.saturating_sub(proposal.size) as f32 * cache.read - note).max(0.0)
     }
 
     /// The history as it would go out under the edits in force.
     pub(super) fn carried_history(&self) -> u32 {
-        match self.previous.filter(|previous| !previous.edit.is_empty()) {
+        match self.in_force().filter(|previous| !previous.edit.is_empty()) {
             Some(previous) => previous.forwarded.saturating_sub(previous.head_tokens).saturating_add(self.new_tokens()),
             None => self.history.tokens(),
         }
@@ -168,8 +214,7 @@ impl Planner<'_> {
 
     /// The room for this call's excerpts if nothing more is folded.
     pub(super) fn note_in_force(&self, ceiling: u32) -> u32 {
-        let fold = self.previous.and_then(|previous| previous.edit.fold.as_ref());
-        match fold.filter(|_| self.user_turn().is_some() && !self.is_repeat()) {
+        match self.fold_in_force().filter(|_| self.user_turn().is_some() && !self.is_repeat()) {
             Some(fold) => self.note_room(self.tokens_of(0..fold.cut), ceiling),
             None => 0,
         }
@@ -194,9 +239,25 @@ impl Planner<'_> {
 
     /// The newest message that holds the user's own words, if it came after the model last spoke.
     pub(super) fn user_turn(&self) -> Option<usize> {
-        let speaks = |message: &Message| message.user_texts().any(|(_, text)| !crate::text::prose(&text).is_empty());
+        let speaks = |message: &Message| message.user_texts().any(|(_, text)| !text::prose(&text).is_empty());
         let new = self.history.new_from()..self.history.messages.len();
         new.rev().find(|&at| self.history.messages[at].role == Role::User || speaks(&self.history.messages[at]))
+    }
+
+    /// The user's new words, to search with. None inside a tool loop.
+    fn turn_text(&self) -> Option<String> {
+        let mut turn = String::new();
+        for (_, text) in self.history.messages[self.user_turn()?].user_texts() {
+            let prose = text::prose(&text);
+            let whole = prose.is_empty().then_some(0..text.len());
+            turn.extend(prose.into_iter().chain(whole).flat_map(|range| [&text[range], "\n"]));
+        }
+        if turn.len() > MAX_QUERY_BYTES {
+            let middle = turn.floor_char_boundary(MAX_QUERY_BYTES / 2)
+                ..turn.floor_char_boundary(turn.len() - MAX_QUERY_BYTES / 2);
+            turn.replace_range(middle, "\n");
+        }
+        Some(turn)
     }
 
     /// Whether the history holds thinking that an edit before it would void.

@@ -1,18 +1,36 @@
-//! What input costs on this thread, and so what carrying history costs against folding it.
+//! One call as the planner sees it: what input costs on its thread, and so what carrying history costs against folding it.
 
-use super::Planner;
-use crate::domain::{Caching, Period};
+use crate::config::{ContextPolicy, Model};
+use crate::domain::{Caching, Checkpoint, History, Period, Time};
 
 /// For a model with no price. Assuming a cache is the choice that cannot raise a bill.
 const USUAL_RATES: CacheRates = CacheRates { read: 0.1, write: 1.25 };
 /// Automatic caches miss now and then, so one or two misses prove nothing.
 const MISSES_THAT_PROVE: u8 = 3;
 
+/// The length of a summary with the instruction that asks for it, and what output costs where no price is known.
+const SUMMARY_TOKENS: f32 = 1000.0;
+const USUAL_OUTPUT_RATE: f32 = 5.0;
+
 /// The price of reading and of writing a cached token, where an uncached one costs 1.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct CacheRates {
     pub read: f32,
     pub write: f32,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Planner<'a> {
+    pub history: &'a History,
+    /// The checkpoint of the longest known prefix.
+    pub previous: Option<&'a Checkpoint>,
+    /// Earlier calls went out under edits that are gone, so the thinking made then is void.
+    pub edits_lost: bool,
+    pub policy: &'a ContextPolicy,
+    pub model: &'a Model,
+    /// A model writes summaries for this thread, and each fold pays for one.
+    pub summarises: bool,
+    pub now: Time,
 }
 
 impl Planner<'_> {
@@ -39,7 +57,13 @@ impl Planner<'_> {
     /// Whether the previous call's prompt can still be in the provider's cache.
     pub fn is_warm(&self) -> bool {
         let life = self.longer_life().map_or(self.model.cache_life, |(life, _)| life);
-        self.previous.is_some_and(|last| last.head_digest == self.history.head_digest && self.now <= last.at + life)
+        let is_same = |last: &Checkpoint| last.head_digest == self.history.head_digest && !self.is_outdated();
+        self.previous.is_some_and(|last| is_same(last) && self.now <= last.at + life)
+    }
+
+    /// Whether the edit in force is in a wording that this version no longer has.
+    pub(super) fn is_outdated(&self) -> bool {
+        self.previous.is_some_and(|last| last.edit.is_outdated())
     }
 
     /// The life that the request buys for its cache, and the price of a write then.
@@ -59,6 +83,13 @@ impl Planner<'_> {
     /// A count of the provider's tokens, as estimated ones.
     pub(super) fn estimated(&self, tokens: u32) -> u32 {
         (tokens as f32 / self.ratio()) as u32
+    }
+
+    /// What the summary for a fold costs: the prompt of `tokens` is read from the cache once more, and an answer written.
+    pub(super) fn summary_cost(&self, cache: CacheRates, tokens: u32) -> f32 {
+        let output = self.model.prices.map_or(USUAL_OUTPUT_RATE, |prices| (prices.output / prices.input) as f32);
+        let prompt = tokens.saturating_add(self.history.head_tokens) as f32;
+        if self.summarises { prompt * cache.read + SUMMARY_TOKENS.min(prompt / 30.0) * output } else { 0.0 }
     }
 
     /// What a fold costs beyond a plain call: `rewritten` tokens are written to the cache instead of read.

@@ -16,11 +16,15 @@ pub(super) struct Layout {
     pub(super) kept: Vec<usize>,
     pub(super) cut: usize,
     pub(super) host: usize,
+    /// The tail is shorter than the policy asks for, to fit.
+    pub(super) is_squeezed: bool,
+    /// An image or a file of the user's has to go.
+    pub(super) loses_media: bool,
 }
 
 impl Layout {
     pub(super) fn of(fold: &Fold) -> Self {
-        Self { kept: fold.kept.clone(), cut: fold.cut, host: fold.host }
+        Self { kept: fold.kept.clone(), cut: fold.cut, host: fold.host, is_squeezed: false, loses_media: false }
     }
 
     /// The messages that are still sent.
@@ -30,18 +34,20 @@ impl Layout {
 
     /// The messages that the brief stands for, oldest first.
     pub(super) fn folded(&self, history: &History) -> Vec<usize> {
-        let kept: HashSet<_> = self.kept.iter().copied().collect();
-        (history.floor..self.cut).filter(|number| !kept.contains(number)).collect()
+        let mut kept = self.kept.clone();
+        kept.sort_unstable();
+        (history.floor..self.cut).filter(|number| kept.binary_search(number).is_err()).collect()
     }
 }
 
 /// The earliest cut that the `keep_*` keys allow and whose tail fits `room`, or else the last one there is.
-/// `size` says what a kept message will weigh.
+/// With the user's images and files, what stays may take `media_room`. `size` says what a kept message will weigh.
 pub(super) fn choose(
     history: &History,
     policy: &ContextPolicy,
     earliest: usize,
     room: u32,
+    media_room: u32,
     size: impl Fn(&Message) -> u32,
 ) -> Option<Layout> {
     let messages = &history.messages;
@@ -71,10 +77,16 @@ pub(super) fn choose(
         }
     }
     let bare = arrange(history, floor, cut, &[])?;
-    let spare = u64::from(room).saturating_sub(bare.shown(history).map(|at| u64::from(size(&messages[at]))).sum());
+    let spare = u64::from(media_room.max(room))
+        .saturating_sub(bare.shown(history).map(|at| u64::from(size(&messages[at]))).sum());
     let attached = attachments(messages, floor..cut, spare, weigh);
     let layout = if attached.is_empty() { bare } else { arrange(history, floor, cut, &attached)? };
-    (layout.kept.len() < layout.cut).then_some(layout)
+    let loses_media = (floor..cut).any(|at| has_media(&messages[at]) && !layout.kept.contains(&at));
+    (layout.kept.len() < layout.cut).then_some(Layout { is_squeezed: cut > wanted, loses_media, ..layout })
+}
+
+fn has_media(message: &Message) -> bool {
+    message.role == Role::User && message.parts.iter().any(|part| matches!(part, Part::Media))
 }
 
 /// The user's messages that hold an image or a file, newest first while they fit, since no brief can stand for one.
@@ -96,7 +108,7 @@ fn attachments(
         if message.role != Role::User {
             continue;
         }
-        if turn_end.is_some() && message.parts.iter().any(|part| matches!(part, Part::Media)) {
+        if turn_end.is_some() && has_media(message) {
             // Several user messages in a row share one reply, which the first of them to stay pays for.
             let unpaid = reply.clone().unwrap_or_default();
             match room.checked_sub(weigh(at..at + 1) + weigh(unpaid.clone())) {
@@ -171,7 +183,7 @@ fn arrange(history: &History, floor: usize, mut cut: usize, attached: &[usize]) 
         kept.splice(after..after, instructions);
     }
     let host = kept.iter().copied().chain(cut..messages.len()).find(|&at| at >= floor && messages[at].takes_text)?;
-    Some(Layout { kept, cut, host })
+    Some(Layout { kept, cut, host, is_squeezed: false, loses_media: false })
 }
 
 /// The user's messages that opened the turn in which `at` lies.
@@ -202,7 +214,10 @@ mod tests {
         let opening = [say("user"), call(&[compaction]), result(), say("system")];
         let body = json!({"messages": opening.iter().chain(then).collect::<Vec<_>>()});
         let history = crate::wire::parse(Format::Messages, body.to_string().into()).unwrap().history;
-        choose(&history, &ContextPolicy::default(), 0, 0, |message| message.tokens).unwrap().shown(&history).collect()
+        choose(&history, &ContextPolicy::default(), 0, 0, 0, |message| message.tokens)
+            .unwrap()
+            .shown(&history)
+            .collect()
     }
 
     fn say(role: &str) -> Value {

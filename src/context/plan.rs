@@ -3,9 +3,14 @@
 use std::sync::Arc;
 
 use super::budget::share;
+use super::decide::Decision;
+use super::economics::Planner;
+use super::index::HistoryIndex;
+use super::inputs::PlanInputs;
 use super::layout::Layout;
-use super::{Decision, HistoryIndex, PlanInputs, Planner, brief, note, render};
-use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Item, Note, Reason, Refusal, Splice};
+use super::render::RenderedEdit;
+use super::{brief, note};
+use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Item, Note, Reason, Refusal, Splice, WORDING};
 use crate::text::estimate_tokens;
 
 /// After an overflow, the history is cut to this share of what was refused.
@@ -23,20 +28,49 @@ pub struct Plan {
     pub fold_is_near: bool,
     /// The prompt starts with the whole of the previous one.
     pub extends: bool,
+    /// How many calls of the recall tool this request brings back for an answer.
+    pub recalls: u32,
+}
+
+/// What the planner worked out on a thread's earlier calls. Handing it back in spares work and changes no plan.
+#[derive(Clone, Default)]
+pub struct PlannerCache {
+    index: HistoryIndex,
+    rendered: RenderedEdit,
+}
+
+impl PlannerCache {
+    /// The memory that it holds.
+    pub fn bytes(&self) -> usize {
+        self.index.bytes() + self.rendered.bytes()
+    }
+
+    /// Whether no message has been read yet.
+    pub fn is_empty(&self) -> bool {
+        self.index.is_empty()
+    }
+
+    /// Whether one is a copy of the other, with nothing added since.
+    pub fn is(&self, other: &Self) -> bool {
+        self.index.is(&other.index) && self.rendered.is(&other.rendered)
+    }
 }
 
 impl Planner<'_> {
-    pub fn plan(&self, decision: &Decision, inputs: &PlanInputs, index: &mut HistoryIndex) -> Plan {
+    pub fn plan(&self, decision: &Decision, inputs: &PlanInputs, cache: &mut PlannerCache) -> Plan {
         let mut edit = self.edit_in_force(inputs);
         if decision.reason == Reason::WholeWanted && edit.fold.is_some() {
             edit = Edit { strip_before: self.strip_all(&edit), ..Edit::default() };
         }
         let mut recall_room = 0;
         if let Some(proposal) = &decision.fold {
-            let Layout { kept, cut, host } = proposal.layout.clone();
-            // It is kept for as long as its thread, and a copy has no spare capacity.
-            let brief = brief::write(self, proposal, inputs, index).to_vec();
-            let fold = Fold { version: render::VERSION, kept, cut, host, brief };
+            let Layout { kept, cut, host, .. } = proposal.layout.clone();
+            let brief = brief::write(self, proposal, inputs, &mut cache.index);
+            let mut fold = Fold { version: WORDING, kept, cut, host, brief, estimate_error: 0 };
+            let written = RenderedEdit::brief_tokens(self.history, &fold, inputs);
+            // A brief that the ceiling cut short says nothing of how large it would have been.
+            let expected = proposal.estimate.min(proposal.brief_room);
+            fold.estimate_error = written.cast_signed().saturating_sub(expected.cast_signed());
             edit = Edit { fold: Some(Arc::new(fold)), notes: Vec::new(), strip_before: self.strip_all(&edit) };
             recall_room = proposal.note;
         } else if decision.reason != Reason::BackingOff {
@@ -45,10 +79,10 @@ impl Planner<'_> {
         }
         if decision.reason != Reason::BackingOff {
             let size = decision.fold.as_ref().map_or_else(|| self.carried_history(), |proposal| proposal.size);
-            let rooms = note::Rooms { recall: recall_room, spare: decision.ceiling.saturating_sub(size) };
-            note::add(self, decision.turn(), &mut edit, inputs, index, rooms);
+            let rooms = note::NoteRoom { recall: recall_room, spare: decision.ceiling.saturating_sub(size) };
+            note::add(self, decision.turn(), &mut edit, inputs, &mut cache.index, rooms);
         }
-        let mut plan = self.conclude(edit, inputs, decision.reason);
+        let mut plan = self.conclude(edit, inputs, decision.reason, cache);
         plan.checkpoint.carried = decision.carried;
         plan.fold_is_near = decision.fold_is_near;
         if decision.folds() {
@@ -65,7 +99,12 @@ impl Planner<'_> {
             None if self.edits_lost => self.strip_all(&Edit::default()),
             None => 0,
         };
-        self.conclude(Edit { strip_before, ..Edit::default() }, &PlanInputs::default(), reason)
+        self.conclude(
+            Edit { strip_before, ..Edit::default() },
+            &PlanInputs::default(),
+            reason,
+            &mut PlannerCache::default(),
+        )
     }
 
     /// The plan for a second try, if there is one that differs from the first.
@@ -74,12 +113,12 @@ impl Planner<'_> {
         refused: &Plan,
         refusal: Refusal,
         inputs: &PlanInputs,
-        index: &mut HistoryIndex,
+        cache: &mut PlannerCache,
     ) -> Option<Plan> {
-        let plan = self.answer_to(refused, refusal, inputs, index);
+        let plan = self.answer_to(refused, refusal, inputs, cache);
         // An overflow is no better without the fold.
         plan.or_else(|| {
-            (refusal == Refusal::ThinkingMismatch).then(|| self.answer_to(refused, Refusal::Other, inputs, index))?
+            (refusal == Refusal::ThinkingMismatch).then(|| self.answer_to(refused, Refusal::Other, inputs, cache))?
         })
     }
 
@@ -88,26 +127,26 @@ impl Planner<'_> {
         refused: &Plan,
         refusal: Refusal,
         inputs: &PlanInputs,
-        index: &mut HistoryIndex,
+        cache: &mut PlannerCache,
     ) -> Option<Plan> {
         let plan = match refusal {
             Refusal::Overflow => {
                 let ceiling = refused.ceiling_after_overflow();
                 let decision = self.decide_to_fit(ceiling);
-                let mut plan = self.plan(decision.folds().then_some(&decision)?, inputs, index);
+                let mut plan = self.plan(decision.folds().then_some(&decision)?, inputs, cache);
                 plan.checkpoint.ceiling = Some(ceiling);
                 (plan.checkpoint.forwarded < refused.checkpoint.forwarded).then_some(plan)?
             }
             Refusal::ThinkingMismatch => {
                 let edit = Edit { strip_before: self.history.messages.len(), ..refused.checkpoint.edit.clone() };
-                let mut plan = self.conclude(edit, inputs, refused.reason);
+                let mut plan = self.conclude(edit, inputs, refused.reason, cache);
                 plan.checkpoint.carried = refused.checkpoint.carried;
                 plan.action = if refused.action == Action::Folded { Action::Folded } else { Action::Edited };
                 (plan.checkpoint.forwarded < refused.checkpoint.forwarded).then_some(plan)?
             }
             Refusal::Other if refused.reason == Reason::Off => return None,
             Refusal::Other => {
-                let mut plan = self.conclude(self.edit_in_force(inputs), inputs, Reason::BackingOff);
+                let mut plan = self.conclude(self.edit_in_force(inputs), inputs, Reason::BackingOff, cache);
                 let refusals = plan.checkpoint.backoff.refusals;
                 plan.checkpoint.backoff = Backoff {
                     refusals: refusals.saturating_add(1),
@@ -122,6 +161,9 @@ impl Planner<'_> {
     /// The previous call's edit, less the memories that have been forgotten since.
     fn edit_in_force(&self, inputs: &PlanInputs) -> Edit {
         let mut edit = self.previous.map(|previous| previous.edit.clone()).unwrap_or_default();
+        if edit.is_outdated() {
+            return Edit { strip_before: self.strip_all(&edit), ..Edit::default() };
+        }
         let stays = |item: &Item| !matches!(item, Item::Memory(id) if !inputs.memories.contains_key(id));
         if edit.items().all(stays) && !self.edits_lost {
             return edit;
@@ -142,9 +184,9 @@ impl Planner<'_> {
         if self.binds_thinking() { self.history.messages.len() } else { edit.strip_before }
     }
 
-    fn conclude(&self, edit: Edit, inputs: &PlanInputs, reason: Reason) -> Plan {
+    fn conclude(&self, edit: Edit, inputs: &PlanInputs, reason: Reason, cache: &mut PlannerCache) -> Plan {
         let history = self.history;
-        let splice = (!edit.is_empty()).then(|| render::splice(history, &edit, inputs));
+        let splice = (!edit.is_empty()).then(|| cache.rendered.splice(history, &edit, inputs));
         let forwarded = splice.as_ref().map_or_else(|| history.tokens(), |splice| self.size(splice));
         let previous = self.previous.cloned().unwrap_or_default();
         let extends = previous.edit.fold == edit.fold
@@ -153,7 +195,7 @@ impl Planner<'_> {
         let stem = history.new_from();
         let new_notes = splice.iter().flat_map(|splice| &splice.notes).filter(|(at, _)| *at >= stem);
         let newest = new_notes
-            .map(|(_, text)| estimate_tokens(text.len() + 2))
+            .map(|(_, text)| estimate_tokens(text.text_bytes() + 2))
             .fold(self.tokens_of(stem..history.messages.len()), u32::saturating_add);
         let checkpoint = Checkpoint {
             stem: (stem, forwarded.saturating_sub(newest).saturating_add(history.head_tokens)),
@@ -169,7 +211,7 @@ impl Planner<'_> {
             ..previous
         };
         let action = if splice.is_some() { Action::Edited } else { Action::Passed };
-        Plan { checkpoint, splice, action, reason, fold_is_near: false, extends }
+        Plan { checkpoint, splice, action, reason, fold_is_near: false, extends, recalls: 0 }
     }
 
     fn size(&self, splice: &Splice) -> u32 {
@@ -181,7 +223,7 @@ impl Planner<'_> {
         // Claude reads nothing before its last compaction, and so nothing that was added there.
         let first_read = if self.history.ignores_compacted { self.history.floor } else { 0 };
         let read = splice.brief.iter().chain(&splice.notes).filter(|(at, _)| *at >= first_read);
-        let added = read.map(|(_, text)| estimate_tokens(text.len() + 2));
+        let added = read.map(|(_, text)| estimate_tokens(text.text_bytes() + 2));
         kept.chain(added).fold(0, u32::saturating_add)
     }
 }

@@ -2,12 +2,14 @@
 
 use foldhash::HashMapExt;
 
-use super::brief::{ByteBudget, joined_quotes};
-use super::index::Piece;
+use super::budget::share;
+use super::cues::{self, Cues};
+use super::dependencies::Dependencies;
+use super::extract::{ByteBudget, ENTRY_BYTES, joined_spans};
+use super::index::{HistoryIndex, Piece};
 use super::layout::Layout;
-use super::{HistoryIndex, cues};
 use crate::domain::{Edit, Exchange, History, Item, Part, TextSpan};
-use crate::text::{Query, bm25, clip, terms};
+use crate::text::{Query, Term, bm25, clip, terms};
 
 /// A turn with fewer search terms than this leans on what came just before it.
 const VAGUE: usize = 3;
@@ -22,9 +24,17 @@ const SHORT_TURN_BYTES: usize = 240;
 const ROOM_IN_PASSING: f32 = 0.4;
 /// Pieces that score below this share of the best are noise.
 const NOISE: f32 = 0.08;
+/// A piece that does not match, and only stands near one that does, is filler unless it says this much.
+const MIN_NEIGHBOUR_TERMS: usize = 3;
+/// Only white space lies between two pieces, and a piece is longer than this.
+const MAX_GAP_BYTES: usize = 4;
+
+/// A score, a piece and its terms.
+type Candidate<'a> = (f32, &'a Piece, &'a [Term]);
 
 pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &HistoryIndex, room: u32) -> Vec<Item> {
-    let Some(fold) = &edit.fold else { return Vec::new() };
+    let said = Cues::of(turn);
+    let Some(fold) = edit.fold.as_ref().filter(|_| said.contains(Cues::SUBSTANCE)) else { return Vec::new() };
     let folded = Layout::of(fold).folded(history);
     let messages: Vec<_> = folded.iter().map(|&number| index.pieces(history, number)).collect();
     let documents = messages.iter().flat_map(|pieces| pieces.list.iter().map(|piece| pieces.terms(piece)));
@@ -34,8 +44,9 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &Histo
     let by_message: Vec<&[f32]> =
         messages.iter().map(|pieces| rest.split_off(..pieces.list.len()).unwrap_or_default()).collect();
     let best: Vec<f32> = by_message.iter().map(|scores| scores.iter().copied().fold(0.0, f32::max)).collect();
-    let user_weight = if cues::is_about_the_user(turn) { SELF_WEIGHT } else { USER_WEIGHT };
-    let mut ranked: Vec<(f32, &Piece)> = Vec::new();
+    let is_about_the_user = said.contains(Cues::FIRST_PERSON) && !said.contains(Cues::SECOND_PERSON);
+    let user_weight = if is_about_the_user { SELF_WEIGHT } else { USER_WEIGHT };
+    let mut ranked: Vec<Candidate<'_>> = Vec::new();
     for (at, (pieces, scores)) in messages.iter().zip(by_message).enumerate() {
         let near = |distance: usize| {
             [at.wrapping_sub(distance), at + distance].iter().filter_map(|&n| best.get(n).copied()).fold(0.0, f32::max)
@@ -44,31 +55,51 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &Histo
         // In a long message, any one piece is less likely to be the point.
         let dilution = 1.0 / (1.0 + 0.25 * (scores.len() as f32).ln());
         for (piece, score) in pieces.list.iter().zip(scores).filter(|_| shared > 0.0) {
+            if *score == 0.0 && pieces.terms(piece).len() < MIN_NEIGHBOUR_TERMS {
+                continue;
+            }
             let voice = if piece.statement.is_some() { user_weight } else { 1.0 };
             let telling = if piece.is_question { 0.6 } else { 1.0 };
-            ranked.push(((score + shared) * dilution * voice * telling, piece));
+            ranked.push(((score + shared) * dilution * voice * telling, piece, pieces.terms(piece)));
         }
     }
     let noise = ranked.iter().map(|entry| entry.0).fold(0.0, f32::max) * NOISE;
     ranked.retain(|entry| entry.0 >= noise);
     keep_best(&mut ranked, room as usize / 3 + 64);
 
-    let mut shown: Vec<TextSpan> =
-        edit.items().filter(|item| !matches!(item, Item::Values(_))).flat_map(Item::quotes).collect();
+    let mut shown: Vec<TextSpan> = edit.items().flat_map(Item::spans).collect();
     shown.sort_unstable();
     let asks = cues::is_question(turn.trim()) || terms(turn).len() >= VAGUE;
-    let mut budget = ByteBudget::new(if asks && turn.len() <= SHORT_TURN_BYTES {
-        room
-    } else {
-        super::budget::share(room, ROOM_IN_PASSING)
-    });
-    let mut texts = foldhash::HashSet::default();
-    let latest = latest_versions(history, index);
-    let stands = |piece: &Piece| piece.statement.is_none_or(|(_, gist)| latest.get(&gist) == Some(&piece.quote.0));
-    let candidates = ranked.iter().map(|entry| entry.1).filter(|piece| stands(piece));
-    let fresh = candidates.filter(|piece| texts.insert(piece.digest) && !covers(&shown, piece.quote));
-    let chosen = fresh.map(|piece| piece.quote).filter(|quote| budget.try_take_line(quote.range().len())).collect();
-    joined_quotes(chosen).into_iter().map(Item::Excerpt).collect()
+    let mut budget =
+        ByteBudget::of_tokens(if asks && turn.len() <= SHORT_TURN_BYTES { room } else { share(room, ROOM_IN_PASSING) });
+    let (latest, dependencies) = (latest_versions(history, index), Dependencies::new(history, index));
+    let (mut chosen, mut texts) = (Vec::new(), foldhash::HashSet::default());
+    for (_, piece, terms) in ranked {
+        let is_current = piece.statement.is_none_or(|said| latest.get(&said.wording) == Some(&piece.span.message()));
+        if piece.span.len() + ENTRY_BYTES > budget.left()
+            || !is_current
+            || !texts.insert(piece.digest)
+            || covers(&shown, piece.span)
+        {
+            continue;
+        }
+        // A note stands after the journal, so it repeats a correction that the journal shows.
+        let message = piece.span.message();
+        let mut spans = if piece.is_question { Vec::new() } else { dependencies.corrections(message, terms) };
+        spans.retain(|span| span.message() < fold.cut);
+        spans.extend(dependencies.date(message).filter(|_| counts_from_a_date(history, piece)));
+        spans.push(piece.span);
+        spans.retain(|span| !chosen.iter().any(|other: &TextSpan| other.contains(*span)));
+        if budget.try_take(spans.iter().map(|span| span.len() + ENTRY_BYTES).sum()) {
+            chosen.extend(spans);
+        }
+    }
+    joined_spans(chosen, MAX_GAP_BYTES).into_iter().map(Item::Excerpt).collect()
+}
+
+fn counts_from_a_date(history: &History, piece: &Piece) -> bool {
+    let of_text = || Some(Cues::of(&history.part(piece.span.place())?.passages()?.get(piece.span.range())?));
+    piece.statement.map(|said| said.cues).or_else(of_text).is_some_and(|cues| cues.contains(Cues::RELATIVE_TIME))
 }
 
 /// Some tools answer a repeated read with "unchanged, see above". If "above" is folded, the note shows it again.
@@ -86,29 +117,31 @@ pub(super) fn results_referred_to(history: &History, edit: &Edit, room: u32) -> 
     let stubs = exchanges.iter().filter(|exchange| {
         exchange.result.is_some_and(|place| place.message >= new_from) && output(exchange).is_some_and(is_stub)
     });
-    let mut budget = ByteBudget::new(room);
+    let mut budget = ByteBudget::of_tokens(room);
     let restore = |stub: &Exchange| {
         let wanted = asked(stub)?;
         let original = exchanges.iter().rev().find(|earlier| {
             output(earlier).is_some_and(|part| !is_stub(part)) && asked(earlier).as_ref() == Some(&wanted)
         })?;
         let place = original.result.filter(|place| place.message < fold.cut && !fold.kept.contains(&place.message))?;
-        let call = TextSpan::new(original.call.message, original.call.part, 0..clip(&wanted.1, 100).len());
+        let title = TextSpan::at(original.call, 0..clip(&wanted.1, 100).len());
         let text = output(original)?.text();
         // Each line gains a mark in the margin.
-        budget
-            .try_take(text.len() + text.lines().count() + 300)
-            .then(|| Item::View(call, vec![TextSpan::new(place.message, place.part, 0..text.len())]))
+        budget.try_take(text.len() + text.lines().count() + 300).then(|| Item::Source {
+            title,
+            lines: vec![TextSpan::at(place, 0..text.len())],
+            numbered: false,
+        })
     };
     stubs.take(16).filter_map(restore).collect()
 }
 
 /// The last message in which the user said each thing, a quantity aside. An earlier version must not come back.
-fn latest_versions(history: &History, index: &HistoryIndex) -> foldhash::HashMap<u64, u32> {
+fn latest_versions(history: &History, index: &HistoryIndex) -> foldhash::HashMap<u32, usize> {
     let spoken = (0..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
     let pieces = spoken.flat_map(|number| &index.pieces(history, number).list);
     let mut latest = foldhash::HashMap::with_capacity(history.messages.len());
-    latest.extend(pieces.filter_map(|piece| Some((piece.statement?.1, piece.quote.0))));
+    latest.extend(pieces.filter_map(|piece| Some((piece.statement?.wording, piece.span.message()))));
     latest
 }
 
@@ -129,8 +162,8 @@ fn query(history: &History, edit: &Edit, turn: &str) -> Query {
 }
 
 /// Sorts the best `count` to the front and drops the rest. Among equals the newer wins.
-fn keep_best(ranked: &mut Vec<(f32, &Piece)>, count: usize) {
-    let order = |a: &(f32, &Piece), b: &(f32, &Piece)| b.0.total_cmp(&a.0).then(b.1.quote.cmp(&a.1.quote));
+fn keep_best(ranked: &mut Vec<Candidate<'_>>, count: usize) {
+    let order = |a: &Candidate<'_>, b: &Candidate<'_>| b.0.total_cmp(&a.0).then(b.1.span.cmp(&a.1.span));
     if ranked.len() > count {
         ranked.select_nth_unstable_by(count, order);
         ranked.truncate(count);
@@ -138,7 +171,8 @@ fn keep_best(ranked: &mut Vec<(f32, &Piece)>, count: usize) {
     ranked.sort_unstable_by(order);
 }
 
-fn covers(sorted: &[TextSpan], quote: TextSpan) -> bool {
-    let before = &sorted[..sorted.partition_point(|shown| (shown.0, shown.1, shown.2) <= (quote.0, quote.1, quote.2))];
-    before.iter().rev().take_while(|shown| shown.place() == quote.place()).any(|shown| shown.contains(quote))
+fn covers(sorted: &[TextSpan], span: TextSpan) -> bool {
+    let before = &sorted
+        [..sorted.partition_point(|shown| *shown <= TextSpan::at(span.place(), span.range().start..u32::MAX as usize))];
+    before.iter().rev().take_while(|shown| shown.place() == span.place()).any(|shown| shown.contains(span))
 }

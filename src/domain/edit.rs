@@ -1,13 +1,16 @@
 //! Edits to a history. They hold pointers, not transcript: the client resends the text on every call.
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Place, RecordId};
+use super::{RecordId, Summary, TextSpan};
 use crate::privacy::Redacted;
+
+/// The version of the words in which briefs and notes are sent. Any change to them needs a new one.
+pub(crate) const WORDING: u8 = 2;
 
 /// Everything that is changed in a thread's history. Equal edits always render alike.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -22,7 +25,7 @@ pub struct Edit {
 /// The history before `cut` gives way to a brief.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Fold {
-    /// How the brief is worded. A stored fold keeps its wording, or the provider's cache would be lost.
+    /// The wording that the brief was sent in.
     pub version: u8,
     /// The messages before the cut that stay, in the order in which they are sent.
     pub kept: Vec<usize>,
@@ -30,6 +33,9 @@ pub struct Fold {
     /// The kept message that carries the brief.
     pub host: usize,
     pub brief: Vec<Item>,
+    /// The tokens by which the brief came out larger than estimated. The next estimate allows for them.
+    #[serde(default)]
+    pub estimate_error: i32,
 }
 
 /// What is added to the end of one message.
@@ -40,7 +46,7 @@ pub struct Note {
     pub items: Vec<Item>,
 }
 
-/// One entry of a brief or a note.
+/// One element of a brief or a note.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Item {
@@ -50,64 +56,54 @@ pub enum Item {
         value: Option<Redacted>,
     },
     Memory(RecordId),
-    /// The request that opened the conversation.
-    Opening(TextSpan),
-    /// A settled value or a standing instruction.
-    Settled(TextSpan),
-    /// A bare answer, with the question that gives it meaning.
-    Answer(TextSpan, TextSpan),
-    /// So many of the user's images and files had to go.
-    Attachments(usize),
-    /// Ids and paths in use.
-    Values(Vec<TextSpan>),
-    /// A call's arguments, the start of its result, and whether it failed.
-    Action(TextSpan, Option<TextSpan>, bool),
-    /// A call's arguments, and lines of what it showed.
-    View(TextSpan, Vec<TextSpan>),
+    /// Something that steers the work: a request, instructions, a plan, a todo list.
+    Steering(Entry),
     Summary(Arc<Summary>),
-    /// A key sentence, or a recalled one.
+    /// The folder that the journal's shortened paths are in.
+    Folder(TextSpan),
+    Journal(Entry),
+    /// Lines of a file or of an output, under the file's path or the command. An empty span marks a gap.
+    Source {
+        title: TextSpan,
+        lines: Vec<TextSpan>,
+        numbered: bool,
+    },
+    /// A sentence or a few lines that a search of the folded part found.
     Excerpt(TextSpan),
+    /// An item of the first wording. It is read only so that the summary beside it can be.
+    #[serde(skip_serializing, alias = "opening", alias = "settled", alias = "answer", alias = "attachments")]
+    #[serde(alias = "values", alias = "action", alias = "view")]
+    Retired(IgnoredAny),
 }
 
-/// A message, one of its parts, and a byte range of that part's text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct TextSpan(pub u32, pub u32, pub u32, pub u32);
+/// Spans of one text, with a mark of omission between each two. An empty one at either end marks a cut there.
+pub(crate) type Extract = Vec<TextSpan>;
 
-impl TextSpan {
-    pub fn new(message: usize, part: usize, range: Range<usize>) -> Self {
-        Self(message as u32, part as u32, range.start as u32, range.end as u32)
-    }
-
-    pub fn message(self) -> usize {
-        self.0 as usize
-    }
-
-    pub fn part(self) -> usize {
-        self.1 as usize
-    }
-
-    pub fn range(self) -> Range<usize> {
-        self.2 as usize..self.3 as usize
-    }
-
-    pub fn place(self) -> Place {
-        Place { message: self.message(), part: self.part() }
-    }
-
-    pub fn contains(self, other: Self) -> bool {
-        self.place() == other.place() && self.2 <= other.2 && other.3 <= self.3
-    }
-}
-
-/// A model's account of the first messages of a thread.
+/// What one message, or a run of them, said or did.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Summary {
-    /// How many messages it covers.
-    pub covers: usize,
-    pub text: Redacted,
-    pub facts: Vec<Redacted>,
-    /// Where the value behind each label stands in the history, so that rendering needs no vault.
-    pub values: BTreeMap<String, TextSpan>,
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    /// Words of the user's or of the model's.
+    Words(Extract),
+    /// A tool call, or several like it in a row, with how it ended. `last` is the message of the last result.
+    Call { arguments: Extract, outcome: CallOutcome, output: Extract, times: u32, last: usize },
+    /// A call that returned a record, with the names and values of the fields that are kept.
+    Record { arguments: Extract, fields: Vec<[TextSpan; 2]>, last: usize },
+    /// Calls that get no line of their own, with the files that they changed and read.
+    Run { first: usize, last: usize, calls: u32, changed: Vec<TextSpan>, read: Vec<TextSpan> },
+    /// Images and files of the user's that had to go.
+    Media { message: usize, count: usize },
+}
+
+/// How a tool call ended, or what its output is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallOutcome {
+    Done,
+    Failed,
+    NoResult,
+    /// The output is the user's answer to a question that the call asked.
+    UserReplied,
 }
 
 /// An edit, rendered: what `wire` does to the request's bytes.
@@ -117,10 +113,35 @@ pub struct Splice {
     pub kept: Vec<usize>,
     pub cut: usize,
     /// Text for the start of a user's message. In a tool result it goes at the end, ahead of any note.
-    pub brief: Option<(usize, String)>,
+    pub brief: Option<(usize, Insertion)>,
     /// Text for the end of a message.
-    pub notes: Vec<(usize, String)>,
+    pub notes: Vec<(usize, Insertion)>,
     pub strip_before: usize,
+}
+
+/// Text for a request, escaped once for the JSON string that it goes into, since it is sent on many calls.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Insertion {
+    escaped: Arc<str>,
+    text_bytes: usize,
+}
+
+impl From<&str> for Insertion {
+    fn from(text: &str) -> Self {
+        let quoted = serde_json::Value::from(text).to_string();
+        Self { escaped: quoted[1..quoted.len() - 1].into(), text_bytes: text.len() }
+    }
+}
+
+impl Insertion {
+    pub fn escaped(&self) -> &str {
+        &self.escaped
+    }
+
+    /// Its length before it was escaped.
+    pub fn text_bytes(&self) -> usize {
+        self.text_bytes
+    }
 }
 
 impl Edit {
@@ -128,12 +149,21 @@ impl Edit {
         self.fold.is_none() && self.notes.is_empty() && self.strip_before == 0
     }
 
-    /// The entries of the brief, then those of the notes.
+    /// Whether it was sent in an earlier wording. It cannot be sent again as it was, so its thread folds anew.
+    pub fn is_outdated(&self) -> bool {
+        self.fold
+            .iter()
+            .map(|fold| fold.version)
+            .chain(self.notes.iter().map(|note| note.version))
+            .any(|of| of != WORDING)
+    }
+
+    /// The items of the brief, then those of the notes.
     pub fn items(&self) -> impl Iterator<Item = &Item> {
         self.fold.iter().flat_map(|fold| &fold.brief).chain(self.notes.iter().flat_map(|note| &note.items))
     }
 
-    /// The one in the brief, which may have been clipped to fit.
+    /// The summary in the brief, which may have been clipped to fit.
     pub fn summary(&self) -> Option<&Arc<Summary>> {
         let mut brief = self.fold.as_ref()?.brief.iter();
         brief.find_map(|item| if let Item::Summary(summary) = item { Some(summary) } else { None })
@@ -141,16 +171,37 @@ impl Edit {
 }
 
 impl Item {
-    /// The pieces of the history that it shows.
-    pub fn quotes(&self) -> impl Iterator<Item = TextSpan> {
-        let (first, rest) = match self {
-            Self::Fact { .. } | Self::Memory(_) | Self::Attachments(_) | Self::Summary(_) => (None, &[][..]),
-            Self::Opening(quote) | Self::Settled(quote) | Self::Excerpt(quote) => (Some(quote), &[][..]),
-            Self::Answer(question, answer) => (Some(question), std::slice::from_ref(answer)),
-            Self::Values(quotes) => (None, quotes.as_slice()),
-            Self::Action(call, result, _) => (Some(call), result.as_slice()),
-            Self::View(call, lines) => (Some(call), lines.as_slice()),
+    /// The stretches of the history that it shows.
+    pub fn spans(&self) -> impl Iterator<Item = TextSpan> {
+        let lists: [&[TextSpan]; 2] = match self {
+            Self::Steering(entry) | Self::Journal(entry) => entry.spans(),
+            Self::Source { lines, .. } => [lines, &[]],
+            Self::Excerpt(span) => [std::slice::from_ref(span), &[]],
+            Self::Fact { .. } | Self::Memory(_) | Self::Summary(_) | Self::Folder(_) | Self::Retired(_) => [&[], &[]],
         };
-        first.into_iter().chain(rest).copied()
+        lists.into_iter().flatten().copied()
+    }
+}
+
+impl Entry {
+    /// The messages that it stands for.
+    pub fn messages(&self) -> RangeInclusive<usize> {
+        let first_of = |spans: &[TextSpan]| spans.first().map_or(0, |span| span.message());
+        match self {
+            Self::Words(spans) => first_of(spans)..=first_of(spans),
+            Self::Call { arguments, last, .. } | Self::Record { arguments, last, .. } => first_of(arguments)..=*last,
+            Self::Run { first, last, .. } => *first..=*last,
+            Self::Media { message, .. } => *message..=*message,
+        }
+    }
+
+    pub fn spans(&self) -> [&[TextSpan]; 2] {
+        match self {
+            Self::Words(spans) => [spans, &[]],
+            Self::Call { arguments, output, .. } => [arguments, output],
+            Self::Record { arguments, fields, .. } => [arguments, fields.as_flattened()],
+            Self::Run { changed, read, .. } => [changed, read],
+            Self::Media { .. } => [&[], &[]],
+        }
     }
 }

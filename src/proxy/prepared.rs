@@ -8,7 +8,7 @@ use crate::billing::PromptEstimate;
 use crate::call::Conversation;
 use crate::concurrency::run_blocking;
 use crate::config::{ContextPolicy, Mode, Model, SessionsPolicy};
-use crate::context::{self, Decision, HistoryIndex, Plan, PlanInputs, Planner};
+use crate::context::{self, Decision, Plan, PlanInputs, Planner, PlannerCache};
 use crate::domain::{Action, Answer, Checkpoint, Ending, Item, Reason, Refusal, Time};
 use crate::memory::MemorySnapshot;
 use crate::telemetry::{Fault, Metrics};
@@ -25,6 +25,7 @@ pub(super) struct PreparedCall {
     pub(super) thread: Thread,
     pub(super) policy: ContextPolicy,
     pub(super) model: Model,
+    pub(super) summarises: bool,
     pub(super) began: Time,
     pub(super) inputs: PlanInputs,
 }
@@ -141,6 +142,7 @@ impl PreparedCall {
             mode: self.policy.mode,
             checkpoint: Checkpoint { calibration, ..plan.checkpoint },
             fold_is_near: plan.fold_is_near,
+            recalls: plan.recalls,
         }
     }
 
@@ -157,7 +159,7 @@ impl PreparedCall {
         (self.inputs.standing, self.inputs.relevant) = (recall.standing, recall.relevant);
     }
 
-    fn keep_index(&self, index: HistoryIndex, plan: &Plan) {
+    fn keep_index(&self, index: PlannerCache, plan: &Plan) {
         self.thread.keep_index(index, &plan.checkpoint, &self.request.history);
     }
 
@@ -182,6 +184,7 @@ impl PreparedCall {
             edits_lost: self.thread.edits_lost,
             policy: &self.policy,
             model: &self.model,
+            summarises: self.summarises,
             now: self.began,
         }
     }

@@ -139,7 +139,8 @@ impl Proxy {
             state.drop_orphaned_edits(&mut thread);
             (inputs.facts, inputs.values) = (state.facts, state.values);
         }
-        PreparedCall { request, thread, policy, model: context.model, began: context.began, inputs }
+        let summarises = context.rules.distill.model != DistillModel::None && context.rules.distill.budget > 0.0;
+        PreparedCall { request, thread, policy, model: context.model, summarises, began: context.began, inputs }
     }
 
     /// Decides what goes out. The summary is read only once it is known that a fold needs it.

@@ -121,7 +121,7 @@ impl View {
     pub(super) fn place_of(&self, history: &History, value: &str) -> Option<TextSpan> {
         self.shown.iter().find_map(|shown| {
             let text = history.part(shown.place())?.start(shown.range().end);
-            Some(TextSpan::new(shown.message(), shown.part(), find(&text, value)?))
+            Some(TextSpan::at(shown.place(), find(&text, value)?))
         })
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::chain::{Chain, PrefixKey};
 use crate::cache::Lru;
 use crate::config::SessionsPolicy;
-use crate::domain::{Checkpoint, Item, OwnerId, Time, UsageCalibration};
+use crate::domain::{Checkpoint, Item, OwnerId, TextSpan, Time, UsageCalibration};
 use crate::store::{Batch, Owner, Record};
 
 const LATEST_BYTES: usize = 24 << 20;
@@ -74,9 +74,8 @@ impl StoredCheckpoint {
     fn weight(&self) -> usize {
         let items = [&self.real].into_iter().chain(&self.shadow).flat_map(|checkpoint| checkpoint.edit.items());
         let bytes = items.map(|item| match item {
-            Item::Values(quotes) | Item::View(_, quotes) => size_of::<Item>() + size_of_val(quotes.as_slice()),
             Item::Summary(summary) => 2 * summary.text.as_str().len(),
-            _ => size_of::<Item>(),
+            _ => size_of::<Item>() + item.spans().count() * size_of::<TextSpan>(),
         });
         2 * size_of::<CachedCheckpoint>() + bytes.sum::<usize>()
     }

@@ -2,7 +2,7 @@
 
 use super::chain::PrefixKey;
 use crate::cache::Lru;
-use crate::context::HistoryIndex;
+use crate::context::PlannerCache;
 use crate::domain::{OwnerId, Period, Time};
 
 const CACHE_BYTES: usize = 32 << 20;
@@ -13,7 +13,7 @@ const TOKENS_A_MINUTE: u32 = 25_000;
 pub(super) struct IndexCache(Lru<PrefixKey, CachedIndex>);
 
 struct CachedIndex {
-    index: HistoryIndex,
+    index: PlannerCache,
     user: Option<OwnerId>,
     until: Time,
 }
@@ -32,12 +32,12 @@ impl Default for IndexCache {
 }
 
 impl IndexCache {
-    pub(super) fn get(&mut self, fold: PrefixKey) -> Option<HistoryIndex> {
+    pub(super) fn get(&mut self, fold: PrefixKey) -> Option<PlannerCache> {
         self.0.get(&fold).map(|kept| kept.index.clone())
     }
 
     /// Keeps `index` for `fold`, in place of the one for the fold `before`.
-    pub(super) fn keep(&mut self, before: Option<PrefixKey>, fold: PrefixKey, index: HistoryIndex, used: &IndexUse) {
+    pub(super) fn keep(&mut self, before: Option<PrefixKey>, fold: PrefixKey, index: PlannerCache, used: &IndexUse) {
         let until = used.at + Period::minutes((1 + used.history_tokens / TOKENS_A_MINUTE).into());
         if let Some(kept) = self.0.get(&fold).filter(|kept| kept.index.is(&index)) {
             kept.until = until;

@@ -10,7 +10,7 @@ use super::session::{LatestCall, session_owner, session_record_id};
 use crate::cache::Cache;
 use crate::concurrency::lock;
 use crate::config::SessionsPolicy;
-use crate::context::HistoryIndex;
+use crate::context::PlannerCache;
 use crate::domain::{Checkpoint, ErasedUsers, History, HoldsUserData, OwnerId, Period, Role, Time};
 use crate::identity::{CallerNames, user_id};
 use crate::privacy::{PrivacyPolicy, Redactor};
@@ -165,11 +165,11 @@ impl Thread {
     }
 
     /// What the planner has read of this thread on earlier calls.
-    pub fn index(&self) -> HistoryIndex {
+    pub fn index(&self) -> PlannerCache {
         self.index_key().and_then(|fold| lock(&self.caches.index).get(fold)).unwrap_or_default()
     }
 
-    pub fn keep_index(&self, index: HistoryIndex, next: &Checkpoint, history: &History) {
+    pub fn keep_index(&self, index: PlannerCache, next: &Checkpoint, history: &History) {
         let Some(fold) = next.edit.fold.as_ref().filter(|_| !index.is_empty()) else { return };
         let used = IndexUse { user: self.user, at: next.at, history_tokens: history.tokens() };
         lock(&self.caches.index).keep(self.index_key(), self.chain.link(fold.cut), index, &used);

@@ -28,6 +28,7 @@ pub(crate) use encoding::decompress;
 pub(crate) use formats::{
     background_request, client_format, default_upstream, endpoint, error_body, guess_format, required_header_names,
 };
+pub(crate) use json::{JsonField, json_fields};
 pub use refusal::refusal;
 pub use request::{Request, RequestError, parse};
 pub(crate) use route::{ApiRoute, route};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tersa::internal::config::{ContextPolicy, Model, Prices};
-use tersa::internal::context::{HistoryIndex, PlanInputs, Planner};
+use tersa::internal::context::{PlanInputs, Planner, PlannerCache};
 use tersa::internal::domain::{Action, Checkpoint, Period, Reason, Time};
 use tersa::internal::wire;
 
@@ -44,7 +44,7 @@ impl Run {
     fn check(&self, format: Format, messages: &[Value]) -> Outcome {
         let whole = wire::parse(format, request(format, messages).to_string().into()).unwrap();
         let mut outcome = Outcome { prompt: String::new(), folds: Vec::new(), last_reason: Reason::Off };
-        let (mut previous, mut index, mut now) = (None::<Checkpoint>, HistoryIndex::default(), Time(0));
+        let (mut previous, mut index, mut now) = (None::<Checkpoint>, PlannerCache::default(), Time(0));
         for length in whole.history.call_lengths().take(self.calls).collect::<Vec<_>>().into_iter().rev() {
             let request = whole.truncated(length);
             now = now + self.pause;
@@ -53,6 +53,7 @@ impl Run {
                 history: &request.history,
                 previous: previous.as_ref(),
                 edits_lost: false,
+                summarises: false,
                 policy,
                 model,
                 now,

@@ -128,7 +128,7 @@ fn a_longer_cache_life_is_waited_for_and_paid_for() {
         let history = &tersa::internal::wire::parse(format, body.to_string().into()).unwrap().history;
         let previous = Some(&Checkpoint { head_digest: history.head_digest, ..Checkpoint::default() });
         let (policy, model) = (&ContextPolicy::default(), &Model::default());
-        let at = |now| Planner { history, previous, edits_lost: false, policy, model, now };
+        let at = |now| Planner { history, previous, edits_lost: false, summarises: false, policy, model, now };
         let end = Time::default() + life;
         assert!(at(end).is_warm() && !at(end + Period::seconds(1)).is_warm());
         assert_eq!(at(end).cache().unwrap().write, write);

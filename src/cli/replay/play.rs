@@ -3,7 +3,7 @@
 use super::scenario::Scenario;
 use crate::billing::{PromptEstimate, counted_ratio};
 use crate::config::Mode;
-use crate::context::{HistoryIndex, Plan, PlanInputs, Planner};
+use crate::context::{Plan, PlanInputs, Planner, PlannerCache};
 use crate::domain::{Checkpoint, Cost, Reason, Role, Time};
 use crate::wire::Request;
 
@@ -50,12 +50,12 @@ impl Playback {
     }
 
     /// `index` belongs to the conversation, and can be shared by all its playbacks.
-    pub(super) fn play(&mut self, call: &mut RecordedCall, index: &mut HistoryIndex) -> PlayedCall {
+    pub(super) fn play(&mut self, call: &mut RecordedCall, index: &mut PlannerCache) -> PlayedCall {
         let Scenario { policy, model, caching } = &self.scenario;
         call.request.history.caching = *caching;
         // A recording has no times. With all calls at one instant, the cache never goes cold.
         let (history, previous, now) = (&call.request.history, self.previous.as_ref(), Time::default());
-        let planner = Planner { history, previous, edits_lost: false, policy, model, now };
+        let planner = Planner { history, previous, edits_lost: false, summarises: false, policy, model, now };
         let mut plan = match policy.mode {
             Mode::Off => planner.bypass(Reason::Off),
             _ => planner.plan(&planner.decide(), &PlanInputs::default(), index),

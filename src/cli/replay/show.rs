@@ -8,7 +8,7 @@ use super::play::{self, Playback, PlayedCall};
 use super::scenario::Scenario;
 use crate::billing::report::count;
 use crate::cli::output;
-use crate::context::HistoryIndex;
+use crate::context::PlannerCache;
 use crate::domain::{Format, Part};
 use crate::text::printable;
 use crate::wire::{self, Request};
@@ -23,7 +23,7 @@ pub(super) struct ShownCall {
 impl ShownCall {
     /// Plays the recording's first `calls` calls, and keeps the last of them.
     pub(super) fn after(calls: usize, recording: &Request, scenario: Scenario) -> Option<Self> {
-        let (mut playback, mut index) = (Playback::new(scenario), HistoryIndex::default());
+        let (mut playback, mut index) = (Playback::new(scenario), PlannerCache::default());
         let play = |mut call| (playback.play(&mut call, &mut index), call);
         let (played, call) = play::calls(recording).take(calls).map(play).last()?;
         let body = call.request.splice(&played.plan.splice.clone().unwrap_or_default());

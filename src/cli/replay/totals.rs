@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::play::{self, Playback, PlayedCall};
 use super::scenario::{Billing, ComparedPolicy};
 use crate::config::Mode;
-use crate::context::HistoryIndex;
+use crate::context::PlannerCache;
 use crate::domain::{Action, Caching, Reason};
 use crate::text::clip;
 use crate::wire::Request;
@@ -57,7 +57,7 @@ impl ReplayTotals {
             .map(|(compared, billing)| compared.scenario(&recording.model, billing.caching(recording.history.caching)))
             .map(Playback::new)
             .collect();
-        let mut index = HistoryIndex::default();
+        let mut index = PlannerCache::default();
         for mut call in play::calls(recording) {
             for (playback, column) in playbacks.iter_mut().zip(&mut self.results) {
                 column.add(&playback.play(&mut call, &mut index));

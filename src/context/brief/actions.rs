@@ -1,54 +1,264 @@
-//! Tool calls with their outcomes, so that nothing is done twice. Changes and failures outrank reads.
+//! The journal's lines for tool calls, so that nothing is done twice. What gets no line is counted in a run, with
+//! the files that it changed and read.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::{ByteBudget, FoldedHistory, ranked};
-use crate::context::cues;
-use crate::domain::{Item, Part, Place, TextSpan};
+use super::folded::FoldedHistory;
+use super::records::{self, KnownValues};
+use super::steering::{call_entry, entry_bytes, output, subject};
+use crate::context::calls::{Purpose, ToolUse};
+use crate::context::extract::{ByteBudget, ENTRY_BYTES};
+use crate::domain::{CallOutcome, Entry, Extract, TextSpan};
 
-const ARGUMENT_BYTES: usize = 260;
-/// Enough for an error, a confirmation or a record. The start of a long text that was read says nothing, and is left out.
-const OUTCOME_BYTES: usize = 140;
-/// Older calls could not win a place anyway.
-const MAX_CONSIDERED: usize = 400;
+const COMMAND_BYTES: usize = 140;
+const ARGUMENT_BYTES: usize = 400;
+/// What is kept of the start and of the end of an output. A command says at its end how it went.
+const SUCCESS_ENDS: (usize, usize) = (0, 110);
+const FAILURE_ENDS: (usize, usize) = (90, 170);
+const CONFIRMATION_ENDS: (usize, usize) = (160, 40);
+/// A subagent's findings cannot be had again without running it again.
+const FINDINGS_BYTES: usize = 2400;
+const OLD_FINDINGS_BYTES: usize = 600;
+/// A shorter common folder is not worth a line to name it.
+const MIN_FOLDER_BYTES: usize = 20;
+/// What the line for a run costs besides its files.
+const RUN_BYTES: usize = 30;
 
-pub(super) fn choose(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) -> Vec<Item> {
-    let history = folded.history;
-    let mut seen = HashSet::default();
-    let mut candidates = Vec::new();
-    let exchanges = folded.exchanges.iter().rev().filter(|exchange| folded.is_folded(exchange.call.message));
-    for exchange in exchanges.take(MAX_CONSIDERED) {
-        let Some(Part::Call { name, arguments, .. }) = history.part(exchange.call) else { continue };
-        let (name, arguments) = (name.start(64), arguments.start(ARGUMENT_BYTES));
-        let failed = exchange.result.and_then(|place| history.part(place)).is_some_and(Part::failed);
-        let reads = cues::only_reads(&name, &arguments);
-        let call = folded.start(exchange.call, ARGUMENT_BYTES);
-        let is_listing = |place: Place| {
-            let start = history.part(place).map(|part| part.start(OUTCOME_BYTES + 1)).unwrap_or_default();
-            start.len() > OUTCOME_BYTES && !start.starts_with(['{', '['])
-        };
-        let result = exchange
-            .result
-            .map(|place| folded.start(place, if reads && !failed && is_listing(place) { 0 } else { OUTCOME_BYTES }));
-        // What was looked up says more than the start of what came back, so a read's outcome waits for spare room.
-        let spare = result.filter(|_| reads && !failed).map_or(0, |quote| quote.range().len());
-        let bytes = name.len() + call.range().len() + result.map_or(0, |quote| quote.range().len()) - spare;
-        // A read that was repeated needs only its last outcome; a change that was repeated happened twice.
-        if seen.insert((name, arguments, failed)) || !(reads || failed) {
-            let weight = match (failed, reads) {
-                (false, true) => 1.0,
-                (true, true) => 2.0,
-                (_, false) => 4.0,
+/// The lines chosen so far, by the position of their call.
+pub(super) struct CallLines<'a> {
+    folded: &'a FoldedHistory<'a>,
+    lines: BTreeMap<usize, Entry>,
+    /// The calls that another line, or another part of the brief, stands for.
+    covered: HashSet<usize>,
+    /// The files to name in runs: the call's position, whether it changed the file, and the path.
+    files: Vec<(usize, bool, TextSpan)>,
+    named: HashSet<&'a str>,
+    folder: Option<(&'a str, TextSpan)>,
+}
+
+impl<'a> CallLines<'a> {
+    pub(super) fn new(folded: &'a FoldedHistory<'a>) -> Self {
+        let (lines, covered, files, named) = Default::default();
+        Self { folded, lines, covered, files, named, folder: common_folder(folded) }
+    }
+
+    /// Leaves to another part of the brief the calls at these positions.
+    pub(super) fn skip(&mut self, positions: impl Iterator<Item = usize>) {
+        self.covered.extend(positions);
+    }
+
+    pub(super) fn add(&mut self, lines: Vec<(usize, Entry)>) {
+        self.covered.extend(lines.iter().map(|(at, _)| *at));
+        self.lines.extend(lines);
+    }
+
+    /// Names each file that was changed, and then each that was read, at its latest call.
+    pub(super) fn name_files(&mut self, budget: &mut ByteBudget) {
+        for is_change in [true, false] {
+            for (at, call) in self.open_calls().filter(|(_, call)| call.outcome == CallOutcome::Done) {
+                let changed = call.changes.iter().map(|change| &change.path);
+                let paths: Vec<_> = if is_change {
+                    changed.collect()
+                } else {
+                    call.paths.iter().filter(|_| call.purpose.only_reads()).collect()
+                };
+                for path in paths {
+                    let short = self.shortened(call, path);
+                    if !self.named.contains(call.argument(&short)) && budget.try_take(short.len() + 2) {
+                        self.named.insert(call.argument(&short));
+                        self.files.push((at, is_change, call.argument_span(&short)));
+                    }
+                }
+            }
+        }
+    }
+
+    /// The findings of subagents, the latest at greater length.
+    pub(super) fn keep_findings(&mut self, budget: &mut ByteBudget) {
+        for (at, call) in self.open_calls().filter(|(_, call)| call.purpose == Purpose::Delegation) {
+            let Some(findings) = output(call) else { continue };
+            let entry = |bytes: usize| {
+                call_entry(call, subject(call).ends(COMMAND_BYTES, 0), findings.ends(bytes * 3 / 4, bytes / 4))
             };
-            candidates.push((weight * folded.recency(call.message(), 30.0), (call, result, failed, bytes, spare)));
+            let _ = [FINDINGS_BYTES, OLD_FINDINGS_BYTES].into_iter().any(|bytes| self.keep(at, entry(bytes), budget));
         }
     }
-    let mut chosen: Vec<_> = ranked(candidates).filter(|&(.., bytes, _)| budget.try_take_line(bytes)).collect();
-    for (_, result, _, _, spare) in &mut chosen {
-        if !budget.try_take(*spare) {
-            *result = result.map(|quote| TextSpan(quote.0, quote.1, 0, 0));
+
+    /// One line for each change and command, newest first. Edits of one file in a row share theirs.
+    pub(super) fn keep_changes(&mut self, budget: &mut ByteBudget) {
+        let changes =
+            |call: &ToolUse<'_>| matches!(call.purpose, Purpose::Action | Purpose::ChangeFile | Purpose::Plan);
+        let mut commands = HashSet::default();
+        for (at, call) in self.open_calls().filter(|(_, call)| changes(call) || call.outcome == CallOutcome::Failed) {
+            let is_command = call.arguments.command().is_some();
+            // Of a command that was run again, such as the tests, only the last outcome still holds.
+            if is_command && !commands.insert(subject(call).as_str()) {
+                continue;
+            }
+            if let Some(Entry::Call { arguments, times, .. }) =
+                self.lines.get_mut(&(at + 1)).filter(|_| is_same_edit(call, &self.folded.calls[at + 1]))
+            {
+                *arguments = vec![call.argument_span(&(call.subject.end - arguments[0].len()..call.subject.end))];
+                *times += 1;
+                self.covered.insert(at);
+                let moved = self.lines.remove(&(at + 1));
+                self.lines.extend(moved.map(|line| (at, line)));
+                continue;
+            }
+            let ends = match (call.outcome, call.purpose) {
+                (CallOutcome::Failed, _) => Some(FAILURE_ENDS),
+                (_, Purpose::ChangeFile) => None,
+                _ => Some(if is_command { SUCCESS_ENDS } else { CONFIRMATION_ENDS }),
+            };
+            let result = output(call).zip(ends).map(|(output, (head, tail))| output.ends(head, tail));
+            if !self.keep(at, call_entry(call, self.arguments(call), result.unwrap_or_default()), budget)
+                && budget.left() < COMMAND_BYTES
+            {
+                break;
+            }
         }
     }
-    chosen.sort_unstable();
-    chosen.into_iter().map(|(call, result, failed, ..)| Item::Action(call, result, failed)).collect()
+
+    /// Gives each record that a call returned its ids and values, newest first, and then all of it while there is room.
+    pub(super) fn keep_records(&mut self, budget: &mut ByteBudget) {
+        let calls =
+            self.folded.calls.iter().enumerate().rev().filter(|(_, call)| self.folded.contains(call.call.message));
+        let records: Vec<_> =
+            calls.filter(|(_, call)| records::returns_record(call)).take(records::MAX_RECORDS).collect();
+        let mut known = KnownValues::new(self.folded, !records.is_empty());
+        let mut fields: Vec<_> = records.iter().map(|_| Vec::new()).collect();
+        for pass in records::PASSES {
+            for (&(at, call), fields) in records.iter().zip(&mut fields) {
+                let line = if self.lines.contains_key(&at) || !fields.is_empty() {
+                    0
+                } else {
+                    call.subject.len().min(ARGUMENT_BYTES) + call.name.len() + ENTRY_BYTES
+                };
+                records::add_fields(call, pass, line, &mut known, fields, budget);
+            }
+        }
+        for ((at, call), mut fields) in records.into_iter().zip(fields).filter(|(_, fields)| !fields.is_empty()) {
+            fields.sort_unstable();
+            self.covered.insert(at);
+            self.lines.insert(at, Entry::Record { arguments: self.arguments(call), fields, last: call.last_message() });
+        }
+    }
+
+    /// Searches and other look-ups that found little, with what they found.
+    pub(super) fn keep_lookups(&mut self, budget: &mut ByteBudget) {
+        let mut asked = HashSet::default();
+        for (at, call) in self.open_calls().filter(|(_, call)| call.purpose == Purpose::Lookup) {
+            let found = output(call).filter(|found| found.range.len() <= CONFIRMATION_ENDS.0 + CONFIRMATION_ENDS.1);
+            if let Some(found) = found.filter(|_| asked.insert(subject(call).as_str())) {
+                self.keep(at, call_entry(call, self.arguments(call), found.whole()), budget);
+            }
+        }
+    }
+
+    /// The folder that shortened paths are in, and the entries. A run ends at each of the messages in `breaks`.
+    pub(super) fn into_entries(mut self, breaks: &[usize]) -> (Option<TextSpan>, Vec<Entry>) {
+        self.files.sort_unstable();
+        let (mut entries, mut files) = (Vec::new(), self.files.into_iter().peekable());
+        for (at, call) in
+            self.folded.calls.iter().enumerate().filter(|(_, call)| self.folded.contains(call.call.message))
+        {
+            let line = self.lines.remove(&at);
+            // A line names one file itself.
+            let shown = usize::from(line.is_some() || self.covered.contains(&at));
+            let own: Vec<_> = std::iter::from_fn(|| files.next_if(|file| file.0 == at)).collect();
+            let unnamed = own.into_iter().filter(|file| {
+                shown == 0
+                    || !call.subject.contains(&file.2.range().start)
+                    || file.2.range().end > call.subject.start + COMMAND_BYTES && call.arguments.command().is_some()
+            });
+            let unnamed: Vec<_> = unnamed.collect();
+            entries.extend(line);
+            if shown == 1 && unnamed.is_empty() {
+                continue;
+            }
+            let is_unbroken = |last: usize| {
+                breaks.partition_point(|&at| at <= last) == breaks.partition_point(|&at| at <= call.call.message)
+            };
+            if !matches!(entries.last(), Some(Entry::Run { last, .. }) if is_unbroken(*last)) {
+                entries.push(Entry::Run {
+                    first: call.call.message,
+                    last: 0,
+                    calls: 0,
+                    changed: Vec::new(),
+                    read: Vec::new(),
+                });
+            }
+            if let Some(Entry::Run { last, calls, changed, read, .. }) = entries.last_mut() {
+                (*last, *calls) = (call.last_message(), *calls + 1 - shown as u32);
+                unnamed
+                    .into_iter()
+                    .for_each(|(_, is_change, path)| if is_change { changed.push(path) } else { read.push(path) });
+            }
+        }
+        (self.folder.map(|(_, span)| span).filter(|_| !entries.is_empty()), entries)
+    }
+
+    /// The folded calls that nothing stands for yet, newest first.
+    fn open_calls(&self) -> impl Iterator<Item = (usize, &'a ToolUse<'a>)> + use<'a> {
+        let (folded, covered) = (self.folded, self.covered.clone());
+        folded
+            .calls
+            .iter()
+            .enumerate()
+            .rev()
+            .filter(move |(at, call)| !covered.contains(at) && folded.contains(call.call.message))
+    }
+
+    fn keep(&mut self, at: usize, entry: Entry, budget: &mut ByteBudget) -> bool {
+        // A line that comes between two calls with none splits their run.
+        let split = if self.covered.contains(&(at + 1)) { 0 } else { RUN_BYTES };
+        let fits = budget.try_take(entry_bytes(&self.folded.calls[at], &entry) + split);
+        if fits {
+            self.add(vec![(at, entry)]);
+        }
+        fits
+    }
+
+    fn arguments(&self, call: &ToolUse<'_>) -> Extract {
+        if call.paths.first() == Some(&call.subject) {
+            return vec![call.argument_span(&self.shortened(call, &call.subject))];
+        }
+        subject(call).ends(if call.arguments.command().is_some() { COMMAND_BYTES } else { ARGUMENT_BYTES }, 0)
+    }
+
+    fn shortened(&self, call: &ToolUse<'_>, path: &Range<usize>) -> Range<usize> {
+        let folder = self.folder.filter(|(folder, _)| call.argument(path).starts_with(folder));
+        path.start + folder.map_or(0, |(folder, _)| folder.len())..path.end
+    }
+}
+
+fn is_same_edit(call: &ToolUse<'_>, next: &ToolUse<'_>) -> bool {
+    let is_edit = |call: &ToolUse<'_>| {
+        call.purpose == Purpose::ChangeFile
+            && call.outcome == CallOutcome::Done
+            && call.paths.first() == Some(&call.subject)
+    };
+    is_edit(call)
+        && is_edit(next)
+        && call.name == next.name
+        && call.argument(&call.subject) == next.argument(&next.subject)
+}
+
+/// The deepest folder that holds nearly all of the absolute paths that calls named, with its closing slash.
+fn common_folder<'a>(folded: &'a FoldedHistory<'a>) -> Option<(&'a str, TextSpan)> {
+    let paths = folded
+        .folded_calls()
+        .flat_map(|call| call.paths.iter().map(move |path| (call.argument(path), call.argument_span(path))));
+    let mut paths: Vec<_> = paths.filter(|(path, _)| path.starts_with('/')).collect();
+    paths.sort_unstable();
+    paths.dedup_by_key(|(path, _)| *path);
+    let &(middle, span) = paths.get(paths.len() / 2).filter(|_| paths.len() > 3)?;
+    let folders = middle.rmatch_indices('/').map(|(slash, _)| &middle[..=slash]);
+    let holds_most =
+        |folder: &&str| paths.iter().filter(|(path, _)| path.starts_with(folder)).count() * 3 >= paths.len() * 2;
+    let folder = folders.into_iter().find(holds_most).filter(|folder| folder.len() >= MIN_FOLDER_BYTES)?;
+    Some((folder, TextSpan::at(span.place(), span.range().start..span.range().start + folder.len())))
 }

@@ -75,9 +75,7 @@ impl Request {
             };
             let addition = additions.entry(*number).or_default();
             let opens = side == Side::Start && message.role == Role::User;
-            let quoted = serde_json::to_string(text).unwrap_or_default();
-            let escaped = quoted.get(1..quoted.len().saturating_sub(1)).unwrap_or_default();
-            append_paragraph(if opens { &mut addition.start } else { &mut addition.end }, escaped);
+            append_paragraph(if opens { &mut addition.start } else { &mut addition.end }, text.escaped());
         }
         additions
     }

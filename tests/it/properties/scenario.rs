@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use fastrand::Rng;
 use serde_json::{Value, json};
 use tersa::internal::config::{ContextPolicy, Mode, Model, Prices};
-use tersa::internal::context::{HistoryIndex, Plan, PlanInputs, Planner};
+use tersa::internal::context::{Plan, PlanInputs, Planner, PlannerCache};
 use tersa::internal::domain::{Action, Checkpoint, Format, Item, Period, Reason, RecordId, Refusal, Summary, Time};
 use tersa::internal::privacy::{Hasher, Key, PrivacyPolicy, Redacted, Redactor};
 use tersa::internal::wire::{self, Request};
@@ -51,7 +51,7 @@ pub(super) struct Scenario {
     accepted: HashMap<Vec<u128>, Accepted>,
     known: PlanInputs,
     knowledge: u32,
-    readings: HistoryIndex,
+    readings: PlannerCache,
     folds: usize,
 }
 
@@ -65,6 +65,7 @@ impl Scenario {
             window: pick(&mut rng, [None, None, Some(2048)]),
             keep_turns: rng.usize(1..5),
             keep_tool_results: rng.usize(..8),
+            journal_tokens: [0, 300, 4000][rng.usize(..3)],
         };
         let rates = pick(&mut rng, [None, Some((1.0, 1.0)), Some((0.1, 1.25)), Some((0.5, 1.0)), Some((0.0, 2.0))]);
         let model = Model {
@@ -84,7 +85,7 @@ impl Scenario {
             lengths: Vec::new(),
             accepted: HashMap::new(),
             knowledge: 0,
-            readings: HistoryIndex::default(),
+            readings: PlannerCache::default(),
             folds: 0,
             format,
             seed,
@@ -161,6 +162,7 @@ impl Scenario {
             history: &request.history,
             previous: previous.as_ref().map(|previous| &previous.checkpoint),
             edits_lost,
+            summarises: false,
             policy: &policy,
             model: &model,
             now: self.now,
@@ -200,7 +202,7 @@ impl Scenario {
         }
         // As after a restart.
         if self.one_in(10) {
-            self.readings = HistoryIndex::default();
+            self.readings = PlannerCache::default();
         }
         let summary =
             |&covers| Summary { covers, text: PHRASES[4].clone(), facts: Vec::new(), values: BTreeMap::new() };

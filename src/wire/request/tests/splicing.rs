@@ -100,7 +100,7 @@ fn any_splice_of_any_history_gives_json() {
             kept: vec![number(), number()],
             cut: number(),
             brief: Some((number(), "\"B\\".into())),
-            notes: vec![(number(), "N\n".into()), (number(), String::new())],
+            notes: vec![(number(), "N\n".into()), (number(), "".into())],
             strip_before: number(),
         };
         assert!(spliced(&request, &splice).is_array());

@@ -1,0 +1,235 @@
+//! What came in the user's messages: the opening request, what they typed, what they supplied, and what their
+//! client added.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use super::blocks::{self, BlockKind};
+use super::folded::FoldedHistory;
+use crate::context::budget::{DOCUMENT_BYTES, is_tool_output};
+use crate::context::cues::{self, Cues};
+use crate::context::dependencies::Dependencies;
+use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes};
+use crate::domain::{Entry, Extract, Part, Place, Role, TextSpan};
+
+/// What is kept of each end of a text that cannot stay whole.
+const CLIPPED_END_BYTES: usize = 300;
+/// A reply no longer than this means little without what it answers.
+pub(super) const BARE_REPLY_BYTES: usize = 60;
+/// A longer sentence that has "always" or "never" in it is more often a story than a rule.
+const MAX_RULE_BYTES: usize = 240;
+
+/// In the order in which they are given up.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Rank {
+    /// Small talk, or a repeat.
+    Filler,
+    /// A tool's output that came as a user's message, or a client's report of its state.
+    Report,
+    Plain,
+    /// It gives a value, corrects one, or answers a question.
+    Value,
+    Rule,
+    /// A file or a document, which nothing can read again.
+    Document,
+    /// A skill or a rules file that the client loaded later.
+    Instructions,
+    /// It came before the model first spoke.
+    Opening,
+}
+
+pub(super) struct UserText<'a> {
+    place: Place,
+    text: Cow<'a, str>,
+    range: Range<usize>,
+    rank: Rank,
+    kept: Option<Extract>,
+}
+
+/// The folded texts of the user's, oldest first, each with what is kept of it so far.
+pub(super) struct UserWords<'a> {
+    folded: &'a FoldedHistory<'a>,
+    dependencies: Dependencies<'a>,
+    texts: Vec<UserText<'a>>,
+}
+
+impl<'a> UserWords<'a> {
+    pub(super) fn new(folded: &'a FoldedHistory<'a>) -> Self {
+        let history = folded.history;
+        let first_answer = history.messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
+        // Newest first, since of a repeat or a client's reminder only the last counts.
+        let (mut texts, mut reminders, mut digests) = (Vec::new(), HashSet::default(), HashSet::default());
+        for (number, message) in
+            history.messages.iter().enumerate().rev().filter(|(_, message)| message.has_user_text())
+        {
+            let is_repeat = !digests.insert(message.digest);
+            for (part, text) in message.user_texts().collect::<Vec<_>>().into_iter().rev() {
+                for (range, kind) in blocks::split(&text).into_iter().rev() {
+                    let words = &text[range.clone()];
+                    let is_outdated = kind != BlockKind::Typed && !reminders.insert(blocks::subject(words));
+                    if is_outdated || !folded.contains(number) {
+                        continue;
+                    }
+                    let rank = match kind {
+                        _ if number < first_answer => Rank::Opening,
+                        BlockKind::Instructions => Rank::Instructions,
+                        BlockKind::Status => Rank::Report,
+                        BlockKind::Typed if is_tool_output(words) && !blocks::has_user_words(words) => Rank::Report,
+                        BlockKind::Typed if words.len() > DOCUMENT_BYTES && !is_repeat => Rank::Document,
+                        BlockKind::Typed => rank_of(folded, number, words, is_repeat),
+                    };
+                    texts.push(UserText {
+                        place: Place { message: number, part },
+                        text: text.clone(),
+                        range,
+                        rank,
+                        kept: None,
+                    });
+                }
+            }
+        }
+        texts.reverse();
+        Self { folded, dependencies: Dependencies::new(history, folded.index), texts }
+    }
+
+    /// Keeps the texts of `rank` whole, newest first, while they fit. `from` is the first message that counts.
+    pub(super) fn keep_whole(&mut self, rank: Rank, from: usize, budget: &mut ByteBudget) {
+        for at in self.unkept(rank).into_iter().take_while(|&(_, message)| message >= from).map(|(at, _)| at) {
+            let whole = self.texts[at].passage().whole();
+            let is_short = extract_bytes(&whole) <= CLIPPED_END_BYTES;
+            // An older text must not stay where a newer one like it did not: the newer may take its place.
+            if !self.keep(at, whole, budget) && is_short {
+                break;
+            }
+        }
+    }
+
+    /// Keeps both ends of the texts of `rank` that did not fit whole, newest first, each in up to `max_bytes`.
+    pub(super) fn keep_ends(&mut self, rank: Rank, max_bytes: usize, budget: &mut ByteBudget) {
+        for (at, _) in self.unkept(rank) {
+            let room = max_bytes.min(budget.left().saturating_sub(2 * ENTRY_BYTES) * 5 / 6);
+            if room >= CLIPPED_END_BYTES / 2 {
+                self.keep(at, self.texts[at].passage().ends(room * 3 / 5, room * 2 / 5), budget);
+            }
+        }
+    }
+
+    pub(super) fn keep_clipped(&mut self, rank: Rank, budget: &mut ByteBudget) {
+        self.keep_ends(rank, 2 * CLIPPED_END_BYTES, budget);
+    }
+
+    /// The messages of which something is kept, each with its text if that is a bare reply.
+    pub(super) fn kept_replies(&self) -> impl DoubleEndedIterator<Item = (usize, &str)> {
+        let kept = self.texts.iter().filter(|text| text.kept.is_some() && text.rank > Rank::Report);
+        kept.map(|text| (text.place.message, text.passage().as_str()))
+    }
+
+    /// The entries that steer the work, and those for the journal.
+    pub(super) fn into_entries(self) -> (Vec<Entry>, Vec<Entry>) {
+        let (mut steering, mut journal) = (Vec::new(), Vec::new());
+        for UserText { rank, kept, .. } in self.texts {
+            if rank >= Rank::Instructions { &mut steering } else { &mut journal }.extend(kept.map(Entry::Words));
+        }
+        for &number in &self.folded.messages {
+            let message = &self.folded.history.messages[number];
+            let count = message.parts.iter().filter(|part| matches!(part, Part::Media)).count();
+            if message.role == Role::User && count > 0 {
+                journal.push(Entry::Media { message: number, count });
+            }
+        }
+        (steering, journal)
+    }
+
+    /// The positions and messages of the texts of `rank` that are not kept yet, newest first.
+    fn unkept(&self, rank: Rank) -> Vec<(usize, usize)> {
+        let texts = self.texts.iter().enumerate().filter(|(_, text)| text.rank == rank && text.kept.is_none());
+        let mut found: Vec<_> = texts.map(|(at, text)| (at, text.place.message)).collect();
+        found.sort_by_key(|&(at, _)| Reverse(at));
+        found
+    }
+
+    /// Keeps `extract` of a text, along with what corrects it and the date that it counts from, or else nothing.
+    fn keep(&mut self, at: usize, extract: Extract, budget: &mut ByteBudget) -> bool {
+        if self.texts[at].kept.as_ref().is_some_and(|kept| kept == &extract) {
+            return true;
+        }
+        if extract_bytes(&extract) + ENTRY_BYTES > budget.left() {
+            return false;
+        }
+        let (message, rank) = (self.texts[at].place.message, self.texts[at].rank);
+        let pieces = self.folded.index.pieces(self.folded.history, message);
+        let mut needed: Vec<TextSpan> = Vec::new();
+        for piece in pieces.list.iter().filter(|_| (Rank::Plain..=Rank::Rule).contains(&rank)) {
+            let Some(statement) = piece.statement else { continue };
+            if rank == Rank::Rule || statement.has_value {
+                needed.extend(self.dependencies.corrections(message, pieces.terms(piece)));
+            }
+            if statement.cues.contains(Cues::RELATIVE_TIME) {
+                needed.extend(self.dependencies.date(message));
+            }
+        }
+        let mut added = vec![(at, extract)];
+        for span in needed {
+            let holder = self
+                .texts
+                .partition_point(|text| TextSpan::at(text.place, text.range.start..0) <= span)
+                .saturating_sub(1);
+            let text = &self.texts[holder];
+            if text.place == span.place() && text.kept.is_none() && added.iter().all(|(other, _)| *other != holder) {
+                let is_short = text.range.len() <= CLIPPED_END_BYTES;
+                added.push((holder, if is_short { text.passage().whole() } else { text.only(span) }));
+            }
+        }
+        // The line after an entry is most often the mark of an answer that is left out.
+        let fits = budget.try_take(added.iter().map(|(_, extract)| extract_bytes(extract) + 2 * ENTRY_BYTES - 3).sum());
+        for (at, extract) in added.into_iter().filter(|_| fits) {
+            self.texts[at].kept = Some(extract);
+        }
+        fits
+    }
+}
+
+impl UserText<'_> {
+    fn passage(&self) -> Passage<'_> {
+        Passage { place: self.place, text: &self.text, range: self.range.clone() }
+    }
+
+    /// One sentence of it, with the cuts marked.
+    fn only(&self, span: TextSpan) -> Extract {
+        let cut = |at: usize, is_cut: bool| is_cut.then(|| TextSpan::at(self.place, at..at));
+        let Range { start, end } = span.range();
+        cut(start, start > self.range.start).into_iter().chain([span]).chain(cut(end, end < self.range.end)).collect()
+    }
+}
+
+fn rank_of(folded: &FoldedHistory<'_>, number: usize, words: &str, is_repeat: bool) -> Rank {
+    let history = folded.history;
+    let pieces = &folded.index.pieces(history, number).list;
+    let says = |cues| pieces.iter().any(|piece| piece.states(cues));
+    let is_rule = pieces.iter().any(|piece| piece.states(Cues::RULE) && piece.span.len() <= MAX_RULE_BYTES);
+    let was_asked = || {
+        let asker = number
+            .checked_sub(1)
+            .map(|before| &history.messages[before])
+            .filter(|before| before.role == Role::Assistant);
+        asker.and_then(|asker| asker.parts.last()).is_some_and(|said| said.text().contains(['?', '？']))
+    };
+    let has_substance =
+        pieces.iter().any(|piece| piece.statement.is_none_or(|said| said.cues.contains(Cues::SUBSTANCE)));
+    let gives_value =
+        pieces.iter().any(|piece| !piece.is_question && piece.statement.is_some_and(|said| said.has_value));
+    if words.len() <= BARE_REPLY_BYTES && has_substance && !cues::is_question(words) && !is_rule && was_asked() {
+        Rank::Value
+    } else if is_repeat || !has_substance {
+        Rank::Filler
+    } else if is_rule {
+        Rank::Rule
+    } else if gives_value || says(Cues::CORRECTION) {
+        Rank::Value
+    } else {
+        Rank::Plain
+    }
+}

@@ -1,0 +1,76 @@
+//! Turns an edit into the text that goes into a request, and keeps that text for the thread's next call.
+
+use std::sync::Arc;
+
+use super::brief;
+use super::page::Page;
+use crate::context::inputs::PlanInputs;
+use crate::domain::{Edit, Fold, History, Insertion, Item, Note, Splice};
+
+/// The text of the brief and of each note that a thread last sent.
+#[derive(Clone, Default)]
+pub(in crate::context) struct RenderedEdit {
+    brief: Option<Arc<Rendered<Fold>>>,
+    notes: Vec<Arc<Rendered<Note>>>,
+}
+
+struct Rendered<T> {
+    source: Arc<T>,
+    /// The facts and memories as they read then.
+    known: String,
+    text: Insertion,
+}
+
+impl RenderedEdit {
+    pub(in crate::context) fn splice(&mut self, history: &History, edit: &Edit, inputs: &PlanInputs) -> Splice {
+        let page = &mut Page::new(history);
+        self.brief =
+            edit.fold.as_ref().map(|fold| render(page, fold, &fold.brief, inputs, self.brief.as_ref(), brief::brief));
+        let notes = edit.notes.iter().enumerate();
+        self.notes =
+            notes.map(|(at, note)| render(page, note, &note.items, inputs, self.notes.get(at), brief::note)).collect();
+        Splice {
+            kept: edit.fold.as_ref().map(|fold| fold.kept.clone()).unwrap_or_default(),
+            cut: edit.fold.as_ref().map_or(0, |fold| fold.cut),
+            brief: self.brief.as_ref().map(|brief| (brief.source.host, brief.text.clone())),
+            notes: self.notes.iter().map(|note| (note.source.message, note.text.clone())).collect(),
+            strip_before: edit.strip_before,
+        }
+    }
+
+    pub(in crate::context) fn brief_tokens(history: &History, fold: &Fold, inputs: &PlanInputs) -> u32 {
+        let mut page = Page::new(history);
+        brief::known(&mut page, &fold.brief, inputs);
+        brief::brief(&mut page, fold, "");
+        crate::text::estimate_tokens(page.text.len())
+    }
+
+    pub(in crate::context) fn is(&self, other: &Self) -> bool {
+        self.brief.as_ref().map(Arc::as_ptr) == other.brief.as_ref().map(Arc::as_ptr)
+            && self.notes.iter().map(Arc::as_ptr).eq(other.notes.iter().map(Arc::as_ptr))
+    }
+
+    /// The memory that it holds.
+    pub(in crate::context) fn bytes(&self) -> usize {
+        let texts = self.brief.iter().map(|brief| &brief.text).chain(self.notes.iter().map(|note| &note.text));
+        texts.map(|text| text.escaped().len()).sum()
+    }
+}
+
+fn render<T: PartialEq>(
+    page: &mut Page<'_>,
+    source: &Arc<T>,
+    items: &[Item],
+    inputs: &PlanInputs,
+    last: Option<&Arc<Rendered<T>>>,
+    write: fn(&mut Page<'_>, &T, &str),
+) -> Arc<Rendered<T>> {
+    brief::known(page, items, inputs);
+    let known = std::mem::take(&mut page.text);
+    // Equal pointers in another branch of the thread could lead to other text, so only the very same edit will do.
+    if let Some(last) = last.filter(|last| Arc::ptr_eq(&last.source, source) && last.known == known) {
+        return last.clone();
+    }
+    write(page, source, &known);
+    Arc::new(Rendered { source: source.clone(), known, text: std::mem::take(&mut page.text).as_str().into() })
+}
