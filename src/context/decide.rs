@@ -3,9 +3,10 @@
 use super::budget::{BriefSizes, share};
 use super::economics::{CacheRates, Planner};
 use super::layout::{self, Layout};
+use super::recall_tool::{self, RecallCall};
 use super::render::FRAME_TOKENS;
 use crate::config::Mode;
-use crate::domain::{Checkpoint, Fold, Message, Reason, Role};
+use crate::domain::{Checkpoint, Fold, Item, Message, Reason, Role, TextSpan};
 use crate::text;
 
 /// How much of the ceiling a fold may fill. With a cache, the rest is the time until the next one.
@@ -26,7 +27,6 @@ const FILL_SUPPLIED: f32 = 0.9;
 /// A pasted document is no query; its start and end say what is wanted.
 const MAX_QUERY_BYTES: usize = 2000;
 
-#[derive(Debug, Clone, PartialEq)]
 pub struct Decision {
     pub reason: Reason,
     /// A fold is happening or about to, so a summary would be used.
@@ -35,6 +35,7 @@ pub struct Decision {
     pub(super) carried: f32,
     pub(super) ceiling: u32,
     turn: Option<String>,
+    pub(super) recalls: Vec<RecallCall>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -61,19 +62,37 @@ impl Decision {
     pub fn turn(&self) -> Option<&str> {
         self.turn.as_deref()
     }
+
+    /// What memories are looked up by: the user's new words, or else what the model asks the recall tool for.
+    pub fn memory_query(&self) -> Option<&str> {
+        self.turn().or_else(|| self.recalls.iter().find_map(RecallCall::query))
+    }
+}
+
+/// The part of the ceiling that is kept for the results of so many calls of the recall tool.
+pub(super) fn recall_room(calls: usize, ceiling: u32) -> u32 {
+    (calls as u32 * recall_tool::PAGE_TOKENS).min(ceiling / 4)
 }
 
 impl Planner<'_> {
     pub fn decide(&self) -> Decision {
-        let turn = self.turn_text();
-        let decision = self.weigh(turn.as_deref());
-        Decision { turn, ..decision }
+        let (turn, recalls) = (self.turn_text(), recall_tool::calls(self.history));
+        let ceiling = self.ceiling();
+        let decision = self.weigh(turn.as_deref(), ceiling - recall_room(recalls.len(), ceiling));
+        Decision { turn, recalls, ..decision }
     }
 
-    fn weigh(&self, turn: Option<&str>) -> Decision {
-        let ceiling = self.ceiling();
+    fn weigh(&self, turn: Option<&str>, ceiling: u32) -> Decision {
         let carried = self.previous.map_or(0.0, |previous| previous.carried);
-        let hold = |reason| Decision { reason, fold_is_near: false, fold: None, carried, ceiling, turn: None };
+        let hold = |reason| Decision {
+            reason,
+            fold_is_near: false,
+            fold: None,
+            carried,
+            ceiling,
+            turn: None,
+            recalls: Vec::new(),
+        };
         let (current, note) = (self.carried_history(), self.note_in_force(ceiling));
         let over_ceiling = current.saturating_add(note) > ceiling;
         if self.previous.is_some_and(|previous| previous.backoff.calls_left > 0) {
@@ -106,6 +125,7 @@ impl Planner<'_> {
             carried: 0.0,
             ceiling,
             turn: None,
+            recalls: Vec::new(),
         };
         // A prompt that is nearly long enough will be cached within a few calls.
         let too_small_to_cache = self.history.tokens().saturating_add(self.history.head_tokens)
@@ -143,6 +163,7 @@ impl Planner<'_> {
             carried: 0.0,
             ceiling,
             turn: self.turn_text(),
+            recalls: recall_tool::calls(self.history),
         }
     }
 
@@ -175,6 +196,12 @@ impl Planner<'_> {
             (layout, sizes) = lay_out(beside_note - sizes.vital() - FRAME_TOKENS)?;
         }
         let tail = layout.shown(history).fold(0_u32, |sum, at| sum.saturating_add(size(&history.messages[at])));
+        let recalled = self
+            .in_force()
+            .into_iter()
+            .flat_map(|last| last.edit.recalled_from(layout.cut))
+            .flat_map(|note| &note.items);
+        let tail = tail.saturating_add(text::estimate_tokens(recalled.flat_map(Item::spans).map(TextSpan::len).sum()));
         let note = note_for(history.tokens().saturating_sub(tail));
         let mut brief_room =
             fill.saturating_sub(note.saturating_add(tail)).max(reserve.min(sizes.vital() + FRAME_TOKENS));

@@ -19,6 +19,10 @@ impl ByteBudget {
         Self(tokens as usize * 4)
     }
 
+    pub(super) fn of_bytes(bytes: usize) -> Self {
+        Self(bytes)
+    }
+
     pub(super) fn left(&self) -> usize {
         self.0
     }

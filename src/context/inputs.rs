@@ -21,6 +21,8 @@ pub struct PlanInputs {
     pub values: HashMap<String, String>,
     /// The latest summary of a prefix of this history.
     pub summary: Option<Arc<Summary>>,
+    /// The name under which the request offers the recall tool, if it does.
+    pub recall_tool: Option<String>,
 }
 
 impl PlanInputs {

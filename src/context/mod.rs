@@ -20,6 +20,7 @@ mod lines;
 mod note;
 mod plan;
 mod recall;
+mod recall_tool;
 mod render;
 
 pub(crate) use calibrate::calibrate;
@@ -30,3 +31,4 @@ pub(crate) use economics::CacheRates;
 pub use economics::Planner;
 pub use inputs::PlanInputs;
 pub use plan::{Plan, PlannerCache};
+pub(crate) use recall_tool::RECALL_TOOL;

@@ -8,6 +8,7 @@ use super::extract::ByteBudget;
 use super::index::HistoryIndex;
 use super::inputs::PlanInputs;
 use super::recall;
+use super::recall_tool::RecallCall;
 use crate::domain::{Edit, History, Item, Note, RecordId, WORDING};
 use crate::text::{self, Term};
 
@@ -36,7 +37,7 @@ pub(super) fn add(
         return;
     };
     // On a repeat the excerpts stay, and only memories and facts are brought up to date.
-    let earlier = edit.notes.pop_if(|note| note.message == message);
+    let earlier = edit.notes.pop_if(|note| note.message == message && !note.is_recalled);
     let shown = since_compaction(history, edit);
     let mut items = inputs.changed_facts(&shown);
     if let Some(turn) = turn {
@@ -52,7 +53,28 @@ pub(super) fn add(
         None => items.extend(recall::results_referred_to(history, edit, rooms.spare)),
     }
     if !items.is_empty() {
-        edit.notes.push(Arc::new(Note { version: WORDING, message, items }));
+        edit.notes.push(Arc::new(Note { version: WORDING, message, items, is_recalled: false }));
+    }
+}
+
+/// Fills the results of the recall tool among the newest messages. A repeated request keeps what it got before.
+pub(super) fn add_recalled(
+    history: &History,
+    calls: &[RecallCall],
+    edit: &mut Edit,
+    inputs: &PlanInputs,
+    index: &mut HistoryIndex,
+    room: u32,
+) {
+    let answered = |call: &RecallCall| edit.notes.iter().any(|note| note.is_recalled && note.message >= call.message);
+    let open: Vec<_> = calls.iter().filter(|call| !answered(call)).collect();
+    for call in open {
+        let items = call.answer(history, edit, inputs, index, room / calls.len() as u32);
+        let host = (call.message..history.messages.len()).find(|&at| history.messages[at].takes_text);
+        if let Some(message) = host.filter(|_| !items.is_empty()) {
+            let at = edit.notes.partition_point(|note| note.message <= message);
+            edit.notes.insert(at, Arc::new(Note { version: WORDING, message, items, is_recalled: true }));
+        }
     }
 }
 

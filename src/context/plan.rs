@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::budget::share;
-use super::decide::Decision;
+use super::decide::{Decision, recall_room};
 use super::economics::Planner;
 use super::index::HistoryIndex;
 use super::inputs::PlanInputs;
@@ -62,7 +62,7 @@ impl Planner<'_> {
         if decision.reason == Reason::WholeWanted && edit.fold.is_some() {
             edit = Edit { strip_before: self.strip_all(&edit), ..Edit::default() };
         }
-        let mut recall_room = 0;
+        let mut excerpt_room = 0;
         if let Some(proposal) = &decision.fold {
             let Layout { kept, cut, host, .. } = proposal.layout.clone();
             let brief = brief::write(self, proposal, inputs, &mut cache.index);
@@ -71,20 +71,24 @@ impl Planner<'_> {
             // A brief that the ceiling cut short says nothing of how large it would have been.
             let expected = proposal.estimate.min(proposal.brief_room);
             fold.estimate_error = written.cast_signed().saturating_sub(expected.cast_signed());
-            edit = Edit { fold: Some(Arc::new(fold)), notes: Vec::new(), strip_before: self.strip_all(&edit) };
-            recall_room = proposal.note;
+            let notes = edit.recalled_from(cut).cloned().collect();
+            edit = Edit { fold: Some(Arc::new(fold)), notes, strip_before: self.strip_all(&edit) };
+            excerpt_room = proposal.note;
         } else if decision.reason != Reason::BackingOff {
-            recall_room =
+            excerpt_room =
                 self.note_in_force(decision.ceiling).min(decision.ceiling.saturating_sub(self.carried_history()));
         }
         if decision.reason != Reason::BackingOff {
             let size = decision.fold.as_ref().map_or_else(|| self.carried_history(), |proposal| proposal.size);
-            let rooms = note::NoteRoom { recall: recall_room, spare: decision.ceiling.saturating_sub(size) };
+            let rooms = note::NoteRoom { recall: excerpt_room, spare: decision.ceiling.saturating_sub(size) };
+            let for_recalls = recall_room(decision.recalls.len(), self.ceiling());
+            note::add_recalled(self.history, &decision.recalls, &mut edit, inputs, &mut cache.index, for_recalls);
             note::add(self, decision.turn(), &mut edit, inputs, &mut cache.index, rooms);
         }
         let mut plan = self.conclude(edit, inputs, decision.reason, cache);
         plan.checkpoint.carried = decision.carried;
         plan.fold_is_near = decision.fold_is_near;
+        plan.recalls = if self.is_repeat() { 0 } else { decision.recalls.len() as u32 };
         if decision.folds() {
             plan.action = Action::Folded;
         }

@@ -171,7 +171,8 @@ fn keep_best(ranked: &mut Vec<Candidate<'_>>, count: usize) {
     ranked.sort_unstable_by(order);
 }
 
-fn covers(sorted: &[TextSpan], span: TextSpan) -> bool {
+/// Whether one of the `sorted` spans holds `span`.
+pub(super) fn covers(sorted: &[TextSpan], span: TextSpan) -> bool {
     let before = &sorted
         [..sorted.partition_point(|shown| *shown <= TextSpan::at(span.place(), span.range().start..u32::MAX as usize))];
     before.iter().rev().take_while(|shown| shown.place() == span.place()).any(|shown| shown.contains(span))

@@ -44,6 +44,9 @@ pub struct Note {
     pub version: u8,
     pub message: usize,
     pub items: Vec<Item>,
+    /// It is the result of the recall tool, so it outlives a fold for as long as its message does.
+    #[serde(default)]
+    pub is_recalled: bool,
 }
 
 /// One element of a brief or a note.
@@ -70,6 +73,7 @@ pub enum Item {
     },
     /// A sentence or a few lines that a search of the folded part found.
     Excerpt(TextSpan),
+    Notice(RecallNotice),
     /// An item of the first wording. It is read only so that the summary beside it can be.
     #[serde(skip_serializing, alias = "opening", alias = "settled", alias = "answer", alias = "attachments")]
     #[serde(alias = "values", alias = "action", alias = "view")]
@@ -104,6 +108,24 @@ pub enum CallOutcome {
     NoResult,
     /// The output is the user's answer to a question that the call asked.
     UserReplied,
+}
+
+/// What the recall tool says in place of what it was asked for, or after it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RecallNotice {
+    Malformed,
+    EmptyQuery,
+    NoMatch,
+    /// The prompt shows all that was found.
+    AllShown,
+    /// The history has only so many messages.
+    NoSuchMessage(usize),
+    /// The message holds an image or thinking, and nothing else.
+    NoText,
+    /// There are only so many pages.
+    NoSuchPage(usize),
+    NextPage(usize),
 }
 
 /// An edit, rendered: what `wire` does to the request's bytes.
@@ -163,6 +185,11 @@ impl Edit {
         self.fold.iter().flat_map(|fold| &fold.brief).chain(self.notes.iter().flat_map(|note| &note.items))
     }
 
+    /// The results of the recall tool in the messages from `cut` on.
+    pub fn recalled_from(&self, cut: usize) -> impl Iterator<Item = &Arc<Note>> {
+        self.notes.iter().filter(move |note| note.is_recalled && note.message >= cut)
+    }
+
     /// The summary in the brief, which may have been clipped to fit.
     pub fn summary(&self) -> Option<&Arc<Summary>> {
         let mut brief = self.fold.as_ref()?.brief.iter();
@@ -177,7 +204,12 @@ impl Item {
             Self::Steering(entry) | Self::Journal(entry) => entry.spans(),
             Self::Source { lines, .. } => [lines, &[]],
             Self::Excerpt(span) => [std::slice::from_ref(span), &[]],
-            Self::Fact { .. } | Self::Memory(_) | Self::Summary(_) | Self::Folder(_) | Self::Retired(_) => [&[], &[]],
+            Self::Fact { .. }
+            | Self::Memory(_)
+            | Self::Summary(_)
+            | Self::Folder(_)
+            | Self::Notice(_)
+            | Self::Retired(_) => [&[], &[]],
         };
         lists.into_iter().flatten().copied()
     }

@@ -22,7 +22,7 @@ pub use call::{Action, CallRecord, Cost, Reason};
 pub use checkpoint::Checkpoint;
 pub(crate) use checkpoint::{Backoff, UsageCalibration};
 pub use edit::Item;
-pub(crate) use edit::{CallOutcome, Edit, Entry, Extract, Fold, Insertion, Note, Splice, WORDING};
+pub(crate) use edit::{CallOutcome, Edit, Entry, Extract, Fold, Insertion, Note, RecallNotice, Splice, WORDING};
 pub(crate) use erasure::{ErasedUsers, HoldsUserData};
 pub(crate) use exchange::Exchange;
 pub use format::Format;

@@ -53,10 +53,14 @@ impl PreparedCall {
     pub(super) fn plan(&mut self, decision: &Decision, memories: &MemorySnapshot, metrics: &Metrics) -> Option<Plans> {
         let mut index = self.thread.index();
         let planner = self.planner();
-        let recalls = decision.turn().is_some() && planner.previous.is_some_and(|last| last.edit.fold.is_some());
-        let reads_all = (decision.folds() || recalls) && index.is_empty() && planner.history.tokens() > HEAVY_TOKENS;
+        let is_folded = planner.previous.is_some_and(|last| last.edit.fold.is_some());
+        let searches = decision.folds() || (is_folded && decision.memory_query().is_some());
+        let reads_all = searches && index.is_empty() && planner.history.tokens() > HEAVY_TOKENS;
         let plan = contain(metrics, reads_all || self.is_huge(), || {
-            self.offer_memories(memories, decision.turn());
+            self.offer_memories(memories, decision.memory_query());
+            if is_folded || decision.folds() {
+                self.inputs.recall_tool = self.request.offered_tool(context::RECALL_TOOL).map(str::to_owned);
+            }
             self.planner().plan(decision, &self.inputs, &mut index)
         })?;
         self.keep_index(index, &plan);

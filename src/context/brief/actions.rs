@@ -4,14 +4,14 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::folded::FoldedHistory;
 use super::records::{self, KnownValues};
 use super::steering::{call_entry, entry_bytes, output, subject};
 use crate::context::calls::{Purpose, ToolUse};
 use crate::context::extract::{ByteBudget, ENTRY_BYTES};
-use crate::domain::{CallOutcome, Entry, Extract, TextSpan};
+use crate::domain::{CallOutcome, Entry, Extract, Role, TextSpan};
 
 const COMMAND_BYTES: usize = 140;
 const ARGUMENT_BYTES: usize = 400;
@@ -20,7 +20,7 @@ const SUCCESS_ENDS: (usize, usize) = (0, 110);
 const FAILURE_ENDS: (usize, usize) = (90, 170);
 const CONFIRMATION_ENDS: (usize, usize) = (160, 40);
 /// A subagent's findings cannot be had again without running it again.
-const FINDINGS_BYTES: usize = 2400;
+const FINDINGS_BYTES: usize = 4000;
 const OLD_FINDINGS_BYTES: usize = 600;
 /// A shorter common folder is not worth a line to name it.
 const MIN_FOLDER_BYTES: usize = 20;
@@ -33,6 +33,8 @@ pub(super) struct CallLines<'a> {
     lines: BTreeMap<usize, Entry>,
     /// The calls that another line, or another part of the brief, stands for.
     covered: HashSet<usize>,
+    /// The earlier runs of a command, which its line counts.
+    counted: HashSet<usize>,
     /// The files to name in runs: the call's position, whether it changed the file, and the path.
     files: Vec<(usize, bool, TextSpan)>,
     named: HashSet<&'a str>,
@@ -41,8 +43,8 @@ pub(super) struct CallLines<'a> {
 
 impl<'a> CallLines<'a> {
     pub(super) fn new(folded: &'a FoldedHistory<'a>) -> Self {
-        let (lines, covered, files, named) = Default::default();
-        Self { folded, lines, covered, files, named, folder: common_folder(folded) }
+        let (lines, covered, counted, files, named) = Default::default();
+        Self { folded, lines, covered, counted, files, named, folder: common_folder(folded) }
     }
 
     /// Leaves to another part of the brief the calls at these positions.
@@ -83,7 +85,12 @@ impl<'a> CallLines<'a> {
             let entry = |bytes: usize| {
                 call_entry(call, subject(call).ends(COMMAND_BYTES, 0), findings.ends(bytes * 3 / 4, bytes / 4))
             };
-            let _ = [FINDINGS_BYTES, OLD_FINDINGS_BYTES].into_iter().any(|bytes| self.keep(at, entry(bytes), budget));
+            // Once the user has spoken twice since, the model's own answers have passed on what mattered.
+            let later = self.folded.history.messages[call.last_message()..].iter();
+            let is_recent = later.filter(|message| message.role == Role::User).nth(1).is_none();
+            if !(is_recent && self.keep(at, entry(FINDINGS_BYTES), budget)) {
+                self.keep(at, entry(OLD_FINDINGS_BYTES), budget);
+            }
         }
     }
 
@@ -91,11 +98,16 @@ impl<'a> CallLines<'a> {
     pub(super) fn keep_changes(&mut self, budget: &mut ByteBudget) {
         let changes =
             |call: &ToolUse<'_>| matches!(call.purpose, Purpose::Action | Purpose::ChangeFile | Purpose::Plan);
-        let mut commands = HashSet::default();
+        let mut commands = HashMap::default();
         for (at, call) in self.open_calls().filter(|(_, call)| changes(call) || call.outcome == CallOutcome::Failed) {
             let is_command = call.arguments.command().is_some();
             // Of a command that was run again, such as the tests, only the last outcome still holds.
-            if is_command && !commands.insert(subject(call).as_str()) {
+            let last_run = if is_command { *commands.entry(subject(call).as_str()).or_insert(at) } else { at };
+            if last_run != at {
+                if let Some(Entry::Call { times, .. }) = self.lines.get_mut(&last_run) {
+                    *times += 1;
+                    self.counted.insert(at);
+                }
                 continue;
             }
             if let Some(Entry::Call { arguments, times, .. }) =
@@ -203,7 +215,7 @@ impl<'a> CallLines<'a> {
 
     /// The folded calls that nothing stands for yet, newest first.
     fn open_calls(&self) -> impl Iterator<Item = (usize, &'a ToolUse<'a>)> + use<'a> {
-        let (folded, covered) = (self.folded, self.covered.clone());
+        let (folded, covered) = (self.folded, &self.covered | &self.counted);
         folded
             .calls
             .iter()
@@ -247,18 +259,23 @@ fn is_same_edit(call: &ToolUse<'_>, next: &ToolUse<'_>) -> bool {
         && call.argument(&call.subject) == next.argument(&next.subject)
 }
 
-/// The deepest folder that holds nearly all of the absolute paths that calls named, with its closing slash.
+/// The folder that the agent works in, with its closing slash: the one from which its commands name by a relative
+/// path the files that it otherwise names in full. With no such command, the deepest that holds nearly all of them.
 fn common_folder<'a>(folded: &'a FoldedHistory<'a>) -> Option<(&'a str, TextSpan)> {
-    let paths = folded
-        .folded_calls()
-        .flat_map(|call| call.paths.iter().map(move |path| (call.argument(path), call.argument_span(path))));
-    let mut paths: Vec<_> = paths.filter(|(path, _)| path.starts_with('/')).collect();
+    const MAX_COMPARED: usize = 200;
+    let named =
+        |call: &'a ToolUse<'a>| call.paths.iter().map(move |path| (call.argument(path), call.argument_span(path)));
+    let mut paths: Vec<_> = folded.folded_calls().rev().flat_map(named).take(MAX_COMPARED).collect();
     paths.sort_unstable();
     paths.dedup_by_key(|(path, _)| *path);
-    let &(middle, span) = paths.get(paths.len() / 2).filter(|_| paths.len() > 3)?;
-    let folders = middle.rmatch_indices('/').map(|(slash, _)| &middle[..=slash]);
-    let holds_most =
-        |folder: &&str| paths.iter().filter(|(path, _)| path.starts_with(folder)).count() * 3 >= paths.len() * 2;
-    let folder = folders.into_iter().find(holds_most).filter(|folder| folder.len() >= MIN_FOLDER_BYTES)?;
+    let (absolute, relative): (Vec<_>, Vec<_>) = paths.into_iter().partition(|(path, _)| path.starts_with('/'));
+    let &(middle, span) = absolute.get(absolute.len() / 2).filter(|_| absolute.len() > 3)?;
+    let folders = || middle.rmatch_indices('/').map(|(slash, _)| &middle[..=slash]);
+    let inside = |folder: &'a str| absolute.iter().filter_map(move |(path, _)| path.strip_prefix(folder));
+    let matches =
+        |folder: &&'a str| inside(folder).filter(|rest| relative.iter().any(|(path, _)| path == rest)).count();
+    let folder = folders().filter(|folder| matches(folder) > 0).max_by_key(matches);
+    let folder = folder.or_else(|| folders().find(|folder| inside(folder).count() * 10 >= absolute.len() * 9));
+    let folder = folder.filter(|folder| folder.len() >= MIN_FOLDER_BYTES)?;
     Some((folder, TextSpan::at(span.place(), span.range().start..span.range().start + folder.len())))
 }

@@ -19,6 +19,8 @@ const QUESTION_BYTES: usize = 120;
 const OPTION_BYTES: usize = 200;
 /// A reply up to this long that follows a list of steps or options takes its meaning from that list.
 const MAX_APPROVAL_BYTES: usize = 160;
+/// A plan that was approved more turns ago than this is taken to be done.
+const MAX_TURNS_OF_A_PLAN: usize = 6;
 
 struct ClosingAnswer<'a> {
     place: Place,
@@ -51,11 +53,12 @@ impl<'a> Answers<'a> {
         let history = self.folded.history;
         let last_reply = (0..history.messages.len()).rfind(|&reply| closing_answer(history, reply).is_some());
         let replied_to = self.list.first().filter(|answer| Some(answer.reply) == last_reply).map(|_| 0);
-        let works = !self.folded.calls.is_empty();
-        let approved = (0..self.list.len().min(if works { RECENT_REPORTS } else { 0 })).find(|&at| {
-            let reply = history.messages[self.list[at].reply].user_texts().last().map_or(0, |(_, reply)| reply.len());
-            let goes_on_to_work = self.folded.calls.iter().any(|call| call.call.message > self.list[at].reply);
-            reply <= MAX_APPROVAL_BYTES && goes_on_to_work && options(self.passage(at).text).count() >= 2
+        let last_call = self.folded.calls.last().map_or(0, |call| call.call.message);
+        let approved = (0..self.list.len().min(MAX_TURNS_OF_A_PLAN)).find(|&at| {
+            let (number, reply) = (self.list[at].reply, history.messages[self.list[at].reply].user_texts().last());
+            let approves =
+                reply.is_some_and(|(_, reply)| reply.len() <= MAX_APPROVAL_BYTES && !reply.contains(['?', '？']));
+            approves && number < last_call && options(self.passage(at).text).count() >= 2
         });
         for at in replied_to.into_iter().chain(approved.filter(|&at| Some(at) != replied_to)) {
             let room = budget.left().saturating_sub(2 * ENTRY_BYTES) * 5 / 6;

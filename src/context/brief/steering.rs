@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use super::blocks::{self, BlockKind};
 use super::folded::FoldedHistory;
+use crate::context::budget::DOCUMENT_BYTES;
 use crate::context::calls::{Purpose, ToolUse};
 use crate::context::cues::is_listed;
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes};
@@ -11,8 +12,6 @@ use crate::domain::{CallOutcome, Entry, Extract};
 use crate::text::{clip, words};
 
 const SUBJECT_BYTES: usize = 160;
-/// The question and the options that a reply picks from.
-const QUESTION_BYTES: usize = 1200;
 const TODO_ITEM_BYTES: usize = 500;
 const ACKNOWLEDGEMENT_BYTES: usize = 80;
 const FINISHED: &str = "completed done cancelled canceled deleted";
@@ -118,12 +117,19 @@ pub(super) fn user_replies(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) 
             };
             reply.range = range;
         }
-        let asked = if call.purpose == Purpose::Question { QUESTION_BYTES } else { SUBJECT_BYTES };
-        let forms = [(asked, crate::context::budget::DOCUMENT_BYTES), (SUBJECT_BYTES, SUBJECT_BYTES)];
-        let mut entries = forms
-            .into_iter()
-            .map(|(asked, said)| call_entry(call, subject(call).ends(asked, 0), reply.ends(said, said)));
+        let brief_subject = || subject(call).ends(SUBJECT_BYTES, 0);
+        let forms = [(questions(call).unwrap_or_else(brief_subject), DOCUMENT_BYTES), (brief_subject(), SUBJECT_BYTES)];
+        let mut entries = forms.into_iter().map(|(asked, said)| call_entry(call, asked, reply.ends(said, said)));
         chosen.extend(entries.find(|entry| budget.try_take(entry_bytes(call, entry))).map(|entry| (at, entry)));
     }
     chosen
+}
+
+/// The questions that a call asks, and the names of the options that a reply picks from.
+fn questions(call: &ToolUse<'_>) -> Option<Extract> {
+    const MAX_FIELDS: usize = 24;
+    let fields = call.arguments.named(|key| is_listed("question label options choices", key)).take(MAX_FIELDS);
+    let asked = fields
+        .map(|field| Passage { range: field.value.clone(), ..subject(call) }.ends(2 * SUBJECT_BYTES, SUBJECT_BYTES));
+    Some(asked.flatten().collect::<Extract>()).filter(|asked| !asked.is_empty() && call.purpose == Purpose::Question)
 }

@@ -70,7 +70,7 @@ pub(in crate::context) fn write(
         calls.keep_changes(room);
         calls.keep_lookups(room);
     });
-    room.lend((room.left() / 3).min(journal / 2), |room| calls.keep_findings(room));
+    room.lend((room.left() / 3).min(journal * 3 / 4), |room| calls.keep_findings(room));
     let summary = newest_summary.and_then(|summary| room.lend(room.left() * 2 / 3, |room| clipped(summary, room)));
     room.lend(words_room, |room| {
         for rank in [Rank::Value, Rank::Rule, Rank::Plain] {

@@ -7,6 +7,7 @@ use super::changes::{self, Change, ChangeKind};
 use super::purpose::{Purpose, shell_line};
 use super::shell::Command;
 use crate::context::arguments::Arguments;
+use crate::context::cues::is_listed;
 use crate::domain::{CallOutcome, Exchange, History, Part, Place, TextSpan};
 use crate::text::identifiers;
 
@@ -69,6 +70,7 @@ impl<'a> ToolUse<'a> {
         }
         let subject = match purpose {
             Purpose::ChangeFile | Purpose::ReadFile if shell.is_none() => paths.first().cloned(),
+            Purpose::Delegation => arguments.value(|key| is_listed("description task prompt message", key)),
             _ => shell,
         };
         let output = result.and_then(|place| history.part(place));

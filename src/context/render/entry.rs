@@ -16,7 +16,7 @@ impl Page<'_> {
             Entry::Call { arguments, outcome, output, times, .. } => {
                 self.call(arguments);
                 if *times > 1 {
-                    self.push(&format!(", {times} times"));
+                    self.push(&format!(", {times} times in all"));
                 }
                 self.push(match (outcome, output.is_empty()) {
                     (CallOutcome::NoResult, _) => " => no result came",

@@ -71,7 +71,7 @@ impl<'a> Page<'a> {
 
     /// Appends text so that it can neither close a delimiter nor pass for a line of Tersa's.
     pub(super) fn quote(&mut self, text: &str) {
-        let mut at = 0;
+        let (text, mut at) = (&*without_colours(text), 0);
         for found in memchr::memchr3_iter(b'\n', b'\r', b'<', text.as_bytes()) {
             let after = &text[found + 1..];
             let replacement = match text.as_bytes()[found] {
@@ -90,4 +90,14 @@ impl<'a> Page<'a> {
 fn opens_delimiter(after_bracket: &str) -> bool {
     let name = after_bracket.trim_start_matches(['/', ' ']);
     name.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("tersa-"))
+}
+
+/// A terminal's colour codes are noise to a model.
+fn without_colours(text: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = text.split_once("\u{1b}[") else { return text.into() };
+    let after_codes = rest.split("\u{1b}[").map(|coded| {
+        let rest = coded.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        rest.strip_prefix('m').unwrap_or(rest)
+    });
+    [first].into_iter().chain(after_codes).collect::<String>().into()
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::brief;
 use super::page::Page;
 use crate::context::inputs::PlanInputs;
-use crate::domain::{Edit, Fold, History, Insertion, Item, Note, Splice};
+use crate::domain::{Edit, Fold, History, Insertion, Note, Splice};
 
 /// The text of the brief and of each note that a thread last sent.
 #[derive(Clone, Default)]
@@ -24,11 +24,15 @@ struct Rendered<T> {
 impl RenderedEdit {
     pub(in crate::context) fn splice(&mut self, history: &History, edit: &Edit, inputs: &PlanInputs) -> Splice {
         let page = &mut Page::new(history);
-        self.brief =
-            edit.fold.as_ref().map(|fold| render(page, fold, &fold.brief, inputs, self.brief.as_ref(), brief::brief));
-        let notes = edit.notes.iter().enumerate();
-        self.notes =
-            notes.map(|(at, note)| render(page, note, &note.items, inputs, self.notes.get(at), brief::note)).collect();
+        self.brief = edit.fold.as_ref().map(|fold| {
+            brief::preface(page, fold, inputs);
+            render(page, fold, self.brief.as_ref(), brief::brief)
+        });
+        let notes = edit.notes.iter().enumerate().map(|(at, note)| {
+            brief::known(page, &note.items, inputs);
+            render(page, note, self.notes.get(at), brief::note)
+        });
+        self.notes = notes.collect();
         Splice {
             kept: edit.fold.as_ref().map(|fold| fold.kept.clone()).unwrap_or_default(),
             cut: edit.fold.as_ref().map_or(0, |fold| fold.cut),
@@ -40,7 +44,7 @@ impl RenderedEdit {
 
     pub(in crate::context) fn brief_tokens(history: &History, fold: &Fold, inputs: &PlanInputs) -> u32 {
         let mut page = Page::new(history);
-        brief::known(&mut page, &fold.brief, inputs);
+        brief::preface(&mut page, fold, inputs);
         brief::brief(&mut page, fold, "");
         crate::text::estimate_tokens(page.text.len())
     }
@@ -57,15 +61,13 @@ impl RenderedEdit {
     }
 }
 
-fn render<T: PartialEq>(
+/// Completes the text whose changeable part is on `page`, unless it is the same as the `last`.
+fn render<T>(
     page: &mut Page<'_>,
     source: &Arc<T>,
-    items: &[Item],
-    inputs: &PlanInputs,
     last: Option<&Arc<Rendered<T>>>,
     write: fn(&mut Page<'_>, &T, &str),
 ) -> Arc<Rendered<T>> {
-    brief::known(page, items, inputs);
     let known = std::mem::take(&mut page.text);
     // Equal pointers in another branch of the thread could lead to other text, so only the very same edit will do.
     if let Some(last) = last.filter(|last| Arc::ptr_eq(&last.source, source) && last.known == known) {

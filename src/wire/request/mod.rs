@@ -4,6 +4,7 @@ mod parse;
 mod splice;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod writer;
 
 use std::sync::Arc;
