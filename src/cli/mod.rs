@@ -64,7 +64,7 @@ Examples:
   TERSA_SERVER__LISTEN=127.0.0.1:9000 tersa serve")]
     Serve,
     /// Watch a made-up conversation go through Tersa; needs no key and no network
-    Demo(demo::Args),
+    Demo(demo::DemoArgs),
     /// Run a program with its model calls going through Tersa
     Run(run::RunArgs),
     /// Show what was saved

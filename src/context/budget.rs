@@ -1,7 +1,8 @@
 //! How large the history, the brief and a note may be. Each scales with the ceiling and with what it replaces.
 
 use super::economics::Planner;
-use crate::domain::{History, Message, Part, Role};
+use crate::domain::{Message, Part, Role};
+use crate::text::estimate_tokens;
 
 /// Kept free for a reply that the client did not cap, unless that is over a quarter of the window.
 const USUAL_REPLY: u32 = 4096;
@@ -11,13 +12,28 @@ const WINDOW_USED: f32 = 0.94;
 const MIN_CEILING: u32 = 256;
 /// With a cache, notes may cost this share of what folding saves on a call.
 const NOTE_SHARE_OF_SAVING: f32 = 0.25;
+const MAX_CACHED_NOTE: u32 = 1500;
 /// A longer text of the user's is a file or a document.
 pub(super) const DOCUMENT_BYTES: usize = 2000;
 /// What the journal takes for an entry's number, for an answer's ends and for a call's line.
 const ENTRY_TOKENS: u32 = 6;
 const CHAT_ANSWER_TOKENS: u32 = 55;
 const REPORT_TOKENS: u32 = 180;
-const CALL_TOKENS: u32 = 60;
+const CALL_TOKENS: u32 = 80;
+/// The working set's room, as a multiple of `context.journal_tokens`.
+const WORKING_SET_SHARE: f32 = 1.875;
+
+struct Shares {
+    /// The room for calls' lines and for the model's remarks, as shares of `context.journal_tokens`.
+    calls: f32,
+    remarks: f32,
+    /// The most of the folded tool traffic that the working set keeps.
+    tool_traffic: f32,
+}
+
+const CACHED_SHARES: Shares = Shares { calls: 0.45, remarks: 0.1, tool_traffic: 0.4 };
+/// With no cache a fold is free and comes often, so the tail is always short and the brief must say more.
+const UNCACHED_SHARES: Shares = Shares { calls: 1.0, remarks: 0.4, tool_traffic: 0.6 };
 
 pub(super) fn share(tokens: u32, share: f32) -> u32 {
     (tokens as f32 * share) as u32
@@ -49,7 +65,7 @@ impl Planner<'_> {
             // Each note is written to the cache and carried until the next fold, which a large one brings nearer.
             Some(cache) => {
                 let affordable = share(folded, NOTE_SHARE_OF_SAVING * cache.read / cache.write);
-                plain.min(affordable.clamp(300, 400)).min(share(ceiling, 0.2))
+                plain.min(affordable.clamp(300, MAX_CACHED_NOTE)).min(share(ceiling, 0.2))
             }
         }
     }
@@ -64,22 +80,30 @@ pub(super) struct BriefSizes {
     pub(super) user_words: u32,
     pub(super) calls: u32,
     pub(super) answers: u32,
+    /// What the model said between its latest calls.
+    pub(super) remarks: u32,
     pub(super) working_set: u32,
 }
 
 impl BriefSizes {
-    /// `journal` is `context.journal_tokens`.
-    pub(super) fn wanted(history: &History, folded: &[usize], journal: u32, ceiling: u32) -> Self {
-        let messages = &history.messages;
+    pub(super) fn wanted(planner: &Planner<'_>, folded: &[usize], ceiling: u32) -> Self {
+        let (messages, journal) = (&planner.history.messages, planner.policy.journal_tokens);
         let first_answer = messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
         let (mut all, mut supplied, mut typed, mut tools) = (0_u64, 0_u64, 0_u64, 0_u64);
-        let (mut calls, mut chat_answers, mut reports) = (0_u64, 0_u64, 0_u64);
+        let (mut calls, mut chat_answers, mut reports, mut remarks) = (0_u64, 0_u64, 0_u64, 0_u64);
         for &number in folded {
             let message = &messages[number];
             let tokens = u64::from(message.tokens - message.thinking_tokens.min(message.tokens));
             let made = message.parts.iter().filter(|part| matches!(part, Part::Call { .. })).count() as u64;
             all += tokens;
             calls += made;
+            if message.role == Role::Assistant && messages.get(number + 1).is_some_and(|next| next.joined) {
+                let said = message
+                    .parts
+                    .iter()
+                    .filter_map(|part| if let Part::Text(text) = part { Some(text.raw_len()) } else { None });
+                remarks += u64::from(estimate_tokens(said.sum()));
+            }
             match message.role {
                 Role::User if number < first_answer || is_document(message) => {
                     supplied += tokens + u64::from(ENTRY_TOKENS)
@@ -93,15 +117,19 @@ impl BriefSizes {
                 _ => {}
             }
         }
-        let [all, supplied, typed, tools, calls, chat_answers, reports] =
-            [all, supplied, typed, tools, calls, chat_answers, reports].map(|sum| sum.min(1 << 28) as u32);
+        let [all, supplied, typed, tools, calls, chat_answers, reports, remarks] =
+            [all, supplied, typed, tools, calls, chat_answers, reports, remarks].map(|sum| sum.min(1 << 28) as u32);
         let answers = if tools > all / 2 { reports.min(journal) } else { chat_answers.min(share(journal, 0.15)) };
+        let shares = if planner.cache().is_some() { CACHED_SHARES } else { UNCACHED_SHARES };
         Self {
             supplied: supplied + supplied / 40,
             user_words: typed.min(journal),
-            calls: calls.saturating_mul(CALL_TOKENS).max(tools / 8).min(tools).min(share(journal, 0.5)),
+            calls: calls.saturating_mul(CALL_TOKENS).max(tools / 8).min(tools).min(share(journal, shares.calls)),
             answers,
-            working_set: share(tools, 0.3).min(share(journal, 2.25)).min(share(ceiling, 0.2)),
+            remarks: (remarks / 3).min(share(journal, shares.remarks)),
+            working_set: share(tools, shares.tool_traffic)
+                .min(share(journal, WORKING_SET_SHARE))
+                .min(share(ceiling, 0.2)),
         }
     }
 
@@ -111,7 +139,7 @@ impl BriefSizes {
     }
 
     pub(super) fn total(&self) -> u32 {
-        self.vital() + self.answers + self.working_set
+        self.vital() + self.answers + self.remarks + self.working_set
     }
 }
 

@@ -187,7 +187,7 @@ impl Planner<'_> {
                 most.saturating_sub(reserve.min(ceiling / 8)),
                 size,
             )?;
-            let sizes = BriefSizes::wanted(history, &layout.folded(history), self.policy.journal_tokens, ceiling);
+            let sizes = BriefSizes::wanted(self, &layout.folded(history), ceiling);
             Some((layout, sizes))
         };
         let (mut layout, mut sizes) = lay_out(beside_note - reserve)?;

@@ -21,7 +21,10 @@ const USER_WEIGHT: f32 = 1.3;
 const SELF_WEIGHT: f32 = 2.5;
 /// A short request depends on what came before. A long one brings its own context, and "thanks" needs none.
 const SHORT_TURN_BYTES: usize = 240;
-const ROOM_IN_PASSING: f32 = 0.4;
+/// A turn reaches back if the folded part matches it this much better than the last exchange does.
+const REACHES_BACK: f32 = 1.3;
+/// Any other turn gets this share of the room.
+const ROOM_IN_PASSING: f32 = 0.05;
 /// Pieces that score below this share of the best are noise.
 const NOISE: f32 = 0.08;
 /// A piece that does not match, and only stands near one that does, is filler unless it says this much.
@@ -36,14 +39,20 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &Histo
     let said = Cues::of(turn);
     let Some(fold) = edit.fold.as_ref().filter(|_| said.contains(Cues::SUBSTANCE)) else { return Vec::new() };
     let folded = Layout::of(fold).folded(history);
-    let messages: Vec<_> = folded.iter().map(|&number| index.pieces(history, number)).collect();
+    // The last exchange is searched too, only to tell whether the turn is about what the model can see.
+    let latest = history.call_lengths().nth(1).map_or(0, |length| length - 1).max(fold.cut)..history.new_from();
+    let mut messages: Vec<_> =
+        folded.iter().copied().chain(latest).map(|number| index.pieces(history, number)).collect();
     let documents = messages.iter().flat_map(|pieces| pieces.list.iter().map(|piece| pieces.terms(piece)));
     let scores = bm25(&query(history, edit, turn), documents);
 
     let mut rest = scores.as_slice();
     let by_message: Vec<&[f32]> =
         messages.iter().map(|pieces| rest.split_off(..pieces.list.len()).unwrap_or_default()).collect();
-    let best: Vec<f32> = by_message.iter().map(|scores| scores.iter().copied().fold(0.0, f32::max)).collect();
+    let mut best: Vec<f32> = by_message.iter().map(|scores| scores.iter().copied().fold(0.0, f32::max)).collect();
+    let best_in_sight = best.drain(folded.len()..).fold(0.0, f32::max);
+    let reaches_back = best.iter().any(|&best| best > best_in_sight * REACHES_BACK);
+    messages.truncate(folded.len());
     let is_about_the_user = said.contains(Cues::FIRST_PERSON) && !said.contains(Cues::SECOND_PERSON);
     let user_weight = if is_about_the_user { SELF_WEIGHT } else { USER_WEIGHT };
     let mut ranked: Vec<Candidate<'_>> = Vec::new();
@@ -70,8 +79,11 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &Histo
     let mut shown: Vec<TextSpan> = edit.items().flat_map(Item::spans).collect();
     shown.sort_unstable();
     let asks = cues::is_question(turn.trim()) || terms(turn).len() >= VAGUE;
-    let mut budget =
-        ByteBudget::of_tokens(if asks && turn.len() <= SHORT_TURN_BYTES { room } else { share(room, ROOM_IN_PASSING) });
+    let mut budget = ByteBudget::of_tokens(if asks && reaches_back && turn.len() <= SHORT_TURN_BYTES {
+        room
+    } else {
+        share(room, ROOM_IN_PASSING)
+    });
     let (latest, dependencies) = (latest_versions(history, index), Dependencies::new(history, index));
     let (mut chosen, mut texts) = (Vec::new(), foldhash::HashSet::default());
     for (_, piece, terms) in ranked {

@@ -26,6 +26,11 @@ impl Text {
         Self { source, escaped: true }
     }
 
+    /// Its length as it stands in the request, which is about that of the text.
+    pub fn raw_len(&self) -> usize {
+        self.source.len()
+    }
+
     pub fn decode(&self) -> Cow<'_, str> {
         self.start(usize::MAX)
     }

@@ -19,6 +19,7 @@ mod operations;
 mod planner;
 mod privacy;
 mod properties;
+mod recall;
 mod redact;
 mod relay;
 mod released_store;

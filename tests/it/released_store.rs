@@ -35,6 +35,7 @@ const READS: [&str; 8] = [
     "/_tersa/v1/users/ana",
 ];
 
+const FROM_THE_STORE: [&str; 3] = ["Petrel", "peanuts", "Notices go to skipper@"];
 const NOT_STORED: [&str; 2] = ["explanation", "exported_at"];
 
 fn stores() -> PathBuf {
@@ -63,7 +64,7 @@ fn holds(now: &Value, recorded: &Value) -> bool {
 }
 
 #[tokio::test]
-async fn every_released_store_reads_back_and_gives_the_same_prompt() {
+async fn every_released_store_reads_back_and_its_thread_carries_on() {
     let released: Vec<_> = fs::read_dir(stores()).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(!released.is_empty());
     for folder in released {
@@ -78,7 +79,12 @@ async fn every_released_store_reads_back_and_gives_the_same_prompt() {
             assert!(holds(&now, &read["answer"]), "{} now gives {now:#}", read["route"]);
         }
         caller(&tersa).post(path(Format::Chat), &recorded["request"]).await;
-        assert_eq!(upstream.received()[0].json(), recorded["forwarded"]);
+        let (now, then) = (upstream.received()[0].prompt(), text_of(&recorded["forwarded"]));
+        if now.lines().nth(1) == then.lines().nth(1) {
+            assert_eq!(upstream.received()[0].json(), recorded["forwarded"]);
+        }
+        // A thread that was folded in an earlier wording folds anew, and keeps what only the store knew.
+        assert!(now.len() < 1500 * 4 && FROM_THE_STORE.iter().all(|text| now.contains(text)), "{now}");
     }
 }
 
@@ -124,10 +130,7 @@ async fn write_a_store_of_this_release() {
         [tool_call("c", "get_tides", json!({"port": "VGO-1"})), tool_result("c", "High water at 14:05.")],
     );
     let prompt = converse(&caller(&tersa), &upstream, Format::Chat, &messages).await;
-    assert!(
-        ["Petrel", "peanuts", "Notices go to skipper@", "get_tides"].iter().all(|text| prompt.contains(text)),
-        "{prompt}"
-    );
+    assert!(FROM_THE_STORE.iter().chain(&["get_tides"]).all(|text| prompt.contains(text)), "{prompt}");
     let forwarded = upstream.received().iter().rfind(|received| received.prompt() == prompt).unwrap().json();
     assert_eq!(tersa.get("/_tersa/v1/users/ana").await.status, 200);
     tersa.signal("TERM").await;

@@ -24,13 +24,8 @@ use crate::domain::{Clock, Format};
 use crate::proxy::{self, Proxy};
 use crate::services::Services;
 use crate::upstream::{Clients, Target};
-use provider::Provider;
-use script::{Message, Role};
-
-const USER: &str = "marta";
-const MODEL: &str = "demo-model";
-/// US dollars for a million input and output tokens.
-const PRICES: (f64, f64) = (3.0, 15.0);
+use provider::ScriptedProvider;
+use script::{MODEL, PRICES, PlayedConversation, ScriptLine, ScriptRole, USER};
 
 #[derive(clap::Args)]
 #[command(after_long_help = "\
@@ -39,20 +34,13 @@ It uses a temporary store and its own policy, and ignores yours.
 Examples:
   tersa demo
   tersa demo --keep")]
-pub(super) struct Args {
+pub(super) struct DemoArgs {
     /// Go on serving until Ctrl-C, so that you can open the dashboard
     #[arg(long)]
     keep: bool,
 }
 
-/// A conversation's last call, at both ends of the proxy.
-struct Played {
-    calls: usize,
-    sent: Vec<Message>,
-    forwarded: Vec<Message>,
-}
-
-pub(super) async fn run(args: Args) -> anyhow::Result<()> {
+pub(super) async fn run(args: DemoArgs) -> anyhow::Result<()> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut hang_up = signal(SignalKind::hangup())?;
     let folder = tempfile::Builder::new().prefix("tersa-demo-").tempdir().context("cannot make a temporary store")?;
@@ -61,10 +49,10 @@ pub(super) async fn run(args: Args) -> anyhow::Result<()> {
     let policy = policy(back.local_addr()?, folder.path())?;
     let services = Arc::new(Services::start(policy.clone(), None, Clock::default()).await?);
     let token = AdminToken::load(None, folder.path())?;
-    let (provider, done) = (Provider::default(), CancellationToken::new());
+    let (provider, done) = (ScriptedProvider::default(), CancellationToken::new());
 
     let show = async {
-        let client = Client { http: Clients::default(), policy: self::policy(address, folder.path())? };
+        let client = DemoClient { http: Clients::default(), policy: self::policy(address, folder.path())? };
         let [first, second] = script::conversations()?;
         let first = client.play(&first, "planning", &provider, &services).await?;
         let second = client.play(&second, "next-trip", &provider, &services).await?;
@@ -116,26 +104,27 @@ fn policy(upstream: SocketAddr, store: &Path) -> anyhow::Result<Policy> {
 }
 
 /// The application. Like any other, it sends the whole history on every call.
-struct Client {
+struct DemoClient {
     http: Clients,
     /// Has the proxy as its upstream.
     policy: Policy,
 }
 
-impl Client {
+impl DemoClient {
     async fn play(
         &self,
-        conversation: &[Message],
+        conversation: &[ScriptLine],
         session: &str,
-        provider: &Provider,
+        provider: &ScriptedProvider,
         services: &Services,
-    ) -> anyhow::Result<Played> {
+    ) -> anyhow::Result<PlayedConversation> {
         let target = Target::for_format(&self.policy, "openai", Format::Chat)?;
         let mut headers = http::HeaderMap::new();
         headers.insert(http::header::CONTENT_TYPE, "application/json".parse()?);
         headers.insert("x-tersa-session", session.parse()?);
         let (mut calls, mut sent) = (0, &conversation[..0]);
-        for (at, reply) in conversation.iter().enumerate().filter(|(_, message)| message.role == Role::Assistant) {
+        for (at, reply) in conversation.iter().enumerate().filter(|(_, message)| message.role == ScriptRole::Assistant)
+        {
             (calls, sent) = (calls + 1, &conversation[..at]);
             provider.will_say(reply.clone());
             let body = json!({"model": MODEL, "user": USER, "messages": sent}).to_string();
@@ -145,6 +134,6 @@ impl Client {
             reqwest::Response::from(answer).bytes().await?;
         }
         services.worker.flush(None).await?;
-        Ok(Played { calls, sent: sent.to_vec(), forwarded: provider.last_prompt() })
+        Ok(PlayedConversation { calls, sent: sent.to_vec(), forwarded: provider.last_prompt() })
     }
 }

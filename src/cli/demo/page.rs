@@ -13,12 +13,12 @@ const WIDEST: usize = 160;
 const NARROWEST_FOR_COLUMNS: usize = 76;
 const GUTTER: &str = " │ ";
 
-pub(super) struct Page {
+pub(super) struct TerminalPage {
     width: usize,
     pub(super) text: String,
 }
 
-impl Page {
+impl TerminalPage {
     pub(super) fn new() -> Self {
         let terminal = tcgetwinsize(io::stdout()).ok().map(|size| size.ws_col.into()).filter(|&width| width > 0);
         let width = terminal.or_else(|| std::env::var("COLUMNS").ok()?.parse().ok()).unwrap_or(WIDTH_WHEN_PIPED);

@@ -8,35 +8,35 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::script::{Message, Role, tokens};
+use super::script::{ScriptLine, ScriptRole, tokens};
 use crate::concurrency::lock;
 
 const OFF_SCRIPT: &str = "This is the scripted provider of `tersa demo`, and its script has ended.";
 
 #[derive(Clone, Default)]
-pub(super) struct Provider(Arc<Mutex<Stage>>);
+pub(super) struct ScriptedProvider(Arc<Mutex<Stage>>);
 
 #[derive(Default)]
 struct Stage {
-    next: Option<Message>,
-    last_prompt: Vec<Message>,
+    next: Option<ScriptLine>,
+    last_prompt: Vec<ScriptLine>,
 }
 
 #[derive(Deserialize)]
 struct Request {
-    messages: Vec<Message>,
+    messages: Vec<ScriptLine>,
 }
 
-impl Provider {
+impl ScriptedProvider {
     pub(super) fn routes(&self) -> Router {
         Router::new().route("/v1/chat/completions", post(answer)).with_state(self.clone())
     }
 
-    pub(super) fn will_say(&self, reply: Message) {
+    pub(super) fn will_say(&self, reply: ScriptLine) {
         self.stage().next = Some(reply);
     }
 
-    pub(super) fn last_prompt(&self) -> Vec<Message> {
+    pub(super) fn last_prompt(&self) -> Vec<ScriptLine> {
         self.stage().last_prompt.clone()
     }
 
@@ -45,9 +45,9 @@ impl Provider {
     }
 }
 
-async fn answer(State(provider): State<Provider>, Json(request): Json<Request>) -> Json<Value> {
+async fn answer(State(provider): State<ScriptedProvider>, Json(request): Json<Request>) -> Json<Value> {
     let mut stage = provider.stage();
-    let reply = stage.next.take().unwrap_or_else(|| Message::new(Role::Assistant, OFF_SCRIPT));
+    let reply = stage.next.take().unwrap_or_else(|| ScriptLine::new(ScriptRole::Assistant, OFF_SCRIPT));
     let usage = json!({"prompt_tokens": tokens(&request.messages), "completion_tokens": tokens([&reply])});
     let ending = if reply.tool_calls.is_empty() { "stop" } else { "tool_calls" };
     stage.last_prompt = request.messages;

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::page::Page;
-use super::script::{Message, Role, tokens};
-use super::{PRICES, Played, USER};
+use super::page::TerminalPage;
+use super::script::{PRICES, PlayedConversation, ScriptLine, ScriptRole, USER, tokens};
 use crate::billing::report::{self, DateRange, Report, count, money};
 use crate::cli::table::clipped;
 use crate::memory::{self, Include, Listing, MemoryView, Outcome};
@@ -13,19 +12,23 @@ use crate::services::Services;
 use crate::users::{Actor, ScopeSelector};
 
 /// Of the brief's items, so many are shown under each of its headings.
-const ITEMS_SHOWN: usize = 3;
+const ITEMS_SHOWN: usize = 6;
 /// What the model must have read to answer the first conversation's last question.
 const ASKED_FOR: [&str; 2] = ["FRY-7765", "09:10 to 14:50"];
 
-pub(super) async fn write(first: &Played, second: &Played, services: &Services) -> anyhow::Result<String> {
-    let audience =
+pub(super) async fn write(
+    first: &PlayedConversation,
+    second: &PlayedConversation,
+    services: &Services,
+) -> anyhow::Result<String> {
+    let scopes =
         ScopeSelector::user(USER).scope_set(services.store.hasher(), services.tenants.resolve(None, None).await?.id)?;
     let listing = Listing { include: Include::Superseded, offset: 0, limit: usize::MAX };
-    let mut stored = services.memories.list(&audience, listing).await?.memories;
+    let mut stored = services.memories.list(&scopes, listing).await?.memories;
     stored.reverse();
-    let revealed = services.users.export_memories(&audience, Actor::Command).await?.memories;
+    let revealed = services.users.export_memories(&scopes, Actor::Command).await?.memories;
 
-    let mut page = Page::new();
+    let mut page = TerminalPage::new();
     page.paragraph(
         "A made-up customer plans a trip to a made-up island. The provider is scripted: no model is called, and nothing \
          leaves this machine. The proxy, its temporary store and the figures are real.",
@@ -48,11 +51,11 @@ pub(super) async fn write(first: &Played, second: &Played, services: &Services) 
     Ok(page.text)
 }
 
-fn both_ends(page: &mut Page, played: &Played) {
-    let title = |who: &str, messages: &[Message]| {
+fn both_ends(page: &mut TerminalPage, played: &PlayedConversation) {
+    let title = |who: &str, messages: &[ScriptLine]| {
         vec![who.to_owned(), format!("{} messages, {} tokens", messages.len(), count(tokens(messages).into()))]
     };
-    let line = |message: &Message| format!("{:<7}{}", message.speaker(), message.text());
+    let line = |message: &ScriptLine| format!("{:<7}{}", message.speaker(), message.text());
     let mut right = title("THE MODEL GOT", &played.forwarded);
     for message in &played.forwarded {
         if played.sent.contains(message) {
@@ -74,10 +77,10 @@ fn both_ends(page: &mut Page, played: &Played) {
 }
 
 /// A message that holds a brief or a note, line by line, with long lists cut short.
-fn edited(message: &Message) -> Vec<String> {
+fn edited(message: &ScriptLine) -> Vec<String> {
     let all: Vec<_> = message.content.lines().filter(|line| !line.is_empty() && !line.starts_with('|')).collect();
     let mut lines = Vec::new();
-    for list in all.chunk_by(|line, next| line.starts_with("- ") && next.starts_with("- ")) {
+    for list in all.chunk_by(|line, next| [line, next].iter().all(|line| line.starts_with(['-', '[']))) {
         let shown = if list.len() > ITEMS_SHOWN + 1 { ITEMS_SHOWN } else { list.len() };
         lines.extend(list[..shown].iter().map(|&line| line.to_owned()));
         lines.extend((shown < list.len()).then(|| format!("  ⋮ {} more", list.len() - shown)));
@@ -86,7 +89,7 @@ fn edited(message: &Message) -> Vec<String> {
     speakers.zip(lines).map(|(speaker, line)| format!("{speaker:<7}{line}")).collect()
 }
 
-fn survivors(page: &mut Page, forwarded: &[Message]) {
+fn survivors(page: &mut TerminalPage, forwarded: &[ScriptLine]) {
     page.text.push('\n');
     page.paragraph("Her last question asks for two things from the folded part. In what the model got:");
     for value in ASKED_FOR {
@@ -98,16 +101,16 @@ fn survivors(page: &mut Page, forwarded: &[Message]) {
     }
 }
 
-fn kept(page: &mut Page, stored: &[MemoryView]) {
+fn kept(page: &mut TerminalPage, stored: &[MemoryView]) {
     for memory in stored {
         page.entry(if memory.superseded_by.is_some() { "replaced  " } else { "kept      " }, &memory.text);
     }
 }
 
 /// The gate's verdicts on what the user said: the first clause for each reason.
-fn refused(page: &mut Page, sent: &[Message], services: &Services) {
+fn refused(page: &mut TerminalPage, sent: &[ScriptLine], services: &Services) {
     let policy = services.policy.current();
-    let said = sent.iter().filter(|message| message.role == Role::User);
+    let said = sent.iter().filter(|message| message.role == ScriptRole::User);
     let mut reasons = HashSet::new();
     for clause in said.flat_map(|message| memory::explain(&message.content, policy.rules(None))) {
         if let Outcome::Refuse { reason } = clause.outcome
@@ -118,7 +121,7 @@ fn refused(page: &mut Page, sent: &[Message], services: &Services) {
     }
 }
 
-fn labelled(page: &mut Page, stored: &[MemoryView], revealed: &[MemoryView]) {
+fn labelled(page: &mut TerminalPage, stored: &[MemoryView], revealed: &[MemoryView]) {
     for memory in stored.iter().filter(|memory| labels(&memory.text).next().is_some()) {
         if let Some(real) = revealed.iter().find(|real| real.id == memory.id) {
             page.entry("said      ", &real.text);
@@ -127,7 +130,7 @@ fn labelled(page: &mut Page, stored: &[MemoryView], revealed: &[MemoryView]) {
     }
 }
 
-fn saving(page: &mut Page, report: &Report) {
+fn saving(page: &mut TerminalPage, report: &Report) {
     let total = &report.total;
     let bill = |tokens, usd| format!("{} input tokens, {}", count(tokens), money(usd));
     page.entry("without Tersa  ", &bill(total.original_input_tokens, total.direct_cost_usd));

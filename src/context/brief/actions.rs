@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
-use super::folded::FoldedHistory;
-use super::records::{self, KnownValues};
+use super::folded::{FoldedHistory, ShownIds};
+use super::records;
 use super::steering::{call_entry, entry_bytes, output, subject};
 use crate::context::calls::{Purpose, ToolUse};
-use crate::context::extract::{ByteBudget, ENTRY_BYTES};
+use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage};
 use crate::domain::{CallOutcome, Entry, Extract, Role, TextSpan};
 
 const COMMAND_BYTES: usize = 140;
@@ -134,13 +134,14 @@ impl<'a> CallLines<'a> {
         }
     }
 
-    /// Gives each record that a call returned its ids and values, newest first, and then all of it while there is room.
-    pub(super) fn keep_records(&mut self, budget: &mut ByteBudget) {
+    /// Gives each record that a call returned its ids, and then its other values while there is room. The records that
+    /// later calls drew on come first, and then the newest.
+    pub(super) fn keep_records(&mut self, shown: &mut ShownIds, budget: &mut ByteBudget) {
         let calls =
             self.folded.calls.iter().enumerate().rev().filter(|(_, call)| self.folded.contains(call.call.message));
-        let records: Vec<_> =
+        let mut records: Vec<_> =
             calls.filter(|(_, call)| records::returns_record(call)).take(records::MAX_RECORDS).collect();
-        let mut known = KnownValues::new(self.folded, !records.is_empty());
+        records.sort_by_cached_key(|&(at, call)| std::cmp::Reverse(records::uses(call, &self.folded.calls[at + 1..])));
         let mut fields: Vec<_> = records.iter().map(|_| Vec::new()).collect();
         for pass in records::PASSES {
             for (&(at, call), fields) in records.iter().zip(&mut fields) {
@@ -149,7 +150,7 @@ impl<'a> CallLines<'a> {
                 } else {
                     call.subject.len().min(ARGUMENT_BYTES) + call.name.len() + ENTRY_BYTES
                 };
-                records::add_fields(call, pass, line, &mut known, fields, budget);
+                records::add_fields(call, pass, line, shown, fields, budget);
             }
         }
         for ((at, call), mut fields) in records.into_iter().zip(fields).filter(|(_, fields)| !fields.is_empty()) {
@@ -159,14 +160,16 @@ impl<'a> CallLines<'a> {
         }
     }
 
-    /// Searches and other look-ups that found little, with what they found.
+    /// The latest searches and other look-ups, so that they are not made again, with what they found if that is little.
     pub(super) fn keep_lookups(&mut self, budget: &mut ByteBudget) {
         let mut asked = HashSet::default();
-        for (at, call) in self.open_calls().filter(|(_, call)| call.purpose == Purpose::Lookup) {
-            let found = output(call).filter(|found| found.range.len() <= CONFIRMATION_ENDS.0 + CONFIRMATION_ENDS.1);
-            if let Some(found) = found.filter(|_| asked.insert(subject(call).as_str())) {
-                self.keep(at, call_entry(call, self.arguments(call), found.whole()), budget);
-            }
+        let looks = |call: &ToolUse<'_>| {
+            call.purpose == Purpose::Lookup || (call.purpose == Purpose::ReadFile && call.arguments.command().is_some())
+        };
+        for (at, call) in self.open_calls().filter(|(_, call)| looks(call) && asked.insert(subject(call).as_str())) {
+            let is_little = |found: &Passage<'_>| found.range.len() <= CONFIRMATION_ENDS.0 + CONFIRMATION_ENDS.1;
+            let found = output(call).map(|found| if is_little(&found) { found.whole() } else { found.ends(0, 0) });
+            self.keep(at, call_entry(call, self.arguments(call), found.unwrap_or_default()), budget);
         }
     }
 

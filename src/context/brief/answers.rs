@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::folded::FoldedHistory;
 use super::user_words::BARE_REPLY_BYTES;
+use crate::context::cues::has_value;
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes, joined_spans};
 use crate::domain::{Entry, Extract, History, Part, Place, Role, TextSpan};
 use crate::text::{clip, words};
@@ -12,7 +13,8 @@ use crate::text::{clip, words};
 /// Where tools are at work, an answer reports on the work. This much of each end is kept of the latest few.
 const RECENT_REPORT_ENDS: (usize, usize) = (450, 250);
 const RECENT_REPORTS: usize = 4;
-const OLD_REPORT_ENDS: (usize, usize) = (200, 90);
+const OLD_REPORT_ENDS: (usize, usize) = (190, 70);
+const MAX_SHORT_BYTES: usize = 240;
 const CHAT_ENDS: (usize, usize) = (130, 70);
 /// What is kept of the answer before a bare reply, besides the options that the reply names.
 const QUESTION_BYTES: usize = 120;
@@ -102,6 +104,20 @@ impl<'a> Answers<'a> {
         }
     }
 
+    /// Keeps whole the short answers that give a value, such as a price or a confirmation, newest first.
+    pub(super) fn keep_values(&mut self, budget: &mut ByteBudget) {
+        for at in 0..self.list.len() {
+            let is_short =
+                self.folded.history.messages[self.list[at].place.message].tokens as usize * 4 <= MAX_SHORT_BYTES;
+            if is_short && self.list[at].kept.is_none() && has_value(self.passage(at).text) {
+                let whole = self.passage(at).whole();
+                if !self.keep(at, whole, budget) {
+                    break;
+                }
+            }
+        }
+    }
+
     /// Keeps the start and end of the other answers, newest first.
     pub(super) fn keep_ends(&mut self, budget: &mut ByteBudget) {
         let reports = self.folded.calls.len() > self.list.len();
@@ -142,7 +158,7 @@ impl<'a> Answers<'a> {
     }
 
     fn keep(&mut self, at: usize, extract: Extract, budget: &mut ByteBudget) -> bool {
-        let fits = self.list[at].kept.is_none() && budget.try_take(extract_bytes(&extract) + ENTRY_BYTES);
+        let fits = !self.list[at].steers && budget.try_take(extract_bytes(&extract) + ENTRY_BYTES);
         if fits {
             self.list[at].kept = Some(extract);
         }

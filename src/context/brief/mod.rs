@@ -8,6 +8,7 @@ mod answers;
 mod blocks;
 mod folded;
 mod records;
+mod remarks;
 mod steering;
 mod user_words;
 mod working_set;

@@ -1,9 +1,8 @@
 //! The fields of records that tools returned. A value is kept beside its name, never as a bare token.
 
 use foldhash::HashSet;
-use xxhash_rust::xxh3::xxh3_64;
 
-use super::folded::FoldedHistory;
+use super::folded::ShownIds;
 use crate::context::calls::{Purpose, ToolUse};
 use crate::context::extract::ByteBudget;
 use crate::domain::{CallOutcome, TextSpan};
@@ -29,24 +28,17 @@ pub(super) enum Pass {
 
 pub(super) const PASSES: [Pass; 3] = [Pass::Ids, Pass::ListedIds, Pass::Rest];
 
-/// The ids that the prompt shows already.
-pub(super) struct KnownValues(HashSet<u64>);
-
-impl KnownValues {
-    pub(super) fn new(folded: &FoldedHistory<'_>, is_needed: bool) -> Self {
-        let mut known = HashSet::default();
-        let shown =
-            folded.shown.iter().filter(|_| is_needed).flat_map(|&number| &folded.history.messages[number].parts);
-        for text in shown.map(|part| part.text()) {
-            known.extend(identifiers(&text).map(|id| xxh3_64(text[id].as_bytes())));
-        }
-        Self(known)
-    }
-}
-
 pub(super) fn returns_record(call: &ToolUse<'_>) -> bool {
     let is_own_data = matches!(call.purpose, Purpose::Lookup | Purpose::Action) && call.arguments.command().is_none();
     is_own_data && call.outcome == CallOutcome::Done && call.output.starts_with(['{', '['])
+}
+
+/// How many of the ids in `call`'s record the `later` calls went on to use.
+pub(super) fn uses(call: &ToolUse<'_>, later: &[ToolUse<'_>]) -> usize {
+    let values =
+        json_fields(&call.output).into_iter().take(2 * MAX_WHOLE_FIELDS).map(|field| &call.output[field.value]);
+    let own: HashSet<_> = values.filter(|value| is_id(value) && !call.arguments.text().contains(value)).collect();
+    own.into_iter().filter(|id| later.iter().take(MAX_RECORDS).any(|later| later.arguments.text().contains(id))).count()
 }
 
 /// Adds to `fields` those of `call`'s record that `pass` wants. The first costs `line_bytes` more.
@@ -54,7 +46,7 @@ pub(super) fn add_fields(
     call: &ToolUse<'_>,
     pass: Pass,
     mut line_bytes: usize,
-    known: &mut KnownValues,
+    shown: &mut ShownIds,
     fields: &mut Vec<[TextSpan; 2]>,
     budget: &mut ByteBudget,
 ) {
@@ -68,25 +60,21 @@ pub(super) fn add_fields(
     for field in all.into_iter().filter(|field| (1..=MAX_VALUE_BYTES).contains(&field.value.len())) {
         let (key, value) = (&text[field.key.clone()], &text[field.value.clone()]);
         let spans = [TextSpan::at(place, field.key), TextSpan::at(place, field.value)];
-        let digest = xxh3_64(value.as_bytes());
         let is_wanted = match pass {
             Pass::Rest => !fields.contains(&spans),
-            Pass::Ids | Pass::ListedIds => {
-                is_id(value) && !known.0.contains(&digest) && !call.arguments.text().contains(value)
-            }
+            Pass::Ids | Pass::ListedIds => is_id(value) && shown.lacks(value) && !call.arguments.text().contains(value),
         };
         // Values in a row under one name share it.
         if is_wanted && budget.try_take(line_bytes + value.len() + 2 + if key == last_key { 0 } else { key.len() + 2 })
         {
-            known.0.insert(digest);
+            shown.add(value);
             fields.push(spans);
             (line_bytes, last_key) = (0, key);
         }
     }
 }
 
-/// A price or a count is no id, and nor is a sentence.
+/// Whether a value could not be guessed or reworded: an id, a date or a long number, but no count and no sentence.
 fn is_id(value: &str) -> bool {
-    let is_amount = value.len() < 6 && value.parse::<f64>().is_ok();
-    !is_amount && value.len() > 3 && identifiers(value).next() == Some(0..value.len())
+    value.len() > 3 && identifiers(value).next() == Some(0..value.len())
 }

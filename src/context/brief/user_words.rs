@@ -13,14 +13,16 @@ use crate::context::budget::{DOCUMENT_BYTES, is_tool_output};
 use crate::context::cues::{self, Cues};
 use crate::context::dependencies::Dependencies;
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes};
+use crate::context::index::Piece;
 use crate::domain::{Entry, Extract, Part, Place, Role, TextSpan};
+use crate::text::identifiers;
 
 /// What is kept of each end of a text that cannot stay whole.
 const CLIPPED_END_BYTES: usize = 300;
 /// A reply no longer than this means little without what it answers.
 pub(super) const BARE_REPLY_BYTES: usize = 60;
-/// A longer sentence that has "always" or "never" in it is more often a story than a rule.
-const MAX_RULE_BYTES: usize = 240;
+/// A longer text with a value or a "never" in it is more often a story than a statement.
+const MAX_STATEMENT_BYTES: usize = 200;
 
 /// In the order in which they are given up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,8 +32,12 @@ pub(super) enum Rank {
     /// A tool's output that came as a user's message, or a client's report of its state.
     Report,
     Plain,
-    /// It gives a value, corrects one, or answers a question.
+    /// A longer text that has a value somewhere in it.
+    LongValue,
+    /// It gives a number, or says what the user always or never does.
     Value,
+    /// It settles something: a choice with its value, an id, a correction, or the answer to a question.
+    Decision,
     Rule,
     /// A file or a document, which nothing can read again.
     Document,
@@ -47,6 +53,8 @@ pub(super) struct UserText<'a> {
     range: Range<usize>,
     rank: Rank,
     kept: Option<Extract>,
+    /// What is kept is only the sentence that another text depends on.
+    is_borrowed: bool,
 }
 
 /// The folded texts of the user's, oldest first, each with what is kept of it so far.
@@ -62,10 +70,14 @@ impl<'a> UserWords<'a> {
         let first_answer = history.messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
         // Newest first, since of a repeat or a client's reminder only the last counts.
         let (mut texts, mut reminders, mut digests) = (Vec::new(), HashSet::default(), HashSet::default());
+        let mut wordings = HashSet::default();
         for (number, message) in
             history.messages.iter().enumerate().rev().filter(|(_, message)| message.has_user_text())
         {
-            let is_repeat = !digests.insert(message.digest);
+            let is_copy = !digests.insert(message.digest);
+            // A sentence that is said again with another quantity is replaced by it.
+            let is_repeat = is_copy
+                || matches!(&folded.index.pieces(history, number).list[..], [only] if only.statement.is_some_and(|said| !wordings.insert(said.wording)));
             for (part, text) in message.user_texts().collect::<Vec<_>>().into_iter().rev() {
                 for (range, kind) in blocks::split(&text).into_iter().rev() {
                     let words = &text[range.clone()];
@@ -78,7 +90,7 @@ impl<'a> UserWords<'a> {
                         BlockKind::Instructions => Rank::Instructions,
                         BlockKind::Status => Rank::Report,
                         BlockKind::Typed if is_tool_output(words) && !blocks::has_user_words(words) => Rank::Report,
-                        BlockKind::Typed if words.len() > DOCUMENT_BYTES && !is_repeat => Rank::Document,
+                        BlockKind::Typed if words.len() > DOCUMENT_BYTES && !is_copy => Rank::Document,
                         BlockKind::Typed => rank_of(folded, number, words, is_repeat),
                     };
                     texts.push(UserText {
@@ -87,6 +99,7 @@ impl<'a> UserWords<'a> {
                         range,
                         rank,
                         kept: None,
+                        is_borrowed: false,
                     });
                 }
             }
@@ -145,7 +158,11 @@ impl<'a> UserWords<'a> {
 
     /// The positions and messages of the texts of `rank` that are not kept yet, newest first.
     fn unkept(&self, rank: Rank) -> Vec<(usize, usize)> {
-        let texts = self.texts.iter().enumerate().filter(|(_, text)| text.rank == rank && text.kept.is_none());
+        let texts = self
+            .texts
+            .iter()
+            .enumerate()
+            .filter(|(_, text)| text.rank == rank && (text.kept.is_none() || text.is_borrowed));
         let mut found: Vec<_> = texts.map(|(at, text)| (at, text.place.message)).collect();
         found.sort_by_key(|&(at, _)| Reverse(at));
         found
@@ -185,8 +202,8 @@ impl<'a> UserWords<'a> {
         }
         // The line after an entry is most often the mark of an answer that is left out.
         let fits = budget.try_take(added.iter().map(|(_, extract)| extract_bytes(extract) + 2 * ENTRY_BYTES - 3).sum());
-        for (at, extract) in added.into_iter().filter(|_| fits) {
-            self.texts[at].kept = Some(extract);
+        for (holder, extract) in added.into_iter().filter(|_| fits) {
+            (self.texts[holder].kept, self.texts[holder].is_borrowed) = (Some(extract), holder != at);
         }
         fits
     }
@@ -209,7 +226,11 @@ fn rank_of(folded: &FoldedHistory<'_>, number: usize, words: &str, is_repeat: bo
     let history = folded.history;
     let pieces = &folded.index.pieces(history, number).list;
     let says = |cues| pieces.iter().any(|piece| piece.states(cues));
-    let is_rule = pieces.iter().any(|piece| piece.states(Cues::RULE) && piece.span.len() <= MAX_RULE_BYTES);
+    // "I never fly" tells of the user, and "never touch it" tells the model.
+    let instructs = |piece: &Piece| !piece.states(Cues::FIRST_PERSON) || piece.states(Cues::SECOND_PERSON);
+    let is_rule = pieces
+        .iter()
+        .any(|piece| piece.states(Cues::RULE) && instructs(piece) && piece.span.len() <= MAX_STATEMENT_BYTES);
     let was_asked = || {
         let asker = number
             .checked_sub(1)
@@ -222,14 +243,22 @@ fn rank_of(folded: &FoldedHistory<'_>, number: usize, words: &str, is_repeat: bo
     let gives_value =
         pieces.iter().any(|piece| !piece.is_question && piece.statement.is_some_and(|said| said.has_value));
     if words.len() <= BARE_REPLY_BYTES && has_substance && !cues::is_question(words) && !is_rule && was_asked() {
-        Rank::Value
+        Rank::Decision
     } else if is_repeat || !has_substance {
         Rank::Filler
     } else if is_rule {
         Rank::Rule
-    } else if gives_value || says(Cues::CORRECTION) {
+    } else if words.len() > MAX_STATEMENT_BYTES && (says(Cues::CORRECTION) || says(Cues::RULE) || gives_value) {
+        Rank::LongValue
+    } else if says(Cues::CORRECTION) || (gives_value && (says(Cues::CHOICE) || has_id(words))) {
+        Rank::Decision
+    } else if gives_value || says(Cues::RULE) {
         Rank::Value
     } else {
         Rank::Plain
     }
+}
+
+fn has_id(words: &str) -> bool {
+    identifiers(words).any(|id| words[id].contains(char::is_alphabetic))
 }

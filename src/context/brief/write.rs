@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::actions::CallLines;
 use super::answers::Answers;
-use super::folded::FoldedHistory;
+use super::folded::{FoldedHistory, ShownIds};
 use super::user_words::{Rank, UserWords};
-use super::{steering, working_set};
+use super::{remarks, steering, working_set};
 use crate::context::decide::Proposal;
 use crate::context::economics::Planner;
 use crate::context::extract::{ByteBudget, ENTRY_BYTES};
@@ -35,6 +35,7 @@ pub(in crate::context) fn write(
     };
     let (mut words, mut answers, mut calls) = (UserWords::new(&folded), Answers::new(&folded), CallLines::new(&folded));
     let room = &mut ByteBudget::of_tokens(proposal.brief_room.saturating_sub(FRAME_TOKENS));
+    let shown = &mut ShownIds::of_tail(&folded);
     let mut brief = facts_and_memories(planner, inputs, room);
 
     let for_supplied = if proposal.keeps_supplied { room.left() } else { room.left() / 2 };
@@ -50,7 +51,10 @@ pub(in crate::context) fn write(
     room.lend(words_room.min(beside_calls), |room| {
         room.lend(room.left() / 2, |room| words.keep_whole(Rank::Rule, from, room));
         calls.add(room.lend(room.left() / 2, |room| steering::user_replies(&folded, room)));
-        room.lend(room.left() * 4 / 5, |room| words.keep_whole(Rank::Value, from, room));
+        room.lend(room.left() * 4 / 5, |room| {
+            words.keep_whole(Rank::Decision, from, room);
+            words.keep_whole(Rank::Value, from, room);
+        });
         answers.keep_questions(words.kept_replies().rev(), room);
     });
     let words_room = words_room - (before_words - room.left());
@@ -66,29 +70,31 @@ pub(in crate::context) fn write(
     room.lend(bytes(sizes.calls), |room| {
         room.lend(room.left() / 2, |room| calls.name_files(room));
         room.lend(room.left() / 2, |room| calls.keep_changes(room));
-        calls.keep_records(room);
+        calls.keep_records(shown, room);
         calls.keep_changes(room);
         calls.keep_lookups(room);
     });
+    room.lend((room.left() / 2).min(journal / 4), |room| answers.keep_values(room));
     room.lend((room.left() / 3).min(journal * 3 / 4), |room| calls.keep_findings(room));
     let summary = newest_summary.and_then(|summary| room.lend(room.left() * 2 / 3, |room| clipped(summary, room)));
     room.lend(words_room, |room| {
-        for rank in [Rank::Value, Rank::Rule, Rank::Plain] {
+        for rank in [Rank::Decision, Rank::Value, Rank::Rule, Rank::LongValue, Rank::Plain] {
             words.keep_whole(rank, from, room);
         }
         words.keep_clipped(Rank::Rule, room);
-        words.keep_clipped(Rank::Value, room);
+        words.keep_clipped(Rank::LongValue, room);
         words.keep_clipped(Rank::Document, room);
         words.keep_whole(Rank::Filler, from, room);
         room.lend(journal / 8, |room| words.keep_clipped(Rank::Report, room));
     });
     room.lend(room.left() / 2, |room| words.keep_whole(Rank::Document, 0, room));
     room.lend(bytes(sizes.answers), |room| answers.keep_ends(room));
-    let sources = room.lend(bytes(sizes.working_set), |room| working_set::choose(&folded, room));
+    let sources = room.lend(bytes(sizes.working_set), |room| working_set::choose(&folded, shown, room));
+    let remarks = room.lend(bytes(sizes.remarks), |room| remarks::choose(&folded, shown, room));
 
     let ((mut steering, mut entries), (plans, replies)) = (words.into_entries(), answers.into_entries());
     steering.extend(plans.into_iter().chain(loaded.into_iter().map(|(_, entry)| entry)));
-    entries.extend(replies);
+    entries.extend(replies.into_iter().chain(remarks));
     let mut breaks: Vec<_> = steering.iter().chain(&entries).map(|entry| *entry.messages().start()).collect();
     breaks.extend(&proposal.layout.kept);
     breaks.sort_unstable();

@@ -6,8 +6,9 @@ use foldhash::{HashMap, HashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::views::{self, Line, View, is_same_file};
-use crate::context::brief::folded::FoldedHistory;
+use crate::context::brief::folded::{FoldedHistory, ShownIds};
 use crate::context::calls::Purpose;
+use crate::context::cues::is_listed;
 use crate::context::extract::{ByteBudget, ENTRY_BYTES};
 use crate::domain::{Item, Role, TextSpan};
 use crate::text::identifiers;
@@ -20,12 +21,17 @@ const TITLE_BYTES: usize = 120;
 /// After this many calls, a view and an edit count half.
 const HALF_LIFE_CALLS: f32 = 20.0;
 /// A search or a run is less often needed again than a file.
-const SEARCH_WEIGHT: f32 = 0.4;
-const RUN_WEIGHT: f32 = 0.12;
+const SEARCH_WEIGHT: f32 = 0.2;
+const RUN_WEIGHT: f32 = 0.1;
 /// The latest messages of the model's and the user's say what the work is about.
 const RECENT_MESSAGES: usize = 40;
 /// A block lends this share of its score to the ones beside it, so that what is kept hangs together.
 const NEIGHBOUR_SHARE: f32 = 0.75;
+
+/// One part in this many of the room is for the outlines of files.
+const OUTLINE_PART: usize = 8;
+const GAP_BYTES: usize = 16;
+const DEFINING_WORDS: &str = "def class fn func function struct enum trait interface type impl module";
 
 struct Block {
     score: f32,
@@ -33,7 +39,11 @@ struct Block {
     lines: Range<usize>,
 }
 
-pub(in crate::context::brief) fn choose(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) -> Vec<Item> {
+pub(in crate::context::brief) fn choose(
+    folded: &FoldedHistory<'_>,
+    ids: &mut ShownIds,
+    budget: &mut ByteBudget,
+) -> Vec<Item> {
     if budget.left() < 4 * TITLE_BYTES {
         return Vec::new();
     }
@@ -51,14 +61,31 @@ pub(in crate::context::brief) fn choose(folded: &FoldedHistory<'_>, budget: &mut
     blocks.sort_by(|a, b| b.score.total_cmp(&a.score));
 
     let mut chosen: Vec<Vec<Range<usize>>> = vec![Vec::new(); views.len()];
-    for Block { view: at, lines, .. } in blocks {
+    let mut take = |at: usize, lines: Range<usize>, ids: &mut ShownIds, budget: &mut ByteBudget| {
         let view = &views[at];
-        let is_new = |&line: &usize| !view.lines[line].text.trim().is_empty() && !shown.contains(&line_key(view, line));
+        let is_new = |line: usize| !view.lines[line].text.trim().is_empty() && !shown.contains(&line_key(view, line));
         let bytes: usize = view.lines[lines.clone()].iter().map(|line| line.text.len() + 2).sum();
         let title = if chosen[at].is_empty() { view.title.len().min(TITLE_BYTES) + 2 * ENTRY_BYTES } else { 0 };
-        if lines.clone().any(|line| is_new(&line)) && budget.try_take(bytes + title + 4) {
+        let gap = if chosen[at].iter().any(|block| block.end == lines.start || block.start == lines.end) {
+            0
+        } else {
+            GAP_BYTES
+        };
+        if lines.clone().any(is_new) && budget.try_take(bytes + title + gap) {
             shown.extend(lines.clone().map(|line| line_key(view, line)));
+            view.lines[lines.clone()].iter().for_each(|line| ids.add(&line.text));
             chosen[at].push(lines);
+        }
+    };
+    budget.lend(budget.left() - budget.left() / OUTLINE_PART, |budget| {
+        blocks.iter().for_each(|block| take(block.view, block.lines.clone(), ids, budget));
+    });
+    // Of the rest of each file, the lines that open a definition say what is there.
+    for Block { view, lines, .. } in &blocks {
+        for at in lines.clone().filter(|&at| opens_definition(&views[*view].lines[at].text)) {
+            if ids.lacks_any(&views[*view].lines[at].text) {
+                take(*view, at..at + 1, ids, budget);
+            }
         }
     }
     views
@@ -67,6 +94,11 @@ pub(in crate::context::brief) fn choose(folded: &FoldedHistory<'_>, budget: &mut
         .filter(|(_, blocks)| !blocks.is_empty())
         .map(|(view, blocks)| source(folded, view, blocks))
         .collect()
+}
+
+fn opens_definition(line: &str) -> bool {
+    let mut words = line.split_whitespace().take(3);
+    words.any(|word| is_listed(DEFINING_WORDS, word)) && line.trim_end().ends_with([':', '{', '(', ','])
 }
 
 /// Equal for the same line in two views. With the line before in it, a common line is not taken for one that is shown.
@@ -90,7 +122,7 @@ fn scored_blocks(
         }
     }
     let kind = match calls[view.call].purpose {
-        _ if view.is_file => 1.0 + file_interest.sqrt(),
+        _ if view.is_file => (1.0 + file_interest).powf(0.4),
         Purpose::Lookup => SEARCH_WEIGHT,
         _ => RUN_WEIGHT,
     };
@@ -100,7 +132,7 @@ fn scored_blocks(
         let named = lines.iter().flat_map(|line| identifiers(&line.text).map(|id| xxh3_64(line.text[id].as_bytes())));
         let interest: f32 = named.filter_map(|id| topics.get(&id)).sum();
         let touched = lines.iter().filter_map(|line| line.edited_by).max().unwrap_or(view.call);
-        kind * focus * recency(touched) * (1.0 + interest.sqrt() / 2.0)
+        kind * focus * recency(touched).powf(1.25) * (1.0 + interest.sqrt() * 0.3)
     });
     let mut scores: Vec<f32> = own.collect();
     for at in 1..scores.len() {
