@@ -20,6 +20,8 @@ const ENTRY_TOKENS: u32 = 6;
 const CHAT_ANSWER_TOKENS: u32 = 55;
 const REPORT_TOKENS: u32 = 180;
 const CALL_TOKENS: u32 = 80;
+/// Up to this much tool traffic, its lines may be as long as it is.
+const MIN_CALLS_TOKENS: u32 = 600;
 /// The working set's room, as a multiple of `context.journal_tokens`.
 const WORKING_SET_SHARE: f32 = 1.875;
 
@@ -89,45 +91,27 @@ impl BriefSizes {
     pub(super) fn wanted(planner: &Planner<'_>, folded: &[usize], ceiling: u32) -> Self {
         let (messages, journal) = (&planner.history.messages, planner.policy.journal_tokens);
         let first_answer = messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
-        let (mut all, mut supplied, mut typed, mut tools) = (0_u64, 0_u64, 0_u64, 0_u64);
-        let (mut calls, mut chat_answers, mut reports, mut remarks) = (0_u64, 0_u64, 0_u64, 0_u64);
-        for &number in folded {
-            let message = &messages[number];
-            let tokens = u64::from(message.tokens - message.thinking_tokens.min(message.tokens));
-            let made = message.parts.iter().filter(|part| matches!(part, Part::Call { .. })).count() as u64;
-            all += tokens;
-            calls += made;
-            if message.role == Role::Assistant && messages.get(number + 1).is_some_and(|next| next.joined) {
-                let said = message
-                    .parts
-                    .iter()
-                    .filter_map(|part| if let Part::Text(text) = part { Some(text.raw_len()) } else { None });
-                remarks += u64::from(estimate_tokens(said.sum()));
-            }
-            match message.role {
-                Role::User if number < first_answer || is_document(message) => {
-                    supplied += tokens + u64::from(ENTRY_TOKENS)
-                }
-                Role::User => typed += tokens + u64::from(ENTRY_TOKENS),
-                Role::Assistant if messages.get(number + 1).is_some_and(|next| next.role == Role::User) => {
-                    chat_answers += tokens.min(CHAT_ANSWER_TOKENS.into());
-                    reports += tokens.min(REPORT_TOKENS.into());
-                }
-                Role::Tool | Role::Assistant if made > 0 || message.role == Role::Tool => tools += tokens,
-                _ => {}
-            }
-        }
-        let [all, supplied, typed, tools, calls, chat_answers, reports, remarks] =
-            [all, supplied, typed, tools, calls, chat_answers, reports, remarks].map(|sum| sum.min(1 << 28) as u32);
-        let answers = if tools > all / 2 { reports.min(journal) } else { chat_answers.min(share(journal, 0.15)) };
+        let mut sums = FoldedSums::default();
+        folded.iter().for_each(|&number| sums.add(&messages[number], messages.get(number + 1), number < first_answer));
+        let FoldedSums { all, supplied, typed, tools, listings, calls, chat_answers, reports, remarks } = sums;
+        let answers = if tools + remarks > all / 2 {
+            reports.min(journal)
+        } else {
+            chat_answers.min(share(journal, 0.15)).min(all / 8)
+        };
         let shares = if planner.cache().is_some() { CACHED_SHARES } else { UNCACHED_SHARES };
         Self {
-            supplied: supplied + supplied / 40,
+            // Each line gains a mark in the margin.
+            supplied: share(supplied, 1.025).min(1 << 30),
             user_words: typed.min(journal),
-            calls: calls.saturating_mul(CALL_TOKENS).max(tools / 8).min(tools).min(share(journal, shares.calls)),
+            calls: calls
+                .saturating_mul(CALL_TOKENS)
+                .max(tools / 8)
+                .min(tools.min(MIN_CALLS_TOKENS).max(tools / 3))
+                .min(share(journal, shares.calls)),
             answers,
             remarks: (remarks / 3).min(share(journal, shares.remarks)),
-            working_set: share(tools, shares.tool_traffic)
+            working_set: share(listings, shares.tool_traffic)
                 .min(share(journal, WORKING_SET_SHARE))
                 .min(share(ceiling, 0.2)),
         }
@@ -140,6 +124,54 @@ impl BriefSizes {
 
     pub(super) fn total(&self) -> u32 {
         self.vital() + self.answers + self.remarks + self.working_set
+    }
+}
+
+/// The tokens of the folded messages, by what they are.
+#[derive(Default)]
+struct FoldedSums {
+    all: u32,
+    supplied: u32,
+    typed: u32,
+    tools: u32,
+    /// The part of `tools` that comes in lines, as files and logs do and records do not.
+    listings: u32,
+    /// A count, not tokens.
+    calls: u32,
+    /// The closing answers, as a chat's journal and as an agent's would keep them.
+    chat_answers: u32,
+    reports: u32,
+    remarks: u32,
+}
+
+impl FoldedSums {
+    fn add(&mut self, message: &Message, next: Option<&Message>, is_opening: bool) {
+        let tokens = message.tokens.saturating_sub(message.thinking_tokens);
+        self.all = self.all.saturating_add(tokens);
+        match message.role {
+            Role::User if is_opening || is_document(message) => {
+                self.supplied = self.supplied.saturating_add(tokens).saturating_add(ENTRY_TOKENS)
+            }
+            Role::User => self.typed = self.typed.saturating_add(tokens).saturating_add(ENTRY_TOKENS),
+            Role::Assistant if next.is_some_and(|next| next.role == Role::User) => {
+                self.chat_answers += tokens.min(CHAT_ANSWER_TOKENS);
+                self.reports += tokens.min(REPORT_TOKENS);
+            }
+            Role::Assistant | Role::Tool => message.parts.iter().for_each(|part| self.add_part(part)),
+            Role::System => {}
+        }
+    }
+
+    fn add_part(&mut self, part: &Part) {
+        match part {
+            Part::Text(text) => self.remarks += estimate_tokens(text.raw_len()),
+            Part::Call { arguments: text, .. } | Part::Result { text, .. } => {
+                self.calls += u32::from(matches!(part, Part::Call { .. }));
+                self.tools += estimate_tokens(text.raw_len());
+                self.listings += if text.has_lines() { estimate_tokens(text.raw_len()) } else { 0 };
+            }
+            Part::Media => {}
+        }
     }
 }
 

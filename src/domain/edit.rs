@@ -1,12 +1,11 @@
 //! Edits to a history. They hold pointers, not transcript: the client resends the text on every call.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{RecordId, Summary, TextSpan};
+use super::{Entry, RecordId, Summary, TextSpan};
 use crate::privacy::Redacted;
 
 /// The version of the words in which briefs and notes are sent. Any change to them needs a new one.
@@ -78,36 +77,6 @@ pub enum Item {
     #[serde(skip_serializing, alias = "opening", alias = "settled", alias = "answer", alias = "attachments")]
     #[serde(alias = "values", alias = "action", alias = "view")]
     Retired(IgnoredAny),
-}
-
-/// Spans of one text, with a mark of omission between each two. An empty one at either end marks a cut there.
-pub(crate) type Extract = Vec<TextSpan>;
-
-/// What one message, or a run of them, said or did.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Entry {
-    /// Words of the user's or of the model's.
-    Words(Extract),
-    /// A tool call, or several like it in a row, with how it ended. `last` is the message of the last result.
-    Call { arguments: Extract, outcome: CallOutcome, output: Extract, times: u32, last: usize },
-    /// A call that returned a record, with the names and values of the fields that are kept.
-    Record { arguments: Extract, fields: Vec<[TextSpan; 2]>, last: usize },
-    /// Calls that get no line of their own, with the files that they changed and read.
-    Run { first: usize, last: usize, calls: u32, changed: Vec<TextSpan>, read: Vec<TextSpan> },
-    /// Images and files of the user's that had to go.
-    Media { message: usize, count: usize },
-}
-
-/// How a tool call ended, or what its output is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CallOutcome {
-    Done,
-    Failed,
-    NoResult,
-    /// The output is the user's answer to a question that the call asked.
-    UserReplied,
 }
 
 /// What the recall tool says in place of what it was asked for, or after it.
@@ -212,28 +181,5 @@ impl Item {
             | Self::Retired(_) => [&[], &[]],
         };
         lists.into_iter().flatten().copied()
-    }
-}
-
-impl Entry {
-    /// The messages that it stands for.
-    pub fn messages(&self) -> RangeInclusive<usize> {
-        let first_of = |spans: &[TextSpan]| spans.first().map_or(0, |span| span.message());
-        match self {
-            Self::Words(spans) => first_of(spans)..=first_of(spans),
-            Self::Call { arguments, last, .. } | Self::Record { arguments, last, .. } => first_of(arguments)..=*last,
-            Self::Run { first, last, .. } => *first..=*last,
-            Self::Media { message, .. } => *message..=*message,
-        }
-    }
-
-    pub fn spans(&self) -> [&[TextSpan]; 2] {
-        match self {
-            Self::Words(spans) => [spans, &[]],
-            Self::Call { arguments, output, .. } => [arguments, output],
-            Self::Record { arguments, fields, .. } => [arguments, fields.as_flattened()],
-            Self::Run { changed, read, .. } => [changed, read],
-            Self::Media { .. } => [&[], &[]],
-        }
     }
 }

@@ -31,6 +31,12 @@ impl Text {
         self.source.len()
     }
 
+    /// Whether a line ends near its start. It looks at the text as it stands, so an escaped backslash can mislead it.
+    pub fn has_lines(&self) -> bool {
+        let start = &self.source.as_bytes()[..self.source.len().min(512)];
+        start.contains(&b'\n') || memchr::memchr_iter(b'\\', start).any(|at| start.get(at + 1) == Some(&b'n'))
+    }
+
     pub fn decode(&self) -> Cow<'_, str> {
         self.start(usize::MAX)
     }

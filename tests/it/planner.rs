@@ -92,7 +92,7 @@ fn agent(steps: &[(&str, Value, &str)], filler: usize) -> Vec<Value> {
 
 /// A round for each of `steps`, then `filler` rounds that bear on nothing.
 fn rounds(steps: &[(&str, Value, &str)], filler: usize) -> Vec<Value> {
-    let noise = "all quiet on this page, nothing to report here\n".repeat(10);
+    let noise = "all quiet on this page, nothing to report here\n".repeat(30);
     let filler = (0..filler).map(|page| ("get_page", json!({"page": page}), noise.as_str()));
     let rounds = steps.iter().cloned().chain(filler);
     rounds.flat_map(|(name, arguments, result)| [tool_call("c", name, arguments), tool_result("c", result)]).collect()

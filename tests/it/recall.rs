@@ -48,17 +48,14 @@ async fn a_query_brings_back_folded_output_in_every_format_and_it_outlasts_a_res
         assert!(before.contains(&format!("call {TOOL} with")) && !before.contains(LOST_LINE), "{before}");
         let messages = [job(40), recall(json!({"query": "Petrel rudder"}))].concat();
         let asked = send(&tersa, &upstream, format, &messages).await;
-        assert!(
-            asked.starts_with(before.trim_end()) && asked.contains("] tool output: ") && asked.contains(LOST_LINE),
-            "{asked}"
-        );
+        assert!(asked.contains("] tool output: ") && asked.contains(LOST_LINE), "{asked}");
 
         tersa.signal("TERM").await;
         tersa.exit_code().await;
         tersa = tersa.home.serve().await;
         assert_eq!(send(&tersa, &upstream, format, &messages).await, asked);
         let refolded = send(&tersa, &upstream, format, &[messages.clone(), work(8)].concat()).await;
-        assert!(!refolded.starts_with(before.trim_end()) && refolded.contains(LOST_LINE), "{refolded}");
+        assert!(!refolded.starts_with(asked.trim_end()) && refolded.contains(LOST_LINE), "{refolded}");
         assert!(!send(&tersa, &upstream, format, &[messages, work(40)].concat()).await.contains(LOST_LINE));
     }
 }

@@ -1,17 +1,16 @@
-//! The journal's lines for tool calls, so that nothing is done twice. What gets no line is counted in a run, with
-//! the files that it changed and read.
+//! The journal's lines for tool calls, so that nothing is done twice.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
 
 use super::folded::{FoldedHistory, ShownIds};
 use super::records;
+use super::runs::RunMentions;
 use super::steering::{call_entry, entry_bytes, output, subject};
 use crate::context::calls::{Purpose, ToolUse};
-use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage};
-use crate::domain::{CallOutcome, Entry, Extract, Role, TextSpan};
+use crate::context::extract::{ByteBudget, ENTRY_BYTES};
+use crate::domain::{CallOutcome, Entry, Extract, Mention, Role, TextSpan};
 
 const COMMAND_BYTES: usize = 140;
 const ARGUMENT_BYTES: usize = 400;
@@ -22,8 +21,6 @@ const CONFIRMATION_ENDS: (usize, usize) = (160, 40);
 /// A subagent's findings cannot be had again without running it again.
 const FINDINGS_BYTES: usize = 4000;
 const OLD_FINDINGS_BYTES: usize = 600;
-/// A shorter common folder is not worth a line to name it.
-const MIN_FOLDER_BYTES: usize = 20;
 /// What the line for a run costs besides its files.
 const RUN_BYTES: usize = 30;
 
@@ -35,16 +32,13 @@ pub(super) struct CallLines<'a> {
     covered: HashSet<usize>,
     /// The earlier runs of a command, which its line counts.
     counted: HashSet<usize>,
-    /// The files to name in runs: the call's position, whether it changed the file, and the path.
-    files: Vec<(usize, bool, TextSpan)>,
-    named: HashSet<&'a str>,
-    folder: Option<(&'a str, TextSpan)>,
+    runs: RunMentions<'a>,
 }
 
 impl<'a> CallLines<'a> {
     pub(super) fn new(folded: &'a FoldedHistory<'a>) -> Self {
-        let (lines, covered, counted, files, named) = Default::default();
-        Self { folded, lines, covered, counted, files, named, folder: common_folder(folded) }
+        let (lines, covered, counted) = Default::default();
+        Self { folded, lines, covered, counted, runs: RunMentions::new(folded) }
     }
 
     /// Leaves to another part of the brief the calls at these positions.
@@ -59,22 +53,12 @@ impl<'a> CallLines<'a> {
 
     /// Names each file that was changed, and then each that was read, at its latest call.
     pub(super) fn name_files(&mut self, budget: &mut ByteBudget) {
-        for is_change in [true, false] {
-            for (at, call) in self.open_calls().filter(|(_, call)| call.outcome == CallOutcome::Done) {
-                let changed = call.changes.iter().map(|change| &change.path);
-                let paths: Vec<_> = if is_change {
-                    changed.collect()
-                } else {
-                    call.paths.iter().filter(|_| call.purpose.only_reads()).collect()
-                };
-                for path in paths {
-                    let short = self.shortened(call, path);
-                    if !self.named.contains(call.argument(&short)) && budget.try_take(short.len() + 2) {
-                        self.named.insert(call.argument(&short));
-                        self.files.push((at, is_change, call.argument_span(&short)));
-                    }
-                }
-            }
+        let done: Vec<_> = self.open_calls().filter(|(_, call)| call.outcome == CallOutcome::Done).collect();
+        for &(at, call) in &done {
+            call.changes.iter().for_each(|change| self.runs.add(at, call, Mention::Changed, &change.path, budget));
+        }
+        for (at, call) in done.into_iter().filter(|(_, call)| call.purpose.only_reads()) {
+            call.paths.iter().for_each(|path| self.runs.add(at, call, Mention::Read, path, budget));
         }
     }
 
@@ -160,60 +144,38 @@ impl<'a> CallLines<'a> {
         }
     }
 
-    /// The latest searches and other look-ups, so that they are not made again, with what they found if that is little.
+    /// Searches and other look-ups, newest first. One that found little gets a line with what it found. Of a command
+    /// that found more, the run says that it was made.
     pub(super) fn keep_lookups(&mut self, budget: &mut ByteBudget) {
         let mut asked = HashSet::default();
-        let looks = |call: &ToolUse<'_>| {
-            call.purpose == Purpose::Lookup || (call.purpose == Purpose::ReadFile && call.arguments.command().is_some())
-        };
-        for (at, call) in self.open_calls().filter(|(_, call)| looks(call) && asked.insert(subject(call).as_str())) {
-            let is_little = |found: &Passage<'_>| found.range.len() <= CONFIRMATION_ENDS.0 + CONFIRMATION_ENDS.1;
-            let found = output(call).map(|found| if is_little(&found) { found.whole() } else { found.ends(0, 0) });
-            self.keep(at, call_entry(call, self.arguments(call), found.unwrap_or_default()), budget);
+        for (at, call) in
+            self.open_calls().filter(|(_, call)| call.purpose.only_reads() && asked.insert(subject(call).as_str()))
+        {
+            let found = output(call).filter(|found| found.range.len() <= CONFIRMATION_ENDS.0 + CONFIRMATION_ENDS.1);
+            match found.filter(|_| call.purpose == Purpose::Lookup) {
+                Some(found) => drop(self.keep(at, call_entry(call, self.arguments(call), found.whole()), budget)),
+                None if call.arguments.command() == Some(call.subject.clone())
+                    && call.subject.len() <= COMMAND_BYTES =>
+                {
+                    self.runs.add(at, call, Mention::Ran, &call.subject, budget);
+                }
+                None => {}
+            }
         }
     }
 
     /// The folder that shortened paths are in, and the entries. A run ends at each of the messages in `breaks`.
-    pub(super) fn into_entries(mut self, breaks: &[usize]) -> (Option<TextSpan>, Vec<Entry>) {
-        self.files.sort_unstable();
-        let (mut entries, mut files) = (Vec::new(), self.files.into_iter().peekable());
-        for (at, call) in
-            self.folded.calls.iter().enumerate().filter(|(_, call)| self.folded.contains(call.call.message))
-        {
-            let line = self.lines.remove(&at);
-            // A line names one file itself.
-            let shown = usize::from(line.is_some() || self.covered.contains(&at));
-            let own: Vec<_> = std::iter::from_fn(|| files.next_if(|file| file.0 == at)).collect();
-            let unnamed = own.into_iter().filter(|file| {
-                shown == 0
-                    || !call.subject.contains(&file.2.range().start)
-                    || file.2.range().end > call.subject.start + COMMAND_BYTES && call.arguments.command().is_some()
-            });
-            let unnamed: Vec<_> = unnamed.collect();
-            entries.extend(line);
-            if shown == 1 && unnamed.is_empty() {
-                continue;
-            }
-            let is_unbroken = |last: usize| {
-                breaks.partition_point(|&at| at <= last) == breaks.partition_point(|&at| at <= call.call.message)
-            };
-            if !matches!(entries.last(), Some(Entry::Run { last, .. }) if is_unbroken(*last)) {
-                entries.push(Entry::Run {
-                    first: call.call.message,
-                    last: 0,
-                    calls: 0,
-                    changed: Vec::new(),
-                    read: Vec::new(),
-                });
-            }
-            if let Some(Entry::Run { last, calls, changed, read, .. }) = entries.last_mut() {
-                (*last, *calls) = (call.last_message(), *calls + 1 - shown as u32);
-                unnamed
-                    .into_iter()
-                    .for_each(|(_, is_change, path)| if is_change { changed.push(path) } else { read.push(path) });
-            }
-        }
-        (self.folder.map(|(_, span)| span).filter(|_| !entries.is_empty()), entries)
+    pub(super) fn into_entries(self, breaks: &[usize]) -> (Option<TextSpan>, Vec<Entry>) {
+        let Self { folded, mut lines, covered, runs, .. } = self;
+        let calls = folded.calls.iter().enumerate().filter(|(_, call)| folded.contains(call.call.message));
+        (
+            runs.folder(),
+            runs.into_entries(
+                calls.map(|(at, call)| (at, call, lines.remove(&at))),
+                |at| covered.contains(&at),
+                breaks,
+            ),
+        )
     }
 
     /// The folded calls that nothing stands for yet, newest first.
@@ -239,14 +201,9 @@ impl<'a> CallLines<'a> {
 
     fn arguments(&self, call: &ToolUse<'_>) -> Extract {
         if call.paths.first() == Some(&call.subject) {
-            return vec![call.argument_span(&self.shortened(call, &call.subject))];
+            return vec![call.argument_span(&self.runs.shortened(call, &call.subject))];
         }
         subject(call).ends(if call.arguments.command().is_some() { COMMAND_BYTES } else { ARGUMENT_BYTES }, 0)
-    }
-
-    fn shortened(&self, call: &ToolUse<'_>, path: &Range<usize>) -> Range<usize> {
-        let folder = self.folder.filter(|(folder, _)| call.argument(path).starts_with(folder));
-        path.start + folder.map_or(0, |(folder, _)| folder.len())..path.end
     }
 }
 
@@ -260,25 +217,4 @@ fn is_same_edit(call: &ToolUse<'_>, next: &ToolUse<'_>) -> bool {
         && is_edit(next)
         && call.name == next.name
         && call.argument(&call.subject) == next.argument(&next.subject)
-}
-
-/// The folder that the agent works in, with its closing slash: the one from which its commands name by a relative
-/// path the files that it otherwise names in full. With no such command, the deepest that holds nearly all of them.
-fn common_folder<'a>(folded: &'a FoldedHistory<'a>) -> Option<(&'a str, TextSpan)> {
-    const MAX_COMPARED: usize = 200;
-    let named =
-        |call: &'a ToolUse<'a>| call.paths.iter().map(move |path| (call.argument(path), call.argument_span(path)));
-    let mut paths: Vec<_> = folded.folded_calls().rev().flat_map(named).take(MAX_COMPARED).collect();
-    paths.sort_unstable();
-    paths.dedup_by_key(|(path, _)| *path);
-    let (absolute, relative): (Vec<_>, Vec<_>) = paths.into_iter().partition(|(path, _)| path.starts_with('/'));
-    let &(middle, span) = absolute.get(absolute.len() / 2).filter(|_| absolute.len() > 3)?;
-    let folders = || middle.rmatch_indices('/').map(|(slash, _)| &middle[..=slash]);
-    let inside = |folder: &'a str| absolute.iter().filter_map(move |(path, _)| path.strip_prefix(folder));
-    let matches =
-        |folder: &&'a str| inside(folder).filter(|rest| relative.iter().any(|(path, _)| path == rest)).count();
-    let folder = folders().filter(|folder| matches(folder) > 0).max_by_key(matches);
-    let folder = folder.or_else(|| folders().find(|folder| inside(folder).count() * 10 >= absolute.len() * 9));
-    let folder = folder.filter(|folder| folder.len() >= MIN_FOLDER_BYTES)?;
-    Some((folder, TextSpan::at(span.place(), span.range().start..span.range().start + folder.len())))
 }

@@ -238,11 +238,18 @@ fn rank_of(folded: &FoldedHistory<'_>, number: usize, words: &str, is_repeat: bo
             .filter(|before| before.role == Role::Assistant);
         asker.and_then(|asker| asker.parts.last()).is_some_and(|said| said.text().contains(['?', '？']))
     };
+    // Such as "B." or "2", which picks from a list.
+    let is_label = words.trim_end_matches(['.', ')', '!']).len() <= 2;
     let has_substance =
         pieces.iter().any(|piece| piece.statement.is_none_or(|said| said.cues.contains(Cues::SUBSTANCE)));
     let gives_value =
         pieces.iter().any(|piece| !piece.is_question && piece.statement.is_some_and(|said| said.has_value));
-    if words.len() <= BARE_REPLY_BYTES && has_substance && !cues::is_question(words) && !is_rule && was_asked() {
+    if words.len() <= BARE_REPLY_BYTES
+        && has_substance
+        && !cues::is_question(words)
+        && !is_rule
+        && (is_label || was_asked())
+    {
         Rank::Decision
     } else if is_repeat || !has_substance {
         Rank::Filler

@@ -6,14 +6,14 @@ use super::actions::CallLines;
 use super::answers::Answers;
 use super::folded::{FoldedHistory, ShownIds};
 use super::user_words::{Rank, UserWords};
-use super::{remarks, steering, working_set};
+use super::{gaps, remarks, steering, working_set};
 use crate::context::decide::Proposal;
 use crate::context::economics::Planner;
 use crate::context::extract::{ByteBudget, ENTRY_BYTES};
 use crate::context::index::HistoryIndex;
 use crate::context::inputs::PlanInputs;
 use crate::context::render::FRAME_TOKENS;
-use crate::domain::{Edit, Entry, Item, Summary};
+use crate::domain::{Edit, Item, Summary};
 
 /// With no journal, this much of the user's words still stays until a summary has read them.
 const UNSUMMARISED_BYTES: usize = 4000;
@@ -101,16 +101,15 @@ pub(in crate::context) fn write(
     let (folder, lines) =
         if journal > 0 || !entries.is_empty() { calls.into_entries(&breaks) } else { Default::default() };
     entries.extend(lines);
-    brief.extend(in_order(steering).map(Item::Steering).chain(summary.map(Item::Summary)));
-    brief.extend(folder.map(Item::Folder).into_iter().chain(in_order(entries).map(Item::Journal)).chain(sources));
+    for entries in [&mut steering, &mut entries] {
+        entries.sort_by_key(|entry| *entry.messages().start());
+    }
+    let entries = gaps::marked(&folded, &proposal.layout, &steering, entries);
+    brief.extend(steering.into_iter().map(Item::Steering).chain(summary.map(Item::Summary)));
+    brief.extend(folder.map(Item::Folder).into_iter().chain(entries.into_iter().map(Item::Journal)).chain(sources));
     // It is kept for as long as its thread.
     brief.shrink_to_fit();
     brief
-}
-
-fn in_order(mut entries: Vec<Entry>) -> impl Iterator<Item = Entry> {
-    entries.sort_by_key(|entry| *entry.messages().start());
-    entries.into_iter()
 }
 
 /// All of the application's facts, and the standing memories. If the store could not say what the facts are, those

@@ -2,7 +2,7 @@
 
 use super::page::{OMISSION, Page};
 use crate::context::lines::without_number;
-use crate::domain::{CallOutcome, Entry, Part, TextSpan};
+use crate::domain::{CallOutcome, Entry, Mention, Part, TextSpan, Whereabouts};
 
 impl Page<'_> {
     pub(super) fn entry(&mut self, entry: &Entry) {
@@ -32,19 +32,28 @@ impl Page<'_> {
                 self.push(" => ");
                 self.fields(fields);
             }
-            Entry::Run { calls, changed, read, .. } => {
+            Entry::Run { calls, mentions, .. } => {
                 self.push(&match calls {
                     0 => OMISSION.to_owned(),
                     1 => format!("{OMISSION} 1 call"),
                     _ => format!("{OMISSION} {calls} calls"),
                 });
-                for (verb, paths) in [("; changed ", changed), ("; read ", read)] {
-                    for (at, &path) in paths.iter().enumerate() {
-                        self.push(if at == 0 { verb } else { ", " });
-                        self.span(path);
+                for (kind, verb) in
+                    [(Mention::Changed, "; changed "), (Mention::Read, "; read "), (Mention::Ran, "; ran ")]
+                {
+                    let mark = if kind == Mention::Ran { "`" } else { "" };
+                    for (at, &(_, span)) in mentions.iter().filter(|(own, _)| *own == kind).enumerate() {
+                        self.text.extend([if at == 0 { verb } else { ", " }, mark]);
+                        self.span(span);
+                        self.push(mark);
                     }
                 }
             }
+            Entry::Gap { whereabouts, .. } => self.push(match whereabouts {
+                Whereabouts::Above => "(see above)",
+                Whereabouts::Below => "(follows this record)",
+                Whereabouts::LeftOut => OMISSION,
+            }),
             Entry::Media { count, .. } => {
                 self.push(&format!(
                     "user: {count} image(s) or file(s) that can no longer be shown; ask for any that you need"
