@@ -21,10 +21,11 @@ const USER_WEIGHT: f32 = 1.3;
 const SELF_WEIGHT: f32 = 2.5;
 /// A short request depends on what came before. A long one brings its own context, and "thanks" needs none.
 const SHORT_TURN_BYTES: usize = 240;
-/// A turn reaches back if the folded part matches it this much better than the last exchange does.
+/// A turn gets a note only if the folded part matches it this much better than the last exchange does.
 const REACHES_BACK: f32 = 1.3;
-/// Any other turn gets this share of the room.
-const ROOM_IN_PASSING: f32 = 0.05;
+/// A long turn, or one that asks nothing, gets this share of the room and this many excerpts.
+const ROOM_IN_PASSING: f32 = 0.1;
+const EXCERPTS_IN_PASSING: usize = 2;
 /// Pieces that score below this share of the best are noise.
 const NOISE: f32 = 0.08;
 /// A piece that does not match, and only stands near one that does, is filler unless it says this much.
@@ -51,7 +52,10 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &Histo
         messages.iter().map(|pieces| rest.split_off(..pieces.list.len()).unwrap_or_default()).collect();
     let mut best: Vec<f32> = by_message.iter().map(|scores| scores.iter().copied().fold(0.0, f32::max)).collect();
     let best_in_sight = best.drain(folded.len()..).fold(0.0, f32::max);
-    let reaches_back = best.iter().any(|&best| best > best_in_sight * REACHES_BACK);
+    if !best.iter().any(|&best| best > best_in_sight * REACHES_BACK) {
+        return Vec::new();
+    }
+    let is_wanted = turn.len() <= SHORT_TURN_BYTES && (cues::is_question(turn.trim()) || terms(turn).len() >= VAGUE);
     messages.truncate(folded.len());
     let is_about_the_user = said.contains(Cues::FIRST_PERSON) && !said.contains(Cues::SECOND_PERSON);
     let user_weight = if is_about_the_user { SELF_WEIGHT } else { USER_WEIGHT };
@@ -64,7 +68,8 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &Histo
         // In a long message, any one piece is less likely to be the point.
         let dilution = 1.0 / (1.0 + 0.25 * (scores.len() as f32).ln());
         for (piece, score) in pieces.list.iter().zip(scores).filter(|_| shared > 0.0) {
-            if *score == 0.0 && pieces.terms(piece).len() < MIN_NEIGHBOUR_TERMS {
+            let is_words = || matches!(history.part(piece.span.place()), Some(Part::Text(_)));
+            if *score == 0.0 && !(is_wanted && pieces.terms(piece).len() >= MIN_NEIGHBOUR_TERMS && is_words()) {
                 continue;
             }
             let voice = if piece.statement.is_some() { user_weight } else { 1.0 };
@@ -74,16 +79,11 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &Histo
     }
     let noise = ranked.iter().map(|entry| entry.0).fold(0.0, f32::max) * NOISE;
     ranked.retain(|entry| entry.0 >= noise);
-    keep_best(&mut ranked, room as usize / 3 + 64);
+    keep_best(&mut ranked, if is_wanted { room as usize / 8 + 16 } else { EXCERPTS_IN_PASSING });
 
     let mut shown: Vec<TextSpan> = edit.items().flat_map(Item::spans).collect();
     shown.sort_unstable();
-    let asks = cues::is_question(turn.trim()) || terms(turn).len() >= VAGUE;
-    let mut budget = ByteBudget::of_tokens(if asks && reaches_back && turn.len() <= SHORT_TURN_BYTES {
-        room
-    } else {
-        share(room, ROOM_IN_PASSING)
-    });
+    let mut budget = ByteBudget::of_tokens(if is_wanted { room } else { share(room, ROOM_IN_PASSING) });
     let (latest, dependencies) = (latest_versions(history, index), Dependencies::new(history, index));
     let (mut chosen, mut texts) = (Vec::new(), foldhash::HashSet::default());
     for (_, piece, terms) in ranked {
