@@ -5,8 +5,9 @@ use std::sync::Arc;
 use http::HeaderMap;
 
 use crate::billing::PromptEstimate;
-use crate::config::{Mode, Model, Policy, Rules};
-use crate::domain::{Action, Answer, Checkpoint, Reason, Time};
+use crate::config::{ContextPolicy, Mode, Model, Policy, Rules};
+use crate::context::Planner;
+use crate::domain::{Action, Answer, Checkpoint, Reason, Splice, Time};
 use crate::identity::{CallerNames, Tenant};
 use crate::memory::ScopeSet;
 use crate::privacy::{Hasher, Redactor};
@@ -60,6 +61,19 @@ impl CompletedCall {
         thread.redactor(&self.context.rules.privacy, &published.session.id, &request.history, 0, SECRET_SEARCH_BYTES)
     }
 
+    /// The planner as it stood when the call came in.
+    pub(crate) fn planner<'a>(&'a self, conversation: &'a Conversation) -> Planner<'a> {
+        Planner {
+            history: &conversation.request.history,
+            previous: conversation.thread.previous.as_ref(),
+            edits_lost: conversation.thread.edits_lost,
+            policy: &conversation.policy,
+            model: &self.context.model,
+            summarises: true,
+            now: self.context.began,
+        }
+    }
+
     /// Whether its new messages may add to a user's memories. A subagent's "user" is a model.
     pub fn teaches(&self) -> bool {
         let context = &self.context;
@@ -77,6 +91,10 @@ pub struct Conversation {
     pub thread: Thread,
     pub published: PublishedCheckpoint,
     pub mode: Mode,
+    /// The policy that the call was planned under.
+    pub policy: ContextPolicy,
+    /// How the forwarded body differed from the client's.
+    pub splice: Option<Splice>,
     /// The checkpoint that the call left, with what its usage showed.
     pub checkpoint: Checkpoint,
     pub prompt: PromptEstimate,

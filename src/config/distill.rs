@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer};
 
 use super::document::PolicyKey;
-use super::value::{MAX_TOKENS, number, parsed, period_or_zero, text, variable_name, whole};
+use super::value::{MAX_TOKENS, flag, number, parsed, period_or_zero, text, variable_name, whole};
 use super::{ConfigError, UpstreamPolicy};
 use crate::domain::Period;
 
@@ -30,12 +30,15 @@ pub struct DistillPolicy {
     /// The share of a tenant's direct cost that background calls may spend.
     #[serde(deserialize_with = "number::<0, 1, _, _>")]
     pub budget: f64,
-    /// How long a user's session is silent before a model reads it for memories.
+    /// The longest that a user's session is silent before a model reads it for memories.
     #[serde(deserialize_with = "period_or_zero")]
     pub quiet_after: Period,
-    /// The most that one background call is given to read.
+    /// Even the call's own model reads only the redacted view.
+    #[serde(deserialize_with = "flag")]
+    pub redacted_view: bool,
+    /// The most that one background call is given to read. Setting it implies `redacted_view`.
     #[serde(deserialize_with = "whole::<100, MAX_TOKENS, _, _>")]
-    pub max_input_tokens: u32,
+    pub max_input_tokens: Option<u32>,
 }
 
 impl Default for DistillPolicy {
@@ -46,12 +49,18 @@ impl Default for DistillPolicy {
             api_key_env: None,
             budget: 0.05,
             quiet_after: Period::minutes(5),
-            max_input_tokens: 6000,
+            redacted_view: false,
+            max_input_tokens: None,
         }
     }
 }
 
 impl DistillPolicy {
+    /// Whether the summariser may read the prompt as it was forwarded, with real values.
+    pub(crate) fn allows_resend(&self) -> bool {
+        self.model == DistillModel::Same && !self.redacted_view && self.max_input_tokens.is_none()
+    }
+
     pub(super) fn check(
         &self,
         key: &PolicyKey<'_>,

@@ -4,6 +4,7 @@
 //! owner's version, which is how other processes learn that their index is stale.
 
 mod error;
+mod forgotten;
 mod index;
 mod learn;
 mod manage;

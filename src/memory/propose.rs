@@ -11,15 +11,20 @@ use super::statement::Statement;
 use super::transaction::ScopeTransaction;
 use crate::config::Rules;
 use crate::domain::{MemoryKind, RecordId, Time};
-use crate::privacy::{Redacted, has_dropped_value, resolve};
+use crate::privacy::{DataKind, Redacted, has_dropped_value, resolve};
 
 /// A change to memories that a model asks for.
 #[derive(Clone, PartialEq)]
 pub enum Proposal {
     Add(Proposed),
     Confirm(RecordId),
-    Supersede { id: RecordId, with: Proposed },
+    Supersede {
+        id: RecordId,
+        with: Proposed,
+    },
     Delete(RecordId),
+    /// A personal value, which the proposals after this one store as a label.
+    Hide(DataKind, String),
 }
 
 /// A memory in a model's words. The caller resolves its own labels first; those from [`Memories::related`] may stay.
@@ -92,6 +97,10 @@ impl ProposalReview<'_> {
                 Some(new)
             }
             Proposal::Delete(id) => older(tx, *id).inspect(|&id| tx.delete(vec![id])),
+            Proposal::Hide(kind, value) => {
+                tx.personal_values.push((*kind, value.clone()));
+                None
+            }
         }
     }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 
 use super::error::{MemoryError, Result};
+use super::forgotten::drop_stored_summaries;
 use super::index::ScopeIndex;
 use super::scope::{MemoryScope, ScopeSet};
 use super::snapshot::MemorySnapshot;
@@ -171,7 +172,7 @@ impl Memories {
         change: impl Fn(&mut ScopeTransaction<'_>) -> Result<T>,
     ) -> Result<T> {
         let (store, id) = (self.store.for_tenant(tenant), scope.owner.id);
-        let _turn = self.writers[usize::from(id.0[0]) % WRITER_LOCKS].lock().await;
+        let turn = self.writers[usize::from(id.0[0]) % WRITER_LOCKS].lock().await;
         for _ in 0..MAX_COMMIT_TRIES {
             let index = ScopeIndex::clone(&*self.fresh_index(&store, scope, store.owners(&[id]).await?.first()).await?);
             let mut tx = ScopeTransaction::new(scope, index, rules, store.hasher(), began, self.clock.now());
@@ -180,10 +181,16 @@ impl Memories {
                 return Ok(outcome);
             }
             tx.evict();
+            let has_forgotten = tx.has_forgotten();
             let (batch, index) = tx.finish();
             match store.commit(batch, index.version).await {
                 Ok(version) => {
-                    self.cache(id, Arc::new(ScopeIndex { version, ..index }));
+                    let index = Arc::new(ScopeIndex { version, ..index });
+                    self.cache(id, index.clone());
+                    drop(turn);
+                    if has_forgotten {
+                        drop_stored_summaries(&self.store, tenant, scope, index, self.clock.now()).await?;
+                    }
                     return Ok(outcome);
                 }
                 Err(StoreError::Conflict { .. }) => {}

@@ -11,7 +11,7 @@ use super::statement::Statement;
 use super::tombstone::{Marker, StemmerVersion, Tombstone};
 use crate::config::Rules;
 use crate::domain::{MemoryKind, Period, RecordId, Time};
-use crate::privacy::{Hasher, Redactor, VaultEntry, resolve};
+use crate::privacy::{DataKind, Hasher, Redactor, VaultEntry, resolve};
 use crate::store::{Batch, vault_id};
 use crate::text::{Term, terms};
 
@@ -34,6 +34,8 @@ pub(super) struct ScopeTransaction<'a> {
     touched: BTreeSet<RecordId>,
     /// The labels in the touched memories.
     labels: BTreeSet<String>,
+    /// Personal values that a model pointed out. They become labels along with those that the rules find.
+    pub personal_values: Vec<(DataKind, String)>,
 }
 
 impl<'a> ScopeTransaction<'a> {
@@ -45,7 +47,8 @@ impl<'a> ScopeTransaction<'a> {
         began: Time,
         now: Time,
     ) -> Self {
-        Self { scope, rules, hasher, began, now, index, touched: BTreeSet::new(), labels: BTreeSet::new() }
+        let (touched, labels, personal_values) = Default::default();
+        Self { scope, rules, hasher, began, now, index, touched, labels, personal_values }
     }
 
     /// Confirms, supersedes or adds. Returns the memory that now says it, or none if later words overrule it.
@@ -107,6 +110,7 @@ impl<'a> ScopeTransaction<'a> {
     /// Redacts a statement into a memory of this scope, which is not yet inserted.
     pub(super) fn compose(&mut self, statement: &Statement) -> Memory {
         let mut redactor = Redactor::new(&self.rules.privacy, self.hasher, &self.scope.owner.id.0);
+        self.personal_values.iter().for_each(|(kind, value)| redactor.learn_value(*kind, value));
         let text = redactor.redact(&statement.text);
         let words = statement.words.as_ref().map(|words| redactor.redact(words));
         self.index.vault.extend(redactor.into_vault().into_iter().map(|entry| (entry.label, entry.value)));
@@ -221,6 +225,10 @@ impl<'a> ScopeTransaction<'a> {
         self.labels.extend(entry.memory.labels().map(str::to_owned));
         self.touched.insert(id);
         Some(entry)
+    }
+
+    pub(super) fn has_forgotten(&self) -> bool {
+        self.touched.iter().any(|id| self.index.tombstones.contains_key(id))
     }
 
     pub(super) fn is_unchanged(&self) -> bool {

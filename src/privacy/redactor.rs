@@ -5,14 +5,14 @@ use std::fmt::{self, Write};
 
 use serde::{Deserialize, Serialize};
 
-use super::detect::{KnownValue, confided_values, detect_with_known};
-use super::label::label;
+use super::detect::{KnownValue, confided_values, detect, detect_with_known, kind_named};
+use super::label::{Placeholder, label};
 use super::{DataKind, Hasher, PrivacyPolicy, Redacted, Span, Treatment};
 
 /// How far past a clip the text is still searched, so that a value on the edge is seen whole.
 const CLIP_MARGIN_BYTES: usize = 256;
 /// Each known value costs one search of every text.
-const MAX_KNOWN_VALUES: usize = 64;
+const MAX_KNOWN_VALUES: usize = 128;
 
 /// A label and the value that it stands for. The store seals it under its owner's key.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +56,20 @@ impl<'a> Redactor<'a> {
         let value = value.trim();
         if let Some(known) = KnownValue::new(value, Span::built_in(kind, 0..value.len(), self.policy)) {
             self.remember(known);
+        }
+    }
+
+    /// Learns the values that the rules find in `source` and that `text` repeats, perhaps with no cue beside them.
+    pub(crate) fn learn_repeated(&mut self, source: &str, text: &str) {
+        for span in detect(source, self.policy).into_iter().filter(|span| text.contains(&source[span.range.clone()])) {
+            KnownValue::new(source, span).into_iter().for_each(|known| self.remember(known));
+        }
+    }
+
+    /// Learns `value` as being of the kind that `label`, which once stood for it, names.
+    pub(crate) fn learn_labelled(&mut self, label: &str, value: &str) {
+        if let Some(kind) = Placeholder::parse(label).and_then(|label| kind_named(label.name)) {
+            self.learn_value(kind, value);
         }
     }
 

@@ -140,6 +140,8 @@ impl PreparedCall {
             thread: self.thread,
             published,
             mode: self.policy.mode,
+            policy: self.policy,
+            splice: plan.splice,
             checkpoint: Checkpoint { calibration, ..plan.checkpoint },
             fold_is_near: plan.fold_is_near,
             recalls: plan.recalls,

@@ -19,9 +19,10 @@ use crate::call::{CallContext, CompletedCall};
 use crate::concurrency::run_blocking;
 use crate::config::{DistillModel, Mode, Policy};
 use crate::context::PlanInputs;
-use crate::domain::{Action, Format, Reason};
+use crate::domain::{Action, Format, Reason, Summary};
 use crate::identity::{self, CallerNames, Tenant};
 use crate::services::Services;
+use crate::summary::Summariser;
 use crate::upstream::{Target, drop_hop_by_hop};
 use crate::wire::{self, AnswerReader, ApiRoute, Framing};
 
@@ -139,7 +140,7 @@ impl Proxy {
             state.drop_orphaned_edits(&mut thread);
             (inputs.facts, inputs.values) = (state.facts, state.values);
         }
-        let summarises = context.rules.distill.model != DistillModel::None && context.rules.distill.budget > 0.0;
+        let summarises = Summariser::serves(context, policy.mode);
         PreparedCall { request, thread, policy, model: context.model, summarises, began: context.began, inputs }
     }
 
@@ -151,8 +152,15 @@ impl Proxy {
         let metrics = &self.services.metrics;
         let memories = self.reads.memories(context).await;
         let Some(decision) = call.decide(metrics) else { return call.bypass(Reason::Fault) };
+        let history = &call.request.history;
+        let is_withdrawn = |summary: &Summary| memories.withdraws(self.services.store.hasher(), summary, history);
+        let adopted = call.thread.previous.as_ref().and_then(|previous| previous.edit.summary());
+        call.inputs.summary_withdrawn = adopted.is_some_and(|summary| is_withdrawn(summary));
         if decision.folds() && context.rules.distill.model != DistillModel::None {
-            call.inputs.summary = self.reads.with_deadline(call.thread.summary(&call.request.history)).await.flatten();
+            let beyond = adopted.filter(|_| !call.inputs.summary_withdrawn).map_or(0, |summary| summary.covers);
+            let newer = self.reads.with_deadline(call.thread.summaries(history, beyond)).await.unwrap_or_default();
+            let mut newer = newer.into_iter().map(|stored| stored.value);
+            call.inputs.summary = newer.find(|summary| !is_withdrawn(summary)).map(Arc::new);
         }
         call.plan(&decision, &memories, metrics).unwrap_or_else(|| call.bypass(Reason::Fault))
     }

@@ -3,25 +3,30 @@
 use std::collections::HashSet;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::domain::{Answer, Ending};
+use crate::privacy::DataKind;
 use crate::text::words;
 
 /// How many opening braces are tried as the start of the JSON, and how deep a wrapper may be.
 const MAX_STARTS: usize = 16;
 const MAX_WRAPPERS: usize = 3;
 const MAX_CLAIMS: usize = 16;
-const SHORTEST_SUMMARY: usize = 16;
+const MAX_PERSONAL_VALUES: usize = 32;
+const MIN_SUMMARY_BYTES: usize = 16;
 /// Text loops if over half of its runs of this many characters have come before.
-const RUN: usize = 24;
+const RUN_CHARS: usize = 24;
 const APOLOGIES: [&str; 8] =
     ["sorry", "i m sorry", "i am sorry", "i cannot", "i can t", "i m unable", "lo siento", "no puedo"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Unusable {
+pub(super) enum UnusableAnswer {
     #[error("the model declined")]
     Declined,
+    #[error("the model called a tool")]
+    CalledTool,
     #[error("the answer was cut off")]
     CutOff,
     #[error("the answer held no JSON with a summary")]
@@ -33,10 +38,18 @@ pub(super) enum Unusable {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Notes {
+pub(super) struct ModelNotes {
     pub(super) summary: String,
     pub(super) facts: Vec<Claim>,
     pub(super) memories: Vec<Claim>,
+    pub(super) personal_values: Vec<PersonalValue>,
+}
+
+/// A value that the model says is personal or secret.
+#[derive(Debug, PartialEq, Eq, Deserialize)]
+pub(super) struct PersonalValue {
+    pub(super) kind: DataKind,
+    pub(super) value: String,
 }
 
 /// A fact or a memory, with the words that it is said to rest on.
@@ -46,13 +59,13 @@ pub(super) struct Claim {
     #[serde(default)]
     pub(super) text: String,
     #[serde(default)]
-    pub(super) action: Change,
+    pub(super) action: MemoryAction,
     pub(super) number: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Change {
+pub(super) enum MemoryAction {
     #[default]
     Add,
     Confirm,
@@ -60,12 +73,16 @@ pub(super) enum Change {
     Delete,
 }
 
-pub(super) fn read(answer: &Answer) -> Result<Notes, Unusable> {
+pub(super) fn read(answer: &Answer) -> Result<ModelNotes, UnusableAnswer> {
+    // Such a model is carrying on the conversation, or obeying something in it, whatever else it wrote.
+    if !answer.calls.is_empty() || answer.several_passes {
+        return Err(UnusableAnswer::CalledTool);
+    }
     match answer.ending {
         Ending::Complete => {}
-        Ending::Declined => return Err(Unusable::Declined),
-        Ending::CutOff => return Err(Unusable::CutOff),
-        Ending::Failed(_) | Ending::Partial => return Err(Unusable::Shapeless),
+        Ending::Declined => return Err(UnusableAnswer::Declined),
+        Ending::CutOff => return Err(UnusableAnswer::CutOff),
+        Ending::Failed(_) | Ending::Partial => return Err(UnusableAnswer::Shapeless),
     }
     // Local reasoning models put their drafts in the text.
     let text = answer.text.rsplit("</think>").next().unwrap_or_default();
@@ -74,14 +91,14 @@ pub(super) fn read(answer: &Answer) -> Result<Notes, Unusable> {
     let starts = text.match_indices('{').take(MAX_STARTS).map(|(at, _)| &text[at..]).chain([braced.as_str()]);
     let mut documents =
         starts.filter_map(|json| serde_json::Deserializer::from_str(json).into_iter::<Value>().next()?.ok());
-    let notes = documents.find_map(|document| unwrapped(&document, MAX_WRAPPERS)).ok_or(Unusable::Shapeless)?;
+    let notes = documents.find_map(|document| unwrapped(&document, MAX_WRAPPERS)).ok_or(UnusableAnswer::Shapeless)?;
     let words = bare(&notes.summary);
     if APOLOGIES.iter().any(|apology| words.strip_prefix(apology).is_some_and(|rest| rest.starts_with(' '))) {
-        Err(Unusable::Declined)
-    } else if words.len() < SHORTEST_SUMMARY {
-        Err(Unusable::Empty)
+        Err(UnusableAnswer::Declined)
+    } else if words.len() < MIN_SUMMARY_BYTES {
+        Err(UnusableAnswer::Empty)
     } else if loops(&words) {
-        Err(Unusable::Looping)
+        Err(UnusableAnswer::Looping)
     } else {
         Ok(notes)
     }
@@ -94,11 +111,11 @@ pub(super) fn bare(text: &str) -> String {
 
 pub(super) fn loops(text: &str) -> bool {
     let characters: Vec<_> = text.chars().collect();
-    let runs = characters.windows(RUN);
+    let runs = characters.windows(RUN_CHARS);
     runs.clone().collect::<HashSet<_>>().len() * 2 < runs.len()
 }
 
-fn unwrapped(value: &Value, depth: usize) -> Option<Notes> {
+fn unwrapped(value: &Value, depth: usize) -> Option<ModelNotes> {
     let Some(summary) = value.get("summary").and_then(Value::as_str) else {
         let depth = depth.checked_sub(1)?;
         return match value {
@@ -108,11 +125,17 @@ fn unwrapped(value: &Value, depth: usize) -> Option<Notes> {
             _ => None,
         };
     };
-    let claims = |name| {
-        let listed = value.get(name).and_then(Value::as_array).into_iter().flatten();
-        listed.filter_map(|claim| Claim::deserialize(claim).ok()).take(MAX_CLAIMS).collect()
-    };
-    Some(Notes { summary: summary.to_owned(), facts: claims("values"), memories: claims("user_memories") })
+    Some(ModelNotes {
+        summary: summary.to_owned(),
+        facts: entries(value, "values", MAX_CLAIMS),
+        memories: entries(value, "user_memories", MAX_CLAIMS),
+        personal_values: entries(value, "used_personal_values", MAX_PERSONAL_VALUES),
+    })
+}
+
+fn entries<T: DeserializeOwned>(notes: &Value, key: &str, max: usize) -> Vec<T> {
+    let listed = notes.get(key).and_then(Value::as_array).into_iter().flatten();
+    listed.filter_map(|entry| T::deserialize(entry).ok()).take(max).collect()
 }
 
 #[cfg(test)]
@@ -124,7 +147,7 @@ mod tests {
     const GOOD: &str =
         r#"{"summary": "They chose the {blue} hull.", "values": [7, {"quote": "blue hull", "text": "Blue."}]}"#;
 
-    fn check(text: &str, ending: Ending) -> Result<Notes, Unusable> {
+    fn check(text: &str, ending: Ending) -> Result<ModelNotes, UnusableAnswer> {
         read(&Answer { text: text.into(), ending, ..Answer::default() })
     }
 
@@ -147,14 +170,14 @@ mod tests {
     fn what_is_no_summary_is_dropped() {
         let summary = |text: &str| json!({"summary": text}).to_string();
         for (text, ending, why) in [
-            (GOOD.to_owned(), Ending::CutOff, Unusable::CutOff),
-            (GOOD.to_owned(), Ending::Declined, Unusable::Declined),
-            (GOOD[..60].to_owned(), Ending::Complete, Unusable::Shapeless),
-            ("That is not something I do.".to_owned(), Ending::Complete, Unusable::Shapeless),
-            (summary("I'm sorry, but these notes are beyond me."), Ending::Complete, Unusable::Declined),
-            (summary(" ... "), Ending::Complete, Unusable::Empty),
-            (summary(&"The user asked about the hull. ".repeat(4)), Ending::Complete, Unusable::Looping),
-            (summary(&"用户询问了船体".repeat(20)), Ending::Complete, Unusable::Looping),
+            (GOOD.to_owned(), Ending::CutOff, UnusableAnswer::CutOff),
+            (GOOD.to_owned(), Ending::Declined, UnusableAnswer::Declined),
+            (GOOD[..60].to_owned(), Ending::Complete, UnusableAnswer::Shapeless),
+            ("That is not something I do.".to_owned(), Ending::Complete, UnusableAnswer::Shapeless),
+            (summary("I'm sorry, but these notes are beyond me."), Ending::Complete, UnusableAnswer::Declined),
+            (summary(" ... "), Ending::Complete, UnusableAnswer::Empty),
+            (summary(&"The user asked about the hull. ".repeat(4)), Ending::Complete, UnusableAnswer::Looping),
+            (summary(&"用户询问了船体".repeat(20)), Ending::Complete, UnusableAnswer::Looping),
         ] {
             assert_eq!(check(&text, ending), Err(why), "{text}");
         }

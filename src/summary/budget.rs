@@ -16,8 +16,8 @@ use crate::text::estimate_tokens;
 
 /// How far a tenant may be ahead of its budget, in input tokens of the summariser.
 pub(super) const ALLOWANCE: f64 = 20_000.0;
-/// The length of a usual answer.
-pub(super) const USUAL_OUTPUT: u32 = 300;
+/// The length of a usual answer, for ledger lines whose output is not summed.
+const USUAL_OUTPUT: u32 = 300;
 /// What was spent past the budget in this time before a start is still owed after it.
 const DEBT_LIFE: Period = Period::days(30);
 const MAX_TENANTS: usize = 10_000;
@@ -40,21 +40,28 @@ pub(super) struct SummaryPrices {
     input: f64,
     /// One output token, in input tokens.
     output: f64,
+    /// One token read from the cache, in input tokens.
+    cached: f64,
 }
 
 impl SummaryPrices {
     /// Dollars where both the call's model and the summariser have a price, and tokens otherwise.
     pub(super) fn of(call: &CompletedCall) -> Self {
         let prices = call.context.model.prices.and(route::model(call).prices).filter(|prices| prices.input > 0.0);
-        prices.map_or(Self { currency: Currency::Tokens, input: 1.0, output: 1.0 }, |prices| {
+        prices.map_or(Self { currency: Currency::Tokens, input: 1.0, output: 1.0, cached: 1.0 }, |prices| {
             // Some providers write every prompt to their cache, and charge for that.
             let input = prices.input.max(prices.cache_write);
-            Self { currency: Currency::Dollars, input: input / 1e6, output: prices.output / input }
+            let (output, cached) = (prices.output / input, prices.cache_read / input);
+            Self { currency: Currency::Dollars, input: input / 1e6, output, cached }
         })
     }
 
     pub(super) fn cost(self, input: u32, output: u32) -> f64 {
         f64::from(input) + f64::from(output) * self.output
+    }
+
+    pub(super) fn cost_of_cached(self, tokens: u32) -> f64 {
+        f64::from(tokens) * self.cached
     }
 
     /// The cost of a call that was made, given the dollars that the ledger puts on it.

@@ -3,51 +3,48 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::SummariserState;
-use super::answer::{self, Notes, Unusable};
-use super::ask::AskError;
-use super::budget::{ALLOWANCE, SummaryPrices, TenantBudget};
-use super::prompt::Prompt;
-use super::review::{Review, Sources, Withdrawn, may_teach};
+use super::answer::{self, ModelNotes, UnusableAnswer};
+use super::budget::{ALLOWANCE, TenantBudget};
+use super::charge::JobAccount;
+use super::client::{ModelCallError, ModelCaller, ModelClient, blames_the_request};
+use super::estimate::SummaryEstimate;
+use super::prompt::SummaryTask;
+use super::proposals::UnreadMessage;
+use super::review::{NotesReview, ReviewInputs};
 use super::route::{self, RouteError, SummaryRoute};
-use super::schedule::{SummarySchedule, UnreadMessage};
-use super::view::View;
-use crate::billing;
+use super::schedule::{BASIC_JOURNAL, Occasion, SummarySchedule};
+use super::view::redacted_journal;
+use super::withdrawn::WithdrawnTopics;
 use crate::call::{CompletedCall, Conversation};
 use crate::concurrency::lock;
-use crate::domain::{Action, CallRecord, Cost, History, Reason, RecordId, Summary, Time, Usage};
-use crate::memory::MemoryError;
+use crate::context::Planner;
+use crate::domain::{Clock, History, Period, RecordId, Summary, Time, Usage};
+use crate::memory::{Memories, MemoryError, MemorySnapshot};
 use crate::privacy::{Redacted, Redactor};
-use crate::store::{Batch, StoreError, Stored};
-use crate::text::clip;
+use crate::store::{Batch, Store, StoreError, Stored};
+use crate::telemetry::{Fault, Metrics};
+use crate::text::{clip, estimate_tokens};
+use crate::wire::FollowUp;
 
 /// A thread keeps this many summaries, for a client that goes back a little.
 const SUMMARIES_KEPT: usize = 3;
 const MAX_RELATED: usize = 8;
 /// Of each new message, this much is used to find related memories.
 const QUERY_BYTES: usize = 1000;
-/// A view of fewer tokens says too little.
-const MIN_VIEW: u32 = 100;
-/// Reading quiet sessions leaves this much of the tenant's budget for summaries that a fold waits for.
+/// A journal of fewer tokens says too little, and one of more adds little.
+const MIN_JOURNAL: u32 = 100;
+const MAX_JOURNAL: u32 = 32_000;
+/// Reading quiet sessions leaves at least this much of the tenant's budget for summaries that a fold waits for.
 const KEPT_FOR_FOLDS: f64 = ALLOWANCE * 0.4;
-
-#[derive(Debug, Clone, Copy)]
-pub(super) enum Occasion {
-    /// With the input tokens that the thread can afford.
-    Fold {
-        input: u32,
-    },
-    Quiet,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum SummaryError {
     #[error(transparent)]
-    SummaryRoute(#[from] RouteError),
+    Route(#[from] RouteError),
     #[error(transparent)]
-    Ask(#[from] AskError),
+    Call(#[from] ModelCallError),
     #[error(transparent)]
-    Answer(#[from] Unusable),
+    Answer(#[from] UnusableAnswer),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -58,10 +55,19 @@ pub(super) enum SummaryError {
     Busy,
 }
 
+/// What all jobs work with.
+pub(super) struct JobServices {
+    pub(super) store: Store,
+    pub(super) memories: Memories,
+    pub(super) metrics: Metrics,
+    pub(super) clock: Clock,
+    pub(super) client: ModelClient,
+}
+
 pub(super) struct SummaryJob {
     pub(super) call: CompletedCall,
     pub(super) occasion: Occasion,
-    pub(super) prices: SummaryPrices,
+    pub(super) estimate: SummaryEstimate,
     pub(super) budget: Arc<TenantBudget>,
     pub(super) schedule: Arc<Mutex<SummarySchedule>>,
 }
@@ -71,32 +77,59 @@ impl SummaryJob {
         self.budget.is_paused(route::upstream(&self.call.context), now)
     }
 
-    pub(super) async fn run(&self, shared: &SummariserState) -> Result<(), SummaryError> {
-        let (context, Some(conversation)) = (&self.call.context, &self.call.conversation) else { return Ok(()) };
-        let upstream = route::upstream(context);
-        let whole = &conversation.request.history;
-        // A quiet session is read to its end even so, since that job is for the user's last words.
-        let rewritten =
-            conversation.thread.rewritten_call(whole).filter(|_| matches!(self.occasion, Occasion::Fold { .. }));
-        let stem = rewritten.map(|_| conversation.request.truncated(whole.new_from()).history);
-        let (history, said_until) = (stem.as_ref().unwrap_or(whole), rewritten.map_or(context.began, |call| call.at));
-        let outcome = JobRun { job: self, conversation, shared, history, said_until }.run().await;
+    pub(super) async fn run(&self, services: &JobServices) -> Result<(), SummaryError> {
+        let outcome = self.try_run(services).await;
         if let Err(failure) = &outcome {
             let asked = match failure {
-                SummaryError::Ask(AskError::Refused { retry_after, .. }) => *retry_after,
+                SummaryError::Call(ModelCallError::Refused { retry_after, .. }) => *retry_after,
                 _ => Duration::ZERO,
             };
-            self.budget.pause(upstream, asked, shared.clock.now());
+            self.budget.pause(route::upstream(&self.call.context), asked, services.clock.now());
+            lock(&self.schedule).mark_failed();
         }
         outcome
     }
+
+    async fn try_run(&self, services: &JobServices) -> Result<(), SummaryError> {
+        let (call, Some(conversation)) = (&self.call, &self.call.conversation) else { return Ok(()) };
+        let (context, whole) = (&call.context, &conversation.request.history);
+        if matches!(self.occasion, Occasion::ColdFold { .. }) && !folds_when_cold(call.planner(conversation)) {
+            return Ok(());
+        }
+        if services.metrics.open_calls().get() as usize > context.policy.server.max_open_calls as usize / 2 + 1 {
+            return Err(SummaryError::Busy);
+        }
+        // A job for memories reads to the end even so, since it is for the user's last words.
+        let is_for_fold = !matches!(self.occasion, Occasion::Memories);
+        let rewritten = conversation.thread.rewritten_call(whole).filter(|_| is_for_fold);
+        let stem = rewritten.map(|_| conversation.request.truncated(whole.new_from()).history);
+        let route = &SummaryRoute::of(call, &conversation.request)?;
+        let (prices, budget, metrics) = (self.estimate.prices, &*self.budget, &services.metrics);
+        let schedule = is_for_fold.then_some(&*self.schedule);
+        let run = JobRun {
+            job: self,
+            conversation,
+            services,
+            caller: services.client.caller(context, route, self.estimate.length),
+            account: JobAccount { call, conversation, route, prices, budget, schedule, metrics },
+            history: stem.as_ref().unwrap_or(whole),
+            said_until: rewritten.map_or(context.began, |call| call.at),
+        };
+        run.run().await
+    }
+}
+
+fn folds_when_cold(planner: Planner<'_>) -> bool {
+    Planner { now: planner.now + planner.cache_life() + Period::seconds(1), ..planner }.decide().folds()
 }
 
 struct JobRun<'a> {
     job: &'a SummaryJob,
     conversation: &'a Conversation,
-    shared: &'a SummariserState,
-    /// What the job reads, and its summary covers.
+    services: &'a JobServices,
+    caller: ModelCaller<'a>,
+    account: JobAccount<'a>,
+    /// What the job's summary covers.
     history: &'a History,
     /// When the last call was made whose new messages are in `history`.
     said_until: Time,
@@ -104,55 +137,149 @@ struct JobRun<'a> {
 
 impl JobRun<'_> {
     async fn run(&self) -> Result<(), SummaryError> {
-        let Self { job, conversation, shared, history, said_until } = *self;
-        let context = &job.call.context;
-        if shared.metrics.open_calls().get() as usize > context.policy.server.max_open_calls as usize / 2 + 1 {
-            return Err(SummaryError::Busy);
-        }
-        let route = SummaryRoute::of(&job.call, history.format)?;
-        job.budget.read_debt(&shared.store, context.rules.distill.budget).await?;
-        let quirks = shared.client.quirks(context, &route);
-        let (wanted, kept) = match job.occasion {
-            Occasion::Fold { input } => (input, 0.0),
-            Occasion::Quiet => (lock(&job.schedule).input_when_quiet(job.prices), KEPT_FOR_FOLDS),
-        };
-        let affordable = wanted.min((job.budget.available(job.prices) - kept - job.prices.cost(0, quirks.cap)) as u32);
-        if affordable < Prompt::new(None, Some(&[]), &[]).tokens() + MIN_VIEW {
+        let Self { job, conversation, services, history, said_until, .. } = *self;
+        let (context, estimate) = (&job.call.context, &job.estimate);
+        job.budget.read_debt(&services.store, context.rules.distill.budget).await?;
+        let resend_cost = self.resend_cost();
+        if self.spendable() < resend_cost.unwrap_or_else(|| estimate.view_cost(MIN_JOURNAL, None)) {
             return Ok(());
         }
-
         let erased_at = self.erased_at().await?;
         let mut unread = lock(&job.schedule).unread(history);
-        unread.retain(|said| {
-            Some(said.at) > erased_at && self.words_of(said).any(|words| may_teach(&words, &context.rules.memory))
-        });
-        if Some(context.began) <= erased_at || (unread.is_empty() && matches!(job.occasion, Occasion::Quiet)) {
+        unread.retain(|said| Some(said.at) > erased_at);
+        if Some(context.began) <= erased_at || (unread.is_empty() && matches!(job.occasion, Occasion::Memories)) {
             lock(&job.schedule).mark_read(said_until);
             return Ok(());
         }
-        let stored = conversation.thread.summaries(history, 0).await?;
-        let known = self.related_memories(&unread).await?;
-        let allowed = context.rules.distill.max_input_tokens.min(quirks.max_input);
-        let Some((prompt, sources)) = self.compose(self.previous(&stored), unread, known, affordable.min(allowed))
-        else {
-            return if allowed < affordable { Err(SummaryError::NoRoom) } else { Ok(()) };
-        };
-        // A summary of messages that the client will change reaches no fold, so it must hold back none that would.
-        if matches!(job.occasion, Occasion::Fold { .. }) || conversation.thread.rewritten_call(history).is_none() {
-            lock(&job.schedule).mark_asked(history.messages.len());
-        }
-        let reserved = job.prices.cost(prompt.tokens(), quirks.cap);
-        if sources.view.lines.is_empty() || !job.budget.reserve(job.prices, reserved) {
-            return Ok(());
-        }
 
-        let mut charge = PendingCharge { work: self, route: &route, reserved, estimate: None, usage: None };
-        let answer = shared.client.ask(context, &route, &prompt, &mut charge.estimate).await?;
+        let stored = conversation.thread.summaries(history, 0).await?;
+        let mut previous = self.previous(&stored, &self.memories().await?);
+        let mut from = previous.map_or(0, |summary| summary.covers);
+        // A resent prompt shows the model what the previous summary left out, too.
+        let searched_from = if resend_cost.is_some() { 0 } else { from };
+        let withdrawn = WithdrawnTopics::find(history, searched_from, &context.rules.memory);
+        if let Some(last) = withdrawn.through {
+            unread.retain(|said| said.message >= last);
+            if last >= from {
+                (previous, from) = (None, last);
+            }
+        }
+        let from = unread.iter().map(|said| said.message).fold(from, usize::min);
+        let known = self.related_memories(&unread).await?;
+        let inputs = ReviewInputs { history, previous, unread: &unread, known: &known, withdrawn: &withdrawn.topics };
+        let mut redactor = self.redactor(previous);
+
+        let mut notes = None;
+        if let Some(cost) = resend_cost.filter(|_| withdrawn.through.is_none()) {
+            notes = self.resend(&self.task(&inputs), cost).await?;
+        }
+        if notes.is_none() {
+            notes = self.ask_with_view(&inputs, from, &mut redactor).await?;
+        }
+        let Some(notes) = notes else { return Ok(()) };
+        job.budget.succeeded(&self.caller.route.target.name);
+        self.keep(NotesReview::new(&inputs, &notes, redactor), &stored).await
+    }
+
+    /// None if the prompt may not be resent, has left the cache, or leaves no room for an answer.
+    fn resend_cost(&self) -> Option<f64> {
+        let cached = self.job.estimate.cached.filter(|cached| self.services.clock.now() < cached.expires)?;
+        let needed = cached.tokens.saturating_add(estimate_tokens(self.job.call.answer.text.len()) + self.caller.cap);
+        self.job.estimate.resend_cost.filter(|_| self.caller.route.window.is_none_or(|window| needed < window))
+    }
+
+    /// What the tenant can spend on this job.
+    fn spendable(&self) -> f64 {
+        let SummaryJob { occasion, estimate, budget, .. } = self.job;
+        let kept = KEPT_FOR_FOLDS.max(estimate.resend_cost.unwrap_or_default());
+        budget.available(estimate.prices) - if matches!(occasion, Occasion::Fold { .. }) { 0.0 } else { kept }
+    }
+
+    fn task<'t>(&self, inputs: &ReviewInputs<'t>) -> SummaryTask<'t> {
+        let first_unread = inputs.unread.iter().map(|said| said.message).min();
+        let since = first_unread.into_iter().flat_map(|first| self.history.messages.iter().skip(first));
+        let unread_turns = since.filter(|message| message.has_user_text()).count();
+        SummaryTask { length: self.job.estimate.length, unread_turns, known: inputs.known }
+    }
+
+    /// None if the provider rejects the request, so that the redacted view must do.
+    async fn resend(&self, task: &SummaryTask<'_>, cost: f64) -> Result<Option<ModelNotes>, SummaryError> {
+        let Self { job, conversation, caller, .. } = self;
+        let (answer, instruction) = (&job.call.answer, &task.instruction());
+        let follow_up =
+            FollowUp { answer, instruction, max_output_tokens: caller.cap, cap_field: caller.quirks.cap_field };
+        let Some(body) = conversation.request.resend(conversation.splice.as_ref(), &follow_up) else { return Ok(None) };
+        let Some(mut charge) = self.account.reserve(cost) else { return Ok(None) };
+        self.mark_asked();
+        let cache_read = job.estimate.cached.map_or(0, |cached| cached.tokens);
+        let input = cache_read.saturating_add(estimate_tokens(answer.text.len() + instruction.len()));
+        let answer =
+            match caller.resend(body, Usage { input, cache_read, ..Usage::default() }, &mut charge.estimate).await {
+                Err(ModelCallError::Refused { status, .. }) if blames_the_request(status) => {
+                    let cause =
+                        format!("the provider answered {status} to a resent prompt, so the redacted view is used");
+                    self.services.metrics.fault(Fault::Summariser, &cause);
+                    lock(&job.schedule).mark_resend_failed();
+                    return Ok(None);
+                }
+                answer => answer?,
+            };
         charge.usage = answer.usage;
-        drop(charge);
-        let notes = answer::read(&answer)?;
-        job.budget.succeeded(&route.target.name);
-        self.keep(&notes, &sources, &stored).await
+        let notes = answer::read(&answer);
+        // A higher cap mends an answer that was cut off.
+        if notes.as_ref().is_err_and(|why| *why != UnusableAnswer::CutOff) {
+            lock(&job.schedule).mark_resend_failed();
+        }
+        Ok(Some(notes?))
+    }
+
+    /// None if the budget leaves too little for the messages from `from` on.
+    async fn ask_with_view(
+        &self,
+        inputs: &ReviewInputs<'_>,
+        from: usize,
+        redactor: &mut Redactor<'_>,
+    ) -> Result<Option<ModelNotes>, SummaryError> {
+        let Self { job, conversation, caller, history, .. } = self;
+        let (estimate, max_input) = (&job.estimate, job.call.context.rules.distill.max_input_tokens);
+        let basic = estimate.view_cost(BASIC_JOURNAL, max_input);
+        let allowance = match job.occasion {
+            Occasion::Memories => basic.max(lock(&job.schedule).credit()),
+            // The allowance was weighed against a resend, which can cost less than any view.
+            Occasion::Fold { allowance } | Occasion::ColdFold { allowance } if estimate.resend_cost.is_some() => {
+                allowance.max(basic)
+            }
+            Occasion::Fold { allowance } | Occasion::ColdFold { allowance } => allowance,
+        };
+        let affordable = (allowance.min(self.spendable()) - estimate.prices.cost(0, estimate.output())) as u32;
+        let allowed = max_input.unwrap_or(u32::MAX).min(caller.quirks.max_view(caller.route, estimate.length));
+        let task = self.task(inputs);
+        let frame = task.with_view(inputs.previous, &Redacted::default()).tokens();
+        if allowed < frame + MIN_JOURNAL {
+            return Err(SummaryError::NoRoom);
+        }
+        let Some(room) = affordable.min(allowed).checked_sub(frame).filter(|&room| room >= MIN_JOURNAL) else {
+            return Ok(None);
+        };
+        let answer = Some(&job.call.answer).filter(|_| std::ptr::eq(*history, &conversation.request.history));
+        let planner = Planner { history, ..job.call.planner(conversation) };
+        let prompt =
+            task.with_view(inputs.previous, &redacted_journal(&planner, answer, from, room.min(MAX_JOURNAL), redactor));
+        let Some(mut charge) = self.account.reserve(estimate.prices.cost(prompt.tokens(), estimate.output())) else {
+            return Ok(None);
+        };
+        self.mark_asked();
+        let answer = caller.ask(&prompt, &mut charge.estimate).await?;
+        charge.usage = answer.usage;
+        Ok(Some(answer::read(&answer)?))
+    }
+
+    fn mark_asked(&self) {
+        let Self { job, conversation, history, .. } = self;
+        // A summary of messages that the client will change reaches no fold, so it must hold back none that would.
+        if !matches!(job.occasion, Occasion::Memories) || conversation.thread.rewritten_call(history).is_none() {
+            lock(&job.schedule).mark_asked(&job.call, job.occasion, history.messages.len());
+        }
     }
 
     async fn erased_at(&self) -> Result<Option<Time>, StoreError> {
@@ -161,117 +288,64 @@ impl JobRun<'_> {
         Ok(self.conversation.thread.store().owners(&owners).await?.iter().filter_map(|owner| owner.erased_at).max())
     }
 
-    /// The newest stored summary, or else the brief's.
-    fn previous(&self, stored: &[Stored<Summary>]) -> Option<Arc<Summary>> {
-        let newest = stored.first().map(|stored| Arc::new(stored.value.clone()));
-        newest.or_else(|| self.conversation.checkpoint.edit.summary().cloned())
+    async fn memories(&self) -> Result<MemorySnapshot, MemoryError> {
+        let context = &self.job.call.context;
+        self.services.memories.snapshot(&context.scopes(self.services.store.hasher()), &context.rules.memory).await
     }
 
-    fn words_of(&self, said: &UnreadMessage) -> impl Iterator<Item = String> {
-        let texts = self.history.messages.get(said.message).into_iter().flat_map(|message| message.user_texts());
-        texts.map(|(_, text)| clip(&text, 4 * QUERY_BYTES).to_owned())
+    /// The newest stored summary, or else the brief's, unless it mentions what was forgotten.
+    fn previous<'s>(&'s self, stored: &'s [Stored<Summary>], memories: &MemorySnapshot) -> Option<&'s Summary> {
+        let adopted = self.conversation.checkpoint.edit.summary().map(Arc::as_ref);
+        stored.iter().map(|stored| &stored.value).chain(adopted).find(|summary| {
+            summary.covers <= self.history.messages.len()
+                && !memories.withdraws(self.services.store.hasher(), summary, self.history)
+        })
     }
 
     async fn related_memories(&self, unread: &[UnreadMessage]) -> Result<Vec<(RecordId, Redacted)>, MemoryError> {
         if unread.is_empty() {
             return Ok(Vec::new());
         }
-        let words = unread.iter().flat_map(|said| self.words_of(said));
+        let words = unread.iter().flat_map(|said| said.words(self.history));
         let query = words.fold(String::new(), |query, words| query + clip(&words, QUERY_BYTES) + "\n");
-        let scopes = self.job.call.context.scopes(self.shared.store.hasher());
-        self.shared.memories.related(&scopes, &query, MAX_RELATED).await
+        let scopes = self.job.call.context.scopes(self.services.store.hasher());
+        self.services.memories.related(&scopes, &query, MAX_RELATED).await
     }
 
-    /// None if `input` tokens leave too little for the conversation.
-    fn compose(
-        &self,
-        mut previous: Option<Arc<Summary>>,
-        mut unread: Vec<UnreadMessage>,
-        known: Vec<(RecordId, Redacted)>,
-        input: u32,
-    ) -> Option<(Prompt, Sources)> {
-        let history = self.history;
-        let mut from = previous.as_ref().map_or(0, |summary| summary.covers);
-        let withdrawn = Withdrawn::find(history, from, &self.job.call.context.rules.memory);
-        if let Some(last) = withdrawn.through {
-            (previous, from) = (None, last);
-            unread.retain(|said| said.message >= last);
+    /// The conversation's redactor. What was a label in the previous summary stays one, even if no rule finds it.
+    fn redactor(&self, previous: Option<&Summary>) -> Redactor<'_> {
+        let mut redactor = self.job.call.redactor(self.conversation);
+        for (summary, label) in
+            previous.iter().flat_map(|summary| summary.values.keys().map(move |label| (summary, label)))
+        {
+            redactor.learn_labelled(label, &summary.value_of(label, self.history).unwrap_or_default());
         }
-        let offered = (!unread.is_empty()).then_some(&known[..]);
-        let frame = Prompt::new(previous.as_deref(), offered, &[String::new()]).tokens();
-        let room = input.checked_sub(frame).filter(|&room| room >= MIN_VIEW)?;
-        let view = View::new(history, from, &unread, 4 * room as usize, &mut self.redactor());
-        let prompt = Prompt::new(previous.as_deref(), offered, &view.lines);
-        Some((prompt, Sources { previous, view, known, withdrawn }))
+        redactor
     }
 
-    fn redactor(&self) -> Redactor<'_> {
-        self.job.call.redactor(self.conversation)
-    }
-
-    async fn keep(&self, notes: &Notes, sources: &Sources, stored: &[Stored<Summary>]) -> Result<(), SummaryError> {
-        let Self { job, conversation, shared, history, said_until } = *self;
-        let (context, session, sessions) =
-            (&job.call.context, &conversation.published.session, &job.call.context.rules.sessions);
-        let review = Review::new(sources, history);
-        if let Some((summary, vault)) = review.summary(notes, &mut self.redactor()) {
-            // With the call's own time, an erasure that came since then wins.
-            let mut batch = Batch::new(session.clone(), context.began, context.began + sessions.idle);
-            for old in stored.iter().skip(SUMMARIES_KEPT - 1).filter(|old| old.owner == session.id) {
-                batch.delete(old.id);
-            }
-            let expires = Some(context.began + sessions.record_life());
-            batch.put(conversation.thread.chain.record_id::<Summary>(summary.covers), summary, expires);
-            batch.vault(vault, expires);
-            conversation.thread.store().queue(batch);
-            if matches!(job.occasion, Occasion::Fold { .. }) {
-                lock(&job.schedule).mark_written();
-            }
+    async fn keep(&self, mut review: NotesReview<'_>, stored: &[Stored<Summary>]) -> Result<(), SummaryError> {
+        let Self { job, conversation, services, said_until, .. } = *self;
+        let (context, session, hasher) = (&job.call.context, &conversation.published.session, services.store.hasher());
+        let (rules, scopes) = (&context.rules, context.scopes(hasher));
+        for (said_at, proposals) in review.proposals(&rules.memory) {
+            services.memories.apply(&scopes, rules, proposals, Some(&session.name), said_at).await?;
         }
         lock(&job.schedule).mark_read(said_until);
-        let scopes = context.scopes(shared.store.hasher());
-        for (said_at, proposals) in review.proposals(notes, &context.rules.memory) {
-            shared.memories.apply(&scopes, &context.rules, proposals, Some(&session.name), said_at).await?;
-        }
-        // The thread's next job starts from what this one wrote.
-        Ok(shared.store.flush().await?)
-    }
-}
-
-/// Settles a call when dropped, so that one that timed out or was abandoned is accounted for too.
-struct PendingCharge<'a> {
-    work: &'a JobRun<'a>,
-    route: &'a SummaryRoute,
-    reserved: f64,
-    /// None if the provider turned the call away.
-    estimate: Option<Usage>,
-    usage: Option<Usage>,
-}
-
-impl Drop for PendingCharge<'_> {
-    fn drop(&mut self) {
-        let JobRun { job, conversation, shared, .. } = *self.work;
-        let Some(usage) = self.usage.or(self.estimate) else { return job.budget.add(job.prices, self.reserved) };
-        let dollars = billing::price(&self.route.model, None, usage);
-        let spent = job.prices.billed(usage, dollars);
-        job.budget.add(job.prices, self.reserved - spent);
-        lock(&job.schedule).spend(spent);
-        let line = CallRecord {
-            // With the time of the client's call, the line does not name a user who was erased since.
-            at: job.call.context.began,
-            model: self.route.model_name.clone(),
-            user: conversation.thread.user(),
-            session: Some(conversation.published.session.id),
-            action: Action::Background,
-            reason: Reason::Summary,
-            rescued: false,
-            usage,
-            estimated: self.usage.is_none(),
-            original_tokens: 0,
-            shadow_tokens: usage.input,
-            cost: dollars.map(|actual| Cost { actual, direct: 0.0, shadow: actual }),
+        // Read last, since something may have been forgotten while the model wrote, or by its own proposals.
+        let memories = self.memories().await?;
+        let Some((summary, vault)) = review.summary(|text| memories.mentions_forgotten(hasher, text)) else {
+            return Ok(());
         };
-        shared.metrics.call(&line);
-        conversation.thread.store().queue_call(line);
+        // With the call's own time, an erasure that came since then wins.
+        let mut batch = Batch::new(session.clone(), context.began, context.began + rules.sessions.idle);
+        for old in stored.iter().skip(SUMMARIES_KEPT - 1).filter(|old| old.owner == session.id) {
+            batch.delete(old.id);
+        }
+        let expires = Some(context.began + rules.sessions.record_life());
+        batch.put(conversation.thread.chain.record_id::<Summary>(summary.covers), summary, expires);
+        batch.vault(vault, expires);
+        conversation.thread.store().queue(batch);
+        // The thread's next job starts from what this one wrote.
+        Ok(services.store.flush().await?)
     }
 }

@@ -1,242 +1,25 @@
-//! The model that writes the live summary and proposes memories: when it is called, and how many calls run at once.
+//! The background model, which writes the live summary and proposes memories.
+//!
+//! `queue` and `schedule` decide when it is called, within `budget`. A `job` resends the forwarded prompt or builds
+//! the redacted `view`. What comes back is untrusted: `answer` reads it, and `review` and `proposals` keep what the
+//! conversation bears out.
 
 mod answer;
-mod ask;
 mod budget;
+mod charge;
+mod client;
+mod estimate;
 mod grounding;
 mod job;
 mod prompt;
+mod proposals;
+mod queue;
+mod quirks;
 mod review;
 mod route;
 mod schedule;
+mod sources;
 mod view;
+mod withdrawn;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
-
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-
-use self::ask::ModelClient;
-use self::budget::{SummaryPrices, TenantBudgets};
-use self::job::{Occasion, SummaryJob};
-use self::schedule::SummarySchedule;
-use crate::cache::Cache;
-use crate::call::CompletedCall;
-use crate::concurrency::{detached, lock};
-use crate::config::{DistillModel, Mode};
-use crate::domain::{Clock, OwnerId, Period, Prefix, TenantId, Time};
-use crate::memory::Memories;
-use crate::store::Store;
-use crate::telemetry::{Fault, Metrics};
-use crate::upstream::Clients;
-
-const CALLS_AT_ONCE: usize = 8;
-/// A waiting job holds its request. Jobs for a fold and jobs for a quiet session each have this much room.
-const ROOM_KIB: usize = 32 * 1024;
-/// The least that a job counts for, which bounds their number too.
-const MIN_KIB: usize = 8;
-const MAX_THREADS: usize = 20_000;
-/// Longer than any one pause. An upstream that keeps failing takes two jobs an hour, so the rest cannot all wait.
-const MAX_WAIT: Period = Period::hours(2);
-const TICK: Duration = Duration::from_secs(1);
-
-/// A session and the opening of one of its threads. Branches of that thread share it.
-type ThreadKey = (OwnerId, Prefix);
-
-#[derive(Clone)]
-pub struct Summariser(Arc<SummariserState>);
-
-struct SummariserState {
-    store: Store,
-    memories: Memories,
-    metrics: Metrics,
-    clock: Clock,
-    client: ModelClient,
-    budgets: TenantBudgets,
-    schedules: Cache<ThreadKey, Arc<Mutex<SummarySchedule>>>,
-    queue: Mutex<JobQueue>,
-    fold_room: Arc<Semaphore>,
-    quiet_room: Arc<Semaphore>,
-    slots: Semaphore,
-    tasks: TaskTracker,
-    stopping: CancellationToken,
-}
-
-#[derive(Default)]
-struct JobQueue {
-    /// The latest call of each thread, until it has been quiet for long enough.
-    deferred: HashMap<ThreadKey, QueuedJob>,
-    /// Each token is cancelled when its job has ended.
-    started: HashMap<ThreadKey, (TenantId, CancellationToken)>,
-}
-
-struct QueuedJob {
-    job: SummaryJob,
-    due: Time,
-    _room: OwnedSemaphorePermit,
-}
-
-impl QueuedJob {
-    async fn run(self, shared: &SummariserState) {
-        if let Err(failure) = self.job.run(shared).await {
-            shared.metrics.fault(Fault::Summariser, &format_args!("the summariser's job was dropped: {failure}"));
-        }
-    }
-}
-
-/// Frees a thread for its next job, however this one ends.
-struct RunningJobGuard(Arc<SummariserState>, ThreadKey);
-
-impl Drop for RunningJobGuard {
-    fn drop(&mut self) {
-        lock(&self.0.queue).started.remove(&self.1).inspect(|(_, ended)| ended.cancel());
-    }
-}
-
-impl Summariser {
-    pub fn start(store: Store, memories: Memories, clients: Clients, metrics: Metrics, clock: Clock) -> Self {
-        let shared = Arc::new(SummariserState {
-            store,
-            memories,
-            metrics,
-            clock,
-            client: ModelClient::new(clients),
-            budgets: TenantBudgets::default(),
-            schedules: Cache::new(MAX_THREADS),
-            queue: Mutex::default(),
-            fold_room: Arc::new(Semaphore::new(ROOM_KIB)),
-            quiet_room: Arc::new(Semaphore::new(ROOM_KIB)),
-            slots: Semaphore::new(CALLS_AT_ONCE),
-            tasks: TaskTracker::new(),
-            stopping: CancellationToken::new(),
-        });
-        let watched = Arc::downgrade(&shared);
-        shared.tasks.spawn(shared.stopping.clone().run_until_cancelled_owned(async move {
-            loop {
-                tokio::time::sleep(TICK).await;
-                let Some(shared) = watched.upgrade() else { return };
-                let now = shared.clock.now();
-                Self(shared).start_deferred(|queued| queued.due <= now);
-            }
-        }));
-        Self(shared)
-    }
-
-    /// Whether the call is one that earns budget and may lead to a job.
-    pub fn follows(call: &CompletedCall) -> bool {
-        let policy = &call.context.rules.distill;
-        policy.model != DistillModel::None
-            && policy.budget > 0.0
-            && call
-                .conversation
-                .as_ref()
-                .is_some_and(|conversation| matches!(conversation.mode, Mode::Auto | Mode::Always))
-    }
-
-    /// Takes note of a call, and starts or defers a job if one is called for. It never waits.
-    pub fn consider(&self, call: CompletedCall) {
-        let shared = &self.0;
-        let Some(conversation) =
-            call.conversation.as_ref().filter(|_| Self::follows(&call) && route::exists(&call.context))
-        else {
-            return;
-        };
-        let (now, prices) = (shared.clock.now(), SummaryPrices::of(&call));
-        let budget = shared.budgets.of(call.context.tenant.id, call.context.began);
-        let earned = budget.earn(&call, conversation, prices);
-        let key = (conversation.published.session.id, conversation.thread.chain.prefix(1));
-        let schedule = shared.schedules.get_or_insert_with(key, Arc::default);
-        let (for_fold, has_unread) = {
-            let mut schedule = lock(&schedule);
-            schedule.follow(&call, conversation, earned);
-            (schedule.input_for_fold(&call, conversation, prices), schedule.has_unread())
-        };
-
-        let mut queue = lock(&shared.queue);
-        queue.deferred.remove(&key);
-        let is_free = !queue.started.contains_key(&key) && !budget.is_paused(route::upstream(&call.context), now);
-        let (occasion, due, room) = match for_fold.filter(|_| is_free) {
-            Some(input) => (Occasion::Fold { input }, now, &shared.fold_room),
-            None if has_unread => (Occasion::Quiet, now + call.context.rules.distill.quiet_after, &shared.quiet_room),
-            None => return,
-        };
-        let kib = (call.context.request_bytes / 1024).clamp(MIN_KIB, ROOM_KIB / 2) as u32;
-        let Ok(room) = room.clone().try_acquire_many_owned(kib) else {
-            return shared.metrics.fault(Fault::QueueFull, &"the summariser's queue is full, so a job was left out");
-        };
-        let queued = QueuedJob { job: SummaryJob { call, occasion, prices, budget, schedule }, due, _room: room };
-        match occasion {
-            Occasion::Fold { .. } => self.launch(&mut queue, key, queued),
-            Occasion::Quiet => drop(queue.deferred.insert(key, queued)),
-        }
-    }
-
-    /// Runs the deferred jobs that no pause holds back, and returns when they and those under way have ended.
-    pub async fn flush(&self, tenant: Option<TenantId>) {
-        let is_chosen = |id| tenant.is_none_or(|chosen| chosen == id);
-        // A deferred job cannot start while its thread has one under way, hence two rounds.
-        for _ in 0..2 {
-            self.start_deferred(|queued| is_chosen(queued.job.call.context.tenant.id));
-            let started: Vec<_> = lock(&self.0.queue).started.values().cloned().collect();
-            for (_, ended) in started.iter().filter(|(id, _)| is_chosen(*id)) {
-                ended.cancelled().await;
-            }
-        }
-    }
-
-    /// Drops the requests of erased users that wait here. A job under way finds the erasure in the store.
-    pub fn forget_users(&self, erased: &HashMap<OwnerId, Time>) {
-        let erased_at = |job: &SummaryJob| erased.get(&job.call.conversation.as_ref()?.thread.user()?).copied();
-        let is_theirs = |job: &SummaryJob| Some(job.call.context.began) <= erased_at(job);
-        lock(&self.0.queue).deferred.retain(|_, queued| !is_theirs(&queued.job));
-    }
-
-    /// Abandons all jobs. A call that was already sent still gets its line in the ledger.
-    pub async fn stop(&self) {
-        self.0.stopping.cancel();
-        self.0.tasks.close();
-        self.0.tasks.wait().await;
-    }
-
-    fn start_deferred(&self, is_due: impl Fn(&QueuedJob) -> bool) {
-        let queue = &mut *lock(&self.0.queue);
-        let (started, now) = (&queue.started, self.0.clock.now());
-        for _ in queue.deferred.extract_if(|_, queued| queued.due + MAX_WAIT < now && queued.job.is_paused(now)) {
-            self.0.metrics.fault(Fault::Summariser, &"the summariser keeps failing, so a waiting job was dropped");
-        }
-        let due = queue
-            .deferred
-            .extract_if(|key, queued| is_due(queued) && !started.contains_key(key) && !queued.job.is_paused(now));
-        for (key, queued) in due.collect::<Vec<_>>() {
-            self.launch(queue, key, queued);
-        }
-    }
-
-    fn launch(&self, queue: &mut JobQueue, key: ThreadKey, queued: QueuedJob) {
-        if self.0.stopping.is_cancelled() {
-            return;
-        }
-        queue.started.insert(key, (queued.job.call.context.tenant.id, CancellationToken::new()));
-        let shared = self.0.clone();
-        self.0.tasks.spawn(async move {
-            let _turn = RunningJobGuard(shared.clone(), key);
-            let budget = queued.job.budget.clone();
-            let slots = async { (budget.slots.acquire().await, shared.slots.acquire().await) };
-            let Some(_slots) = shared.stopping.run_until_cancelled(slots).await else { return };
-            let now = shared.clock.now();
-            if queued.job.is_paused(now) {
-                // A job ahead of it has failed. It waits for the pause to end, unless its thread has a newer one.
-                lock(&shared.queue).deferred.entry(key).or_insert(queued);
-                return;
-            }
-            // Redacting and reviewing are plain computation, so the job gets a thread and holds up no stream.
-            let worker = shared.clone();
-            if detached(async move { worker.stopping.run_until_cancelled(queued.run(&worker)).await }).await.is_none() {
-                shared.metrics.fault(Fault::Summariser, &"a summariser's job failed");
-            }
-        });
-    }
-}
+pub(crate) use queue::Summariser;

@@ -2,11 +2,12 @@
 
 use http::header::{ACCEPT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
+use serde_json::Value;
 
 use crate::call::{CallContext, CompletedCall};
 use crate::config::{DistillModel, Model};
 use crate::domain::Format;
-use crate::identity::{CREDENTIAL_HEADERS, credentials};
+use crate::identity::credentials;
 use crate::upstream::{Target, UnknownUpstream};
 use crate::wire;
 
@@ -22,25 +23,28 @@ pub(super) struct SummaryRoute {
     pub(super) target: Target,
     pub(super) format: Format,
     pub(super) headers: HeaderMap,
+    /// The members of the client's body that scope its call, unless this one goes to a separate upstream.
+    pub(super) scope_fields: Vec<(&'static str, Value)>,
     pub(super) model_name: String,
     pub(super) model: Model,
     pub(super) window: Option<u32>,
 }
 
 impl SummaryRoute {
-    pub(super) fn of(call: &CompletedCall, own_format: Format) -> Result<Self, RouteError> {
+    pub(super) fn of(call: &CompletedCall, request: &wire::Request) -> Result<Self, RouteError> {
         let context = &call.context;
         let (target, format) = match separate_upstream(context) {
             Some(name) => {
                 let format = context.policy.upstreams.get(name).ok_or(UnknownUpstream)?.format;
                 (Target::for_format(&context.policy, name, format)?, format)
             }
-            None => (own_target(context), own_format),
+            None => (own_target(context), request.history.format),
         };
         let (model_name, model) = (named_model(context).unwrap_or(&call.context.model_name).to_owned(), model(call));
         let configured = context.policy.context(context.tenant.name.as_deref(), &model_name).window;
         let window = configured.into_iter().chain(model.window).min().or(target.default_window());
-        Ok(Self { headers: headers(context, format)?, target, format, model_name, model, window })
+        let scope_fields = if separate_upstream(context).is_none() { request.scope_fields() } else { Vec::new() };
+        Ok(Self { headers: headers(context, format)?, target, format, scope_fields, model_name, model, window })
     }
 }
 
@@ -90,8 +94,10 @@ fn headers(context: &CallContext, format: Format) -> Result<HeaderMap, RouteErro
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     if separate_upstream(context).is_none() {
-        for name in CREDENTIAL_HEADERS.into_iter().chain(wire::required_header_names()) {
-            for value in context.headers.get_all(name) {
+        // A gateway's own key or a workspace can be in a header of any name, and this upstream has seen them all.
+        let is_for_another_model = |name: &str| name == "anthropic-beta" && named_model(context).is_some();
+        for (name, value) in &context.headers {
+            if !is_about_one_request(name.as_str()) && !is_for_another_model(name.as_str()) {
                 headers.append(name, sensitive(value.clone()));
             }
         }
@@ -103,6 +109,12 @@ fn headers(context: &CallContext, format: Format) -> Result<HeaderMap, RouteErro
     }
     wire::endpoint(format).add_required_headers(&mut headers);
     Ok(headers)
+}
+
+/// Whether a header describes the client's body or names its request, so that it would be untrue of another.
+fn is_about_one_request(name: &str) -> bool {
+    ["content-", "accept", "x-stainless-", "trace"].iter().any(|start| name.starts_with(start))
+        || ["idempotency", "request-id", "digest"].iter().any(|part| name.contains(part))
 }
 
 fn sensitive(mut value: HeaderValue) -> HeaderValue {

@@ -1,43 +1,60 @@
-//! Whether a thread is due a summary, and how much it can afford to have read. It holds no text.
+//! Whether a thread is due a summary, and how much it may spend on one. It holds no text.
 
 use std::collections::VecDeque;
 
-use super::budget::{SummaryPrices, USUAL_OUTPUT};
+use super::estimate::SummaryEstimate;
+use super::proposals::{UnreadMessage, may_teach};
 use crate::call::{CompletedCall, Conversation};
 use crate::domain::{Action, History, Reason, Time};
 
-/// The share of what a thread earns that goes to its own summaries. The rest pays for reading quiet sessions,
-/// and for carrying the summary in the prompt.
+/// The share of what a thread earns that goes to summaries for its folds. The rest pays for reading memories, and
+/// for carrying the summary in the prompt.
 const OWN_SHARE: f64 = 0.6;
 /// A conversation is likely to go on as long again, and its cost grows with the square of its length. So the first
 /// summary may cost this many times what has been earned, and the next one waits until that is repaid.
 const FIRST_ADVANCE: f64 = 4.0;
-/// The instructions, the schema and the previous summary, about.
-const OVERHEAD: u32 = 600;
 /// Less than this is not worth a call, as new history or as a view of it.
 const MIN_NEW: u32 = 600;
-/// A later summary waits until it can afford to read one part in this many of what is new.
+/// Nor is new history of less than this many times the summary's length.
+const MIN_NEW_LENGTHS: u32 = 3;
+/// A redacted view waits until it can have one token for this many of what is new.
 const THINNEST_VIEW: u32 = 6;
-/// A quiet session may have this much read, whatever it has earned.
-const QUIET_INPUT: u32 = 2000;
+/// The journal of a job that the thread's own earnings do not decide on.
+pub(super) const BASIC_JOURNAL: u32 = 1500;
 const MAX_UNREAD: usize = 48;
 
-/// A message of the user's that was new in some call, and that no model has yet read for memories.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct UnreadMessage {
-    pub(super) message: usize,
-    digest: u128,
-    pub(super) at: Time,
+/// Why a job runs. An allowance is what the thread can afford, in the summariser's input tokens.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Occasion {
+    /// A fold is near, or came with no summary.
+    Fold { allowance: f64 },
+    /// The session has gone quiet, and its next call would find the cache cold.
+    ColdFold { allowance: f64 },
+    /// The session has gone quiet, with words of the user's that no model has read.
+    Memories,
+}
+
+/// Whether a summary has been asked for since the last fold.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+enum NextSummary {
+    #[default]
+    Missing,
+    /// It was asked for with no fold in sight, so a later one may take its place.
+    Early,
+    Timely,
 }
 
 #[derive(Default)]
 pub(super) struct SummarySchedule {
     /// Earned less spent, in the summariser's input tokens.
     credit: f64,
+    has_had_advance: bool,
     /// The length of the history when a summary was last asked for.
     asked_at: Option<usize>,
-    /// A summary was written for a fold that has not come yet.
-    awaits_fold: bool,
+    next: NextSummary,
+    /// The latest call folded with no new summary.
+    missed_fold: bool,
+    resend_failed: bool,
     unread: VecDeque<UnreadMessage>,
 }
 
@@ -45,7 +62,7 @@ impl SummarySchedule {
     pub(super) fn follow(&mut self, call: &CompletedCall, conversation: &Conversation, earned: f64) {
         let history = &conversation.request.history;
         self.credit += OWN_SHARE * earned;
-        self.awaits_fold &= call.action != Action::Folded;
+        self.missed_fold = call.action == Action::Folded && std::mem::take(&mut self.next) == NextSummary::Missing;
         // The client went back, so what it sends from here on is new.
         self.asked_at = self.asked_at.map(|length| length.min(history.messages.len()));
         if !call.teaches() {
@@ -58,50 +75,64 @@ impl SummarySchedule {
             }
         }
         for (number, message) in history.messages.iter().enumerate().skip(history.new_from()) {
-            if message.user_texts().next().is_some() {
-                self.unread.retain(|said| said.message != number);
-                self.unread.push_back(UnreadMessage {
-                    message: number,
-                    digest: message.digest,
-                    at: call.context.began,
-                });
+            let said = UnreadMessage { message: number, digest: message.digest, at: call.context.began };
+            if said.words(history).any(|words| may_teach(&words, &call.context.rules.memory)) {
+                self.unread.retain(|earlier| earlier.message != number);
+                self.unread.push_back(said);
                 self.unread.drain(..self.unread.len().saturating_sub(MAX_UNREAD));
             }
         }
     }
 
-    /// The size of the call to make for a coming fold, if one is due.
-    pub(super) fn input_for_fold(
+    /// The job to start now, if one is due.
+    pub(super) fn for_fold(
         &self,
         call: &CompletedCall,
         conversation: &Conversation,
-        prices: SummaryPrices,
-    ) -> Option<u32> {
-        // After a fold that was timed by its cost the next is far off, and will give warning.
-        if !conversation.fold_is_near || self.awaits_fold || call.reason == Reason::CarryingCost {
-            return None;
-        }
-        let since = conversation.request.history.messages.iter().skip(self.asked_at.unwrap_or(0));
-        let new = since.fold(0_u32, |sum, message| sum.saturating_add(message.tokens));
-        let most = call.context.rules.distill.max_input_tokens;
-        let least = |view: u32| (OVERHEAD + view.max(MIN_NEW)).min(most);
-        let (input, least) = match (self.asked_at, call.reason) {
-            (Some(_), _) => (affordable(self.credit, prices), least(new / THINNEST_VIEW)),
-            // These folds come whether or not they pay, so the tenant's budget stands in for the thread's.
-            (None, Reason::Ceiling | Reason::Overflow | Reason::Always) => {
-                (affordable(FIRST_ADVANCE * self.credit, prices).max(QUIET_INPUT), 0)
-            }
-            (None, _) => (affordable(FIRST_ADVANCE * self.credit, prices), least(0)),
+        estimate: &SummaryEstimate,
+    ) -> Option<Occasion> {
+        let is_due = match call.action {
+            // A fold that was timed by its cost gave warning, and so will the next. Others may not.
+            Action::Folded => self.missed_fold && call.reason != Reason::CarryingCost,
+            _ => conversation.fold_is_near && self.next != NextSummary::Timely,
         };
-        (new >= MIN_NEW && input >= least).then_some(input)
+        let cost = self.least_cost(call, estimate).filter(|_| is_due)?;
+        let allowance = match call.action {
+            _ if self.has_had_advance => self.credit,
+            // These folds come whether or not a summary pays, so the tenant's budget stands in for the thread's.
+            Action::Folded if matches!(call.reason, Reason::Ceiling | Reason::Overflow | Reason::Always) => {
+                let basic = estimate.view_cost(BASIC_JOURNAL, call.context.rules.distill.max_input_tokens);
+                (FIRST_ADVANCE * self.credit).max(cost).max(basic)
+            }
+            _ => FIRST_ADVANCE * self.credit,
+        };
+        (allowance >= cost).then_some(Occasion::Fold { allowance })
     }
 
-    pub(super) fn input_when_quiet(&self, prices: SummaryPrices) -> u32 {
-        affordable(self.credit, prices).max(QUIET_INPUT)
+    /// The job to start if no further call comes, and when.
+    pub(super) fn when_quiet(&self, call: &CompletedCall, estimate: &SummaryEstimate) -> Option<(Occasion, Time)> {
+        let read_by = estimate.cached.map(|cached| cached.read_by);
+        if !self.unread.is_empty() {
+            let quiet = call.context.began + call.context.rules.distill.quiet_after;
+            return Some((Occasion::Memories, estimate.resend_cost.and(read_by).map_or(quiet, |by| by.min(quiet))));
+        }
+        // Most sessions that go quiet have ended, so this is paid only from what the thread has earned.
+        let is_paid_for = self.credit >= self.least_cost(call, estimate)? && self.next != NextSummary::Timely;
+        Some((Occasion::ColdFold { allowance: self.credit }, read_by.filter(|_| is_paid_for)?))
     }
 
-    pub(super) fn has_unread(&self) -> bool {
-        !self.unread.is_empty()
+    /// What a summary worth having would cost. None if too little is new.
+    fn least_cost(&self, call: &CompletedCall, estimate: &SummaryEstimate) -> Option<f64> {
+        let conversation = call.conversation.as_ref()?;
+        let length = conversation.request.history.messages.len();
+        let new = call.planner(conversation).tokens_of(self.asked_at.unwrap_or(0)..length);
+        let journal = if self.has_had_advance { MIN_NEW.max(new / THINNEST_VIEW) } else { MIN_NEW };
+        let view_cost = || estimate.view_cost(journal, call.context.rules.distill.max_input_tokens);
+        (new >= MIN_NEW.max(MIN_NEW_LENGTHS * estimate.length)).then(|| estimate.resend_cost.unwrap_or_else(view_cost))
+    }
+
+    pub(super) fn credit(&self) -> f64 {
+        self.credit
     }
 
     /// Those of the unread messages that `history` still has.
@@ -115,21 +146,28 @@ impl SummarySchedule {
         self.unread.retain(|said| said.at > until);
     }
 
-    /// A job for a history of this length has begun. Whatever comes of it, the next needs something new.
-    pub(super) fn mark_asked(&mut self, length: usize) {
+    /// A job for `call` asks for a summary of `length` messages. Whatever comes of it, the next needs something new.
+    pub(super) fn mark_asked(&mut self, call: &CompletedCall, occasion: Occasion, length: usize) {
+        let is_for_fold = matches!(occasion, Occasion::Fold { .. });
         self.asked_at = Some(length);
+        self.has_had_advance |= is_for_fold;
+        self.next = if is_for_fold && call.action != Action::Folded { NextSummary::Timely } else { NextSummary::Early };
     }
 
-    pub(super) fn mark_written(&mut self) {
-        self.awaits_fold = true;
+    pub(super) fn mark_failed(&mut self) {
+        self.next = NextSummary::Missing;
+    }
+
+    pub(super) fn resend_failed(&self) -> bool {
+        self.resend_failed
+    }
+
+    /// What made a resend fail is likely to stay in the prompt, so the thread keeps to the redacted view.
+    pub(super) fn mark_resend_failed(&mut self) {
+        self.resend_failed = true;
     }
 
     pub(super) fn spend(&mut self, amount: f64) {
         self.credit -= amount;
     }
-}
-
-/// The input that `credit` pays for, beside a usual answer.
-fn affordable(credit: f64, prices: SummaryPrices) -> u32 {
-    (credit - prices.cost(0, USUAL_OUTPUT)) as u32
 }

@@ -1,171 +1,62 @@
-//! The clipped, redacted lines of a conversation that the model is given to read.
+//! The redacted view: a journal of the messages that no summary covers, with labels for personal values.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::ops::Range;
+use crate::context::{self, Planner};
+use crate::domain::{Answer, History, Message, Part, Role, Text};
+use crate::privacy::{Redacted, Redactor};
+use crate::text::estimate_tokens;
 
-use super::schedule::UnreadMessage;
-use crate::domain::{History, Part, Role, TextSpan, Time};
-use crate::privacy::{Redactor, labels, resolve};
-use crate::text::prose;
+/// No more than this is redacted for one view, and of one part no more than `MAX_PART_BYTES`.
+const MAX_BYTES: usize = 4 << 20;
+const MAX_PART_BYTES: usize = 128 << 10;
+/// Past `MAX_BYTES`, older parts are read this far.
+const MIN_PART_BYTES: usize = 256;
 
-/// No more is read of one part. It leaves the redactor a margin past the longest line.
-const READ_BYTES: usize = 8192;
-/// The range of the bytes that a line gets for each unit of its speaker's weight.
-const SHARES: Range<usize> = 40..1500;
-/// The speaker's mark, an ellipsis, and labels that are longer than their values.
-const LINE_BYTES: usize = 20;
-const MAX_MESSAGES: usize = 1000;
-
-/// In the order in which lines are left out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Speaker {
-    Tool,
-    Pasted,
-    Call,
-    Assistant,
-    User,
-}
-
-impl Speaker {
-    fn weight(self) -> usize {
-        match self {
-            Self::Tool | Self::Pasted | Self::Call => 1,
-            Self::Assistant => 2,
-            Self::User => 4,
-        }
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Tool => "tool",
-            Self::Pasted => "pasted",
-            Self::Call => "call",
-            Self::Assistant => "assistant",
-            Self::User => "user",
-        }
-    }
-}
-
-struct Piece<'h> {
-    message: usize,
-    part: usize,
-    speaker: Speaker,
-    tool: Cow<'h, str>,
-    text: Cow<'h, str>,
-}
-
-impl Piece<'_> {
-    fn bytes(&self, share: usize) -> usize {
-        self.text.len().min(share * self.speaker.weight()) + self.tool.len() + LINE_BYTES
-    }
-}
-
-#[derive(Default)]
-pub(super) struct View {
-    /// Redacted, each on one line, so that no text can pose as another speaker's.
-    pub(super) lines: Vec<String>,
-    /// Where the value behind each label stands.
-    pub(super) values: BTreeMap<String, TextSpan>,
-    /// What each line shows.
-    pub(super) shown: Vec<TextSpan>,
-    /// The user's own new words among the lines, with real values but no secret, and when they were said.
-    pub(super) new_words: Vec<(Time, String)>,
-}
-
-impl View {
-    /// The messages from `from` on and the `unread` ones, in `room` bytes.
-    pub(super) fn new(
-        history: &History,
-        from: usize,
-        unread: &[UnreadMessage],
-        room: usize,
-        redactor: &mut Redactor,
-    ) -> Self {
-        let from = from.max(history.messages.len().saturating_sub(MAX_MESSAGES));
-        let earlier = unread.iter().map(|said| said.message).filter(|&message| message < from);
-        let messages = earlier.chain(from..history.messages.len());
-        let pieces = thinned(messages.flat_map(|message| pieces(history, message)).collect(), room);
-        let fits = |&share: &usize| pieces.iter().map(|piece| piece.bytes(share)).sum::<usize>() <= room;
-        let share = SHARES.step_by(10).take_while(fits).last().unwrap_or(SHARES.start);
-
-        let (mut view, mut left) = (Self::default(), room);
-        // Newest first, in case labels have made the lines longer than planned.
-        for piece in pieces.iter().rev() {
-            let said = unread.iter().find(|said| said.message == piece.message && piece.speaker == Speaker::User);
-            let end = piece.text.floor_char_boundary(share * piece.speaker.weight());
-            let (tool, text) = (redactor.redact(&piece.tool), redactor.redact_start(&piece.text, end));
-            let mark = if said.is_some() { ", new" } else { "" };
-            let line = one_line(&format!("[{}{mark}] {tool} {text}", piece.speaker.name()));
-            let Some(rest) = left.checked_sub(line.len() + 1) else { break };
-            left = rest;
-            for label in labels(text.as_str()).map(|range| &text.as_str()[range]) {
-                let place = redactor.value_of(label).and_then(|value| find(&piece.text, value));
-                view.values
-                    .extend(place.map(|range| (label.to_owned(), TextSpan::new(piece.message, piece.part, range))));
-            }
-            if let Some(said) = said {
-                for range in prose(&piece.text).into_iter().filter(|range| range.start < end) {
-                    let words = redactor.redact(&piece.text[range]);
-                    view.new_words.push((said.at, resolve(words.as_str(), |label| redactor.value_of(label))));
+/// The journal of the planner's history from message `from` on, and of `answer`, in about `room` tokens.
+///
+/// The messages are redacted before the journal is made of them, since a cut could halve a value or lose its cue.
+pub(super) fn redacted_journal(
+    planner: &Planner<'_>,
+    answer: Option<&Answer>,
+    from: usize,
+    room: u32,
+    redactor: &mut Redactor<'_>,
+) -> Redacted {
+    let mut history = History { floor: from, ..planner.history.clone() };
+    history.messages.extend(answer.filter(|answer| !answer.text.is_empty()).map(as_message));
+    let mut left = MAX_BYTES;
+    for (number, message) in history.messages.iter_mut().enumerate().rev() {
+        for part in &mut message.parts {
+            let max_bytes = left.clamp(MIN_PART_BYTES, MAX_PART_BYTES);
+            let texts = match part {
+                Part::Text(text) | Part::Result { text, .. } => [Some(text), None],
+                Part::Call { name, arguments, .. } => [Some(name), Some(arguments)],
+                Part::Media => [None, None],
+            };
+            for text in texts.into_iter().flatten() {
+                if number < from {
+                    // An entry can point back to an earlier message, which is not redacted.
+                    *text = Text::default();
+                    continue;
                 }
+                // The redactor looks a little past the clip.
+                let redacted = redactor.redact_start(&text.start(max_bytes + 1024), max_bytes);
+                left = left.saturating_sub(redacted.as_str().len());
+                *text = Text::plain(redacted.as_str());
             }
-            view.shown.push(TextSpan::new(piece.message, piece.part, 0..end));
-            view.lines.push(line);
         }
-        view.lines.reverse();
-        view
     }
+    redactor.redact(&context::transcript(&Planner { history: &history, ..*planner }, room))
+}
 
-    /// Where `value` stands in what is shown.
-    pub(super) fn place_of(&self, history: &History, value: &str) -> Option<TextSpan> {
-        self.shown.iter().find_map(|shown| {
-            let text = history.part(shown.place())?.start(shown.range().end);
-            Some(TextSpan::at(shown.place(), find(&text, value)?))
-        })
+fn as_message(answer: &Answer) -> Message {
+    Message {
+        role: Role::Assistant,
+        parts: [Part::Text(Text::plain(answer.text.as_str()))].into(),
+        tokens: estimate_tokens(answer.text.len()),
+        thinking_tokens: 0,
+        digest: 0,
+        joined: false,
+        pinned: false,
+        takes_text: false,
     }
-}
-
-/// `text` with no line break, and with nothing that could close one of the prompt's tags.
-pub(super) fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").replace("</", "< /")
-}
-
-fn find(text: &str, value: &str) -> Option<Range<usize>> {
-    text.find(value).map(|start| start..start + value.len())
-}
-
-fn pieces(history: &History, number: usize) -> impl Iterator<Item = Piece<'_>> {
-    const TOOL_NAME_BYTES: usize = 64;
-    let message = history.messages.get(number).filter(|message| message.role != Role::System);
-    let parts =
-        message.into_iter().flat_map(|message| message.parts.iter().enumerate().map(|part| (message.role, part)));
-    parts.filter_map(move |(role, (at, part))| {
-        let text = part.start(READ_BYTES);
-        let (speaker, tool) = match part {
-            Part::Media => return None,
-            Part::Call { name, .. } => (Speaker::Call, name.start(TOOL_NAME_BYTES)),
-            Part::Result { flagged, .. } => (Speaker::Tool, if *flagged { "(failed)" } else { "" }.into()),
-            Part::Text(_) if role == Role::Assistant => (Speaker::Assistant, "".into()),
-            Part::Text(_) if prose(&text).is_empty() => (Speaker::Pasted, "".into()),
-            Part::Text(_) => (Speaker::User, "".into()),
-        };
-        Some(Piece { message: number, part: at, speaker, tool, text })
-    })
-}
-
-/// Leaves out lines until the shortest form of the rest fits: the least telling speaker's first, oldest first.
-fn thinned(mut pieces: Vec<Piece<'_>>, room: usize) -> Vec<Piece<'_>> {
-    /// The end of the conversation says where things stand, whoever speaks.
-    const LATEST: usize = 4;
-    let latest = pieces.iter().rev().take(LATEST).next_back().map(|piece| (piece.message, piece.part));
-    pieces.sort_by_key(|piece| (Some((piece.message, piece.part)) >= latest, piece.speaker, piece.message));
-    let mut excess = pieces.iter().map(|piece| piece.bytes(SHARES.start)).sum::<usize>().saturating_sub(room);
-    pieces.retain(|piece| {
-        let stays = excess == 0;
-        excess = excess.saturating_sub(piece.bytes(SHARES.start));
-        stays
-    });
-    pieces.sort_by_key(|piece| (piece.message, piece.part));
-    pieces
 }

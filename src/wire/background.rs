@@ -10,6 +10,8 @@ pub(crate) struct BackgroundPrompt<'a> {
     pub max_output_tokens: u32,
     pub schema: Option<&'a Value>,
     pub cap_field: CapField,
+    /// The members that scope the client's call, for a call to the same upstream.
+    pub scope: &'a [(&'static str, Value)],
 }
 
 /// What a Chat server calls the output cap. OpenAI's reasoning models refuse the older name; some servers know no other.

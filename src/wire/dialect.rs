@@ -8,6 +8,7 @@ use super::background::BackgroundPrompt;
 use super::caller::BodyIds;
 use super::content::{HeadBuilder, HistoryRules, MessageBuilder, Patch, Side, TextSlot};
 use super::endpoint::Endpoint;
+use super::follow_up::{BodyExtension, FollowUp};
 use super::json::JsonRef;
 use crate::domain::{Caching, Role};
 
@@ -24,6 +25,13 @@ pub(super) trait Dialect {
     /// A call of Tersa's own. It sets no sampling parameter, stop word, prefill or tool choice: for each, some model
     /// refuses it.
     fn background_body(&self, prompt: &BackgroundPrompt) -> Value;
+
+    /// Whether a request can be sent again with a question after it: it forces no tool, has no schema of its own, and
+    /// offers no tool that the provider runs, whose effects could be repeated.
+    fn takes_follow_up(&self, body: JsonRef) -> bool;
+
+    /// What turns such a request into one that asks `follow_up`, and still reads the provider's cache.
+    fn extend_body(&self, body: JsonRef, follow_up: &FollowUp) -> BodyExtension;
 
     /// How much a recorded request, which has no path, looks like this format. None if it cannot be.
     fn resemblance(&self, body: JsonRef) -> Option<Resemblance>;

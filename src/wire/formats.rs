@@ -46,11 +46,6 @@ fn shown_by(headers: &HeaderMap) -> Option<Format> {
     all().find(|&format| endpoint(format).client_header.is_some_and(|name| headers.contains_key(name)))
 }
 
-/// The headers that some format requires. A call made on a client's behalf keeps the client's values.
-pub(crate) fn required_header_names() -> impl Iterator<Item = &'static str> {
-    all().flat_map(|format| endpoint(format).required_headers).map(|&(name, _)| name)
-}
-
 /// The body of one of Tersa's own errors, as the client's SDK expects it.
 pub(crate) fn error_body(format: Format, status: StatusCode, message: &str) -> Vec<u8> {
     dialect(format).error_body(status, message).to_string().into_bytes()
@@ -58,7 +53,11 @@ pub(crate) fn error_body(format: Format, status: StatusCode, message: &str) -> V
 
 /// The body of a call that Tersa makes itself.
 pub(crate) fn background_request(format: Format, prompt: &BackgroundPrompt) -> Vec<u8> {
-    dialect(format).background_body(prompt).to_string().into_bytes()
+    let mut body = dialect(format).background_body(prompt);
+    for (name, value) in prompt.scope {
+        body[name] = value.clone();
+    }
+    body.to_string().into_bytes()
 }
 
 /// The format of a recorded request, which has no path to go by. None if the body has no history.

@@ -11,6 +11,7 @@ mod content;
 mod dialect;
 mod encoding;
 mod endpoint;
+mod follow_up;
 mod formats;
 mod json;
 mod messages;
@@ -25,9 +26,8 @@ mod tests;
 pub use answer::{AnswerReader, Framing};
 pub(crate) use background::{BackgroundPrompt, CapField};
 pub(crate) use encoding::decompress;
-pub(crate) use formats::{
-    background_request, client_format, default_upstream, endpoint, error_body, guess_format, required_header_names,
-};
+pub(crate) use follow_up::FollowUp;
+pub(crate) use formats::{background_request, client_format, default_upstream, endpoint, error_body, guess_format};
 pub(crate) use json::{JsonField, json_fields};
 pub use refusal::refusal;
 pub use request::{Request, RequestError, parse};

@@ -24,6 +24,7 @@ fn each_format_gets_its_own_cap_and_schema_and_nothing_else() {
     ] {
         let schema = Some(&schema);
         let prompt = BackgroundPrompt {
+            scope: &[],
             model: "m",
             instructions: "Sum up.",
             input: "a \"b\"",

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::queue::QueueEntry;
+use super::entry::QueueEntry;
 use crate::call::CompletedCall;
 use crate::memory::{LearningInput, Memories, MemoryError};
 use crate::store::Store;

@@ -1,5 +1,6 @@
 //! The work that follows a call, off the request path: the ledger, the session's state, memories and the summary.
 
+mod entry;
 mod learner;
 mod queue;
 mod record;

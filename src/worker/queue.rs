@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot, watch};
+use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
+use super::entry::{QUEUE_LENGTH, QueueEntry};
 use super::learner::MemoryLearner;
 use super::recorder::Recorder;
 use crate::call::CompletedCall;
@@ -16,18 +17,11 @@ use crate::store::{Store, StoreError};
 use crate::summary::Summariser;
 use crate::telemetry::{Fault, Metrics};
 
-pub(super) const QUEUE_LENGTH: usize = 4096;
 /// Each waiting call holds its request, so the queues are bounded in size too.
 const QUEUE_KIB: usize = 128 * 1024;
 
 /// A flush gives up once memories have waited this long for the database.
 const OUTAGE_WAIT: Duration = Duration::from_secs(5);
-
-pub(super) enum QueueEntry {
-    Call(Box<CompletedCall>, OwnedSemaphorePermit),
-    /// Answered once everything ahead of it is done.
-    Barrier(oneshot::Sender<()>),
-}
 
 #[derive(Clone)]
 pub struct Worker {

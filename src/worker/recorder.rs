@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
-use super::queue::{QUEUE_LENGTH, QueueEntry};
+use super::entry::{QUEUE_LENGTH, QueueEntry};
 use super::record::record;
 use crate::store::Store;
 use crate::summary::Summariser;

@@ -1,16 +1,27 @@
 //! The summariser through the binary: when it is called, what it is sent, what it costs, and how it fails.
 
+mod forgetting;
+mod resend;
+
 use serde_json::{Value, json};
 
 use crate::harness::*;
 
 pub(crate) const SAME: &str = "distill.model = 'same'\ncontext.max_tokens = 1500\n";
+/// The harness's model with a cache that takes a prompt of any length, for [`Upstream::with_cache`].
+pub(crate) const CACHED: &str = "prices.test-model = { input = 1.0, output = 5.0, cache_read = 0.1 }
+                                 models.test-model.cache_min_tokens = 1\n";
 /// It affords several summaries in a short conversation.
 const GENEROUS: &str = "distill.model = 'same'\ncontext.max_tokens = 1500\ndistill.budget = 0.3";
 const SUMMARY: &str = "They are going through a course of sailing lessons.";
 
 pub(crate) fn is_background(received: &Received) -> bool {
-    received.prompt().contains("<conversation>")
+    received.prompt().contains("Write notes on the whole conversation")
+}
+
+/// Whether a background call holds the redacted view, and not a resent prompt.
+pub(crate) fn is_view(received: &Received) -> bool {
+    received.prompt().contains("<tersa-conversation>")
 }
 
 pub(crate) fn background(upstream: &Upstream) -> Vec<Received> {
@@ -62,8 +73,11 @@ async fn a_summary_made_from_labels_reaches_the_model_with_real_values_in_every_
         });
         let tersa = Tersa::before(&upstream, GENEROUS).await;
         let said = [(1, "Write to skipper@example.com."), (2, "The boat is berthed at pier B-417.")];
-        let prompt = converse(&tersa.with("x-trace", "private"), &upstream, format, &small_talk(45, &said)).await;
-        assert!(prompt.contains("Notices go to skipper@example.com.") && prompt.contains("Mooring:"), "{prompt}");
+        let prompt = converse(&tersa.with("idempotency-key", "once"), &upstream, format, &small_talk(45, &said)).await;
+        assert!(
+            prompt.contains("Notices go to skipper@example.com.") && prompt.contains("B-417 (message 5)"),
+            "{prompt}"
+        );
         assert!(["stolen", "Z-999", "<EMAIL"].iter().all(|invented| !prompt.contains(invented)), "{prompt}");
 
         let calls = background(&upstream);
@@ -71,7 +85,7 @@ async fn a_summary_made_from_labels_reaches_the_model_with_real_values_in_every_
         for call in &calls {
             assert_eq!((call.path.as_str(), call.json()["model"].as_str()), (path(format), Some(MODEL)));
             assert!(call.headers["authorization"].as_bytes().ends_with(KEY.as_bytes()));
-            assert!(!call.headers.contains_key("x-trace") && !call.prompt().contains("skipper@"));
+            assert!(!call.headers.contains_key("idempotency-key") && !call.prompt().contains("skipper@"));
         }
         assert!(!tersa.home.has_on_disk("skipper@"));
         let billed: usize = upstream.received().iter().map(|received| received.prompt().len() / 4).sum();
@@ -102,7 +116,7 @@ async fn a_client_that_adds_context_to_its_newest_message_only_gets_a_summary_of
     assert!(prompt.contains(&format!("{SUMMARY} Notices go to skipper@example.com.")), "{prompt}");
     let calls = background(&upstream);
     assert!(calls.iter().all(|call| !call.prompt().contains("Retrieved")));
-    assert!(calls.len() > 1 && calls[1..].iter().all(|call| call.prompt().contains("<earlier_notes>")));
+    assert!(calls.len() > 1 && calls[1..].iter().all(|call| call.prompt().contains("<tersa-notes>")));
 }
 
 #[tokio::test]
@@ -115,7 +129,7 @@ async fn the_earlier_turns_of_such_a_client_are_read_for_memories() {
         ask_with_context(&tersa.user("ana"), &messages[..length]).await;
     }
     tersa.flush().await;
-    assert!(background(&upstream).iter().any(|call| call.prompt().contains("[user, new] I live in Porto.")));
+    assert!(background(&upstream).iter().any(|call| call.prompt().contains("user: I live in Porto.")));
 }
 
 #[tokio::test]
@@ -217,7 +231,7 @@ async fn the_allowance_runs_out_and_a_restart_does_not_renew_it() {
             tersa.user(&format!("user-{number}")).says("I live in Porto.").await;
             tersa.flush().await;
         }
-        assert_eq!(background(&upstream).len(), 2);
+        assert_eq!(background(&upstream).len(), 3);
         tersa = tersa.restart().await;
     }
 }

@@ -29,3 +29,4 @@ pub(super) use replies::confided_values;
 pub use search::detect;
 pub(super) use search::detect_with_known;
 pub(crate) use span::Span;
+pub(super) use span::kind_named;

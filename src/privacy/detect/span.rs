@@ -39,6 +39,11 @@ impl Span<'_> {
 /// What a recogniser found, and where in the unescaped text.
 pub(super) type Finding = (DataKind, Range<usize>);
 
+/// The built-in kind whose labels start with `name`.
+pub(in crate::privacy) fn kind_named(name: &str) -> Option<DataKind> {
+    LABEL_NAMES.iter().find(|(_, listed)| *listed == name).map(|&(kind, _)| kind)
+}
+
 fn rank(kind: DataKind) -> usize {
     LABEL_NAMES.iter().position(|(listed, _)| *listed == kind).unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! OpenAI's Chat Completions, which most other servers speak too.
 
 mod answer;
+mod follow_up;
 mod request;
 
 use http::StatusCode;
@@ -11,6 +12,7 @@ use super::background::BackgroundPrompt;
 use super::content::{HeadBuilder, HistoryRules, MessageBuilder, Patch, Side, TextSlot};
 use super::dialect::{Dialect, RequestSettings, Resemblance, RouteKind};
 use super::endpoint::Endpoint;
+use super::follow_up::{BodyExtension, FollowUp};
 use super::json::{JsonKind, JsonRef};
 use super::openai;
 use crate::domain::Role;
@@ -64,6 +66,14 @@ impl Dialect for ChatDialect {
             body["response_format"] = json!({"type": "json_schema", "json_schema": json_schema});
         }
         body
+    }
+
+    fn takes_follow_up(&self, body: JsonRef) -> bool {
+        follow_up::is_possible(body)
+    }
+
+    fn extend_body(&self, body: JsonRef, follow_up: &FollowUp) -> BodyExtension {
+        follow_up::extension(body, follow_up)
     }
 
     fn resemblance(&self, body: JsonRef) -> Option<Resemblance> {

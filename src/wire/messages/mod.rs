@@ -1,6 +1,7 @@
 //! Anthropic's Messages. Its content blocks are read in `content`, since gateways carry them in the other formats too.
 
 mod answer;
+mod follow_up;
 
 use http::StatusCode;
 use serde_json::{Value, json};
@@ -12,6 +13,7 @@ use super::content::{
 };
 use super::dialect::{Dialect, RequestSettings, Resemblance, RouteKind};
 use super::endpoint::Endpoint;
+use super::follow_up::{BodyExtension, FollowUp};
 use super::json::{JsonKind, JsonRef};
 use crate::domain::{Caching, Role};
 
@@ -82,6 +84,14 @@ impl Dialect for MessagesDialect {
             body["output_config"] = json!({"format": {"type": "json_schema", "schema": schema}});
         }
         body
+    }
+
+    fn takes_follow_up(&self, body: JsonRef) -> bool {
+        follow_up::is_possible(body)
+    }
+
+    fn extend_body(&self, body: JsonRef, follow_up: &FollowUp) -> BodyExtension {
+        follow_up::extension(body, follow_up)
     }
 
     fn resemblance(&self, body: JsonRef) -> Option<Resemblance> {

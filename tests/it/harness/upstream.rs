@@ -70,6 +70,7 @@ type Rule = Box<dyn Fn(&Received) -> Option<Reply> + Send>;
 struct Script {
     rule: Option<Rule>,
     next: VecDeque<Reply>,
+    has_cache: bool,
 }
 
 pub(crate) struct Upstream {
@@ -96,6 +97,13 @@ impl Upstream {
             }
         });
         Self { url, script, received, _server: server }
+    }
+
+    /// One that reports all but the last token of each prompt as read from its cache.
+    pub(crate) async fn with_cache() -> Self {
+        let upstream = Self::start().await;
+        upstream.script.lock().unwrap().has_cache = true;
+        upstream
     }
 
     /// Queues a reply. With none queued, the answer is "Noted."
@@ -131,22 +139,26 @@ async fn respond(
     let (head, body) = request.into_parts();
     let received =
         Received { path: head.uri.to_string(), headers: head.headers, body: body.collect().await?.to_bytes() };
-    let reply = {
+    let (reply, has_cache) = {
         let mut script = script.lock().unwrap();
-        script.rule.as_ref().and_then(|rule| rule(&received)).or_else(|| script.next.pop_front())
+        (script.rule.as_ref().and_then(|rule| rule(&received)).or_else(|| script.next.pop_front()), script.has_cache)
     };
     log.send_modify(|log| log.push(received.clone()));
     Ok(match reply.unwrap_or_else(|| Reply::text("Noted.")) {
-        Reply::Message(message) => answer(head.uri.path(), &received, &message),
+        Reply::Message(message) => {
+            let cached = if has_cache { (received.prompt().len() / 4).saturating_sub(1) } else { 0 };
+            answer(head.uri.path(), &received, &message, cached)
+        }
         Reply::Raw(response) => response,
         Reply::Silence => std::future::pending().await,
     })
 }
 
-fn answer(path: &str, received: &Received, message: &Value) -> Response<Body> {
+fn answer(path: &str, received: &Received, message: &Value, cached: usize) -> Response<Body> {
     let (request, input) = (received.json(), received.prompt().len() / 4);
-    let usage = json!({"input_tokens": input, "output_tokens": 5});
+    let details = json!({"cached_tokens": cached});
     let (body, chunks) = if path.ends_with("/messages") {
+        let usage = json!({"input_tokens": input - cached, "cache_read_input_tokens": cached, "output_tokens": 5});
         let body = json!({"type": "message", "role": "assistant", "content": claude_message(message)["content"], "stop_reason": "end_turn", "usage": usage});
         let blocks = body["content"].as_array().unwrap().iter().enumerate();
         let mut chunks = vec![json!({"type": "message_start", "message": {"content": [], "usage": usage}})];
@@ -159,10 +171,11 @@ fn answer(path: &str, received: &Received, message: &Value) -> Response<Body> {
         ]);
         (body, chunks)
     } else if path.ends_with("/responses") {
+        let usage = json!({"input_tokens": input, "input_tokens_details": details, "output_tokens": 5});
         let body = json!({"object": "response", "status": "completed", "output": items(message), "usage": usage});
         (body.clone(), vec![json!({"type": "response.completed", "response": body})])
     } else {
-        let usage = json!({"prompt_tokens": input, "completion_tokens": 5});
+        let usage = json!({"prompt_tokens": input, "prompt_tokens_details": details, "completion_tokens": 5});
         let mut chunks = vec![json!({"choices": [{"index": 0, "delta": message, "finish_reason": "stop"}]})];
         chunks.extend(
             (request["stream_options"]["include_usage"] == true).then(|| json!({"choices": [], "usage": usage})),

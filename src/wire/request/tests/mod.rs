@@ -2,6 +2,7 @@
 
 mod cutting;
 mod reading;
+mod resending;
 mod splicing;
 
 use serde_json::{Value, json};

@@ -1,0 +1,70 @@
+//! Pays for one background call: from the tenant's budget, from the thread's credit, and with a line in the ledger.
+
+use std::sync::Mutex;
+
+use super::budget::{SummaryPrices, TenantBudget};
+use super::route::SummaryRoute;
+use super::schedule::SummarySchedule;
+use crate::billing;
+use crate::call::{CompletedCall, Conversation};
+use crate::concurrency::lock;
+use crate::domain::{Action, CallRecord, Cost, Reason, Usage};
+use crate::telemetry::Metrics;
+
+/// Who pays for a job's calls.
+#[derive(Clone, Copy)]
+pub(super) struct JobAccount<'a> {
+    pub(super) call: &'a CompletedCall,
+    pub(super) conversation: &'a Conversation,
+    pub(super) route: &'a SummaryRoute,
+    pub(super) prices: SummaryPrices,
+    pub(super) budget: &'a TenantBudget,
+    /// None where the tenant pays alone, as it does for reading memories.
+    pub(super) schedule: Option<&'a Mutex<SummarySchedule>>,
+    pub(super) metrics: &'a Metrics,
+}
+
+/// Settles a call when dropped, so that one that timed out or was abandoned is accounted for too.
+pub(super) struct PendingCharge<'a> {
+    account: JobAccount<'a>,
+    reserved: f64,
+    /// None if the provider turned the call away.
+    pub(super) estimate: Option<Usage>,
+    pub(super) usage: Option<Usage>,
+}
+
+impl<'a> JobAccount<'a> {
+    /// None if the tenant cannot afford `amount`.
+    pub(super) fn reserve(self, amount: f64) -> Option<PendingCharge<'a>> {
+        let charge = || PendingCharge { account: self, reserved: amount, estimate: None, usage: None };
+        self.budget.reserve(self.prices, amount).then(charge)
+    }
+}
+
+impl Drop for PendingCharge<'_> {
+    fn drop(&mut self) {
+        let JobAccount { call, conversation, route, prices, budget, schedule, metrics } = self.account;
+        let Some(usage) = self.usage.or(self.estimate) else { return budget.add(prices, self.reserved) };
+        let dollars = billing::price(&route.model, None, usage);
+        let spent = prices.billed(usage, dollars);
+        budget.add(prices, self.reserved - spent);
+        schedule.into_iter().for_each(|schedule| lock(schedule).spend(spent));
+        let line = CallRecord {
+            // With the time of the client's call, the line does not name a user who was erased since.
+            at: call.context.began,
+            model: route.model_name.clone(),
+            user: conversation.thread.user(),
+            session: Some(conversation.published.session.id),
+            action: Action::Background,
+            reason: Reason::Summary,
+            rescued: false,
+            usage,
+            estimated: self.usage.is_none(),
+            original_tokens: 0,
+            shadow_tokens: usage.input,
+            cost: dollars.map(|actual| Cost { actual, direct: 0.0, shadow: actual }),
+        };
+        metrics.call(&line);
+        conversation.thread.store().queue_call(line);
+    }
+}
