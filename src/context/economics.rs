@@ -56,9 +56,13 @@ impl Planner<'_> {
 
     /// Whether the previous call's prompt can still be in the provider's cache.
     pub fn is_warm(&self) -> bool {
-        let life = self.longer_life().map_or(self.model.cache_life, |(life, _)| life);
         let is_same = |last: &Checkpoint| last.head_digest == self.history.head_digest && !self.is_outdated();
-        self.previous.is_some_and(|last| is_same(last) && self.now <= last.at + life)
+        self.previous.is_some_and(|last| is_same(last) && self.now <= last.at + self.cache_life())
+    }
+
+    /// How long the provider keeps a prompt, from the start of the request.
+    pub fn cache_life(&self) -> Period {
+        self.longer_life().map_or(self.model.cache_life, |(life, _)| life)
     }
 
     /// Whether the edit in force is in a wording that this version no longer has.

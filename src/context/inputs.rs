@@ -21,6 +21,8 @@ pub struct PlanInputs {
     pub values: HashMap<String, String>,
     /// The latest summary of a prefix of this history.
     pub summary: Option<Arc<Summary>>,
+    /// The summary in the brief in force mentions something that has been forgotten since.
+    pub summary_withdrawn: bool,
 }
 
 impl PlanInputs {

@@ -21,6 +21,7 @@ mod note;
 mod plan;
 mod recall;
 mod render;
+mod transcript;
 
 pub(crate) use calibrate::calibrate;
 pub(crate) use calls::only_reads;
@@ -30,3 +31,4 @@ pub(crate) use economics::CacheRates;
 pub use economics::Planner;
 pub use inputs::PlanInputs;
 pub use plan::{Plan, PlannerCache};
+pub(crate) use transcript::transcript;

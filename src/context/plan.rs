@@ -158,13 +158,17 @@ impl Planner<'_> {
         (plan.splice != refused.splice).then_some(plan)
     }
 
-    /// The previous call's edit, less the memories that have been forgotten since.
+    /// The previous call's edit, less the memories that have been forgotten since, and a summary that mentions one.
     fn edit_in_force(&self, inputs: &PlanInputs) -> Edit {
         let mut edit = self.previous.map(|previous| previous.edit.clone()).unwrap_or_default();
         if edit.is_outdated() {
             return Edit { strip_before: self.strip_all(&edit), ..Edit::default() };
         }
-        let stays = |item: &Item| !matches!(item, Item::Memory(id) if !inputs.memories.contains_key(id));
+        let stays = |item: &Item| match item {
+            Item::Memory(id) => inputs.memories.contains_key(id),
+            Item::Summary(_) => !inputs.summary_withdrawn,
+            _ => true,
+        };
         if edit.items().all(stays) && !self.edits_lost {
             return edit;
         }

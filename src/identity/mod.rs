@@ -8,7 +8,7 @@ mod tenant;
 pub(crate) use cookie::{COOKIE_PREFIX, cookies, drop_dashboard_cookie};
 pub(crate) use names::{CallerNames, user_id};
 pub(crate) use site::{ForeignSite, check_api_site, check_proxy_site};
-pub(crate) use tenant::{CREDENTIAL_HEADERS, LOCAL_TENANT, Tenant, UnknownTenant, credentials};
+pub(crate) use tenant::{LOCAL_TENANT, Tenant, UnknownTenant, credentials};
 
 /// The request headers that are meant for Tersa, and are never forwarded, start with this.
 pub(crate) const HEADER_PREFIX: &str = "x-tersa-";

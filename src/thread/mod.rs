@@ -13,3 +13,4 @@ pub(crate) use lookup::{Thread, Threads};
 pub(crate) use redaction::closing_sentences;
 pub use session::session_owner;
 pub(crate) use session::{LatestCall, STORED_NAME_BYTES, session_record_id, user_owner};
+pub(crate) use summaries::drop_summaries;

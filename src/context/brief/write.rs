@@ -127,7 +127,7 @@ fn facts_and_memories(planner: &Planner<'_>, inputs: &PlanInputs, room: &mut Byt
 }
 
 fn newest_summary<'a>(planner: &Planner<'a>, inputs: &'a PlanInputs) -> Option<&'a Arc<Summary>> {
-    let adopted = planner.previous.and_then(|previous| previous.edit.summary());
+    let adopted = planner.previous.and_then(|previous| previous.edit.summary()).filter(|_| !inputs.summary_withdrawn);
     adopted.into_iter().chain(&inputs.summary).max_by_key(|summary| summary.covers)
 }
 

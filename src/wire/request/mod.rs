@@ -1,6 +1,7 @@
 //! A request of any format, read into a `History`, with what is needed to rewrite it.
 
 mod parse;
+mod resend;
 mod splice;
 #[cfg(test)]
 mod tests;

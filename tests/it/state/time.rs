@@ -26,7 +26,7 @@ struct Rig {
 
 impl Rig {
     async fn start(policy: &str) -> Self {
-        let upstream = Upstream::start().await;
+        let upstream = Upstream::with_cache().await;
         let home = Home::new(&upstream.url, policy);
         let mut policy = Policy::load(Some(&home.path().join("tersa.toml")), []).unwrap();
         policy.store.dir = home.path().join("data");
@@ -263,4 +263,28 @@ async fn a_session_that_never_goes_idle_sheds_the_summaries_of_its_old_threads()
         rig.pass(Period::hours(1)).await;
     }
     assert_eq!((rig.names().await, kept().await), (json!(["desk"]), 0));
+}
+
+#[tokio::test]
+async fn a_quiet_session_is_read_from_the_cache_while_that_lasts_and_its_cold_fold_gets_the_summary() {
+    use crate::distill::{CACHED, background, is_view, notes, summariser};
+    for (silence, is_resent) in [(275, true), (301, false)] {
+        let rig = Rig::start(&format!("{CACHED}distill.model = 'same'\ndistill.budget = 1")).await;
+        summariser(&rig.upstream, |_| notes("They are going through sailing lessons.", json!([]), json!([])));
+        let messages = small_talk(61, &[]);
+        // The first call warms the cache with no fold, and the second's long answer earns the price of a summary.
+        rig.client.with("x-tersa-mode", "shadow").ask(Format::Chat, &messages[..117]).await;
+        let usage = json!({"prompt_tokens": 7000, "prompt_cache_hit_tokens": 6900, "completion_tokens": 3000});
+        rig.upstream.then(Reply::json(200, json!({"choices": [{"message": assistant("Noted.")}], "usage": usage})));
+        rig.client.ask(Format::Chat, &messages[..119]).await;
+        rig.client.flush().await;
+        assert_eq!(background(&rig.upstream).len(), 0);
+        rig.pass(Period::seconds(silence)).await;
+        rig.client.flush().await;
+        let calls = background(&rig.upstream);
+        assert_eq!((calls.len(), is_view(calls.last().unwrap())), (1, !is_resent));
+        rig.pass(Period::minutes(1)).await;
+        rig.client.ask(Format::Chat, &messages).await;
+        assert!(rig.upstream.last().prompt().contains("going through sailing lessons"));
+    }
 }
