@@ -23,6 +23,8 @@ pub struct PlanInputs {
     pub summary: Option<Arc<Summary>>,
     /// The name under which the request offers the recall tool, if it does.
     pub recall_tool: Option<String>,
+    /// The summary in the brief in force mentions something that has been forgotten since.
+    pub summary_withdrawn: bool,
 }
 
 impl PlanInputs {

@@ -22,6 +22,7 @@ mod plan;
 mod recall;
 mod recall_tool;
 mod render;
+mod transcript;
 
 pub(crate) use calibrate::calibrate;
 pub(crate) use calls::only_reads;
@@ -32,3 +33,4 @@ pub use economics::Planner;
 pub use inputs::PlanInputs;
 pub use plan::{Plan, PlannerCache};
 pub(crate) use recall_tool::RECALL_TOOL;
+pub(crate) use transcript::transcript;
