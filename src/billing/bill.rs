@@ -1,8 +1,11 @@
 //! Prices a call as it went out, and as it would have gone without Tersa.
 
+use std::ops::Range;
+
+use super::compaction::Compaction;
 use crate::config::Model;
 use crate::context::{CacheRates, Plan, Planner};
-use crate::domain::{Cost, Usage};
+use crate::domain::{Baseline, Cost, Usage};
 
 /// What pricing needs to know of a planned call. Sizes are estimates of the whole prompt.
 #[derive(Debug, Clone, Copy)]
@@ -12,6 +15,9 @@ pub struct PromptEstimate {
     edited: bool,
     pub original: u32,
     pub forwarded: u32,
+    head: u32,
+    /// The client's previous prompt, or `original` if none is known.
+    original_before: u32,
     /// The start of each of the two that the provider's cache should still hold.
     original_cached: u32,
     forwarded_cached: u32,
@@ -21,13 +27,17 @@ impl PromptEstimate {
     pub fn of(planner: &Planner<'_>, plan: &Plan) -> Self {
         let head = planner.history.head_tokens;
         let warm = planner.previous.filter(|_| planner.is_warm());
+        let original = head.saturating_add(planner.history.tokens());
+        let before = planner.previous.map(|previous| head.saturating_add(planner.tokens_of(0..previous.length)));
         Self {
             model: *planner.model,
             cache: planner.cache(),
             edited: plan.splice.is_some(),
-            original: head.saturating_add(planner.history.tokens()),
+            original,
+            head,
+            original_before: before.unwrap_or(original),
             forwarded: plan.checkpoint.forwarded,
-            original_cached: warm.map_or(0, |previous| head.saturating_add(planner.tokens_of(0..previous.length))),
+            original_cached: warm.and(before).unwrap_or(0),
             forwarded_cached: warm.map_or(0, |previous| if plan.extends { previous.forwarded } else { head }),
         }
     }
@@ -59,8 +69,47 @@ impl PromptEstimate {
 
     /// None for a model with no price.
     pub fn cost(&self, actual: Usage, direct: Usage, shadow: Usage) -> Option<Cost> {
-        let price = |usage| price(&self.model, self.cache, usage);
-        Some(Cost { actual: price(actual)?, direct: price(direct)?, shadow: price(shadow)? })
+        Some(Cost { actual: self.price(actual)?, direct: self.price(direct)?, shadow: self.price(shadow)? })
+    }
+
+    pub(crate) fn price(&self, usage: Usage) -> Option<f64> {
+        price(&self.model, self.cache, usage)
+    }
+
+    /// From the client's previous prompt to this one, in the provider's tokens.
+    pub(crate) fn growth(&self, ratio: f32) -> Range<u32> {
+        (self.original_before as f32 * ratio) as u32..(self.original as f32 * ratio) as u32
+    }
+
+    /// The bill of a client that compacts, for a call whose whole prompt has had that `growth`.
+    pub(crate) fn baseline(&self, compaction: Compaction, direct: Usage, growth: &Range<u32>, ratio: f32) -> Baseline {
+        let head = (self.head as f32 * ratio) as u32;
+        let (mut usage, mut summary) = (direct, None);
+        if let Some(compacted) = compaction.prompt(head, growth) {
+            let (is_warm, new) = (self.original_cached > 0, growth.end.saturating_sub(growth.start));
+            let cached = match compacted.summarised {
+                None if is_warm => compacted.tokens.saturating_sub(new),
+                _ => head.min(direct.cache_read),
+            };
+            usage = self.split(compacted.tokens, cached, direct.output);
+            usage.cache_write = if direct.cache_write > 0 { usage.cache_write } else { 0 };
+            summary = compacted.summarised.map(|tokens| {
+                let resent = self.resent(tokens, compaction.summary_tokens());
+                Usage { cache_read: if is_warm { resent.cache_read } else { 0 }, ..resent }
+            });
+        }
+        let extra = summary.unwrap_or_default();
+        Baseline {
+            input_tokens: usage.input.saturating_add(extra.input),
+            cost: self.price(usage).zip(self.price(extra)).map(|(call, summary)| call + summary),
+            compacts_at: Some(compaction.threshold),
+            compacted: summary.is_some(),
+        }
+    }
+
+    /// The usage of sending a prompt of `tokens` that the provider has just seen, to have it summarised.
+    pub(crate) fn resent(&self, tokens: u32, output: u32) -> Usage {
+        self.split(tokens, tokens, output)
     }
 
     pub fn is_edited(&self) -> bool {

@@ -26,6 +26,11 @@ pub(crate) fn clipped(text: &str, width: usize) -> String {
     }
 }
 
+/// The same as [`clipped`], but it keeps the end, which is what tells two folders apart.
+pub(crate) fn clipped_path(path: &str, width: usize) -> String {
+    clipped(&path.chars().rev().collect::<String>(), width).chars().rev().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

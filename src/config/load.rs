@@ -18,8 +18,8 @@ use super::privacy::PrivacyOverrides;
 use super::server::PROVIDERS;
 use super::tenancy::{credentials, variable_names};
 use super::{
-    ConfigError, DistillPolicy, MemoryPolicy, Policy, Rules, ServerPolicy, SessionsPolicy, StorePolicy, TenancyPolicy,
-    TenantPolicy, UpstreamPolicy,
+    ConfigError, DistillPolicy, MemoryPolicy, Policy, ReportPolicy, Rules, ServerPolicy, SessionsPolicy, StorePolicy,
+    TenancyPolicy, TenantPolicy, UpstreamPolicy,
 };
 
 const MAX_FILE_MIB: u64 = 16;
@@ -33,6 +33,7 @@ const INHERITED: [&str; 3] = ["distill", "memory", "sessions"];
 struct PolicyFile {
     server: ServerPolicy,
     store: StorePolicy,
+    report: ReportPolicy,
     upstreams: BTreeMap<String, UpstreamPolicy>,
     context: ContextOverrides,
     distill: DistillPolicy,
@@ -126,8 +127,8 @@ fn build(document: &PolicyDocument<'_>) -> Result<Policy, ConfigError> {
     file.tenancy.check(&root.at("tenancy"), &tenants)?;
 
     let models = ModelTable::new(file.models, file.prices, &root.at("prices"))?;
-    let PolicyFile { server, upstreams, store, tenancy, .. } = file;
-    Ok(Policy { server, upstreams, store, tenancy, tenants, rules, tenant_rules, models })
+    let PolicyFile { server, upstreams, store, report, tenancy, .. } = file;
+    Ok(Policy { server, upstreams, store, report, tenancy, tenants, rules, tenant_rules, models })
 }
 
 /// Adds the built-in upstreams, and gives each tenant the global keys that it does not set itself.

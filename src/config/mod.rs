@@ -13,6 +13,7 @@ mod load;
 mod memory;
 mod models;
 mod privacy;
+mod report;
 mod server;
 mod sessions;
 mod store;
@@ -29,6 +30,7 @@ pub(crate) use error::ConfigError;
 pub(crate) use live::LivePolicy;
 pub use memory::MemoryPolicy;
 pub use models::{Model, Prices};
+pub(crate) use report::ReportPolicy;
 pub(crate) use server::{LogFormat, ServerPolicy, UpstreamPolicy};
 pub(crate) use sessions::SessionsPolicy;
 pub use store::StorePolicy;
@@ -43,6 +45,7 @@ pub struct Policy {
     /// Always holds `openai` and `anthropic`.
     pub upstreams: BTreeMap<String, UpstreamPolicy>,
     pub store: StorePolicy,
+    pub report: ReportPolicy,
     pub tenancy: TenancyPolicy,
     pub tenants: BTreeMap<String, TenantPolicy>,
     rules: Arc<Rules>,

@@ -11,6 +11,7 @@ pub struct CallRecord {
     pub model: String,
     pub user: Option<OwnerId>,
     pub session: Option<OwnerId>,
+    pub project: Option<OwnerId>,
     pub action: Action,
     pub reason: Reason,
     /// The provider refused the first try, and accepted a second plan.
@@ -25,6 +26,23 @@ pub struct CallRecord {
     pub shadow_tokens: u32,
     /// None for a model with no price.
     pub cost: Option<Cost>,
+    /// How many calls of the recall tool it answered.
+    pub recalls: u32,
+    /// None where it is the direct bill.
+    pub baseline: Option<Baseline>,
+}
+
+/// What a client would really have paid for a call without Tersa. Unlike the direct bill, it allows for the client's
+/// own compaction, and has nothing for a call that only Tersa gave rise to.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Baseline {
+    pub input_tokens: u32,
+    /// US dollars. None for a model with no price.
+    pub cost: Option<f64>,
+    /// The size of prompt at which the client is taken to compact, if it does.
+    pub compacts_at: Option<u32>,
+    /// It would have compacted just before this call, and the figures include that.
+    pub compacted: bool,
 }
 
 /// What a call cost, in US dollars.

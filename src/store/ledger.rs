@@ -3,9 +3,13 @@
 use super::error::Result;
 use super::pending::LEDGER_COLUMNS;
 use super::sql::{SqlRow, sql};
-use super::{Store, TenantStore};
-use crate::domain::{Action, CallRecord, Cost, OwnerId, Reason, TenantId, Time, Usage};
+use super::{Owner, OwnerKind, Store, TenantStore};
+use crate::domain::{Action, Baseline, CallRecord, Cost, OwnerId, Reason, TenantId, Time, Usage};
 use crate::privacy::KeyError;
+use crate::text::clip;
+
+/// A client chooses a project's name, so it needs a bound.
+const MAX_PROJECT_BYTES: usize = 512;
 
 impl Store {
     /// Each tenant in the ledger, with the time of its oldest line. It hops along the index and reads no other line.
@@ -21,6 +25,14 @@ impl Store {
 }
 
 impl TenantStore {
+    /// The owner by which ledger lines name a project. A folder's path often names its user, so each user has their
+    /// own, which their erasure takes with it.
+    pub fn project_owner(&self, name: &str, user: Option<OwnerId>) -> Owner {
+        let parts = [&self.tenant.0[..], user.as_ref().map_or(&[][..], |user| &user.0), name.as_bytes()];
+        let id = OwnerId(self.hasher().hash("project in the ledger", &parts));
+        Owner { id, kind: OwnerKind::Project, name: clip(name, MAX_PROJECT_BYTES).into(), user }
+    }
+
     /// A session's latest `limit` ledger lines, oldest first.
     pub async fn calls(&self, session: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
         self.latest_calls("session_id", session, limit).await
@@ -44,11 +56,22 @@ fn read(row: &SqlRow) -> Result<CallRecord> {
         Some(actual) => Some(Cost { actual, direct: row.get(15)?, shadow: row.get(16)? }),
         None => None,
     };
+    let optional_tokens = |column| row.get::<Option<i64>>(column)?.map(|_| tokens(column)).transpose();
+    let baseline = match optional_tokens(19)? {
+        Some(input_tokens) => Some(Baseline {
+            input_tokens,
+            cost: row.get(20)?,
+            compacts_at: optional_tokens(21)?,
+            compacted: row.count(22)? != 0,
+        }),
+        None => None,
+    };
     Ok(CallRecord {
         at: row.time(0)?,
         model: row.get(1)?,
         user: row.optional_owner(2)?,
         session: row.optional_owner(3)?,
+        project: row.optional_owner(17)?,
         action: row.get::<&str>(4)?.parse::<Action>().ok().ok_or(KeyError::Shape)?,
         reason: row.get::<&str>(5)?.parse::<Reason>().ok().ok_or(KeyError::Shape)?,
         rescued: row.count(6)? != 0,
@@ -57,5 +80,7 @@ fn read(row: &SqlRow) -> Result<CallRecord> {
         original_tokens: tokens(12)?,
         shadow_tokens: tokens(13)?,
         cost,
+        recalls: tokens(18)?,
+        baseline,
     })
 }

@@ -1,11 +1,11 @@
-//! Owners: each user, memory scope and session has a key of its own, and a version.
+//! Owners: each user, memory scope, session and project has a key of its own, and a version.
 
 use std::fmt;
 use std::sync::Arc;
 
 use crate::domain::{OwnerId, Time};
 
-/// A user, memory scope or session, under whose key records are sealed.
+/// A user, memory scope, session or project, under whose key records are sealed.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Owner {
     pub id: OwnerId,
@@ -28,6 +28,8 @@ pub enum OwnerKind {
     User,
     Scope,
     Session,
+    /// Holds only the name that the report shows for one user's calls in a project.
+    Project,
 }
 
 impl OwnerKind {

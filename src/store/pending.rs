@@ -10,7 +10,8 @@ const MAX_MODEL_BYTES: usize = 128;
 /// The columns of the `calls` table, in the order in which a line is written and read.
 pub(super) const LEDGER_COLUMNS: &str = "at, model, user_id, session_id, action, reason, rescued, estimated, \
     input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, original_tokens, shadow_tokens, \
-    actual_cost, direct_cost, shadow_cost, tenant, serial, named_user";
+    actual_cost, direct_cost, shadow_cost, project_id, recalls, baseline_tokens, baseline_cost, compacts_at, \
+    compacted, tenant, serial, named_user";
 
 /// One tenant's batch, ledger lines, or both, not yet written.
 pub(super) struct PendingWrite {
@@ -52,6 +53,9 @@ impl LedgerLine {
             call.model = call.model[..call.model.floor_char_boundary(MAX_MODEL_BYTES)].replace('\0', "?");
         }
         call.cost = call.cost.filter(|cost| (cost.actual + cost.direct + cost.shadow).is_finite());
+        if let Some(baseline) = &mut call.baseline {
+            baseline.cost = call.cost.and(baseline.cost).filter(|cost| cost.is_finite());
+        }
         Self { serial: serials.fetch_add(1, Ordering::Relaxed), call }
     }
 }

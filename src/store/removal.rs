@@ -1,6 +1,6 @@
 //! Erasing and removing owners.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::database::{Durability, Transaction};
 use super::error::Result;
@@ -27,17 +27,29 @@ impl Store {
 }
 
 impl TenantStore {
-    /// Deletes the keys and records of a user and of their sessions and scopes, and takes their ids off the ledger.
-    /// Work that began earlier is refused from now on. Follow it with [`Store::scrub`].
+    /// Deletes the keys and records of a user and of their sessions, scopes and projects, and takes their ids off the
+    /// ledger. Work that began earlier is refused from now on. Follow it with [`Store::scrub`].
     pub async fn erase(&self, user: OwnerId) -> Result<()> {
         let mut transaction = self.engine().begin(Durability::SurvivesPowerLoss).await?;
         let children = sql!("SELECT id FROM owners WHERE user_id = ? AND tenant = ?", user, self.tenant);
         let children = transaction.fetch(children).await?;
         let mut owners = children.iter().map(|row| row.id(0).map(OwnerId)).collect::<Result<Vec<_>>>()?;
-        let blank = "UPDATE calls SET user_id = NULL, session_id = NULL WHERE tenant = ? AND";
+        let blank = "UPDATE calls SET user_id = NULL, session_id = NULL, project_id = NULL WHERE tenant = ? AND";
         transaction.run(sql!(blank, self.tenant).then(sql!("user_id = ?", user))).await?;
+        // What is left of a session are the calls that named no user. Their project is nobody's child.
+        let mut projects = BTreeSet::new();
         for &session in &owners {
+            let named = "SELECT DISTINCT project_id FROM calls WHERE session_id = ? AND tenant = ?";
+            for row in transaction.fetch(sql!(named, session, self.tenant)).await? {
+                projects.extend(row.optional_owner(0)?);
+            }
             transaction.run(sql!(blank, self.tenant).then(sql!("session_id = ?", session))).await?;
+        }
+        for project in projects {
+            let in_use = sql!("SELECT 1 FROM calls WHERE tenant = ? AND project_id = ? LIMIT 1", self.tenant, project);
+            if !owners.contains(&project) && transaction.fetch(in_use).await?.is_empty() {
+                owners.push(project);
+            }
         }
         owners.retain(|&child| child != user);
         owners.push(user);

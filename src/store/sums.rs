@@ -1,4 +1,4 @@
-//! LedgerSums over the ledger.
+//! Sums over the ledger.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::privacy::KeyError;
 const MICROSECONDS_PER_HOUR: i64 = 3_600_000_000;
 
 /// The terms that are summed, in the order of the fields of [`LedgerSums`].
-const COUNTS: [&str; 11] = [
+const COUNTS: [&str; 15] = [
     "CASE WHEN action = 'background' THEN 0 ELSE 1 END",
     "CASE WHEN action = 'background' THEN 1 ELSE 0 END",
     "CASE WHEN action = 'folded' THEN 1 ELSE 0 END",
@@ -23,12 +23,18 @@ const COUNTS: [&str; 11] = [
     "original_tokens",
     "input_tokens",
     "CASE WHEN action = 'shadow' THEN input_tokens - shadow_tokens ELSE 0 END",
+    "COALESCE(baseline_tokens, original_tokens)",
+    "compacted",
+    "recalls",
+    "CASE WHEN recalls > 0 THEN 1 ELSE 0 END",
 ];
-const COSTS: [&str; 4] = [
+const COSTS: [&str; 6] = [
     "direct_cost",
     "actual_cost",
     "CASE WHEN action = 'background' THEN actual_cost END",
     "CASE WHEN action = 'shadow' THEN actual_cost - shadow_cost END",
+    "COALESCE(baseline_cost, direct_cost)",
+    "CASE WHEN recalls > 0 THEN actual_cost END",
 ];
 const FIRST_KEY: usize = COUNTS.len() + COSTS.len();
 
@@ -55,10 +61,17 @@ pub struct LedgerSums {
     pub original_tokens: i64,
     pub forwarded_tokens: i64,
     pub shadow_saved_tokens: i64,
+    pub baseline_tokens: i64,
+    pub compactions: i64,
+    pub recalls: i64,
+    /// The calls that answered those recalls.
+    pub recall_calls: i64,
     pub direct_cost: f64,
     pub actual_cost: f64,
     pub background_cost: f64,
     pub shadow_saved_cost: f64,
+    pub baseline_cost: f64,
+    pub recall_cost: f64,
 }
 
 /// Each group's key with its sums.
@@ -108,6 +121,16 @@ impl Store {
         self.sum_by(filter, &["tenant", "session_id"], "HAVING session_id IS NOT NULL", limit, owner_key).await
     }
 
+    /// Sums by the owner of a project's name, leaving out lines with none.
+    pub async fn sum_by_project(&self, filter: &LedgerFilter, limit: u64) -> Groups<(TenantId, OwnerId)> {
+        self.sum_by(filter, &["tenant", "project_id"], "HAVING project_id IS NOT NULL", limit, owner_key).await
+    }
+
+    /// Sums by the size at which the client is taken to compact, leaving out clients that do not.
+    pub async fn sum_by_compaction(&self, filter: &LedgerFilter, limit: u64) -> Groups<i64> {
+        self.sum_by(filter, &["compacts_at"], "HAVING compacts_at IS NOT NULL", limit, |row| row.get(FIRST_KEY)).await
+    }
+
     async fn sum_by<K>(
         &self,
         filter: &LedgerFilter,
@@ -149,9 +172,15 @@ fn read_sums(row: &SqlRow) -> Result<LedgerSums> {
         original_tokens: row.get(8)?,
         forwarded_tokens: row.get(9)?,
         shadow_saved_tokens: row.get(10)?,
-        direct_cost: row.get(11)?,
-        actual_cost: row.get(12)?,
-        background_cost: row.get(13)?,
-        shadow_saved_cost: row.get(14)?,
+        baseline_tokens: row.get(11)?,
+        compactions: row.get(12)?,
+        recalls: row.get(13)?,
+        recall_calls: row.get(14)?,
+        direct_cost: row.get(15)?,
+        actual_cost: row.get(16)?,
+        background_cost: row.get(17)?,
+        shadow_saved_cost: row.get(18)?,
+        baseline_cost: row.get(19)?,
+        recall_cost: row.get(20)?,
     })
 }

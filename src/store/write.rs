@@ -102,8 +102,9 @@ fn ledger_inserts<'a>(
     lines: impl Iterator<Item = &'a LedgerLine>,
     write_set: &WriteSet<'_>,
 ) -> Vec<Sql> {
-    let row = |LedgerLine { serial, call }: &LedgerLine| -> [SqlValue; 20] {
-        let (user, session) = if write_set.may_name(call) { (call.user, call.session) } else { (None, None) };
+    let row = |LedgerLine { serial, call }: &LedgerLine| -> [SqlValue; 26] {
+        let [user, session, project] =
+            if write_set.may_name(call) { [call.user, call.session, call.project] } else { [None; 3] };
         [
             call.at.into(),
             call.model.as_str().into(),
@@ -122,6 +123,12 @@ fn ledger_inserts<'a>(
             call.cost.map(|cost| cost.actual).into(),
             call.cost.map(|cost| cost.direct).into(),
             call.cost.map(|cost| cost.shadow).into(),
+            project.into(),
+            call.recalls.into(),
+            call.baseline.map(|baseline| baseline.input_tokens).into(),
+            call.baseline.and_then(|baseline| baseline.cost).into(),
+            call.baseline.and_then(|baseline| baseline.compacts_at).into(),
+            call.baseline.is_some_and(|baseline| baseline.compacted).into(),
             tenant.into(),
             (*serial).into(),
             call.user.is_some().into(),

@@ -150,7 +150,7 @@ impl<'a> WriteSet<'a> {
         Ok(())
     }
 
-    /// Whether a ledger line may still name its user and session.
+    /// Whether a ledger line may still name its user, session and project.
     pub(super) fn may_name(&self, call: &CallRecord) -> bool {
         !self.erased_since([call.user, call.session], call.at)
     }

@@ -21,7 +21,9 @@ pub struct MetricTotals {
     pub calls: Vec<(Action, Reason, u64)>,
     pub original_tokens: u64,
     pub forwarded_tokens: u64,
+    pub baseline_tokens: u64,
     pub direct_cost: f64,
+    pub baseline_cost: f64,
     pub actual_cost: f64,
     pub faults: u64,
     /// Of the faults, the calls that got no answer from their upstream.
@@ -37,6 +39,7 @@ struct Families {
     calls: LabelledCounter<2>,
     tokens: LabelledCounter<1>,
     dollars: LabelledCounter<1, Counter<f64, AtomicU64>>,
+    recalls: Counter,
     rescues: LabelledCounter<1>,
     faults: LabelledCounter<1>,
     /// The sum of `faults`, which a family cannot give.
@@ -47,12 +50,18 @@ struct Families {
 impl Metrics {
     pub fn call(&self, call: &CallRecord) {
         self.0.calls.get_or_create(&[("action", call.action.name()), ("reason", call.reason.name())]).inc();
-        for (prompt, tokens) in [("original", call.original_tokens), ("forwarded", call.usage.input)] {
+        let baseline = call.baseline.map_or(call.original_tokens, |baseline| baseline.input_tokens);
+        let prompts = [("original", call.original_tokens), ("baseline", baseline), ("forwarded", call.usage.input)];
+        for (prompt, tokens) in prompts {
             self.0.tokens.get_or_create(&[("prompt", prompt)]).inc_by(tokens.into());
         }
-        for (bill, dollars) in call.cost.iter().flat_map(|cost| [("direct", cost.direct), ("actual", cost.actual)]) {
-            self.0.dollars.get_or_create(&[("bill", bill)]).inc_by(dollars);
+        if let Some(cost) = call.cost {
+            let baseline = call.baseline.and_then(|baseline| baseline.cost).unwrap_or(cost.direct);
+            for (bill, dollars) in [("direct", cost.direct), ("baseline", baseline), ("actual", cost.actual)] {
+                self.0.dollars.get_or_create(&[("bill", bill)]).inc_by(dollars);
+            }
         }
+        self.0.recalls.inc_by(call.recalls.into());
     }
 
     pub fn rescue(&self, refusal: Refusal) {
@@ -94,7 +103,9 @@ impl Metrics {
             calls,
             original_tokens: tokens("original"),
             forwarded_tokens: tokens("forwarded"),
+            baseline_tokens: tokens("baseline"),
             direct_cost: dollars("direct"),
+            baseline_cost: dollars("baseline"),
             actual_cost: dollars("actual"),
             faults: families.all_faults.get(),
             unreachable: families.faults.get(&[("kind", Fault::Unreachable.into())]).map_or(0, |count| count.get()),
@@ -108,10 +119,11 @@ impl Metrics {
         registry.register("calls", "Answered calls, by what Tersa did and why", families.calls.clone());
         registry.register(
             "input_tokens",
-            "Input tokens, as clients sent them and as forwarded",
+            "Input tokens, as clients sent them, as they would have without Tersa, and as forwarded",
             families.tokens.clone(),
         );
         registry.register("cost_usd", "Cost without Tersa and with it", families.dollars.clone());
+        registry.register("recalls", "Calls of the recall tool that were answered", families.recalls.clone());
         registry.register("rescues", "Second tries after a provider's 400", families.rescues.clone());
         registry.register("faults", "Things that went wrong", families.faults.clone());
         registry.register("open_calls", "Calls under way", families.open_calls.clone());

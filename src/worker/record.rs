@@ -1,9 +1,9 @@
 //! Writes down one call: its line in the ledger, its checkpoint and what it shows of its session.
 
-use crate::billing::{self};
+use crate::billing::{self, CompactingClient};
 use crate::call::{CompletedCall, Conversation};
 use crate::config::Mode;
-use crate::domain::{Answer, CallRecord, Cost, Ending, Usage, UsageCalibration};
+use crate::domain::{Answer, Baseline, CallRecord, Cost, Ending, Usage, UsageCalibration};
 use crate::state::Traffic;
 use crate::store::{Batch, Store};
 use crate::telemetry::Metrics;
@@ -17,6 +17,8 @@ pub(super) fn record(store: &Store, metrics: &Metrics, call: &CompletedCall) {
     let Some(conversation) = call.conversation.as_ref().filter(|conversation| conversation.leaves_a_trace()) else {
         return line.into_iter().for_each(|line| store.queue_call(CallRecord { user: None, session: None, ..line }));
     };
+    let project = call.context.names.project.as_ref().map(|name| store.project_owner(name, conversation.thread.user()));
+    let line = line.map(|line| CallRecord { project: project.as_ref().map(|project| project.id), ..line });
     let mut batch = conversation.published.batch(&conversation.thread.chain, &call.context.rules.sessions);
     line.into_iter().for_each(|line| batch.call(line));
     let (session, began) = (&conversation.published.session, call.context.began);
@@ -38,10 +40,10 @@ pub(super) fn record(store: &Store, metrics: &Metrics, call: &CompletedCall) {
     if conversation.thread.state_version.is_some_and(|version| version > 0) {
         store.queue(Batch::new(session.clone(), began, began + call.context.rules.sessions.state_idle));
     }
-    if let Some(name) = &call.context.names.user {
-        // The report shows the user by name for as long as it shows their calls.
-        let user = user_owner(store.hasher(), store.tenant(), name);
-        store.queue(Batch::new(user, began, began + call.context.policy.store.ledger_retention));
+    // The report shows a user and a project by name for as long as it shows their calls.
+    let user = call.context.names.user.as_ref().map(|name| user_owner(store.hasher(), store.tenant(), name));
+    for owner in user.into_iter().chain(project) {
+        store.queue(Batch::new(owner, began, began + call.context.policy.store.ledger_retention));
     }
 }
 
@@ -59,7 +61,7 @@ fn was_billed(answer: &Answer) -> bool {
 
 fn ledger_line(call: &CompletedCall) -> CallRecord {
     let output = estimate_tokens(call.answer.output_bytes);
-    let (usage, direct, shadow, cost) = match &call.conversation {
+    let (usage, direct, shadow, cost, baseline) = match &call.conversation {
         Some(conversation) => {
             let ratio = ratio(call, conversation);
             let usage = call.answer.usage.unwrap_or_else(|| conversation.prompt.expected_usage(ratio, output));
@@ -68,7 +70,8 @@ fn ledger_line(call: &CompletedCall) -> CallRecord {
                 .shadow
                 .filter(|shadow| shadow.is_edited())
                 .map_or(usage, |shadow| shadow.expected_usage(ratio, usage.output));
-            (usage, direct, shadow, conversation.prompt.cost(usage, direct, shadow))
+            let baseline = baseline(call, conversation, direct, ratio);
+            (usage, direct, shadow, conversation.prompt.cost(usage, direct, shadow), baseline)
         }
         None => {
             let usage = call.answer.usage.unwrap_or(Usage {
@@ -81,7 +84,7 @@ fn ledger_line(call: &CompletedCall) -> CallRecord {
                 direct: actual,
                 shadow: actual,
             });
-            (usage, usage, usage, cost)
+            (usage, usage, usage, cost, None)
         }
     };
     CallRecord {
@@ -89,6 +92,7 @@ fn ledger_line(call: &CompletedCall) -> CallRecord {
         model: call.context.model_name.clone(),
         user: call.conversation.as_ref().and_then(|conversation| conversation.thread.user()),
         session: call.conversation.as_ref().map(|conversation| conversation.published.session.id),
+        project: None,
         action: call.action,
         reason: call.reason,
         rescued: call.rescued,
@@ -97,7 +101,33 @@ fn ledger_line(call: &CompletedCall) -> CallRecord {
         original_tokens: direct.input,
         shadow_tokens: shadow.input,
         cost,
+        recalls: call.conversation.as_ref().map_or(0, |conversation| conversation.recalls),
+        baseline,
     }
+}
+
+/// None where the client would simply have paid the direct bill.
+fn baseline(call: &CompletedCall, conversation: &Conversation, direct: Usage, ratio: f32) -> Option<Baseline> {
+    let (context, prompt) = (&call.context, &conversation.prompt);
+    let compaction = CompactingClient::of(&context.headers)
+        .map(|client| client.compaction(&context.model, context.policy.report.compact_window));
+    let uncompacted = |usage: Usage| Baseline {
+        input_tokens: usage.input,
+        cost: prompt.price(usage),
+        compacts_at: compaction.map(|compaction| compaction.threshold),
+        compacted: false,
+    };
+    if conversation.recalls > 0 {
+        // With nothing folded the model would not have asked, so this call would not have been made.
+        return Some(uncompacted(Usage::default()));
+    }
+    // A client whose prompt goes out whole is told its true size, and compacts for real when it wants to.
+    let compaction = compaction?;
+    Some(if prompt.is_edited() {
+        prompt.baseline(compaction, direct, &prompt.growth(ratio), ratio)
+    } else {
+        uncompacted(direct)
+    })
 }
 
 /// From the provider's usage if there was any, or else from a count of what is new, which the thread then keeps.

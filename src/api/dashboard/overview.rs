@@ -1,4 +1,4 @@
-//! The first page: what was saved, over time, by model and by user, and why.
+//! The first page: what was saved, over time, by model, user and project, and why.
 
 use askama::Template;
 use axum::extract::State;
@@ -28,7 +28,7 @@ struct OverviewPage<'a> {
     headline: String,
     figures: Vec<Figure>,
     charts: Vec<Chart>,
-    breakdowns: [Breakdown; 2],
+    breakdowns: Vec<Breakdown>,
     reasons: Vec<ReasonRow<'a>>,
 }
 
@@ -68,6 +68,11 @@ pub(super) async fn overview_page(State(api): State<ApiState>, visit: Visit) -> 
     let sessions_of = |user: &ReportGroup| {
         Some(link("/_tersa/sessions", &[("user", &user.name), ("tenant", user.tenant.as_deref()?)]))
     };
+    let mut breakdowns =
+        vec![breakdown("model", &report.by_model, |_| None), breakdown("user", &report.by_user, sessions_of)];
+    if report.by_project.iter().any(|project| project.tenant.is_some()) {
+        breakdowns.push(breakdown("project", &report.by_project, |_| None));
+    }
     Ok(render(&OverviewPage {
         visit: &visit,
         section: HOME,
@@ -77,7 +82,7 @@ pub(super) async fn overview_page(State(api): State<ApiState>, visit: Visit) -> 
         headline: report.headline(),
         figures: figures(&report),
         charts: timeline.iter().flat_map(|timeline| [timeline.money(), timeline.tokens()]).collect(),
-        breakdowns: [breakdown("model", &report.by_model, |_| None), breakdown("user", &report.by_user, sessions_of)],
+        breakdowns,
         reasons: reasons(&report),
     }))
 }
@@ -95,7 +100,7 @@ fn periods(visit: &Visit, current: DateRange, today: Date) -> Vec<NavLink> {
 
 fn figures(report: &Report) -> Vec<Figure> {
     let (total, is_priced) = (&report.total, report.is_priced());
-    let (saving, tokens) = (total.net_saving_usd, total.saved_input_tokens());
+    let (saving, tokens) = (total.baseline_saving_usd, total.saved_input_tokens());
     let in_money = |label, usd: f64, detail: String, tone| match is_priced {
         true => Figure { label, value: money(usd), detail, tone },
         false => Figure { label, value: "No price".to_owned(), detail: "Add one under [prices]".to_owned(), tone: "" },
@@ -104,15 +109,15 @@ fn figures(report: &Report) -> Vec<Figure> {
         let detail = format!("and {} tokens, in shadow mode", count(shadow.would_save_input_tokens));
         in_money("Would have saved", shadow.would_save_usd, detail, "measured")
     });
-    let of_bill = format!("{} of the bill, after all costs", percent(saving, total.direct_cost_usd));
-    let of_tokens = percent(tokens as f64, total.original_input_tokens as f64);
+    let of_bill = format!("{} of the bill, after all costs", percent(saving, total.baseline_cost_usd));
+    let of_tokens = percent(tokens as f64, total.baseline_input_tokens as f64);
     let usual = [
         in_money("Net saving", saving, of_bill, display::tone(saving)),
-        in_money("Cost", total.actual_cost_usd, format!("{} without Tersa", money(total.direct_cost_usd)), ""),
+        in_money("Cost", total.actual_cost_usd, format!("{} without Tersa", money(total.baseline_cost_usd)), ""),
         Figure {
             label: "Input tokens saved",
             value: count(tokens),
-            detail: format!("{of_tokens} of {}", count(total.original_input_tokens)),
+            detail: format!("{of_tokens} of {}", count(total.baseline_input_tokens)),
             tone: "",
         },
         Figure { label: "Calls", value: count(total.calls), detail: several(report.folded_calls, "fold"), tone: "" },
@@ -125,10 +130,10 @@ fn breakdown(by: &'static str, groups: &[ReportGroup], href: impl Fn(&ReportGrou
         name: group.name.clone(),
         href: href(group),
         calls: count(figures.calls),
-        tokens_saved: percent(figures.saved_input_tokens() as f64, figures.original_input_tokens as f64),
+        tokens_saved: percent(figures.saved_input_tokens() as f64, figures.baseline_input_tokens as f64),
         cost: money(figures.actual_cost_usd),
-        saving: money(figures.net_saving_usd),
-        tone: display::tone(figures.net_saving_usd),
+        saving: money(figures.baseline_saving_usd),
+        tone: display::tone(figures.baseline_saving_usd),
     };
     let rows = groups.iter().take(MAX_ROWS).map(row).collect();
     Breakdown { by, rows, unlisted: groups.len().saturating_sub(MAX_ROWS) }

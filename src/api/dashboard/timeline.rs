@@ -50,7 +50,7 @@ impl Timeline {
     }
 
     pub(super) fn money(&self) -> Chart {
-        let saved = self.series("Saved", "saved", |sums| sums.direct_cost - sums.actual_cost);
+        let saved = self.series("Saved", "saved", |sums| sums.baseline_cost - sums.actual_cost);
         let shadow = self.in_shadow(self.series("Would have saved", "shadow", |sums| sums.shadow_saved_cost));
         self.plot("Net saving", Unit::Dollars, shadow.into_iter().chain([saved]).collect())
     }

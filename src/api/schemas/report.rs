@@ -14,6 +14,14 @@ objects! {
         background_calls: i64,
         /// What those cost. It is part of `actual_cost_usd`.
         background_cost_usd: f64,
+        /// Calls of the recall tool that were answered.
+        recalls: i64,
+        /// The clients' calls that carried those answers. The baseline has nothing for them.
+        recall_calls: i64,
+        /// What those cost. It is part of `actual_cost_usd`.
+        recall_cost_usd: f64,
+        /// What the baseline assumes of the clients that compact by themselves. Empty if none has called.
+        client_compaction as Vec<AssumedCompaction>,
         /// Calls that the provider refused at first, and accepted with a second plan.
         rescued_calls: i64,
         /// Calls that named no user, and so had no memory between sessions.
@@ -32,6 +40,7 @@ objects! {
         by_model as Vec<Group>,
         by_user as Vec<Group>,
         by_session as Vec<Group>,
+        by_project as Vec<Group>,
     }
 
     /// Days in UTC, both ends included.
@@ -55,6 +64,20 @@ objects! {
         actual_cost_usd: f64,
         /// Direct less actual cost. It may be negative.
         net_saving_usd: f64,
+        /// What the providers would have got without Tersa: coding agents compact, and nobody recalls.
+        baseline_input_tokens: i64,
+        /// What that would have cost, the compactions included. For other calls it is the direct cost.
+        baseline_cost_usd: f64,
+        /// Baseline less actual cost. It may be negative.
+        baseline_saving_usd: f64,
+    }
+
+    /// The calls of clients that are taken to compact at one size of prompt.
+    AssumedCompaction = report::AssumedCompaction {
+        at_tokens: i64,
+        calls: i64,
+        /// About how often they would have compacted without Tersa.
+        compactions: i64,
     }
 
     /// What `auto` would have saved on the calls that were only measured.
@@ -70,13 +93,13 @@ objects! {
         explanation: String,
     }
 
-    /// A day, a model, a user or a session.
+    /// A day, a model, a user, a session or a project.
     Group = report::ReportGroup {
         /// For a user or session that has gone, the start of its id.
         name: String,
         /// Only for a user or a session.
         id: Option<String>,
-        /// Only for a user or a session.
+        /// Only for a user, a session or a project.
         tenant: Option<String>,
         #[serde(flatten)]
         figures as Figures,

@@ -20,6 +20,8 @@ objects! {
         exported_at: String,
         memories as Vec<MemoryView>,
         sessions as Vec<SessionExport>,
+        /// The projects in which the report counts their calls.
+        projects: Vec<String>,
         /// The latest 100,000 lines of the ledger, oldest first.
         calls as Vec<CallExport>,
     }

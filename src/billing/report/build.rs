@@ -1,16 +1,18 @@
 //! From the ledger's sums to a report.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use jiff::civil::Date;
 
-use super::{DateRange, Figures, ReasonCount, Report, ReportGroup, ShadowSaving};
+use super::{AssumedCompaction, DateRange, Figures, ReasonCount, Report, ReportGroup, ShadowSaving};
 use crate::domain::{OwnerId, Period, TenantId, Time};
 use crate::store::{LedgerFilter, LedgerSums, Store, StoreError};
 
-/// How many models, users and sessions are listed by name.
+/// How many models, users, sessions and projects are listed by name.
 const MAX_GROUPS: u64 = 200;
+/// A project has an owner for each of its users, so many more of those are read.
+const MAX_PROJECT_OWNERS: u64 = 10_000;
 const SHORT_ID_LENGTH: usize = 8;
 
 /// The report of one tenant or, with None, of all.
@@ -22,11 +24,13 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -
     let models = store.sum_by_model(selection, MAX_GROUPS).await?;
     let users = name_owners(store, store.sum_by_user(selection, MAX_GROUPS).await?).await?;
     let sessions = name_owners(store, store.sum_by_session(selection, MAX_GROUPS).await?).await?;
+    let projects = projects(store, selection).await?;
+    let client_compaction = client_compaction(store, selection).await?;
     let reasons = reasons(store, selection).await?;
     // Last, so that under live traffic no list adds up to more than the total.
     let sums = store.sum(selection).await?;
 
-    let (total, all_calls) = (figures(&sums), sums.calls + sums.background_calls);
+    let (total, all_calls) = (Figures::from(&sums), sums.calls + sums.background_calls);
     let share = |count: i64| count as f64 / all_calls.max(1) as f64;
     Ok(Report {
         range: *range,
@@ -34,6 +38,10 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -
         folded_calls: sums.folded,
         background_calls: sums.background_calls,
         background_cost_usd: sums.background_cost,
+        recalls: sums.recalls,
+        recall_calls: sums.recall_calls,
+        recall_cost_usd: sums.recall_cost,
+        client_compaction,
         rescued_calls: sums.rescued,
         calls_without_user: sums.without_user,
         estimated_share: share(sums.estimated),
@@ -48,6 +56,7 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -
         by_model: with_rest(models.into_iter().map(|(model, sums)| group(model, &sums)).collect(), total),
         by_user: with_rest(users, total),
         by_session: with_rest(sessions, total),
+        by_project: with_rest(projects, total),
     })
 }
 
@@ -72,12 +81,21 @@ async fn reasons(store: &Store, selection: &LedgerFilter) -> Result<Vec<ReasonCo
     Ok(reasons)
 }
 
-async fn name_owners(
-    store: &Store,
-    owners: Vec<((TenantId, OwnerId), LedgerSums)>,
-) -> Result<Vec<ReportGroup>, StoreError> {
+async fn client_compaction(store: &Store, selection: &LedgerFilter) -> Result<Vec<AssumedCompaction>, StoreError> {
+    let groups = store.sum_by_compaction(selection, MAX_GROUPS).await?.into_iter();
+    let assumed = |(at_tokens, sums): (i64, LedgerSums)| AssumedCompaction {
+        at_tokens,
+        calls: sums.calls,
+        compactions: sums.compactions,
+    };
+    Ok(groups.map(assumed).collect())
+}
+
+type OwnerSums = Vec<((TenantId, OwnerId), LedgerSums)>;
+
+async fn names(store: &Store, owners: &OwnerSums) -> Result<HashMap<(TenantId, OwnerId), String>, StoreError> {
     let (mut by_tenant, mut names) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
-    for &((tenant, id), _) in &owners {
+    for &((tenant, id), _) in owners {
         by_tenant.entry(tenant).or_default().push(id);
     }
     for (tenant, ids) in by_tenant {
@@ -85,6 +103,11 @@ async fn name_owners(
             names.insert((tenant, stored.owner.id), stored.owner.name.to_string());
         }
     }
+    Ok(names)
+}
+
+async fn name_owners(store: &Store, owners: OwnerSums) -> Result<Vec<ReportGroup>, StoreError> {
+    let mut names = names(store, &owners).await?;
     let named = owners.into_iter().map(|(key @ (tenant, id), sums)| {
         let name = names.remove(&key).unwrap_or_else(|| id.to_string()[..SHORT_ID_LENGTH].to_owned());
         ReportGroup { id: Some(id.to_string()), tenant: Some(tenant.to_string()), ..group(name, &sums) }
@@ -92,16 +115,32 @@ async fn name_owners(
     Ok(named.collect())
 }
 
-/// Adds a group for what the others leave out, so that every list adds up to the total.
-fn with_rest(mut groups: Vec<ReportGroup>, total: Figures) -> Vec<ReportGroup> {
-    let rest = groups.iter().fold(total, |rest, ReportGroup { figures, .. }| Figures {
-        calls: rest.calls - figures.calls,
-        original_input_tokens: rest.original_input_tokens - figures.original_input_tokens,
-        forwarded_input_tokens: rest.forwarded_input_tokens - figures.forwarded_input_tokens,
-        direct_cost_usd: rest.direct_cost_usd - figures.direct_cost_usd,
-        actual_cost_usd: rest.actual_cost_usd - figures.actual_cost_usd,
-        net_saving_usd: rest.net_saving_usd - figures.net_saving_usd,
+/// One group for each name in each tenant, whoever's calls they were.
+async fn projects(store: &Store, selection: &LedgerFilter) -> Result<Vec<ReportGroup>, StoreError> {
+    let owners = store.sum_by_project(selection, MAX_PROJECT_OWNERS).await?;
+    let (mut names, mut projects) = (names(store, &owners).await?, BTreeMap::<_, Figures>::new());
+    for (key @ (tenant, _), sums) in &owners {
+        if let Some(name) = names.remove(key) {
+            *projects.entry((name, tenant)).or_default() += sums.into();
+        }
+    }
+    let group = |((name, tenant), figures): ((String, &TenantId), Figures)| ReportGroup {
+        name,
+        id: None,
+        tenant: Some(tenant.to_string()),
+        figures,
+    };
+    let mut groups: Vec<_> = projects.into_iter().map(group).collect();
+    groups.sort_by(|ReportGroup { figures: a, .. }, ReportGroup { figures: b, .. }| {
+        b.actual_cost_usd.total_cmp(&a.actual_cost_usd).then(b.forwarded_input_tokens.cmp(&a.forwarded_input_tokens))
     });
+    groups.truncate(MAX_GROUPS as usize);
+    Ok(groups)
+}
+
+/// Adds a group for what the others leave out, so that every list adds up to the total.
+pub(crate) fn with_rest(mut groups: Vec<ReportGroup>, total: Figures) -> Vec<ReportGroup> {
+    let rest = groups.iter().fold(total, |rest, group| rest - group.figures);
     if rest.calls > 0 || rest.forwarded_input_tokens > 0 {
         groups.push(ReportGroup { name: "(other)".to_owned(), id: None, tenant: None, figures: rest });
     }
@@ -109,16 +148,5 @@ fn with_rest(mut groups: Vec<ReportGroup>, total: Figures) -> Vec<ReportGroup> {
 }
 
 fn group(name: String, sums: &LedgerSums) -> ReportGroup {
-    ReportGroup { name, id: None, tenant: None, figures: figures(sums) }
-}
-
-fn figures(sums: &LedgerSums) -> Figures {
-    Figures {
-        calls: sums.calls,
-        original_input_tokens: sums.original_tokens,
-        forwarded_input_tokens: sums.forwarded_tokens,
-        direct_cost_usd: sums.direct_cost,
-        actual_cost_usd: sums.actual_cost,
-        net_saving_usd: sums.direct_cost - sums.actual_cost,
-    }
+    ReportGroup { name, id: None, tenant: None, figures: sums.into() }
 }

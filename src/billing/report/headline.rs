@@ -11,7 +11,14 @@ impl Report {
             return self.empty_state().to_owned();
         }
         let mut sentences = vec![self.outcome()];
-        if !self.saved_anything() {
+        sentences.extend(self.compaction_assumed());
+        if without_noise(self.total.baseline_cost_usd - self.total.direct_cost_usd) != 0.0
+            || self.total.baseline_input_tokens != self.total.original_input_tokens
+        {
+            let outcome = self.total.against_direct().outcome();
+            sentences.push(format!("Against the direct cost, of every call with its whole history, it {outcome}."));
+        }
+        if !self.total.saved_anything() {
             sentences.extend(self.causes());
         }
         sentences.extend(self.shadow_outcome());
@@ -24,6 +31,12 @@ impl Report {
         let (own, own_cost) = (calls(self.background_calls), money(self.background_cost_usd));
         let notes = [
             (self.background_calls > 0).then(|| format!("The figures include {own} of Tersa's own, for {own_cost}.")),
+            (self.recall_calls > 0).then(|| {
+                let (recalls, calls) = (several(self.recalls, "recall"), calls(self.recall_calls));
+                let cost =
+                    if self.is_priced() { format!(", for {}", money(self.recall_cost_usd)) } else { String::new() };
+                format!("{recalls} took {calls}{cost}. Without Tersa there are none, so they count against the saving.")
+            }),
             (self.rescued_calls > 0).then(|| {
                 format!("The provider refused {} at first and took a second plan.", calls(self.rescued_calls))
             }),
@@ -57,37 +70,35 @@ impl Report {
         self.unpriced_share < 1.0
     }
 
-    fn saved_anything(&self) -> bool {
-        match without_noise(self.total.net_saving_usd) {
-            0.0 => self.total.saved_input_tokens() > 0,
-            saving => saving > 0.0,
-        }
+    /// The first sentence of the headline: what was saved or lost against the baseline.
+    pub(crate) fn outcome(&self) -> String {
+        let against = if self.client_compaction.is_empty() { "" } else { ", against the client's own compaction" };
+        format!("Over {}, Tersa {}{against}.", calls(self.total.calls), self.total.outcome())
     }
 
-    /// The first sentence of the headline: what was saved or lost.
-    pub(crate) fn outcome(&self) -> String {
-        let (total, saving, tokens) =
-            (&self.total, without_noise(self.total.net_saving_usd), self.total.saved_input_tokens());
-        let in_money = format!("{} ({})", money(saving.abs()), percent(saving.abs(), total.direct_cost_usd));
-        let token_share = percent(tokens.saturating_abs() as f64, total.original_input_tokens as f64);
-        let in_tokens = format!("{} input tokens ({token_share})", count(tokens.saturating_abs()));
-        let outcome = match (saving, tokens) {
-            (0.0, 0) => "saved nothing".to_owned(),
-            (0.0, 1..) => format!("saved {in_tokens}"),
-            (0.0, _) => format!("saved nothing and added {in_tokens}"),
-            (0.0.., 1..) => format!("saved {in_money} and {in_tokens}"),
-            (0.0.., _) => format!("saved {in_money}"),
-            (_, 1..) => format!("saved {in_tokens} but added {in_money} to the bill"),
-            _ => format!("saved nothing and added {in_money} to the bill"),
+    fn compaction_assumed(&self) -> Option<String> {
+        let sizes = || self.client_compaction.iter().map(|assumed| assumed.at_tokens);
+        let at = match (sizes().min()?, sizes().max()?) {
+            (least, most) if least == most => count(most),
+            (least, most) => format!("{} to {}", count(least), count(most)),
         };
-        format!("Over {}, Tersa {outcome}.", calls(total.calls))
+        let compactions = several(self.client_compaction.iter().map(|assumed| assumed.compactions).sum(), "compaction");
+        Some(format!(
+            "This baseline assumes that without Tersa a coding agent compacts at {at} tokens, and pays for \
+             {compactions}. report.compact_window sets its window."
+        ))
     }
 
     fn causes(&self) -> Vec<String> {
-        let (loss, mut causes) = (-without_noise(self.total.net_saving_usd), Vec::new());
+        let (loss, mut causes) = (-without_noise(self.total.baseline_saving_usd), Vec::new());
         if loss > 0.0 && 2.0 * self.background_cost_usd >= loss {
             let cost = money(self.background_cost_usd);
             causes.push(format!("Its own calls cost {cost}. Lower distill.budget, or set distill.model = \"none\"."));
+        } else if loss > 0.0 && 2.0 * self.recall_cost_usd >= loss {
+            let cost = money(self.recall_cost_usd);
+            causes.push(format!("Recalls cost {cost}. Raise context.journal_tokens, so that the model needs fewer."));
+        } else if !self.client_compaction.is_empty() && self.total.against_direct().saved_anything() {
+            causes.push("The client would have kept its prompts as short. Lower context.max_tokens.".to_owned());
         } else if self.folded_calls > 0 {
             causes.push(self.cost_of_folding().to_owned());
         } else if self.total.saved_input_tokens() < 0 && self.reasons.iter().any(|entry| entry.action == Action::Edited)

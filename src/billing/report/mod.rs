@@ -3,6 +3,7 @@
 //! `api/schemas` documents its fields.
 
 mod build;
+mod figures;
 mod headline;
 mod numbers;
 
@@ -10,6 +11,8 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 pub use build::build;
+pub(crate) use build::with_rest;
+pub(crate) use figures::Figures;
 pub use numbers::money;
 pub(crate) use numbers::{count, percent};
 pub(crate) use numbers::{several, without_noise};
@@ -32,6 +35,10 @@ pub struct Report {
     pub folded_calls: i64,
     pub background_calls: i64,
     pub background_cost_usd: f64,
+    pub recalls: i64,
+    pub recall_calls: i64,
+    pub recall_cost_usd: f64,
+    pub client_compaction: Vec<AssumedCompaction>,
     pub rescued_calls: i64,
     pub calls_without_user: i64,
     pub estimated_share: f64,
@@ -42,16 +49,15 @@ pub struct Report {
     pub by_model: Vec<ReportGroup>,
     pub by_user: Vec<ReportGroup>,
     pub by_session: Vec<ReportGroup>,
+    pub by_project: Vec<ReportGroup>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Figures {
+/// The calls of clients that are taken to compact at one size of prompt.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct AssumedCompaction {
+    pub at_tokens: i64,
     pub calls: i64,
-    pub original_input_tokens: i64,
-    pub forwarded_input_tokens: i64,
-    pub direct_cost_usd: f64,
-    pub actual_cost_usd: f64,
-    pub net_saving_usd: f64,
+    pub compactions: i64,
 }
 
 /// What `auto` would have saved on the calls that were only measured.
@@ -71,7 +77,7 @@ pub struct ReasonCount {
     pub explanation: String,
 }
 
-/// A day, a model, a user or a session.
+/// A day, a model, a user, a session or a project.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct ReportGroup {
     pub name: String,
@@ -91,6 +97,7 @@ pub enum Grouping {
     Model,
     User,
     Session,
+    Project,
 }
 
 impl Report {
@@ -100,7 +107,13 @@ impl Report {
             Grouping::Model => &self.by_model,
             Grouping::User => &self.by_user,
             Grouping::Session => &self.by_session,
+            Grouping::Project => &self.by_project,
         }
+    }
+
+    /// Whether the baseline is another bill than the direct one.
+    pub(crate) fn has_baseline(&self) -> bool {
+        !self.client_compaction.is_empty() || self.recall_calls > 0
     }
 
     pub fn is_empty(&self) -> bool {
@@ -111,12 +124,5 @@ impl Report {
 impl ReasonCount {
     pub fn new(action: Action, reason: Reason, count: i64) -> Self {
         Self { action, reason, count, explanation: reason.explanation_for(action).to_owned() }
-    }
-}
-
-impl Figures {
-    /// Original less forwarded input tokens, which may be negative.
-    pub fn saved_input_tokens(&self) -> i64 {
-        self.original_input_tokens.saturating_sub(self.forwarded_input_tokens)
     }
 }

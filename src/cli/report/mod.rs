@@ -15,7 +15,7 @@ use crate::services::Services;
 
 #[derive(clap::Args)]
 #[command(
-    after_long_help = "Examples:\n  tersa report --by model\n  tersa report --from 2026-12-01 --to 2026-12-31 --by user --csv"
+    after_long_help = "Examples:\n  tersa report --by project\n  tersa report --from 2026-12-01 --to 2026-12-31 --by user --csv"
 )]
 pub(super) struct ReportArgs {
     /// The first day, in UTC

@@ -3,13 +3,15 @@
 use crate::billing::report::{Grouping, Report, ReportGroup, without_noise};
 use crate::text::printable;
 
-const HEADINGS: [&str; 6] = [
+const HEADINGS: [&str; 8] = [
     "calls",
     "original_input_tokens",
     "forwarded_input_tokens",
     "direct_cost_usd",
     "actual_cost_usd",
     "net_saving_usd",
+    "baseline_cost_usd",
+    "baseline_saving_usd",
 ];
 
 impl Report {
@@ -22,7 +24,13 @@ impl Report {
         let _ = writer.serialize((grouping.to_string(), HEADINGS));
         for ReportGroup { name, figures, .. } in self.groups(grouping) {
             let counts = [figures.calls, figures.original_input_tokens, figures.forwarded_input_tokens];
-            let amounts = [figures.direct_cost_usd, figures.actual_cost_usd, figures.net_saving_usd];
+            let amounts = [
+                figures.direct_cost_usd,
+                figures.actual_cost_usd,
+                figures.net_saving_usd,
+                figures.baseline_cost_usd,
+                figures.baseline_saving_usd,
+            ];
             let _ = writer.serialize((
                 guard_formulas(name),
                 counts,

@@ -1,12 +1,23 @@
 //! The report for a terminal.
 
 use crate::billing::report::{Figures, Grouping, Report, count, money, percent};
-use crate::cli::table::{aligned, clipped};
+use crate::cli::table::{aligned, clipped, clipped_path};
 
 const MAX_NAME_CHARS: usize = 36;
-const HEADINGS: [&str; 7] = ["calls", "input tokens", "forwarded", "saved", "direct cost", "actual cost", "net saving"];
+const HEADINGS: [&str; 9] = [
+    "calls",
+    "input tokens",
+    "forwarded",
+    "saved",
+    "direct cost",
+    "actual cost",
+    "net saving",
+    "baseline",
+    "saved on it",
+];
 /// The headings before this one are of calls and tokens.
 const FIRST_MONEY_HEADING: usize = 4;
+const FIRST_BASELINE_HEADING: usize = 7;
 
 impl Report {
     /// The headline, the figures by `grouping`, the reasons and the notes.
@@ -20,9 +31,14 @@ impl Report {
     }
 
     fn figures_table(&self, grouping: Grouping) -> String {
-        let shown = if self.is_priced() { HEADINGS.len() } else { FIRST_MONEY_HEADING };
-        let row = |name: &str, cells: [String; 7]| {
-            [clipped(name, MAX_NAME_CHARS)].into_iter().chain(cells.into_iter().take(shown)).collect()
+        let shown = match (self.is_priced(), self.has_baseline()) {
+            (false, _) => FIRST_MONEY_HEADING,
+            (true, false) => FIRST_BASELINE_HEADING,
+            (true, true) => HEADINGS.len(),
+        };
+        let clip = if grouping == Grouping::Project { clipped_path } else { clipped };
+        let row = |name: &str, cells: [String; HEADINGS.len()]| {
+            [clip(name, MAX_NAME_CHARS)].into_iter().chain(cells.into_iter().take(shown)).collect()
         };
         let mut rows: Vec<Vec<_>> = vec![row(&grouping.to_string(), HEADINGS.map(str::to_owned))];
         rows.extend(self.groups(grouping).iter().map(|group| row(&group.name, cells(&group.figures))));
@@ -43,16 +59,18 @@ impl Report {
     }
 }
 
-fn cells(figures: &Figures) -> [String; 7] {
+fn cells(figures: &Figures) -> [String; HEADINGS.len()] {
     let unpriced = figures.direct_cost_usd == 0.0 && figures.actual_cost_usd == 0.0;
     let amount = |usd| if unpriced { "-".to_owned() } else { money(usd) };
     [
         count(figures.calls),
         count(figures.original_input_tokens),
         count(figures.forwarded_input_tokens),
-        percent(figures.saved_input_tokens() as f64, figures.original_input_tokens as f64),
+        percent(figures.against_direct().saved_input_tokens() as f64, figures.original_input_tokens as f64),
         amount(figures.direct_cost_usd),
         amount(figures.actual_cost_usd),
         amount(figures.net_saving_usd),
+        amount(figures.baseline_cost_usd),
+        amount(figures.baseline_saving_usd),
     ]
 }

@@ -33,7 +33,7 @@ fn the_default_file_shows_every_key_and_its_examples_load() {
 
     let shown: toml::Value = toml::from_str(&text).unwrap();
     let sections = "server store upstreams.openai context distill memory privacy privacy.patterns.EMPLOYEE sessions \
-                    tenancy models.house-* prices.house-large prices.house-large.long_context";
+                    report tenancy models.house-* prices.house-large prices.house-large.long_context";
     for section in sections.split(' ').chain([""]) {
         let parts = || section.split('.').filter(|part| !part.is_empty());
         let table = parts().fold(&shown, |table, part| &table[part]);

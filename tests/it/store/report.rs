@@ -54,7 +54,7 @@ async fn the_report_is_net_and_every_list_adds_up() {
         assert_eq!(names(&report, Grouping::Model), ["small", "local"]);
         assert_eq!(names(&report, Grouping::User), ["ana", "(other)"]);
         assert_eq!(names(&report, Grouping::Session), ["chat", &gone.id.to_string()[..8]]);
-        for by in [Grouping::Day, Grouping::Model, Grouping::User, Grouping::Session] {
+        for by in [Grouping::Day, Grouping::Model, Grouping::User, Grouping::Session, Grouping::Project] {
             assert_eq!(report.groups(by).iter().map(|group| group.figures.forwarded_input_tokens).sum::<i64>(), 2200);
         }
 
@@ -99,6 +99,52 @@ async fn when_nothing_was_saved_the_headline_names_the_key_to_change() {
 }
 
 #[tokio::test]
+async fn a_call_that_answers_a_recall_counts_against_the_saving() {
+    let report = report_of(|call| {
+        let mut recall = CallRecord { recalls: 2, ..call.clone() };
+        recall.baseline.get_or_insert_default().cost = Some(0.0);
+        vec![call, recall]
+    })
+    .await;
+
+    assert_eq!((report.recalls, report.recall_calls, report.recall_cost_usd), (2, 1, 0.5));
+    assert_eq!((report.total.net_saving_usd, report.total.baseline_saving_usd), (1.5, 0.25));
+    let table = report.table(Grouping::Day);
+    assert!(
+        table.starts_with("Over 2 calls, Tersa saved $0.25 (20%)")
+            && table.contains("2 recalls took 1 call, for $0.50"),
+        "{table}"
+    );
+}
+
+#[tokio::test]
+async fn a_ledger_of_the_first_layout_is_migrated_and_its_baseline_is_the_direct_bill() {
+    on_each(async |rig| {
+        let (store, tenant) = rig.open().await;
+        let call = rig.call(&session("chat", None));
+        tenant.queue_call(call.clone());
+        store.close().await;
+        let mut direct = rig.direct().await;
+        for column in ["project_id", "recalls", "baseline_tokens", "baseline_cost", "compacts_at", "compacted"] {
+            direct.run(&format!("ALTER TABLE calls DROP COLUMN {column}")).await;
+        }
+        direct.run("UPDATE meta SET schema_version = 1").await;
+
+        let (store, tenant) = rig.open().await;
+        let total = build(&store, None, &DateRange::default()).await.unwrap().total;
+        assert_eq!((total.baseline_input_tokens, total.baseline_saving_usd), (1000, 0.75));
+        let mut later = CallRecord { at: rig.tick(), project: call.session, recalls: 1, ..call.clone() };
+        let baseline = later.baseline.get_or_insert_default();
+        (baseline.input_tokens, baseline.cost, baseline.compacts_at, baseline.compacted) =
+            (7, Some(0.5), Some(9), true);
+        tenant.queue_call(later.clone());
+        store.flush().await.unwrap();
+        assert_eq!(tenant.calls(call.session.unwrap(), 10).await.unwrap(), [call, later]);
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn with_no_prices_the_table_shows_tokens_and_no_money() {
     let table = report_of(|call| vec![CallRecord { cost: None, ..call }]).await.table(Grouping::Model);
     assert!(table.contains("saved 600 input tokens") && table.contains("[prices]") && !table.contains('$'), "{table}");
@@ -110,7 +156,10 @@ async fn names_stay_text_in_a_terminal_and_a_spreadsheet() {
     let report = report_of(|call| names.map(|name| CallRecord { model: name.into(), ..call.clone() }).into()).await;
     assert!(report.table(Grouping::Model).contains("\n [2J x "));
     let csv = report.csv(Grouping::Model);
-    let cells = csv.lines().skip(1).map(|line| line.strip_suffix(",1,1000,400,1.250000,0.500000,0.750000").unwrap());
+    let cells = csv
+        .lines()
+        .skip(1)
+        .map(|line| line.strip_suffix(",1,1000,400,1.250000,0.500000,0.750000,1.250000,0.750000").unwrap());
     assert_eq!(Vec::from_iter(cells), [" [2J x", "' =1+1", "\"'@a,\"\"b\"\"\"", "\"c;'-1\""]);
 }
 

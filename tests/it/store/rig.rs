@@ -131,6 +131,7 @@ impl Rig {
             model: "small".into(),
             user: session.user,
             session: Some(session.id),
+            project: None,
             action: Action::Folded,
             reason: Reason::NoCache,
             rescued: false,
@@ -139,6 +140,8 @@ impl Rig {
             original_tokens: 1000,
             shadow_tokens: 400,
             cost: Some(Cost { actual: 0.5, direct: 1.25, shadow: 0.5 }),
+            recalls: 0,
+            baseline: None,
         }
     }
 }
