@@ -1,5 +1,7 @@
 //! `tersa replay`, through the real binary.
 
+mod logs;
+
 use std::fs;
 use std::io::Read;
 
@@ -39,7 +41,7 @@ fn gzip(bytes: &[u8]) -> Vec<u8> {
 
 #[tokio::test]
 async fn the_sample_shows_a_saving_and_policies_stand_side_by_side() {
-    let home = home_with(&[("plain.toml", b""), ("off.toml", b"context.mode = 'off'")]).await;
+    let home = home_with(&[("plain.toml", b"distill.model = 'none'"), ("off.toml", b"context.mode = 'off'")]).await;
 
     let figures = figures(&home, &[SAMPLE, "--config", "plain.toml", "--config", "off.toml"]).await;
 
@@ -143,20 +145,43 @@ async fn a_bad_line_is_named_by_its_number_and_the_rest_still_count() {
 #[tokio::test]
 async fn show_prints_the_body_that_the_proxy_forwards() {
     let upstream = Upstream::start().await;
-    let tersa = Tersa::before(&upstream, "context.mode = 'always'").await;
-    let talk = small_talk(TURNS, &[(0, "My order is ZX-48213."), (9, "Which order was it? \u{1b}[2J")]);
-    tersa.play(Format::Chat, &talk[..19]).await;
+    let tersa = Tersa::before(&upstream, "context.mode = 'always'\ncontext.journal_tokens = 200").await;
+    let talk = small_talk(24, &[(0, "My order is ZX-48213."), (19, "Which order was it? \u{1b}[2J")]);
+    tersa.play(Format::Chat, &talk[..39]).await;
     let lines = format!("{}\n{}", json!([user("Hello.")]), request(Format::Chat, &talk));
     fs::write(tersa.home.path().join("lines"), lines).unwrap();
 
-    let body = figures(&tersa.home, &["lines", "--show", "11"]).await;
-    let page = tersa.home.run(&["replay", "lines", "--show", "11"]).await.stdout;
+    let body = figures(&tersa.home, &["lines", "--show", "21"]).await;
+    let page = tersa.home.run(&["replay", "lines", "--show", "21"]).await.stdout;
 
     assert_eq!(body, upstream.last().json());
     assert!(
         page.contains("[user]\n<tersa-brief>\n") && page.contains("ZX-48213") && !page.contains('\u{1b}'),
         "{page}"
     );
+}
+
+#[tokio::test]
+async fn the_summariser_is_paid_for_once_a_fold_and_within_its_budget() {
+    let talk = request(Format::Chat, &small_talk(80, &[])).to_string();
+    let files = [
+        ("talk", talk.as_bytes()),
+        ("none", b"distill.model = 'none'"),
+        ("usual", b""),
+        ("rich", b"distill.budget = 1"),
+    ];
+    let home = home_with(&files).await;
+
+    let figures = figures(&home, &["talk", "-c", "none", "-c", "usual", "-c", "rich", "--model", "gpt-5.5"]).await;
+
+    let [none, usual, rich] = [0, 2, 4].map(|column| &figures["results"][column]);
+    let number = |of: &Value, key: &str| of[key].as_f64().unwrap();
+    assert_eq!((number(none, "summaries"), &rich["summaries"]), (0.0, &rich["folded"]["no_cache"]));
+    assert!((1.0..number(rich, "summaries")).contains(&number(usual, "summaries")), "{usual}");
+    assert!(number(usual, "summary_cost_usd") <= 0.05 * number(usual, "direct_cost_usd"));
+    let added = number(usual, "actual_cost_usd") - number(none, "actual_cost_usd");
+    assert!((added - number(usual, "summary_cost_usd")).abs() < 1e-9);
+    assert!(figures["assumptions"].to_string().contains("one summary for each fold, within 5%"));
 }
 
 #[tokio::test]

@@ -1,9 +1,13 @@
 //! `tersa replay`: runs recorded conversations through the planner, with no network and no store.
 
+mod assumptions;
+mod logs;
 mod play;
-mod recordings;
+mod recording;
+mod requests;
 mod scenario;
 mod show;
+mod sources;
 mod table;
 mod totals;
 
@@ -13,27 +17,28 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::output;
 use super::setup::Setup;
-use crate::wire::Request;
+use play::Playback;
 use scenario::{Billing, ComparedPolicy};
 use show::ShownCall;
+use sources::RecordingReader;
 use totals::ReplayTotals;
-
-/// Faults are capped, since a file of the wrong kind has one on every line.
-const MAX_FAULTS_SHOWN: i64 = 20;
 
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:
-  tersa replay examples/conversation.json
+  tersa replay
+  tersa replay ~/.claude/projects --compact-window 100000
   tersa replay calls.jsonl.gz --config config/default.toml --config config/coding.toml
   tersa replay examples/conversation.json --show 12 --uncached")]
 pub(super) struct ReplayArgs {
-    /// A list of messages, a request body, or JSON Lines of those, gzipped or not; `-` is standard input
-    #[arg(value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
+    /// Logs of Claude Code or Codex, lists of messages, request bodies, or folders of those; `-` is standard input.
+    /// By default, the logs in your home folder
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Compare with a client that compacts its history to stay within this window, in place of its default one
+    #[arg(long, value_name = "TOKENS", value_parser = clap::value_parser!(u32).range(1000..))]
+    compact_window: Option<u32>,
     /// The model to assume where a recording names none, or one with no price
     #[arg(long, value_name = "NAME", default_value = "claude-sonnet-4-6")]
     model: String,
@@ -51,11 +56,10 @@ pub(super) struct ReplayArgs {
 /// Replays the recordings under each of the `policy_files`, or with none, under the defaults.
 pub(super) fn run(args: &ReplayArgs, policy_files: Vec<PathBuf>) -> anyhow::Result<()> {
     let files = if policy_files.is_empty() { vec![None] } else { policy_files.into_iter().map(Some).collect() };
-    let load = |file| ComparedPolicy::load(&Setup::new(file), &args.model);
+    let load = |file| ComparedPolicy::load(&Setup::new(file), &args.model, args.compact_window);
     let policies = files.into_iter().map(load).collect::<anyhow::Result<Vec<_>>>()?;
-    let style = ProgressStyle::with_template("{spinner} {human_pos} calls, {elapsed}  {wide_msg}")?;
-    let progress = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let mut reader = RecordingReader { files: &args.files, progress, faults: 0 };
+    let paths = if args.paths.is_empty() { sources::default_folders()? } else { args.paths.clone() };
+    let mut reader = RecordingReader::new(paths)?;
 
     let printed = match (args.show, policies.as_slice()) {
         (Some(number), [compared]) => show(args, number.get(), compared, &mut reader),
@@ -68,14 +72,17 @@ pub(super) fn run(args: &ReplayArgs, policy_files: Vec<PathBuf>) -> anyhow::Resu
     Ok(())
 }
 
-fn add_up(args: &ReplayArgs, policies: &[ComparedPolicy], reader: &mut RecordingReader<'_>) -> anyhow::Result<Vec<u8>> {
+fn add_up(args: &ReplayArgs, policies: &[ComparedPolicy], reader: &mut RecordingReader) -> anyhow::Result<Vec<u8>> {
     let (mut totals, progress) = (ReplayTotals::new(policies), reader.progress.clone());
     reader.each(|recording| {
         totals.add(&recording, policies, &progress);
         ControlFlow::Continue(())
     });
-    ensure!(totals.calls > 0, "found no call to replay");
-    totals.unreadable = reader.faults;
+    let damage = reader.logs.damage().map(|damage| format!(". {damage}")).unwrap_or_default();
+    ensure!(totals.calls > 0, "found no call to replay in {}{damage}", reader.places());
+    totals.finish();
+    (totals.damaged_lines, totals.damage) = (reader.logs.damaged_lines, reader.logs.damage());
+    (totals.unreadable, totals.other_files) = (reader.faults + totals.damaged_lines, reader.other_files);
     Ok(if args.json { serde_json::to_string_pretty(&totals)? + "\n" } else { totals.table() }.into_bytes())
 }
 
@@ -83,54 +90,20 @@ fn show(
     args: &ReplayArgs,
     number: usize,
     compared: &ComparedPolicy,
-    reader: &mut RecordingReader<'_>,
+    reader: &mut RecordingReader,
 ) -> anyhow::Result<Vec<u8>> {
     let (mut earlier, mut shown) = (0, None);
     reader.each(|recording| {
-        let calls = play::calls(&recording).len();
+        let calls = recording.own_calls().count();
         if earlier + calls < number {
             earlier += calls;
             return ControlFlow::Continue(());
         }
-        let recorded = recording.history.caching;
+        let recorded = recording.request.history.caching;
         let caching = if args.uncached { Billing::Uncached.caching(recorded) } else { recorded };
-        shown = ShownCall::after(number - earlier, &recording, compared.scenario(&recording.model, caching));
+        shown = ShownCall::numbered(number - earlier, &recording, Playback::new(compared, &recording, caching));
         ControlFlow::Break(())
     });
     let shown = shown.with_context(|| format!("there is no call {number}; the files have {earlier}"))?;
     Ok(if args.json { [&shown.body[..], b"\n"].concat() } else { shown.text(number)?.into_bytes() })
-}
-
-/// Goes through the files, and reports what it cannot read without stopping for it.
-struct RecordingReader<'a> {
-    files: &'a [PathBuf],
-    progress: ProgressBar,
-    faults: i64,
-}
-
-impl RecordingReader<'_> {
-    fn each(&mut self, mut take: impl FnMut(Request) -> ControlFlow<()>) {
-        let mut flow = ControlFlow::Continue(());
-        for file in self.files {
-            self.progress.set_message(file.display().to_string());
-            let read = recordings::read(file, |recording| {
-                match recording {
-                    Ok(recording) => flow = take(recording),
-                    Err(fault) => self.report(&fault),
-                }
-                flow
-            });
-            read.unwrap_or_else(|fault| self.report(&fault));
-            if flow.is_break() {
-                break;
-            }
-        }
-    }
-
-    fn report(&mut self, fault: &anyhow::Error) {
-        self.faults += 1;
-        if self.faults <= MAX_FAULTS_SHOWN {
-            self.progress.suspend(|| output::notice(format_args!("tersa: {fault:#}")));
-        }
-    }
 }

@@ -1,75 +1,133 @@
-//! Plays a conversation call by call through the planner, as the proxy would with no memories and no summariser.
+//! Plays a conversation call by call through the planner, as the proxy would with no memories.
 
-use super::scenario::Scenario;
-use crate::billing::{PromptEstimate, counted_ratio};
+use super::recording::{RecordedCall, Recording};
+use super::scenario::{ComparedPolicy, Scenario};
+use crate::billing::report::Figures;
+use crate::billing::{Compaction, PromptEstimate};
 use crate::config::Mode;
 use crate::context::{Plan, PlanInputs, Planner, PlannerCache};
-use crate::domain::{Checkpoint, Cost, Reason, Role, Time};
+use crate::domain::{Action, Caching, Checkpoint, Reason, Usage};
 use crate::wire::Request;
 
-/// One call of a recording.
-pub(super) struct RecordedCall {
-    pub(super) request: Request,
-    /// Real tokens for each estimated one, with this call's messages counted.
-    ratio: f32,
-    reply_tokens: u32,
-}
-
-/// The calls that made a conversation: one before each reply, and one at the end if it is unanswered.
-pub(super) fn calls(recording: &Request) -> impl ExactSizeIterator<Item = RecordedCall> {
-    let messages = &recording.history.messages;
-    let is_reply = |at: usize| messages[at].role == Role::Assistant;
-    let mut lengths: Vec<_> = recording.history.call_lengths().filter(|&length| !is_reply(length - 1)).collect();
-    lengths.reverse();
-    let (mut ratio, mut counted) = (1.0, 0);
-    lengths.into_iter().map(move |length| {
-        let request = recording.truncated(length);
-        ratio = counted_ratio(&request.history, std::mem::replace(&mut counted, length), ratio);
-        let reply = (length..messages.len()).take_while(|&at| is_reply(at));
-        let reply_tokens = reply.map(|at| messages[at].tokens as f32).sum::<f32>() * ratio;
-        RecordedCall { request, ratio, reply_tokens: reply_tokens as u32 }
-    })
-}
+/// A summary has one token for this many of the prompt, up to its full length.
+const PROMPT_TOKENS_FOR_ONE: u32 = 30;
+const MAX_SUMMARY_TOKENS: u32 = 1000;
 
 /// One conversation on one set of terms.
-pub(super) struct Playback {
-    scenario: Scenario,
+pub(super) struct Playback<'a> {
+    compared: &'a ComparedPolicy,
+    caching: Caching,
+    pub(super) compaction: Option<Compaction>,
     previous: Option<Checkpoint>,
+    /// The client's previous prompt, in the provider's tokens.
+    previous_tokens: Option<u32>,
+    /// What the summariser may still spend, in US dollars.
+    summary_credit: f64,
+    /// The summary for the next fold has been paid for.
+    has_summary: bool,
 }
 
 pub(super) struct PlayedCall {
     pub(super) plan: Plan,
-    pub(super) original_tokens: u32,
-    pub(super) forwarded_tokens: u32,
-    pub(super) cost: Cost,
+    pub(super) figures: Figures,
+    /// What a summary cost, if one was written. It is part of the actual cost.
+    pub(super) summary_cost: Option<f64>,
+    /// The baseline has a compaction here that the recording does not.
+    pub(super) compacted: bool,
 }
 
-impl Playback {
-    pub(super) fn new(scenario: Scenario) -> Self {
-        Self { scenario, previous: None }
+impl<'a> Playback<'a> {
+    pub(super) fn new(compared: &'a ComparedPolicy, recording: &Recording, caching: Caching) -> Self {
+        let compaction = compared.compaction(recording);
+        Self {
+            compared,
+            caching,
+            compaction,
+            previous: None,
+            previous_tokens: None,
+            summary_credit: 0.0,
+            has_summary: false,
+        }
     }
 
-    /// `index` belongs to the conversation, and can be shared by all its playbacks.
-    pub(super) fn play(&mut self, call: &mut RecordedCall, index: &mut PlannerCache) -> PlayedCall {
-        let Scenario { policy, model, caching } = &self.scenario;
-        call.request.history.caching = *caching;
-        // A recording has no times. With all calls at one instant, the cache never goes cold.
-        let (history, previous, now) = (&call.request.history, self.previous.as_ref(), Time::default());
-        let planner = Planner { history, previous, edits_lost: false, summarises: false, policy, model, now };
+    /// `request` is the call's. It and `index`, which is the conversation's, can be shared by all playbacks.
+    pub(super) fn play(&mut self, call: &RecordedCall, request: &mut Request, index: &mut PlannerCache) -> PlayedCall {
+        let Scenario { policy, model } = &self.compared.scenario(&call.model);
+        request.history.caching = self.caching;
+        let (history, previous, summarises) =
+            (&request.history, self.previous.take(), self.compared.summariser().is_some());
+        let planner = Planner {
+            history,
+            previous: previous.as_ref(),
+            edits_lost: false,
+            summarises,
+            policy,
+            model,
+            now: call.at,
+        };
         let mut plan = match policy.mode {
             Mode::Off => planner.bypass(Reason::Off),
             _ => planner.plan(&planner.decide(), &PlanInputs::default(), index),
         };
+        plan.checkpoint.calibration.ratio = call.ratio;
+        self.previous = Some(plan.checkpoint.clone());
+
         let prompt = PromptEstimate::of(&planner, &plan);
+        let (mut figures, compacted) = self.bill(call, &prompt);
+        let summary_cost = self.summarise(&planner, &plan, &prompt, &figures);
+        figures.actual_cost_usd += summary_cost.unwrap_or(0.0);
+        PlayedCall { plan, figures: figures.with_savings(), summary_cost, compacted }
+    }
+
+    /// The three bills for a call, and whether the baseline compacts before it.
+    fn bill(&mut self, call: &RecordedCall, prompt: &PromptEstimate) -> (Figures, bool) {
         let actual = prompt.expected_usage(call.ratio, call.reply_tokens);
         let direct = prompt.direct_usage(actual, call.ratio);
         // Not `direct.input` alone, whose rounding would differ from policy to policy.
-        let whole = (prompt.original as f32 * call.ratio) as u32;
-        let original_tokens = if direct.input.abs_diff(whole) <= 1 { whole } else { direct.input };
+        let whole = prompt.growth(call.ratio).end;
+        let direct = Usage { input: if direct.input.abs_diff(whole) <= 1 { whole } else { direct.input }, ..direct };
+        let growth = self.previous_tokens.replace(whole).unwrap_or(whole)..whole;
+        let baseline = self.compaction.map(|compaction| prompt.baseline(compaction, direct, &growth, call.ratio));
+        let baseline_tokens = baseline.map_or(direct.input, |baseline| baseline.input_tokens);
 
-        plan.checkpoint.calibration.ratio = call.ratio;
-        self.previous = Some(plan.checkpoint.clone());
-        let cost = prompt.cost(actual, direct, actual).unwrap_or_default();
-        PlayedCall { plan, original_tokens, forwarded_tokens: actual.input, cost }
+        let price = |usage| prompt.price(usage).unwrap_or(0.0);
+        // The history after a logged compaction is shorter on every side, so every side pays for it.
+        let logged_compaction = |tokens| {
+            let summary = Compaction { threshold: whole }.summary_tokens();
+            if call.then_compacted { price(prompt.resent(tokens, summary)) } else { 0.0 }
+        };
+        let baseline_cost = baseline.and_then(|baseline| baseline.cost).unwrap_or_else(|| price(direct));
+        let figures = Figures {
+            calls: 1,
+            original_input_tokens: direct.input.into(),
+            forwarded_input_tokens: actual.input.into(),
+            baseline_input_tokens: baseline_tokens.into(),
+            direct_cost_usd: price(direct) + logged_compaction(direct.input),
+            actual_cost_usd: price(actual) + logged_compaction(actual.input),
+            baseline_cost_usd: baseline_cost + logged_compaction(baseline_tokens),
+            ..Figures::default()
+        };
+        (figures, baseline.is_some_and(|baseline| baseline.compacted))
+    }
+
+    /// Pays for one summary for each fold, once the fold is near and if the budget allows.
+    fn summarise(
+        &mut self,
+        planner: &Planner<'_>,
+        plan: &Plan,
+        prompt: &PromptEstimate,
+        call: &Figures,
+    ) -> Option<f64> {
+        let summariser = self.compared.summariser()?;
+        self.summary_credit += summariser.budget * call.direct_cost_usd;
+        let forwarded = u32::try_from(call.forwarded_input_tokens).unwrap_or(u32::MAX);
+        // With no cache to read the prompt from, the summariser gets a short view of it.
+        let input = if planner.cache().is_some() { forwarded } else { forwarded.min(summariser.max_input_tokens) };
+        let usage = prompt.resent(input, MAX_SUMMARY_TOKENS.min(forwarded / PROMPT_TOKENS_FOR_ONE));
+        let is_due = plan.fold_is_near && !self.has_summary;
+        let cost = prompt.price(usage).filter(|&cost| is_due && cost <= self.summary_credit);
+        self.summary_credit -= cost.unwrap_or(0.0);
+        self.has_summary = (self.has_summary || cost.is_some()) && plan.action != Action::Folded;
+        cost
     }
 }

@@ -4,14 +4,14 @@ use std::fmt::Write;
 
 use bytes::Bytes;
 
-use super::play::{self, Playback, PlayedCall};
-use super::scenario::Scenario;
+use super::play::{Playback, PlayedCall};
+use super::recording::Recording;
 use crate::billing::report::count;
 use crate::cli::output;
 use crate::context::PlannerCache;
 use crate::domain::{Format, Part};
 use crate::text::printable;
-use crate::wire::{self, Request};
+use crate::wire;
 
 pub(super) struct ShownCall {
     /// As it would go to the provider.
@@ -21,19 +21,22 @@ pub(super) struct ShownCall {
 }
 
 impl ShownCall {
-    /// Plays the recording's first `calls` calls, and keeps the last of them.
-    pub(super) fn after(calls: usize, recording: &Request, scenario: Scenario) -> Option<Self> {
-        let (mut playback, mut index) = (Playback::new(scenario), PlannerCache::default());
-        let play = |mut call| (playback.play(&mut call, &mut index), call);
-        let (played, call) = play::calls(recording).take(calls).map(play).last()?;
-        let body = call.request.splice(&played.plan.splice.clone().unwrap_or_default());
-        Some(Self { body, format: recording.history.format, played })
+    /// Plays the recording up to the call with that `number` among those that count, from 1.
+    pub(super) fn numbered(mut number: usize, recording: &Recording, mut playback: Playback<'_>) -> Option<Self> {
+        let mut index = PlannerCache::default();
+        recording.calls.iter().find_map(|call| {
+            let mut request = recording.request_of(call);
+            let played = playback.play(call, &mut request, &mut index);
+            number -= usize::from(!call.is_copy);
+            let body = (number == 0).then(|| request.splice(&played.plan.splice.clone().unwrap_or_default()))?;
+            Some(Self { body, format: request.history.format, played })
+        })
     }
 
-    /// The history as a person reads it.
+    /// The history as the model reads it.
     pub(super) fn text(&self, number: usize) -> anyhow::Result<String> {
-        let PlayedCall { plan, original_tokens, forwarded_tokens, .. } = &self.played;
-        let (original, forwarded) = (count((*original_tokens).into()), count((*forwarded_tokens).into()));
+        let PlayedCall { plan, figures, .. } = &self.played;
+        let (original, forwarded) = (count(figures.original_input_tokens), count(figures.forwarded_input_tokens));
         let mut page = format!("Call {number}: {}. {}\n", plan.action.name(), plan.reason.explanation_for(plan.action));
         writeln!(page, "{original} tokens came in and {forwarded} go out. The system prompt and tools never change.")?;
         for message in wire::parse(self.format, self.body.clone())?.history.messages {
@@ -47,6 +50,6 @@ impl ShownCall {
             }
         }
         // A recording may hold escape sequences, which a terminal would obey.
-        Ok(page.lines().map(|line| printable(&line.replace('\t', "    ")) + "\n").collect())
+        Ok(page.lines().map(|line| line.split('\t').map(printable).collect::<Vec<_>>().join("\t") + "\n").collect())
     }
 }

@@ -1,7 +1,6 @@
-//! Finds the conversations in a file: JSON Lines, or JSON over several lines.
+//! Finds request bodies and lists of messages in a file: JSON Lines, or JSON over several lines.
 
 use std::ops::ControlFlow;
-use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
 use serde::Deserialize;
@@ -14,7 +13,7 @@ use crate::wire::{self, Request};
 const EXPECTED: &str = r#"expected a list of messages, or an object with a conversation in "messages" or "input""#;
 
 /// A recorded conversation, or the reason why that part of the file holds none. No error quotes the file.
-pub(super) type Recording = anyhow::Result<Request>;
+type FoundRequest = anyhow::Result<Request>;
 
 struct NumberedLine {
     number: usize,
@@ -22,8 +21,7 @@ struct NumberedLine {
 }
 
 /// Hands `take` each recording until it breaks. An error from here means that the rest cannot be read.
-pub(super) fn read(path: &Path, mut take: impl FnMut(Recording) -> ControlFlow<()>) -> anyhow::Result<()> {
-    let mut input = InputFile::open(path)?;
+pub(super) fn read(mut input: InputFile, mut take: impl FnMut(FoundRequest) -> ControlFlow<()>) -> anyhow::Result<()> {
     let name = input.name.clone();
     let first = next_nonblank_line(&mut input)?.with_context(|| format!("{name} is empty"))?;
     let mut second = None;
@@ -66,7 +64,7 @@ fn continues(first: &NumberedLine, second: &NumberedLine) -> bool {
     first.text.as_ref().is_ok_and(|text| text.trim() == "[") || !second.text.as_deref().is_ok_and(is_request)
 }
 
-fn is_request(json: &str) -> bool {
+pub(super) fn is_request(json: &str) -> bool {
     wire::guess_format(json.as_bytes()).is_some()
 }
 
@@ -82,7 +80,7 @@ fn whole_document(first: NumberedLine, second: NumberedLine, input: &mut InputFi
 }
 
 /// The recordings in `text`, which starts on line `first_line` and holds any number of JSON values.
-fn recordings_in<'a>(text: &'a str, name: &'a str, first_line: usize) -> impl Iterator<Item = Recording> + 'a {
+fn recordings_in<'a>(text: &'a str, name: &'a str, first_line: usize) -> impl Iterator<Item = FoundRequest> + 'a {
     let values = serde_json::Deserializer::from_str(text.trim_end()).into_iter::<&RawValue>();
     let conversations = values.flat_map(|value| match value {
         Ok(value) => conversations_in(value).into_iter().map(Ok).collect(),
@@ -112,7 +110,7 @@ fn conversations_in(value: &RawValue) -> Vec<&RawValue> {
     if items.iter().any(is_conversation) { items } else { vec![value] }
 }
 
-fn request(json: &str) -> Recording {
+pub(super) fn request(json: &str) -> FoundRequest {
     let body = match serde_json::from_str::<Vec<&RawValue>>(json) {
         Ok(entries) if entries.iter().any(|entry| HistoryEntry::of(entry).is_item()) => {
             format!(r#"{{"input":{json}}}"#)
