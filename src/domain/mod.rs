@@ -18,6 +18,7 @@ mod time;
 
 pub(crate) use answer::ToolCall;
 pub use answer::{Answer, Ending, Refusal, Usage};
+pub(crate) use call::Baseline;
 pub use call::{Action, CallRecord, Cost, Reason};
 pub use checkpoint::Checkpoint;
 pub(crate) use checkpoint::{Backoff, UsageCalibration};

@@ -256,12 +256,14 @@ impl Drop for PendingCharge<'_> {
         let spent = job.prices.billed(usage, dollars);
         job.budget.add(job.prices, self.reserved - spent);
         lock(&job.schedule).spend(spent);
+        let (store, project) = (conversation.thread.store(), job.call.context.names.project.as_ref());
         let line = CallRecord {
             // With the time of the client's call, the line does not name a user who was erased since.
             at: job.call.context.began,
             model: self.route.model_name.clone(),
             user: conversation.thread.user(),
             session: Some(conversation.published.session.id),
+            project: project.map(|name| store.project_owner(name, conversation.thread.user()).id),
             action: Action::Background,
             reason: Reason::Summary,
             rescued: false,
@@ -270,8 +272,10 @@ impl Drop for PendingCharge<'_> {
             original_tokens: 0,
             shadow_tokens: usage.input,
             cost: dollars.map(|actual| Cost { actual, direct: 0.0, shadow: actual }),
+            recalls: 0,
+            baseline: None,
         };
         shared.metrics.call(&line);
-        conversation.thread.store().queue_call(line);
+        store.queue_call(line);
     }
 }

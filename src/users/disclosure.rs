@@ -42,6 +42,7 @@ pub struct UserExport {
     pub exported_at: String,
     pub memories: Vec<MemoryView>,
     pub sessions: Vec<SessionExport>,
+    pub projects: Vec<String>,
     pub calls: Vec<CallExport>,
 }
 
@@ -86,11 +87,13 @@ impl Users {
         for session in store.list_owners(OwnerKind::Session, Some(user), Page::all()).await? {
             sessions.push(export_session(&store, session).await?);
         }
+        let projects = store.list_owners(OwnerKind::Project, Some(user), Page::all()).await?;
         let export = UserExport {
             user: name.to_owned(),
             exported_at: self.clock.now().to_string(),
             memories: self.memories.export(&scopes).await?,
             sessions,
+            projects: projects.iter().map(|project| project.owner.name.to_string()).collect(),
             calls: store.calls_of_user(user, MAX_CALLS).await?.into_iter().map(CallExport::from).collect(),
         };
         self.audit(tenant, AuditEntry::new(AuditedAction::ExportUser, by, user)).await?;

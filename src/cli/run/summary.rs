@@ -11,14 +11,7 @@ const UNANSWERED: &str =
 
 pub(super) fn describe(totals: &MetricTotals, requests_sent: u64) -> Vec<String> {
     let client_calls = totals.calls.iter().filter(|(action, ..)| *action != Action::Background);
-    let total = Figures {
-        calls: client_calls.clone().map(|(.., count)| count.cast_signed()).sum(),
-        original_input_tokens: totals.original_tokens.cast_signed(),
-        forwarded_input_tokens: totals.forwarded_tokens.cast_signed(),
-        direct_cost_usd: totals.direct_cost,
-        actual_cost_usd: totals.actual_cost,
-        net_saving_usd: totals.direct_cost - totals.actual_cost,
-    };
+    let total = Figures::from(totals);
     let mut lines = vec![match (total.calls, totals.unreachable, requests_sent) {
         (1.., _, _) => Report { total, ..Report::default() }.outcome(),
         (_, 1.., _) => UNREACHABLE.to_owned(),
