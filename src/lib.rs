@@ -14,6 +14,7 @@ mod domain;
 mod identity;
 #[doc(hidden)]
 pub mod internal;
+mod mcp;
 mod memory;
 mod privacy;
 mod proxy;

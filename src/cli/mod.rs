@@ -30,7 +30,8 @@ use setup::Setup;
 const FIRST_STEP: &str = "New here? `tersa demo` needs no key. `tersa --help` has examples.";
 const EXAMPLES: &str = "Examples:
   tersa demo                              See it work, with no key and no network
-  tersa run -- python agent.py            Run one program through it
+  tersa run -- claude                     Run a coding agent through it: claude, codex, opencode or aider
+  tersa run -- python agent.py            Run any other program through it
   tersa serve                             Serve on 127.0.0.1:8484
   tersa config show shadow > tersa.toml   Start from a preset, here one that only measures
   tersa serve --config tersa.toml         Serve with that policy
@@ -67,6 +68,15 @@ Examples:
     Demo(demo::Args),
     /// Run a program with its model calls going through Tersa
     Run(run::RunArgs),
+    /// Serve the recall tool to an MCP client, on standard input and output
+    #[command(after_long_help = "\
+With the tool, a model can get back what was folded. It returns a placeholder, which the proxy fills, so the client's
+model calls must go through Tersa. `tersa run` adds it to Claude Code, Codex and opencode.
+
+Examples:
+  claude mcp add tersa -- tersa mcp
+  codex mcp add tersa -- tersa mcp")]
+    Mcp,
     /// Show what was saved
     Report(report::ReportArgs),
     /// List, search, add, correct, delete, export and import memories
@@ -126,8 +136,9 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Serve => setup::block_on(serve::run(&setup))?,
         Command::Demo(args) => setup::block_on(demo::run(args))?,
         Command::Run(args) => return setup::block_on(run::run(args, setup)),
+        Command::Mcp => setup::block_on(async { Ok(crate::mcp::serve().await?) })?,
         Command::Report(args) => report::run(args, &setup)?,
-        Command::Memories(args) => setup.with_services(async |services| memories::run(&args, services).await)?,
+        Command::Memories(args) => setup.with_services(async |services| memories::run(args, services).await)?,
         Command::Sessions(args) => setup.with_services(async |services| sessions::run(args, services).await)?,
         Command::Users(args) => setup.with_services(async |services| users::run(args, services).await)?,
         Command::Health => setup::block_on(health::run(&setup))?,

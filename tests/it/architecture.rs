@@ -10,7 +10,7 @@ use syn::{Attribute, Item, UseTree, Visibility};
 /// A module imports only from the rows after its own.
 const ROWS: &[&[&str]] = &[
     &["cli"],
-    &["proxy", "api"],
+    &["proxy", "api", "mcp"],
     &["services"],
     &["worker", "users"],
     &["summary"],
@@ -203,6 +203,7 @@ fn only_the_store_speaks_sql() {
 #[test]
 fn the_api_and_the_command_line_keep_their_crates_to_themselves() {
     confine(&["utoipa"], |file| file.starts_with("api"));
+    confine(&["rmcp"], |file| file.starts_with("mcp"));
     confine(&["clap", "comfy_table", "anyhow"], |file| file.starts_with("cli"));
 }
 
