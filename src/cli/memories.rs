@@ -20,6 +20,7 @@ use crate::users::{Actor, MAX_IMPORT_BYTES, ScopeSelector, read_memories};
 
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:
+  tersa memories list
   tersa memories list --user ana
   tersa memories add --project shop \"Prices are quoted in euros.\"
   tersa memories explain \"I might move to Lisbon.\"
@@ -36,7 +37,7 @@ pub(super) struct MemoriesArgs {
 
 #[derive(clap::Subcommand)]
 enum MemoriesCommand {
-    /// List a scope's memories, newest first
+    /// List a scope's memories, newest first; with no scope, those of the only user
     List {
         #[command(flatten)]
         scope: ScopeArgs,
@@ -90,9 +91,9 @@ enum MemoriesCommand {
     Explain { text: String },
 }
 
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Default, PartialEq, clap::Args)]
 struct ScopeArgs {
-    /// A user's memories, in every project unless one is named too
+    /// A user's memories, in every project unless one is named too; an id, or an alias such as device-1a2b3c4d
     #[arg(long, value_name = "ID")]
     user: Option<String>,
     /// A project's shared memories, or with a user, theirs within it
@@ -107,23 +108,33 @@ struct ScopeArgs {
 }
 
 impl MemoriesCommand {
-    fn user(&self) -> Option<&str> {
+    fn scope(&mut self) -> Option<&mut ScopeArgs> {
         match self {
             Self::List { scope, .. }
             | Self::Search { scope, .. }
             | Self::Add { scope, .. }
             | Self::Export(scope)
-            | Self::Import { scope, .. } => scope.user.as_deref(),
+            | Self::Import { scope, .. } => Some(scope),
             Self::Show { .. } | Self::Correct { .. } | Self::Delete { .. } | Self::Explain { .. } => None,
         }
     }
 }
 
-pub(super) async fn run(args: &MemoriesArgs, services: &Services) -> anyhow::Result<()> {
+pub(super) async fn run(mut args: MemoriesArgs, services: &Services) -> anyhow::Result<()> {
     let (policy, memories, chosen) =
         (services.policy.current(), &services.memories, args.tenant.chosen(services).await?);
+    if let MemoriesCommand::List { scope, .. } | MemoriesCommand::Search { scope, .. } = &mut args.command
+        && *scope == ScopeArgs::default()
+    {
+        scope.user = services.users.lone_user(chosen.as_ref()).await?;
+        if scope.user.is_none() {
+            return args.print(&MemoryPage { total: 0, memories: Vec::new(), next_offset: None }, lines);
+        }
+    }
+    let mut user = args.command.scope().and_then(|scope| scope.user.as_mut());
+    args.tenant.expand_alias(services, user.as_deref_mut()).await?;
     // Explaining needs no tenant, so a failure to find one waits for the commands that do.
-    let tenant = services.tenants.resolve(chosen.as_ref(), args.command.user()).await;
+    let tenant = services.tenants.resolve(chosen.as_ref(), user.map(|user| user.as_str())).await;
     let rules = policy.rules(tenant.as_ref().ok().and_then(|tenant| tenant.name.as_deref()));
     let tenant = tenant.map(|tenant| tenant.id);
     let scope_set = |scope: &ScopeArgs, tenant| {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::output;
 use super::setup::TenantArg;
 use super::table::aligned;
+use crate::identity::user_alias;
 use crate::services::Services;
 use crate::state::{SessionList, SessionView};
 use crate::text::clip;
@@ -46,7 +47,8 @@ const DEFAULT_LIMIT: u64 = 50;
 pub(super) async fn run(args: SessionsArgs, services: &Services) -> anyhow::Result<()> {
     let sessions = services.sessions(args.tenant.chosen(services).await?.as_ref()).await?;
     match args.command.unwrap_or(SessionsCommand::List { user: None, limit: DEFAULT_LIMIT, offset: 0 }) {
-        SessionsCommand::List { user, limit, offset } => {
+        SessionsCommand::List { mut user, limit, offset } => {
+            args.tenant.expand_alias(services, user.as_mut()).await?;
             let list = sessions.list(user.as_deref(), limit, offset).await?;
             if args.json { output::json(&list) } else { output::text(&(listing(&list) + "\n")) }
         }
@@ -60,7 +62,8 @@ pub(super) async fn run(args: SessionsArgs, services: &Services) -> anyhow::Resu
 fn listing(list: &SessionList) -> String {
     let rows = list.sessions.iter().map(|row| {
         let head = &row.head;
-        let (user, task) = (cell(head.user.as_deref()), cell(row.task.as_deref()));
+        let alias = head.user.as_deref().and_then(user_alias);
+        let (user, task) = (cell(alias.as_deref().or(head.user.as_deref())), cell(row.task.as_deref()));
         [head.name.clone(), head.status.to_string(), user, head.used_at.clone(), head.tenant.clone(), task]
     });
     let table = table(["session", "status", "user", "last used", "tenant", "task"], rows);

@@ -69,6 +69,14 @@ impl TenantArg {
     pub(super) async fn chosen(&self, services: &Services) -> anyhow::Result<Option<Tenant>> {
         Ok(services.tenants.find(self.tenant.as_deref()).await?)
     }
+
+    /// Replaces an alias with the id of the user that it stands for.
+    pub(super) async fn expand_alias(&self, services: &Services, user: Option<&mut String>) -> anyhow::Result<()> {
+        if let Some(user) = user {
+            *user = services.users.expand_alias(self.chosen(services).await?.as_ref(), user).await?;
+        }
+        Ok(())
+    }
 }
 
 pub(super) fn secret(variable: &str) -> Option<SecretString> {

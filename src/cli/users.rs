@@ -46,7 +46,13 @@ enum UsersCommand {
     },
 }
 
-pub(super) async fn run(args: UsersArgs, services: &Services) -> anyhow::Result<()> {
+pub(super) async fn run(mut args: UsersArgs, services: &Services) -> anyhow::Result<()> {
+    let user = match &mut args.command {
+        UsersCommand::Export { user } | UsersCommand::Erase { user } => Some(user),
+        UsersCommand::Reveal { user, .. } => user.as_mut(),
+        UsersCommand::Audit { .. } => None,
+    };
+    args.tenant.expand_alias(services, user).await?;
     let (users, chosen, by) = (&services.users, args.tenant.chosen(services).await?, Actor::Command);
     let tenant_of =
         async |user: Option<&str>| services.tenants.resolve(chosen.as_ref(), user).await.map(|tenant| tenant.id);

@@ -1,10 +1,13 @@
 //! Who is calling: the tenant, and the user, session, project and agent that a call names.
 
+mod alias;
 mod cookie;
+mod folder;
 mod names;
 mod site;
 mod tenant;
 
+pub(crate) use alias::{looks_like_alias, user_alias};
 pub(crate) use cookie::{COOKIE_PREFIX, cookies, drop_dashboard_cookie};
 pub(crate) use names::{CallerNames, user_id};
 pub(crate) use site::{ForeignSite, check_api_site, check_proxy_site};

@@ -1,9 +1,10 @@
-//! The names that a call gives: in Tersa's headers, in its body, or as Claude Code and Codex send them.
+//! The names that a call gives: in Tersa's headers, in its body, or as coding agents send them.
 
 use std::sync::Once;
 
 use http::HeaderMap;
 
+use super::folder;
 use crate::config::{MemoryPolicy, Mode};
 use crate::domain::{OwnerId, TenantId};
 use crate::privacy::Hasher;
@@ -25,24 +26,42 @@ impl CallerNames {
     pub fn of(headers: &HeaderMap, request: Option<&wire::Request>, memory: &MemoryPolicy) -> Self {
         let header = |name: &str| header_text(headers, name);
         let given = |name: Option<&String>| name.filter(|name| !name.trim().is_empty()).cloned();
-        let (codex_session, codex_thread) =
-            (header("session-id").or_else(|| header("session_id")), header("thread-id"));
-        let codex_subagent =
-            codex_thread.clone().filter(|thread| codex_session.as_ref().is_some_and(|session| session != thread));
+        let agent = AgentSession::of(headers, request);
+        let announced = || {
+            // Anyone may type a user's message, so one counts only where a coding agent is known to have written it.
+            let request = request?;
+            folder::in_instructions(request).or_else(|| agent.as_ref().and_then(|_| folder::in_opening_turn(request)))
+        };
         Self {
             user: header("x-tersa-user")
                 .or_else(|| given(request?.user.as_ref()))
                 .or_else(|| given(memory.default_user.as_ref())),
-            session: header("x-tersa-session")
-                .or_else(|| header("x-claude-code-session-id"))
-                .or_else(|| given(request?.session.as_ref()))
-                .or(codex_session)
-                .or(codex_thread),
-            project: header("x-tersa-project").or_else(|| given(memory.default_project.as_ref())),
+            session: header("x-tersa-session").or_else(|| Some(agent.as_ref()?.session.clone())),
+            project: header("x-tersa-project").or_else(|| given(memory.default_project.as_ref())).or_else(announced),
             agent: header("x-tersa-agent"),
-            subagent: header("x-claude-code-agent-id").or(codex_subagent),
+            subagent: header("x-claude-code-agent-id").or_else(|| agent?.subagent),
             mode: header("x-tersa-mode").and_then(|mode| parse_mode(&mode)),
         }
+    }
+}
+
+/// The session that Claude Code, Codex or opencode names.
+struct AgentSession {
+    session: String,
+    subagent: Option<String>,
+}
+
+impl AgentSession {
+    fn of(headers: &HeaderMap, request: Option<&wire::Request>) -> Option<Self> {
+        let header = |name: &str| header_text(headers, name);
+        // A subagent has a thread of its own within the session.
+        let within = |session: Option<String>, thread: Option<String>| {
+            let session = session.or_else(|| thread.clone())?;
+            Some(Self { subagent: thread.filter(|thread| *thread != session), session })
+        };
+        within(header("x-claude-code-session-id").or_else(|| request?.session.clone()), None)
+            .or_else(|| within(header("x-opencode-parent-session-id"), header("x-opencode-session-id")))
+            .or_else(|| within(header("session-id").or_else(|| header("session_id")), header("thread-id")))
     }
 }
 

@@ -41,7 +41,7 @@ pub enum UpstreamError {
 #[derive(Clone, Default)]
 pub struct Clients {
     by_upstream: Arc<Mutex<HashMap<String, (UpstreamPolicy, Client)>>>,
-    sent: Arc<AtomicU64>,
+    posts: Arc<AtomicU64>,
 }
 
 impl Clients {
@@ -61,7 +61,7 @@ impl Clients {
         headers: HeaderMap,
         body: Bytes,
     ) -> Result<http::Response<reqwest::Body>, UpstreamError> {
-        self.sent.fetch_add(1, Ordering::Relaxed);
+        self.posts.fetch_add(u64::from(method == Method::POST), Ordering::Relaxed);
         let name = || target.name.clone();
         let upstream = policy.upstreams.get(&target.name);
         let upstream = upstream
@@ -80,9 +80,9 @@ impl Clients {
         }
     }
 
-    /// How many requests were sent, whatever became of them.
-    pub fn requests_sent(&self) -> u64 {
-        self.sent.load(Ordering::Relaxed)
+    /// How many POST requests were sent, whatever became of them. A probe or a listing of models is not one.
+    pub fn posts_sent(&self) -> u64 {
+        self.posts.load(Ordering::Relaxed)
     }
 
     fn client(&self, name: &str, upstream: &UpstreamPolicy) -> Result<Client, SetupError> {

@@ -8,4 +8,4 @@ mod target;
 pub use builder::client_builder;
 pub(crate) use clients::{Clients, SetupError, UpstreamError};
 pub(crate) use headers::drop_hop_by_hop;
-pub(crate) use target::{Target, UnknownUpstream};
+pub(crate) use target::{CHATGPT_UPSTREAM, Target, UnknownUpstream};

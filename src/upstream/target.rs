@@ -7,6 +7,10 @@ use crate::config::Policy;
 use crate::domain::Format;
 use crate::wire;
 
+/// The upstream for Codex's calls under a ChatGPT login, which OpenAI's API would refuse.
+pub(crate) const CHATGPT_UPSTREAM: &str = "chatgpt";
+/// Claude Code's check of the connection, which has no header that shows whose it is.
+const ANTHROPIC_PROBE: &str = "/api/hello";
 const OLLAMA_PORT: u16 = 11434;
 /// Ollama's default, whatever the model could take. Past it, the oldest messages are dropped without an error.
 const OLLAMA_WINDOW: u32 = 4096;
@@ -33,6 +37,10 @@ impl Target {
     ) -> Result<Self, UnknownUpstream> {
         let (name, path) = match uri.path().strip_prefix("/u/") {
             Some(rest) => rest.split_at(rest.find('/').unwrap_or(rest.len())),
+            None if uri.path() == ANTHROPIC_PROBE => ("anthropic", uri.path()),
+            None if headers.contains_key("chatgpt-account-id") && policy.upstreams.contains_key(CHATGPT_UPSTREAM) => {
+                (CHATGPT_UPSTREAM, uri.path())
+            }
             None => (wire::default_upstream(format, headers), uri.path()),
         };
         let base = &policy.upstreams.get(name).ok_or(UnknownUpstream)?.url;
@@ -58,10 +66,14 @@ impl Target {
 fn join(base: &Url, path: &str, format: Format) -> Url {
     let root = base.path().trim_end_matches('/');
     let below = |prefix: &str| path.strip_prefix(prefix).filter(|rest| rest.is_empty() || rest.starts_with('/'));
-    let stands_for_v1 = !root.is_empty() && wire::endpoint(format).base_url_has_version;
-    let rest = below(root).or_else(|| below("/v1").filter(|_| stands_for_v1 || root.ends_with("/v1"))).unwrap_or(path);
+    let endpoint = wire::endpoint(format);
+    let has_v1 = root.ends_with("/v1") || !root.is_empty() && endpoint.base_url_has_version;
+    let rest = below(root).or_else(|| below("/v1").filter(|_| has_v1)).unwrap_or(path);
+    // The Vercel SDK takes every base URL to stand for `/v1`, even where the provider's own SDK does not.
+    let lacks_v1 =
+        !has_v1 && !endpoint.base_url_has_version && endpoint.path.strip_prefix("/v1").and_then(below).is_some();
     let mut url = base.clone();
-    url.set_path(&format!("{root}{rest}"));
+    url.set_path(&format!("{root}{}{rest}", if lacks_v1 { "/v1" } else { "" }));
     url
 }
 
@@ -83,6 +95,10 @@ mod tests {
             ("", "/v1/messages", Format::Messages, "/v1/messages"),
             ("/api", "/v1/messages", Format::Messages, "/api/v1/messages"),
             ("/api/v1", "/v1/messages", Format::Messages, "/api/v1/messages"),
+            ("", "/messages", Format::Messages, "/v1/messages"),
+            ("/api", "/messages/count_tokens", Format::Messages, "/api/v1/messages/count_tokens"),
+            ("/api/v1", "/messages", Format::Messages, "/api/v1/messages"),
+            ("", "/anthropic/messages", Format::Messages, "/anthropic/messages"),
             ("/v1", "//elsewhere.test/x", Format::Chat, "/v1//elsewhere.test/x"),
         ];
         for (root, path, format, wanted) in cases {

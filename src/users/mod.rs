@@ -3,6 +3,7 @@
 //! `api/schemas` documents the fields of what these return.
 
 mod audit;
+mod choice;
 mod disclosure;
 mod erasure;
 mod import;

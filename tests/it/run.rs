@@ -1,5 +1,8 @@
 //! `tersa run`. The program is a shell that tells its base URLs and waits, while the test makes its calls.
 
+mod agents;
+mod callers;
+
 use std::process::Stdio;
 
 use tokio::io::{AsyncBufReadExt, BufReader};

@@ -4,12 +4,12 @@ use crate::billing::report::{Figures, Report};
 use crate::domain::Action;
 use crate::telemetry::MetricTotals;
 
-const NO_CALLS: &str = "No model call came through. The program must take its base URL from the environment.";
+const NO_CALLS: &str = "No model call came through.";
 const UNREACHABLE: &str = "Calls reached Tersa, but it could not reach the upstream.";
 const UNANSWERED: &str =
     "Requests reached Tersa, but the upstream answered no model call. Check the key and the model.";
 
-pub(super) fn describe(totals: &MetricTotals, requests_sent: u64) -> Vec<String> {
+pub(super) fn describe(totals: &MetricTotals, posts_sent: u64, reason_for_silence: &str) -> Vec<String> {
     let client_calls = totals.calls.iter().filter(|(action, ..)| *action != Action::Background);
     let total = Figures {
         calls: client_calls.clone().map(|(.., count)| count.cast_signed()).sum(),
@@ -19,11 +19,11 @@ pub(super) fn describe(totals: &MetricTotals, requests_sent: u64) -> Vec<String>
         actual_cost_usd: totals.actual_cost,
         net_saving_usd: totals.direct_cost - totals.actual_cost,
     };
-    let mut lines = vec![match (total.calls, totals.unreachable, requests_sent) {
+    let mut lines = vec![match (total.calls, totals.unreachable, posts_sent) {
         (1.., _, _) => Report { total, ..Report::default() }.outcome(),
         (_, 1.., _) => UNREACHABLE.to_owned(),
         (_, _, 1..) => UNANSWERED.to_owned(),
-        _ => NO_CALLS.to_owned(),
+        _ => format!("{NO_CALLS} {reason_for_silence}"),
     }];
     let did = |wanted: Action| totals.calls.iter().any(|(action, ..)| *action == wanted);
     if did(Action::Shadow) {

@@ -11,10 +11,13 @@ use std::sync::Arc;
 use bytestring::ByteString;
 pub use parse::{RequestError, parse};
 
-use super::content::{MessageLink, apply_links};
+use super::content::{MessageLink, apply_links, is_instruction};
 use super::formats::dialect;
-use super::json::Tape;
+use super::json::{JsonRef, Tape};
 use crate::domain::{History, Message};
+
+/// An opening is a few entries long, but a history may have no assistant message to end it.
+const MAX_OPENING_ENTRIES: usize = 16;
 
 #[derive(Clone)]
 pub struct Request {
@@ -56,6 +59,24 @@ impl Request {
             body: Arc::clone(&self.body),
             ..*self
         }
+    }
+
+    /// The system prompt and the opening's system messages, each as its JSON, which can be searched with no copy.
+    pub(crate) fn raw_instructions(&self) -> impl Iterator<Item = &str> {
+        let root = self.body.tape.root(&self.body.source);
+        let prompts = ["system", "instructions"].map(|key| root.get(key));
+        prompts.into_iter().chain(self.opening().filter(|&entry| is_instruction(entry))).map(JsonRef::raw)
+    }
+
+    /// The opening's user messages, each as its JSON.
+    pub(crate) fn raw_opening_turn(&self) -> impl Iterator<Item = &str> {
+        self.opening().filter(|&entry| !is_instruction(entry)).map(JsonRef::raw)
+    }
+
+    /// The entries that come before anything of the model's.
+    fn opening(&self) -> impl Iterator<Item = JsonRef<'_>> {
+        let entries = dialect(self.history.format).history_rules().entries(self.body.tape.root(&self.body.source));
+        entries.take(MAX_OPENING_ENTRIES).take_while(|&entry| is_instruction(entry) || entry.get("role").is("user"))
     }
 }
 
