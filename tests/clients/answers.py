@@ -12,13 +12,25 @@ Json = dict[str, Any]
 class Call:
     tool: str
     arguments: Json
+    namespace: str | None = None
+
+
+@dataclass(frozen=True)
+class Script:
+    """A call of a custom tool, whose input is plain text. Only Responses has it."""
+
+    tool: str
+    input: str
+
+
+Reply = str | Call | Script
 
 
 @dataclass(frozen=True)
 class Answer:
     """`reply` as the answer to call `number`, whose prompt had `tokens`."""
 
-    reply: str | Call
+    reply: Reply
     number: int
     model: str
     tokens: int
@@ -67,6 +79,9 @@ def responses(answer: Answer) -> Json:
     if isinstance(reply, Call):
         arguments = json.dumps(reply.arguments)
         item |= {"type": "function_call", "call_id": f"call_{number}", "name": reply.tool, "arguments": arguments}
+        item |= {"namespace": reply.namespace} if reply.namespace else {}
+    elif isinstance(reply, Script):
+        item |= {"type": "custom_tool_call", "call_id": f"call_{number}", "name": reply.tool, "input": reply.input}
     else:
         content = [{"type": "output_text", "text": reply, "annotations": []}]
         item |= {"type": "message", "role": "assistant", "content": content}

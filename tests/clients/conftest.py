@@ -1,21 +1,18 @@
 """Each test gets its own scripted upstream, and a proxy before it."""
 
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
 from proxy import Tersa, serving
-from upstream import Upstream
+from upstream import Upstream, listening
 
 
 @pytest.fixture
 def upstream() -> Iterator[Upstream]:
-    with Upstream() as server:
-        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    with listening() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import answers
-from answers import Answer, Call, Json
+from answers import Answer, Json, Reply
 
 
 @dataclass(frozen=True)
@@ -36,10 +38,10 @@ class Upstream(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.replies: deque[str | Call] = deque()
+        self.replies: deque[Reply] = deque()
         self.received: list[Received] = []
 
-    def script(self, replies: Iterable[str | Call]) -> None:
+    def script(self, replies: Iterable[Reply]) -> None:
         """Sets the next replies. Once they are used up, every reply is "Noted."."""
         self.replies = deque(replies)
 
@@ -79,3 +81,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: object) -> None:
         pass
+
+
+@contextmanager
+def listening() -> Iterator[Upstream]:
+    with Upstream() as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
