@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from cache import CachingUpstream
 from upstream import Upstream, listening
 from workspace import Workspace
 
 
 @pytest.fixture
 def upstream(tmp_path: Path) -> Iterator[Upstream]:
-    with listening() as server:
+    with listening(CachingUpstream()) as server:
         yield server
     (tmp_path / "forwarded.json").write_text(json.dumps([request.body for request in server.received], indent=1))
 

@@ -4,8 +4,8 @@ import json
 import re
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
+from cache import cached
 from upstream import Received
 
 REQUEST = "Plan how to move the shipping rates to the new tariff."
@@ -39,24 +39,13 @@ def write_tables(project: Path) -> list[Path]:
     return files
 
 
-def cached(value: Any) -> Any:
-    """What a provider's cache goes by: no markers, and a string is the same as one text block."""
-    if isinstance(value, list):
-        return [cached(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if isinstance(value.get("content"), str):
-        value = value | {"content": [{"type": "text", "text": value["content"]}]}
-    return {key: cached(item) for key, item in value.items() if key != "cache_control"}
-
-
 def brief(request: Received) -> str:
     found = re.search("<tersa-brief>.*</tersa-brief>", request.prompt)
     return found[0] if found else ""
 
 
 def assert_cache_breaks_only_at_folds(requests: list[Received], rewritten_by_client: int = 0) -> None:
-    """`rewritten_by_client` is how many of a prompt's last messages the client itself does not send again."""
+    """`rewritten_by_client` is how many of a prompt's last messages a provider is not sent again as they were."""
     folds = 0
     for number, (before, after) in enumerate(pairwise(requests), 2):
         for key in ["system", "instructions"]:

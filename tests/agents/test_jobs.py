@@ -90,19 +90,29 @@ def test_opencode(workspace: Workspace, upstream: Upstream) -> None:
 
 def test_aider(workspace: Workspace, upstream: Upstream) -> None:
     """aider has no tools, so its plan and todo list are files, and the user's question recalls the buried line."""
-    workspace.configure(".aider.conf.yml", "model: gpt-4o\nmap-tokens: 0\nmax-chat-history-tokens: 100000\n")
+    settings = ["model: openai/gpt-5.5", "show-model-warnings: false", "max-chat-history-tokens: 100000"]
+    workspace.configure(".aider.conf.yml", "\n".join(settings))
     files = {"CONVENTIONS.md": job.RULE, "PLAN.md": job.PLAN, "TODO.md": "\n".join(f"- [ ] {t}" for t in job.TODOS)}
     for name, text in files.items():
         workspace.configure(f"shop/{name}", text)
     upstream.script(["The plan is sound.", *map(job.table, range(job.TABLES)), job.CONCLUSION])
     turns = [job.REQUEST, *(f"Draft table {n}." for n in range(job.TABLES)), f"When does the {job.QUERY} close?"]
 
-    flags = ["--yes-always", "--no-pretty", "--no-fancy-input", "--no-show-release-notes", "--no-gitignore"]
-    printed = workspace.run("aider", *flags, "--read", *files, stdin="\n".join(turns) + "\n")
+    flags = [
+        "--yes-always",
+        "--no-stream",
+        "--no-pretty",
+        "--no-fancy-input",
+        "--no-show-release-notes",
+        "--no-gitignore",
+    ]
+    printed = workspace.run("aider", *flags, *(f"--read={name}" for name in files), stdin="\n".join(turns) + "\n")
 
     assert job.CONCLUSION in printed
     assert len(upstream.received) == len(turns)
-    # aider ends each prompt with a reminder, which is not there in the next.
-    job.assert_cache_breaks_only_at_folds(upstream.received, rewritten_by_client=1)
+    # aider ends each prompt with a reminder, which is not there in the next, and so neither is the note before it.
+    job.assert_cache_breaks_only_at_folds(upstream.received, rewritten_by_client=2)
     job.assert_guidance_arrives(upstream.received)
-    assert [job.BURIED in request.prompt for request in upstream.received[-2:]] == [False, True]
+    last = upstream.received[-1]
+    assert job.BURIED not in job.brief(last)
+    assert job.BURIED in last.history[-1]["content"].partition("<tersa-note>")[2]

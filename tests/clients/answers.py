@@ -28,12 +28,13 @@ Reply = str | Call | Script
 
 @dataclass(frozen=True)
 class Answer:
-    """`reply` as the answer to call `number`, whose prompt had `tokens`."""
+    """`reply` as the answer to call `number`, whose prompt had `tokens`, with `cached` of them read from the cache."""
 
     reply: Reply
     number: int
     model: str
     tokens: int
+    cached: int
 
 
 def pieces(text: str) -> list[str]:
@@ -56,7 +57,12 @@ def chat(answer: Answer) -> Json:
         "created": 1,
         "model": answer.model,
         "choices": [{"index": 0, "message": message, "finish_reason": ending}],
-        "usage": {"prompt_tokens": answer.tokens, "completion_tokens": 20, "total_tokens": answer.tokens + 20},
+        "usage": {
+            "prompt_tokens": answer.tokens,
+            "completion_tokens": 20,
+            "total_tokens": answer.tokens + 20,
+            "prompt_tokens_details": {"cached_tokens": answer.cached},
+        },
     }
 
 
@@ -97,7 +103,7 @@ def responses(answer: Answer) -> Json:
         "tools": [],
         "usage": {
             "input_tokens": answer.tokens,
-            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "input_tokens_details": {"cached_tokens": answer.cached, "cache_write_tokens": 0},
             "output_tokens": 20,
             "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": answer.tokens + 20,
@@ -131,7 +137,11 @@ def messages(answer: Answer, signature: str) -> Json:
         "content": [thinking, block],
         "stop_reason": "tool_use" if isinstance(reply, Call) else "end_turn",
         "stop_sequence": None,
-        "usage": {"input_tokens": answer.tokens, "output_tokens": 20},
+        "usage": {
+            "input_tokens": answer.tokens - answer.cached,
+            "cache_read_input_tokens": answer.cached,
+            "output_tokens": 20,
+        },
     }
 
 

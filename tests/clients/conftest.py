@@ -11,7 +11,7 @@ from upstream import Upstream, listening
 
 @pytest.fixture
 def upstream() -> Iterator[Upstream]:
-    with listening() as server:
+    with listening(Upstream()) as server:
         yield server
 
 

@@ -45,11 +45,17 @@ class Upstream(ThreadingHTTPServer):
         """Sets the next replies. Once they are used up, every reply is "Noted."."""
         self.replies = deque(replies)
 
+    def cached_tokens(self) -> int:
+        """How much of the newest prompt was read from a cache. This provider has none."""
+        return 0
+
     def answer(self, request: Received) -> tuple[Json, Iterable[Json]]:
         """The next reply, whole and as events."""
         self.received.append(request)
         reply = self.replies.popleft() if self.replies else "Noted."
-        answer = Answer(reply, len(self.received), request.body["model"], len(json.dumps(request.body)) // 4)
+        answer = Answer(
+            reply, len(self.received), request.body["model"], len(json.dumps(request.body)) // 4, self.cached_tokens()
+        )
         if request.path.endswith("/chat/completions"):
             whole = answers.chat(answer)
             return whole, answers.chat_events(whole)
@@ -84,8 +90,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def listening() -> Iterator[Upstream]:
-    with Upstream() as server:
+def listening(server: Upstream) -> Iterator[Upstream]:
+    with server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
         server.shutdown()
