@@ -23,7 +23,8 @@ const ROWS: &[&[&str]] = &[
     &["config"],
     &["domain"],
     &["privacy"],
-    &["text", "cache", "concurrency"],
+    &["text", "cache"],
+    &["concurrency"],
 ];
 
 type Name = Vec<String>;

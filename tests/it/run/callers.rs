@@ -39,13 +39,13 @@ async fn an_announced_folder_is_the_project_unless_a_header_or_the_policy_names_
         let tersa = Tersa::before(&upstream, policy).await;
         tersa.remember("project=/code/shop", "The warehouse is in Lyon.").await;
         tersa.remember("project=named", "The warehouse is in Graz.").await;
-        tersa.remember("user=ana", "My warehouse badge is green.").await;
-        for (session, format, body) in openings("/code/shop", "Where is the warehouse, and which badge do I need?") {
+        tersa.remember("user=ana", "I am allergic to walnuts.").await;
+        for (session, format, body) in openings("/code/shop", "Where is the warehouse?") {
             tersa.user("ana").with(session, session).with("x-tersa-project", header).post(path(format), &body).await;
 
             let prompt = upstream.last().prompt();
-            let shown: Vec<_> = ["Lyon", "Graz", "green"].into_iter().filter(|word| prompt.contains(word)).collect();
-            assert_eq!(shown, [wanted, "green"], "{session}");
+            let shown: Vec<_> = ["Lyon", "Graz", "walnuts"].into_iter().filter(|word| prompt.contains(word)).collect();
+            assert_eq!(shown, [wanted, "walnuts"], "{session}");
         }
     }
 }
