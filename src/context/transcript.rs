@@ -25,7 +25,7 @@ pub(crate) fn transcript(planner: &Planner<'_>, room: u32) -> String {
     let mut fold = Fold { version: WORDING, kept: Vec::new(), cut, host: 0, brief: Vec::new(), estimate_error: 0 };
     let layout = Layout::of(&fold);
     // A summary tells what happened, so the text of files gives way to calls and answers.
-    let wanted = BriefSizes::wanted(history, &layout.folded(history), room, room);
+    let wanted = BriefSizes::wanted(&planner, &layout.folded(history), room);
     let sizes = BriefSizes {
         calls: wanted.calls.saturating_mul(CALLS_FACTOR).min(room / 2),
         answers: room / 2,
@@ -70,6 +70,7 @@ fn keep_answers_whole(history: &History, brief: &mut Vec<Item>, mut spare: ByteB
                 *kept = whole;
             }
         } else if spare.try_take(extract_bytes(&whole) + ENTRY_BYTES) {
+            brief.retain(|item| !matches!(item, Item::Journal(gap @ Entry::Gap { .. }) if gap.messages().contains(&message)));
             let is_later = |item: &Item| matches!(item, Item::Journal(entry) if *entry.messages().start() > message);
             brief.insert(brief.iter().position(is_later).unwrap_or(brief.len()), Item::Journal(Entry::Words(whole)));
         }

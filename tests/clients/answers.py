@@ -12,16 +12,29 @@ Json = dict[str, Any]
 class Call:
     tool: str
     arguments: Json
+    namespace: str | None = None
+
+
+@dataclass(frozen=True)
+class Script:
+    """A call of a custom tool, whose input is plain text. Only Responses has it."""
+
+    tool: str
+    input: str
+
+
+Reply = str | Call | Script
 
 
 @dataclass(frozen=True)
 class Answer:
-    """`reply` as the answer to call `number`, whose prompt had `tokens`."""
+    """`reply` as the answer to call `number`, whose prompt had `tokens`, with `cached` of them read from the cache."""
 
-    reply: str | Call
+    reply: Reply
     number: int
     model: str
     tokens: int
+    cached: int
 
 
 def pieces(text: str) -> list[str]:
@@ -44,7 +57,12 @@ def chat(answer: Answer) -> Json:
         "created": 1,
         "model": answer.model,
         "choices": [{"index": 0, "message": message, "finish_reason": ending}],
-        "usage": {"prompt_tokens": answer.tokens, "completion_tokens": 20, "total_tokens": answer.tokens + 20},
+        "usage": {
+            "prompt_tokens": answer.tokens,
+            "completion_tokens": 20,
+            "total_tokens": answer.tokens + 20,
+            "prompt_tokens_details": {"cached_tokens": answer.cached},
+        },
     }
 
 
@@ -67,6 +85,9 @@ def responses(answer: Answer) -> Json:
     if isinstance(reply, Call):
         arguments = json.dumps(reply.arguments)
         item |= {"type": "function_call", "call_id": f"call_{number}", "name": reply.tool, "arguments": arguments}
+        item |= {"namespace": reply.namespace} if reply.namespace else {}
+    elif isinstance(reply, Script):
+        item |= {"type": "custom_tool_call", "call_id": f"call_{number}", "name": reply.tool, "input": reply.input}
     else:
         content = [{"type": "output_text", "text": reply, "annotations": []}]
         item |= {"type": "message", "role": "assistant", "content": content}
@@ -82,7 +103,7 @@ def responses(answer: Answer) -> Json:
         "tools": [],
         "usage": {
             "input_tokens": answer.tokens,
-            "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
+            "input_tokens_details": {"cached_tokens": answer.cached, "cache_write_tokens": 0},
             "output_tokens": 20,
             "output_tokens_details": {"reasoning_tokens": 0},
             "total_tokens": answer.tokens + 20,
@@ -116,7 +137,11 @@ def messages(answer: Answer, signature: str) -> Json:
         "content": [thinking, block],
         "stop_reason": "tool_use" if isinstance(reply, Call) else "end_turn",
         "stop_sequence": None,
-        "usage": {"input_tokens": answer.tokens, "output_tokens": 20},
+        "usage": {
+            "input_tokens": answer.tokens - answer.cached,
+            "cache_read_input_tokens": answer.cached,
+            "output_tokens": 20,
+        },
     }
 
 

@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import threading
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import answers
-from answers import Answer, Call, Json
+from answers import Answer, Json, Reply
 
 
 @dataclass(frozen=True)
@@ -36,18 +38,24 @@ class Upstream(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.replies: deque[str | Call] = deque()
+        self.replies: deque[Reply] = deque()
         self.received: list[Received] = []
 
-    def script(self, replies: Iterable[str | Call]) -> None:
+    def script(self, replies: Iterable[Reply]) -> None:
         """Sets the next replies. Once they are used up, every reply is "Noted."."""
         self.replies = deque(replies)
+
+    def cached_tokens(self) -> int:
+        """How much of the newest prompt was read from a cache. This provider has none."""
+        return 0
 
     def answer(self, request: Received) -> tuple[Json, Iterable[Json]]:
         """The next reply, whole and as events."""
         self.received.append(request)
         reply = self.replies.popleft() if self.replies else "Noted."
-        answer = Answer(reply, len(self.received), request.body["model"], len(json.dumps(request.body)) // 4)
+        answer = Answer(
+            reply, len(self.received), request.body["model"], len(json.dumps(request.body)) // 4, self.cached_tokens()
+        )
         if request.path.endswith("/chat/completions"):
             whole = answers.chat(answer)
             return whole, answers.chat_events(whole)
@@ -79,3 +87,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: object) -> None:
         pass
+
+
+@contextmanager
+def listening(server: Upstream) -> Iterator[Upstream]:
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        yield server
+        server.shutdown()
