@@ -39,7 +39,15 @@ impl CallContext {
     /// Whose memories the call may see and add to.
     pub fn scopes(&self, hasher: &Hasher) -> ScopeSet {
         let names = &self.names;
-        ScopeSet::new(hasher, self.tenant.id, names.user.as_deref(), names.project.as_deref(), names.agent.as_deref())
+        let mut scopes = ScopeSet::new(
+            hasher,
+            self.tenant.id,
+            names.user.as_deref(),
+            names.project.as_deref(),
+            names.agent.as_deref(),
+        );
+        scopes.project_is_folder = names.project_is_folder;
+        scopes
     }
 }
 

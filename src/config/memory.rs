@@ -19,6 +19,9 @@ pub struct MemoryPolicy {
     /// The project of a call that names none.
     #[serde(deserialize_with = "text")]
     pub default_project: Option<String>,
+    /// The project of a call that names none, unless it announces a folder outside this one. `tersa run` sets it.
+    #[serde(deserialize_with = "text")]
+    pub default_folder: Option<String>,
     /// The gate refuses a candidate that it is less sure of.
     #[serde(deserialize_with = "confidence")]
     pub min_confidence: f32,
@@ -47,6 +50,7 @@ impl Default for MemoryPolicy {
             max_tokens: 600,
             default_user: None,
             default_project: None,
+            default_folder: None,
             min_confidence: 0.6,
             kinds: vec![MemoryKind::Semantic, MemoryKind::Episodic, MemoryKind::Procedural],
             exclude_topics: vec![Topic::Religion, Topic::Politics, Topic::Sexuality],

@@ -1,5 +1,6 @@
 //! The names that a call gives: in Tersa's headers, in its body, or as coding agents send them.
 
+use std::path::Path;
 use std::sync::Once;
 
 use http::HeaderMap;
@@ -16,6 +17,8 @@ pub struct CallerNames {
     pub user: Option<String>,
     pub session: Option<String>,
     pub project: Option<String>,
+    /// The project comes from the folder that a coding agent announced.
+    pub project_is_folder: bool,
     pub agent: Option<String>,
     /// An agent that another one started. It shares the session, and its "user" messages are a model's words.
     pub subagent: Option<String>,
@@ -32,12 +35,18 @@ impl CallerNames {
             let request = request?;
             folder::in_instructions(request).or_else(|| agent.as_ref().and_then(|_| folder::in_opening_turn(request)))
         };
+        let named_project = header("x-tersa-project").or_else(|| given(memory.default_project.as_ref()));
+        let announced = named_project.is_none().then(announced).flatten();
+        let project_is_folder = announced.is_some();
+        let root = given(memory.default_folder.as_ref())
+            .filter(|root| announced.as_ref().is_none_or(|folder| Path::new(folder).starts_with(root)));
         Self {
             user: header("x-tersa-user")
                 .or_else(|| given(request?.user.as_ref()))
                 .or_else(|| given(memory.default_user.as_ref())),
             session: header("x-tersa-session").or_else(|| Some(agent.as_ref()?.session.clone())),
-            project: header("x-tersa-project").or_else(|| given(memory.default_project.as_ref())).or_else(announced),
+            project: named_project.or(root).or(announced),
+            project_is_folder,
             agent: header("x-tersa-agent"),
             subagent: header("x-claude-code-agent-id").or_else(|| agent?.subagent),
             mode: header("x-tersa-mode").and_then(|mode| parse_mode(&mode)),

@@ -61,18 +61,18 @@ impl Memories {
         Ok(())
     }
 
-    /// Commits the changes. Statements go to the narrowest scope. Forgetting reaches all of the user's.
+    /// Commits the changes. Each statement goes to its own scope. Forgetting reaches all of the user's.
     async fn commit(&self, scopes: &ScopeSet, rules: &Rules, changes: &[MemoryChange], began: Time) -> Result<()> {
         let forgets = changes.iter().any(|change| !matches!(change, MemoryChange::Remember(_)));
-        let targets = if forgets { self.user_scopes(scopes).await? } else { vec![scopes.narrowest().clone()] };
+        let targets = if forgets { self.user_scopes(scopes).await? } else { scopes.personal().to_vec() };
         let user_index = self.user_index(scopes).await?;
         for scope in &targets {
-            let is_narrowest = scope.owner.id == scopes.narrowest().owner.id;
+            let user_index = user_index.as_deref().filter(|_| Some(scope.owner.id) != scopes.user);
             self.update(scopes.tenant, scope, rules, began, |tx| {
                 for change in changes {
                     match change {
-                        MemoryChange::Remember(statement) if is_narrowest => {
-                            tx.consolidate(statement, user_index.as_deref());
+                        MemoryChange::Remember(statement) if scopes.home_of(statement).owner.id == scope.owner.id => {
+                            tx.consolidate(statement, user_index);
                         }
                         MemoryChange::Remember(_) => {}
                         MemoryChange::Forget(proposition) => tx.forget(proposition),

@@ -10,7 +10,7 @@ use super::snapshot::MemorySnapshot;
 use super::statement::Statement;
 use super::transaction::ScopeTransaction;
 use crate::config::Rules;
-use crate::domain::{MemoryKind, RecordId, Time};
+use crate::domain::{MemoryKind, OwnerId, RecordId, Time};
 use crate::privacy::{DataKind, Redacted, has_dropped_value, resolve};
 
 /// A change to memories that a model asks for.
@@ -58,11 +58,17 @@ impl Memories {
         }
         let (user_index, mut applied) = (self.user_index(scopes).await?, 0);
         for (number, scope) in scopes.personal().iter().enumerate() {
-            let review =
-                ProposalReview { rules, session, began, user_index: user_index.as_deref().filter(|_| number == 0) };
-            let here = || proposals.iter().filter(|proposal| number == 0 || !matches!(proposal, Proposal::Add(_)));
-            let change =
-                |tx: &mut ScopeTransaction<'_>| Ok(here().filter_map(|proposal| review.apply(proposal, tx)).count());
+            let review = ProposalReview {
+                scopes,
+                scope: scope.owner.id,
+                rules,
+                session,
+                began,
+                user_index: user_index.as_deref().filter(|_| number == 0),
+            };
+            let change = |tx: &mut ScopeTransaction<'_>| {
+                Ok(proposals.iter().filter_map(|proposal| review.apply(proposal, tx)).count())
+            };
             applied += ignore_erased(self.update(scopes.tenant, scope, rules, began, change).await)?;
         }
         Ok(applied)
@@ -70,6 +76,9 @@ impl Memories {
 }
 
 struct ProposalReview<'a> {
+    scopes: &'a ScopeSet,
+    /// The one of `scopes` that is being changed.
+    scope: OwnerId,
     rules: &'a Rules,
     session: Option<&'a str>,
     began: Time,
@@ -84,7 +93,9 @@ impl ProposalReview<'_> {
         };
         match proposal {
             Proposal::Add(new) => {
-                let statement = self.check(new, tx).filter(|statement| !tx.is_known(statement))?;
+                let statement = self.check(new, tx).filter(|statement| {
+                    self.scopes.home_of(statement).owner.id == self.scope && !tx.is_known(statement)
+                })?;
                 tx.consolidate(&statement, self.user_index)
             }
             Proposal::Confirm(id) => tx.confirm(*id),

@@ -1,5 +1,6 @@
 //! Whose memories a call may see.
 
+use super::statement::Statement;
 use crate::domain::{OwnerId, ScopeKind, TenantId};
 use crate::identity::user_id;
 use crate::privacy::Hasher;
@@ -20,6 +21,8 @@ pub struct ScopeSet {
     pub(super) user: Option<OwnerId>,
     /// Never empty.
     pub(super) all: Vec<MemoryScope>,
+    /// Nobody named the project: it is only the folder that an agent works in.
+    pub(crate) project_is_folder: bool,
 }
 
 impl ScopeSet {
@@ -53,7 +56,7 @@ impl ScopeSet {
             agent.map(|name| scope(ScopeKind::Agent, id("agent", name), name, None)),
             Some(scope(ScopeKind::Organisation, id("organisation", ""), "", None)),
         ];
-        Self { tenant, user: parent, all: scopes.into_iter().flatten().collect() }
+        Self { tenant, user: parent, all: scopes.into_iter().flatten().collect(), project_is_folder: false }
     }
 
     pub fn tenant(&self) -> TenantId {
@@ -67,6 +70,14 @@ impl ScopeSet {
 
     pub(super) fn narrowest(&self) -> &MemoryScope {
         &self.all[0]
+    }
+
+    /// Where a statement that was learned in a call is kept. What is personal follows its user out of a folder.
+    pub(super) fn home_of(&self, statement: &Statement) -> &MemoryScope {
+        match self.personal() {
+            [_, user] if self.project_is_folder && statement.is_personal() => user,
+            _ => self.narrowest(),
+        }
     }
 
     /// The scopes that belong to the user alone.

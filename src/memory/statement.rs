@@ -2,7 +2,7 @@
 
 use super::error::{MemoryError, Result};
 use super::record::MemoryAuthor;
-use super::rules::{MemoryCandidate, Reach, Refusal, reach, screen};
+use super::rules::{MemoryCandidate, Reach, Refusal, is_about_speaker, reach, screen};
 use crate::config::Rules;
 use crate::domain::MemoryKind;
 use crate::privacy::{Treatment, detect, labels};
@@ -54,6 +54,12 @@ impl Statement {
         let reach = if kind == MemoryKind::Semantic { reach(text) } else { Reach::Topical };
         let confidence = if by == MemoryAuthor::Model { 0.75 } else { 1.0 };
         Ok(Self { text: text.to_owned(), words: words.map(str::to_owned), kind, reach, confidence, by, session: None })
+    }
+
+    /// Whether it is about the user wherever they work, and is neither a rule nor a procedure.
+    pub(super) fn is_personal(&self) -> bool {
+        let is_fact = self.kind == MemoryKind::Semantic && self.reach != Reach::Instruction;
+        is_fact && (self.reach == Reach::Taste || is_about_speaker(self.words.as_ref().unwrap_or(&self.text)))
     }
 
     pub(super) fn in_session(self, session: Option<&str>) -> Self {

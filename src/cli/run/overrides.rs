@@ -47,8 +47,8 @@ pub(super) fn overrides(policy: &Policy, configured: Option<&ConfiguredUpstream>
     if memory.default_user.is_none() {
         set("memory.default_user", &first_of(&["USER", "LOGNAME"]).unwrap_or_else(|| "me".to_owned()));
     }
-    if let Some(project) = project_root().filter(|_| memory.default_project.is_none()) {
-        set("memory.default_project", &project.to_string_lossy());
+    if let Some(project) = project_root().filter(|_| memory.default_folder.is_none()) {
+        set("memory.default_folder", &project.to_string_lossy());
     }
     // A named tenant outlives its keys. `single` would too, but then any local process could ask for these memories.
     let is_key = |key: String| key.len() >= MIN_KEY_BYTES && !key.contains(char::is_whitespace);

@@ -51,6 +51,25 @@ async fn an_announced_folder_is_the_project_unless_a_header_or_the_policy_names_
 }
 
 #[tokio::test]
+async fn what_is_personal_follows_the_user_to_another_folder_and_the_rest_stays() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "memory.default_folder = '/code/shop'").await;
+    let says_in = async |folder: &str, text: &str| {
+        let [(session, format, body), ..] = openings(folder, text);
+        tersa.user("ana").with(session, folder).post(path(format), &body).await;
+        tersa.flush().await;
+        let prompt = upstream.last().prompt();
+        ["Lisbon", "pnpm", "Spanish"].map(|word| prompt.contains(word))
+    };
+    let question = "Where do I live, and what do we use for packages?";
+
+    says_in("/code/shop", "I live in Lisbon. We use pnpm for packages. Always answer in Spanish.").await;
+
+    assert_eq!(says_in("/code/shop/src", question).await, [true, true, true]);
+    assert_eq!(says_in("/code/shopping", question).await, [true, false, false]);
+}
+
+#[tokio::test]
 async fn a_chats_user_cannot_type_their_way_into_a_project() {
     let upstream = Upstream::start().await;
     let tersa = Tersa::before(&upstream, "").await;
