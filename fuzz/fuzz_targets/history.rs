@@ -3,8 +3,8 @@
 #![no_main]
 
 use tersa::internal::config::{ContextPolicy, Mode, Model};
+use tersa::internal::context::{PlanInputs, Planner, PlannerCache};
 use tersa::internal::domain::{Format, Time};
-use tersa::internal::context::{PlanInputs, PlannerCache, Planner};
 use tersa::internal::wire::{self, Request, RequestError};
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
@@ -35,8 +35,15 @@ fn plan_last_calls(whole: &Request) {
     for length in whole.history.call_lengths().take(3).collect::<Vec<_>>().into_iter().rev() {
         let request = whole.truncated(length);
         let history = &request.history;
-        let situation =
-            Planner { history, previous: previous.as_ref(), edits_lost: false, summarises: false, policy, model, now: Time(0) };
+        let situation = Planner {
+            history,
+            previous: previous.as_ref(),
+            edits_lost: false,
+            summarises: false,
+            policy,
+            model,
+            now: Time(0),
+        };
         let plan = situation.plan(&situation.decide(), &PlanInputs::default(), &mut readings);
         let edited = wire::parse(history.format, request.splice(&plan.splice.unwrap_or_default()));
         assert!(edited.is_ok(), "{edited:?}");

@@ -8,9 +8,13 @@ const USUAL_RATES: CacheRates = CacheRates { read: 0.1, write: 1.25 };
 /// Automatic caches miss now and then, so one or two misses prove nothing.
 const MISSES_THAT_PROVE: u8 = 3;
 
-/// The length of a summary with the instruction that asks for it, and what output costs where no price is known.
-const SUMMARY_TOKENS: f32 = 1000.0;
+/// What output costs where no price is known.
 const USUAL_OUTPUT_RATE: f32 = 5.0;
+
+/// The tokens that a summary of so many `tokens` may have.
+pub(crate) fn summary_length(tokens: u32) -> u32 {
+    (tokens / 30).clamp(150, 1000)
+}
 
 /// The price of reading and of writing a cached token, where an uncached one costs 1.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -92,8 +96,8 @@ impl Planner<'_> {
     /// What the summary for a fold costs: the prompt of `tokens` is read from the cache once more, and an answer written.
     pub(super) fn summary_cost(&self, cache: CacheRates, tokens: u32) -> f32 {
         let output = self.model.prices.map_or(USUAL_OUTPUT_RATE, |prices| (prices.output / prices.input) as f32);
-        let prompt = tokens.saturating_add(self.history.head_tokens) as f32;
-        if self.summarises { prompt * cache.read + SUMMARY_TOKENS.min(prompt / 30.0) * output } else { 0.0 }
+        let prompt = tokens.saturating_add(self.history.head_tokens);
+        if self.summarises { prompt as f32 * cache.read + summary_length(prompt) as f32 * output } else { 0.0 }
     }
 
     /// What a fold costs beyond a plain call: `rewritten` tokens are written to the cache instead of read.

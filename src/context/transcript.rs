@@ -70,7 +70,9 @@ fn keep_answers_whole(history: &History, brief: &mut Vec<Item>, mut spare: ByteB
                 *kept = whole;
             }
         } else if spare.try_take(extract_bytes(&whole) + ENTRY_BYTES) {
-            brief.retain(|item| !matches!(item, Item::Journal(gap @ Entry::Gap { .. }) if gap.messages().contains(&message)));
+            brief.retain(
+                |item| !matches!(item, Item::Journal(gap @ Entry::Gap { .. }) if gap.messages().contains(&message)),
+            );
             let is_later = |item: &Item| matches!(item, Item::Journal(entry) if *entry.messages().start() > message);
             brief.insert(brief.iter().position(is_later).unwrap_or(brief.len()), Item::Journal(Entry::Words(whole)));
         }

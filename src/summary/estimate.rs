@@ -4,13 +4,10 @@ use std::time::Duration;
 
 use super::budget::SummaryPrices;
 use crate::call::{CompletedCall, Conversation};
+use crate::context::summary_length;
 use crate::domain::{Ending, Period, Time};
 use crate::text::estimate_tokens;
 
-/// A summary gets one token for this many of the history, within the bounds below.
-const HISTORY_PER_TOKEN: u32 = 30;
-const MIN_LENGTH: u32 = 150;
-const MAX_LENGTH: u32 = 1000;
 /// What a usual answer holds besides the summary.
 const LIST_TOKENS: u32 = 100;
 /// The instruction with its schema, about.
@@ -45,7 +42,7 @@ impl SummaryEstimate {
         prices: SummaryPrices,
         resend_failed: bool,
     ) -> Self {
-        let length = (conversation.request.history.tokens() / HISTORY_PER_TOKEN).clamp(MIN_LENGTH, MAX_LENGTH);
+        let length = summary_length(conversation.request.history.tokens());
         let cached = CachedPrompt::of(call, conversation);
         let may_resend = !resend_failed
             && call.context.rules.distill.allows_resend()

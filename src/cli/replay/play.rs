@@ -5,13 +5,12 @@ use super::scenario::{ComparedPolicy, Scenario};
 use crate::billing::report::Figures;
 use crate::billing::{Compaction, PromptEstimate};
 use crate::config::Mode;
-use crate::context::{Plan, PlanInputs, Planner, PlannerCache};
+use crate::context::{Plan, PlanInputs, Planner, PlannerCache, summary_length};
 use crate::domain::{Action, Caching, Checkpoint, Reason, Usage};
 use crate::wire::Request;
 
-/// A summary has one token for this many of the prompt, up to its full length.
-const PROMPT_TOKENS_FOR_ONE: u32 = 30;
-const MAX_SUMMARY_TOKENS: u32 = 1000;
+/// The usual size of the redacted view that a summariser reads.
+const VIEW_TOKENS: u32 = 4000;
 
 /// One conversation on one set of terms.
 pub(super) struct Playback<'a> {
@@ -122,8 +121,9 @@ impl<'a> Playback<'a> {
         self.summary_credit += summariser.budget * call.direct_cost_usd;
         let forwarded = u32::try_from(call.forwarded_input_tokens).unwrap_or(u32::MAX);
         // With no cache to read the prompt from, the summariser gets a short view of it.
-        let input = if planner.cache().is_some() { forwarded } else { forwarded.min(summariser.max_input_tokens) };
-        let usage = prompt.resent(input, MAX_SUMMARY_TOKENS.min(forwarded / PROMPT_TOKENS_FOR_ONE));
+        let view = planner.cache().is_none().then_some(VIEW_TOKENS);
+        let input = forwarded.min(summariser.max_input_tokens.or(view).unwrap_or(u32::MAX));
+        let usage = prompt.resent(input, summary_length(forwarded));
         let is_due = plan.fold_is_near && !self.has_summary;
         let cost = prompt.price(usage).filter(|&cost| is_due && cost <= self.summary_credit);
         self.summary_credit -= cost.unwrap_or(0.0);
