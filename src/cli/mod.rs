@@ -95,7 +95,7 @@ Examples:
     /// Manage the master key
     #[command(subcommand, after_long_help = key::HELP)]
     Key(key::KeyCommand),
-    /// Run recorded conversations through the planner, and show what would be saved
+    /// Show what would be saved on your Claude Code and Codex logs, or on recorded conversations
     Replay(replay::ReplayArgs),
     /// Replace personal data and secrets in text, as Tersa does before storing it
     Redact(redact::Args),

@@ -134,7 +134,7 @@ impl Reason {
             Self::Overflow => "The provider said that the prompt was too long. Set context.window to spare that try.",
             Self::TooShort => "The history was too short. Lower context.min_tokens to fold sooner.",
             Self::NothingToFold => {
-                "Little lay before the turns that are kept. Lower context.keep_turns or context.keep_tool_results."
+                "A fold would have left little out. Lower context.journal_tokens, keep_turns or keep_tool_results."
             }
             Self::CacheCheaper => {
                 "Reading the history from the cache was cheaper than a fold. context.mode = \"always\" folds anyway."

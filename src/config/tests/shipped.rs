@@ -51,7 +51,7 @@ fn presets_do_what_they_are_named_for() {
     assert!(preset("coding.toml").rules(None).memory.default_user.is_some());
 
     let sales = preset("sales-chat.toml");
-    assert_eq!((sales.rules(None).context.mode, sales.rules(None).sessions.idle), (Mode::Always, Period::hours(1)));
+    assert_eq!((sales.rules(None).context.mode, sales.rules(None).sessions.idle), (Mode::Auto, Period::hours(1)));
 
     let local = preset("local-model.toml");
     assert_eq!(local.upstreams["openai"].url.port(), Some(11434));

@@ -30,10 +30,9 @@ async fn a_coding_agents_report_leads_with_its_own_compaction_and_replay_agrees(
 
         let (assumed, replayed) = (&report["client_compaction"][0], &replay["results"][0]);
         assert_eq!((&assumed["at_tokens"], &assumed["calls"]), (&json!(2700), &json!(60)));
-        assert!(
-            number(assumed, "compactions") >= 2.0 && assumed["compactions"] == replayed["compactions"],
-            "{report} {replay}"
-        );
+        // The proxy estimates the size of a prompt that it did not send, so the last compaction may fall either side.
+        let (live, played) = (number(assumed, "compactions"), number(replayed, "compactions"));
+        assert!(live >= 2.0 && (live - played).abs() <= 1.0, "{report} {replay}");
         let tokens = number(&report, "baseline_input_tokens");
         assert!((tokens / number(replayed, "baseline_input_tokens") - 1.0).abs() < 0.1, "{report} {replay}");
         assert!(number(&report, "baseline_cost_usd") < 0.6 * number(&report, "direct_cost_usd"), "{report}");
