@@ -5,7 +5,7 @@ use std::io::{self, BufRead};
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
 
 #[derive(Debug, thiserror::Error)]
-#[error("not UTF-8 text; save the file as UTF-8")]
+#[error("binary or not UTF-8 text; save the file as UTF-8")]
 pub(crate) struct NotText;
 
 /// Decodes a whole file. The error is the number of the first line that is not text.
@@ -53,6 +53,7 @@ impl<R: BufRead> TextLines<R> {
         }
         // Files that were joined with `cat` keep a byte order mark at each seam.
         line.drain(..line.len() - line.trim_start_matches('\u{feff}').len());
+        // UTF-16 with no byte order mark would pass as UTF-8 full of NULs, in which nothing would be redacted.
         Ok(Some(if line.contains('\0') { Err(NotText) } else { Ok(line) }))
     }
 

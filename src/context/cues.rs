@@ -44,7 +44,8 @@ const PHRASES: [(Cues, &str); 9] = [
     (
         Cues::CORRECTION,
         "instead actually rather no-longer anymore change changed cancel scratch make-it make-that never-mind forget \
-         remove drop switch undo revert wrong mistake i-meant sorry wait second-thought mejor en-vez en-lugar cambia \
+         remove drop switch undo revert wrong mistake i-meant sorry wait second-thought skip leave-that \
+         leave-it leave-them leave-out leave-off t-need no-need dejalo elimina borra no-necesito mejor en-vez en-lugar cambia \
          cambiar cambio cancela anula ya-no al-final perdon espera quita olvida olvidalo sean sino equivoque",
     ),
     (Cues::FIRST_PERSON, "i my we our yo mi mis nuestro nuestra soy tengo estoy"),
@@ -141,6 +142,15 @@ pub(super) fn says_unchanged(result: &Part) -> bool {
     const MAX_BYTES: usize = 300;
     let text = result.start(MAX_BYTES + 1);
     text.len() <= MAX_BYTES && ["nchanged", "ot modified", "in cambios"].iter().any(|words| text.contains(words))
+}
+
+/// Whether a client answered in a tool's place that the user would not let the call run.
+pub(super) fn says_declined(result: &Part) -> bool {
+    let text = result.start(120).to_ascii_lowercase();
+    (text.starts_with("the user ") || text.starts_with("user "))
+        && ["reject", "declin", "denied", "refus", "n't want", "not want", "not approve"]
+            .iter()
+            .any(|no| text.contains(no))
 }
 
 /// The date with which a message opens, if it says when the message was written.

@@ -69,16 +69,11 @@ impl Decision {
     }
 }
 
-/// The part of the ceiling that is kept for the results of so many calls of the recall tool.
-pub(super) fn recall_room(calls: usize, ceiling: u32) -> u32 {
-    (calls as u32 * recall_tool::PAGE_TOKENS).min(ceiling / 4)
-}
-
 impl Planner<'_> {
     pub fn decide(&self) -> Decision {
         let (turn, recalls) = (self.turn_text(), recall_tool::calls(self.history));
         let ceiling = self.ceiling();
-        let decision = self.weigh(turn.as_deref(), ceiling - recall_room(recalls.len(), ceiling));
+        let decision = self.weigh(turn.as_deref(), ceiling - recall_tool::room(recalls.len(), ceiling));
         Decision { turn, recalls, ..decision }
     }
 

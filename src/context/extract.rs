@@ -69,6 +69,19 @@ impl<'a> Passage<'a> {
         &self.text[self.range.clone()]
     }
 
+    /// An `extract` of some part of it, with what lies before and after that part marked as left out.
+    pub(super) fn mark_cuts(&self, mut extract: Extract) -> Extract {
+        let cut = |at: usize| TextSpan::at(self.place, at..at);
+        if let Some(last) = extract.last().filter(|last| !last.is_empty() && last.range().end < self.range.end) {
+            extract.push(cut(last.range().end));
+        }
+        if let Some(first) = extract.first().filter(|first| !first.is_empty() && first.range().start > self.range.start)
+        {
+            extract.insert(0, cut(first.range().start));
+        }
+        extract
+    }
+
     pub(super) fn whole(&self) -> Extract {
         vec![TextSpan::at(self.place, self.range.clone())]
     }

@@ -32,5 +32,5 @@ pub use economics::Planner;
 pub(crate) use economics::{CacheRates, summary_length};
 pub use inputs::PlanInputs;
 pub use plan::{Plan, PlannerCache};
-pub(crate) use recall_tool::RECALL_TOOL;
+pub(crate) use recall_tool::{RECALL_PLACEHOLDER, RECALL_TOOL};
 pub(crate) use transcript::transcript;

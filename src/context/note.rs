@@ -8,7 +8,7 @@ use super::extract::ByteBudget;
 use super::index::HistoryIndex;
 use super::inputs::PlanInputs;
 use super::recall;
-use super::recall_tool::RecallCall;
+use super::recall_tool::{RecallCall, RecallRoom};
 use crate::domain::{Edit, History, Item, Note, RecordId, WORDING};
 use crate::text::{self, Term};
 
@@ -53,7 +53,7 @@ pub(super) fn add(
         None => items.extend(recall::results_referred_to(history, edit, rooms.spare)),
     }
     if !items.is_empty() {
-        edit.notes.push(Arc::new(Note { version: WORDING, message, items, is_recalled: false }));
+        edit.notes.push(Arc::new(Note { version: WORDING, message, items, is_recalled: false, result: None }));
     }
 }
 
@@ -64,16 +64,18 @@ pub(super) fn add_recalled(
     edit: &mut Edit,
     inputs: &PlanInputs,
     index: &mut HistoryIndex,
-    room: u32,
+    ceiling: u32,
 ) {
     let answered = |call: &RecallCall| edit.notes.iter().any(|note| note.is_recalled && note.message >= call.message);
     let open: Vec<_> = calls.iter().filter(|call| !answered(call)).collect();
+    let mut room = RecallRoom::new(calls.len(), ceiling);
     for call in open {
-        let items = call.answer(history, edit, inputs, index, room / calls.len() as u32);
+        let items = call.answer(history, edit, inputs, index, &mut room);
         let host = (call.message..history.messages.len()).find(|&at| history.messages[at].takes_text);
         if let Some(message) = host.filter(|_| !items.is_empty()) {
+            let result = (message == call.message).then_some(call.result);
             let at = edit.notes.partition_point(|note| note.message <= message);
-            edit.notes.insert(at, Arc::new(Note { version: WORDING, message, items, is_recalled: true }));
+            edit.notes.insert(at, Arc::new(Note { version: WORDING, message, items, is_recalled: true, result }));
         }
     }
 }

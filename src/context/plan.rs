@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::budget::share;
-use super::decide::{Decision, recall_room};
+use super::decide::Decision;
 use super::economics::Planner;
 use super::index::HistoryIndex;
 use super::inputs::PlanInputs;
@@ -81,8 +81,7 @@ impl Planner<'_> {
         if decision.reason != Reason::BackingOff {
             let size = decision.fold.as_ref().map_or_else(|| self.carried_history(), |proposal| proposal.size);
             let rooms = note::NoteRoom { recall: excerpt_room, spare: decision.ceiling.saturating_sub(size) };
-            let for_recalls = recall_room(decision.recalls.len(), self.ceiling());
-            note::add_recalled(self.history, &decision.recalls, &mut edit, inputs, &mut cache.index, for_recalls);
+            note::add_recalled(self.history, &decision.recalls, &mut edit, inputs, &mut cache.index, self.ceiling());
             note::add(self, decision.turn(), &mut edit, inputs, &mut cache.index, rooms);
         }
         let mut plan = self.conclude(edit, inputs, decision.reason, cache);
@@ -201,9 +200,9 @@ impl Planner<'_> {
             && previous.edit.strip_before == edit.strip_before
             && edit.notes.starts_with(&previous.edit.notes);
         let stem = history.new_from();
-        let new_notes = splice.iter().flat_map(|splice| &splice.notes).filter(|(at, _)| *at >= stem);
+        let new_notes = splice.iter().flat_map(|splice| &splice.notes).filter(|note| note.message >= stem);
         let newest = new_notes
-            .map(|(_, text)| estimate_tokens(text.text_bytes() + 2))
+            .map(|note| estimate_tokens(note.text.text_bytes() + 2))
             .fold(self.tokens_of(stem..history.messages.len()), u32::saturating_add);
         let checkpoint = Checkpoint {
             stem: (stem, forwarded.saturating_sub(newest).saturating_add(history.head_tokens)),
@@ -230,7 +229,8 @@ impl Planner<'_> {
         });
         // Claude reads nothing before its last compaction, and so nothing that was added there.
         let first_read = if self.history.ignores_compacted { self.history.floor } else { 0 };
-        let read = splice.brief.iter().chain(&splice.notes).filter(|(at, _)| *at >= first_read);
+        let notes = splice.notes.iter().map(|note| (note.message, &note.text));
+        let read = splice.brief.iter().map(|(at, text)| (*at, text)).chain(notes).filter(|(at, _)| *at >= first_read);
         let added = read.map(|(_, text)| estimate_tokens(text.text_bytes() + 2));
         kept.chain(added).fold(0, u32::saturating_add)
     }

@@ -46,6 +46,9 @@ pub struct Note {
     /// It is the result of the recall tool, so it outlives a fold for as long as its message does.
     #[serde(default)]
     pub is_recalled: bool,
+    /// Which of the message's tool results it goes into, if not simply at the message's end.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<usize>,
 }
 
 /// One element of a brief or a note.
@@ -95,6 +98,8 @@ pub enum RecallNotice {
     /// There are only so many pages.
     NoSuchPage(usize),
     NextPage(usize),
+    /// The other calls of the same round have taken the room.
+    TooManyAtOnce,
 }
 
 /// An edit, rendered: what `wire` does to the request's bytes.
@@ -105,9 +110,16 @@ pub struct Splice {
     pub cut: usize,
     /// Text for the start of a user's message. In a tool result it goes at the end, ahead of any note.
     pub brief: Option<(usize, Insertion)>,
-    /// Text for the end of a message.
-    pub notes: Vec<(usize, Insertion)>,
+    pub notes: Vec<NoteText>,
     pub strip_before: usize,
+}
+
+/// Text for the end of a message, or of one of its tool results.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct NoteText {
+    pub message: usize,
+    pub result: Option<usize>,
+    pub text: Insertion,
 }
 
 /// Text for a request, escaped once for the JSON string that it goes into, since it is sent on many calls.

@@ -24,7 +24,7 @@ pub use call::{Action, CallRecord, Cost, Reason};
 pub use checkpoint::Checkpoint;
 pub(crate) use checkpoint::{Backoff, UsageCalibration};
 pub use edit::Item;
-pub(crate) use edit::{Edit, Fold, Insertion, Note, RecallNotice, Splice, WORDING};
+pub(crate) use edit::{Edit, Fold, Insertion, Note, NoteText, RecallNotice, Splice, WORDING};
 pub(crate) use entry::{CallOutcome, Entry, Extract, Mention, Whereabouts};
 pub(crate) use erasure::{ErasedUsers, HoldsUserData};
 pub(crate) use exchange::Exchange;

@@ -37,9 +37,9 @@ impl CallerNames {
         };
         let named_project = header("x-tersa-project").or_else(|| given(memory.default_project.as_ref()));
         let announced = named_project.is_none().then(announced).flatten();
-        let project_is_folder = announced.is_some();
         let root = given(memory.default_folder.as_ref())
             .filter(|root| announced.as_ref().is_none_or(|folder| Path::new(folder).starts_with(root)));
+        let project_is_folder = named_project.is_none() && (root.is_some() || announced.is_some());
         Self {
             user: header("x-tersa-user")
                 .or_else(|| given(request?.user.as_ref()))

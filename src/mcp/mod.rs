@@ -4,4 +4,3 @@ mod server;
 mod tool;
 
 pub(crate) use server::{SERVER_NAME, serve};
-pub(crate) use tool::TOOL_NAME;

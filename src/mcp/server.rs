@@ -9,7 +9,8 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use tokio::task::JoinError;
 
-use super::tool::{self, TOOL_NAME};
+use super::tool;
+use crate::context::RECALL_TOOL;
 
 pub(crate) const SERVER_NAME: &str = "tersa";
 const MAX_MESSAGE_BYTES: usize = 1 << 20;
@@ -55,8 +56,8 @@ impl ServerHandler for RecallServer {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        if request.name != TOOL_NAME {
-            return Err(ErrorData::invalid_params(format!("the only tool is {TOOL_NAME}"), None));
+        if request.name != RECALL_TOOL {
+            return Err(ErrorData::invalid_params(format!("the only tool is {RECALL_TOOL}"), None));
         }
         let text = tool::placeholder(request.arguments.unwrap_or_default());
         Ok(CallToolResult::success(vec![ContentBlock::text(text)]).into())

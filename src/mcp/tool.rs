@@ -3,7 +3,7 @@
 use rmcp::model::{JsonObject, MetaObject, Tool, ToolAnnotations, object};
 use serde_json::{Value, json};
 
-pub(crate) const TOOL_NAME: &str = "tersa_recall";
+use crate::context::{RECALL_PLACEHOLDER, RECALL_TOOL};
 
 const DESCRIPTION: &str = "\
 Get back something from earlier in this conversation that you can no longer see. In a long conversation the older \
@@ -34,7 +34,7 @@ pub(super) fn definition() -> Tool {
     });
     // Claude Code otherwise hides an MCP tool until the model has searched for it.
     let always_shown = MetaObject(object(json!({"anthropic/alwaysLoad": true})));
-    Tool::new(TOOL_NAME, DESCRIPTION, object(schema))
+    Tool::new(RECALL_TOOL, DESCRIPTION, object(schema))
         .with_annotations(ToolAnnotations::new().read_only(true).open_world(false))
         .with_meta(always_shown)
 }
@@ -43,5 +43,5 @@ pub(super) fn definition() -> Tool {
 ///
 /// The arguments are not checked here, since the proxy's note says what is wrong with them and what to try.
 pub(super) fn placeholder(arguments: JsonObject) -> String {
-    format!("{TOOL_NAME} {}\nWhat was found follows. If nothing follows, nothing was left out.", Value::from(arguments))
+    format!("{RECALL_TOOL} {}\n{RECALL_PLACEHOLDER}", Value::from(arguments))
 }

@@ -117,7 +117,7 @@ fn baseline(call: &CompletedCall, conversation: &Conversation, direct: Usage, ra
         compacts_at: compaction.map(|compaction| compaction.threshold),
         compacted: false,
     };
-    if conversation.recalls > 0 {
+    if conversation.recalls > 0 && conversation.checkpoint.edit.fold.is_some() {
         // With nothing folded the model would not have asked, so this call would not have been made.
         return Some(uncompacted(Usage::default()));
     }

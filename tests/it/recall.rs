@@ -101,7 +101,7 @@ async fn a_call_that_finds_nothing_is_told_why_and_what_to_try() {
 async fn a_placeholder_in_a_scripts_output_is_filled_and_one_in_a_file_is_not() {
     let upstream = Upstream::start().await;
     let tersa = Tersa::before(&upstream, POLICY).await;
-    let printed = json!({"text": "(placeholder)\ntersa_recall {\"query\":\"rudder\"}"}).to_string();
+    let printed = json!({"text": "(placeholder)\ntersa_recall {\"query\":\"rudder\"}\nWhat was found follows. If nothing follows, nothing was left out."}).to_string();
     for (script, is_filled) in [("print(await tools.tersa_recall({query: 'rudder'}))", true), ("print(readme)", false)]
     {
         let messages =
@@ -126,4 +126,67 @@ async fn the_brief_names_the_tool_only_where_it_is_offered() {
     let tersa = Tersa::before(&upstream, POLICY).await;
     tersa.post(path(Format::Chat), &request(Format::Chat, &job(40))).await;
     assert!(upstream.last().prompt().contains("<tersa-brief>") && !upstream.last().prompt().contains("tersa_recall"));
+}
+
+#[tokio::test]
+async fn a_search_of_code_that_names_the_tool_is_no_call_of_it() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, POLICY).await;
+    let search =
+        [tool_call("s", "shell", json!({"cmd": "grep -r tersa_recall"})), tool_result("s", "mod tersa_recall {")];
+    assert!(!send(&tersa, &upstream, Format::Chat, &[job(40), search.into()].concat()).await.contains("<tersa-note>"));
+}
+
+#[tokio::test]
+async fn parallel_calls_are_each_answered_in_their_own_result() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, POLICY).await;
+    let calls =
+        [(TOOL, json!({"message": 3})), (TOOL, json!({"message": 3, "page": 2})), ("shell", json!({"cmd": "ls"}))];
+    let uses = calls
+        .iter()
+        .zip(0..)
+        .map(|((name, input), n)| json!({"type": "tool_use", "id": format!("p{n}"), "name": name, "input": input}));
+    let results =
+        (0..3).map(|n| json!({"type": "tool_result", "tool_use_id": format!("p{n}"), "content": "(placeholder)"}));
+    let mut body = request(Format::Messages, &job(40));
+    body["messages"].as_array_mut().unwrap().extend([
+        json!({"role": "assistant", "content": uses.collect::<Vec<_>>()}),
+        json!({"role": "user", "content": results.collect::<Vec<_>>()}),
+    ]);
+
+    tersa.post(path(Format::Messages), &body).await;
+
+    let sent = upstream.last().json();
+    let results = &sent["messages"].as_array().unwrap().last().unwrap()["content"];
+    let [first, second, other] = [0, 1, 2].map(|n| results[n]["content"].as_str().unwrap());
+    let alone = answer(&tersa, &upstream, json!({"message": 3})).await;
+    assert_eq!(first.matches("watch ").count(), alone.matches("watch ").count(), "a page has one size");
+    assert!(first.contains("watch 0:") && second.contains("Ask for it again") && other == "(placeholder)", "{results}");
+}
+
+#[tokio::test]
+async fn the_pages_of_a_query_repeat_nothing_that_is_still_shown() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "context.max_tokens = 24000\ndistill.model = 'none'").await;
+    let (mut messages, mut prompt) = (job(80), String::new());
+    for page in 1..=2 {
+        messages.extend(recall(json!({"query": "wind steady", "page": page})));
+        prompt = send(&tersa, &upstream, Format::Chat, &messages).await;
+    }
+    let counts: Vec<_> = (0..700).map(|hour| prompt.matches(&format!("watch {hour}: ")).count()).collect();
+    assert!(counts.iter().sum::<usize>() > 250 && counts.iter().filter(|&&count| count > 1).count() < 30, "{counts:?}");
+}
+
+#[tokio::test]
+async fn a_recall_is_counted_and_is_tersas_cost_only_after_a_fold() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, POLICY).await;
+    send(&tersa, &upstream, Format::Chat, &[vec![user("Hello.")], recall(json!({"query": "rudder"}))].concat()).await;
+    let unfolded = tersa.report().await;
+    assert_eq!(unfolded["baseline_cost_usd"], unfolded["actual_cost_usd"]);
+
+    answer(&tersa, &upstream, json!({"query": "rudder"})).await;
+    let folded = tersa.report().await;
+    assert_eq!((&folded["recalls"], &folded["baseline_cost_usd"]), (&json!(2), &unfolded["baseline_cost_usd"]));
 }

@@ -44,9 +44,9 @@ fn bad_input_is_named_but_not_quoted() {
     for (input, cause, lines_written) in [
         (&b"{\"text\": \"a\"}\n\nhunter2\n"[..], "input.txt, line 3: not valid JSON", 1),
         (b"\"hunter2\"\n", "line 1: expected an object", 0),
-        (b"{\"text\": \"a\"}\nhunter2\xff\n", "line 2: not UTF-8", 1),
+        (b"{\"text\": \"a\"}\nhunter2\xff\n", "line 2: binary or not UTF-8", 1),
         (b"\xff\xfe{\0}\0", "line 1: expected an object", 0),
-        (b"{\0}\0", "line 1: not UTF-8 text; save the file as UTF-8", 0),
+        (b"{\0}\0", "line 1: binary or not UTF-8 text; save the file as UTF-8", 0),
     ] {
         let output = redact(&["--json"], input).unwrap();
         let message = String::from_utf8(output.stderr).unwrap();

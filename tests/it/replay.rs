@@ -131,7 +131,7 @@ async fn a_bad_line_is_named_by_its_number_and_the_rest_still_count() {
         "lines, line 4: not valid JSON",
         "lines, line 5: entry 0 of the history has no known role",
         "lines, line 6: expected a list of messages",
-        "lines, line 7: not UTF-8",
+        "lines, line 7: binary or not UTF-8",
         "pretty, line 4: not valid JSON",
         "cannot read cut",
         "empty is empty",

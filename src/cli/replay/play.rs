@@ -24,6 +24,8 @@ pub(super) struct Playback<'a> {
     summary_credit: f64,
     /// The summary for the next fold has been paid for.
     has_summary: bool,
+    /// A forwarded prompt has passed the client's threshold, so it compacts behind Tersa too, which then saves nothing.
+    client_compacts: bool,
 }
 
 pub(super) struct PlayedCall {
@@ -46,6 +48,7 @@ impl<'a> Playback<'a> {
             previous_tokens: None,
             summary_credit: 0.0,
             has_summary: false,
+            client_compacts: false,
         }
     }
 
@@ -66,6 +69,7 @@ impl<'a> Playback<'a> {
         };
         let mut plan = match policy.mode {
             Mode::Off => planner.bypass(Reason::Off),
+            _ if self.client_compacts => planner.bypass(Reason::ClientTrims),
             _ => planner.plan(&planner.decide(), &PlanInputs::default(), index),
         };
         plan.checkpoint.calibration.ratio = call.ratio;
@@ -96,13 +100,16 @@ impl<'a> Playback<'a> {
             if call.then_compacted { price(prompt.resent(tokens, summary)) } else { 0.0 }
         };
         let baseline_cost = baseline.and_then(|baseline| baseline.cost).unwrap_or_else(|| price(direct));
+        self.client_compacts |= self.compaction.is_some_and(|compaction| actual.input >= compaction.threshold);
+        let (actual_tokens, actual_cost) =
+            if self.client_compacts { (baseline_tokens, baseline_cost) } else { (actual.input, price(actual)) };
         let figures = Figures {
             calls: 1,
             original_input_tokens: direct.input.into(),
-            forwarded_input_tokens: actual.input.into(),
+            forwarded_input_tokens: actual_tokens.into(),
             baseline_input_tokens: baseline_tokens.into(),
             direct_cost_usd: price(direct) + logged_compaction(direct.input),
-            actual_cost_usd: price(actual) + logged_compaction(actual.input),
+            actual_cost_usd: actual_cost + logged_compaction(actual_tokens),
             baseline_cost_usd: baseline_cost + logged_compaction(baseline_tokens),
             ..Figures::default()
         };

@@ -34,7 +34,7 @@ fn unreadable_files() {
     let error = load(Some(&folder.path().join("absent.toml")), &[]).unwrap_err().to_string();
     assert!(error.contains("absent.toml: cannot read the policy"), "{error}");
     let error = load_bytes(b"\n# Pol\xedtica\n", &[]).unwrap_err().to_string();
-    assert!(error.ends_with("line 2: not UTF-8 text; save the file as UTF-8"), "{error}");
+    assert!(error.ends_with("line 2: binary or not UTF-8 text; save the file as UTF-8"), "{error}");
     let utf32 = |bytes: fn(u32) -> [u8; 4]| "\u{feff}[context]".chars().map(u32::from).flat_map(bytes).collect();
     let unmarked_utf16: Vec<_> = "[context]".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [utf32(u32::to_le_bytes), utf32(u32::to_be_bytes), unmarked_utf16, b"# cut short \xc3".to_vec()] {

@@ -51,14 +51,17 @@ impl<'a> CallLines<'a> {
         self.lines.extend(lines);
     }
 
-    /// Names each file that was changed, and then each that was read, at its latest call.
+    /// Names each file that was changed, and then each that was read, at its latest call. Then the earlier changes.
     pub(super) fn name_files(&mut self, budget: &mut ByteBudget) {
         let done: Vec<_> = self.open_calls().filter(|(_, call)| call.outcome == CallOutcome::Done).collect();
         for &(at, call) in &done {
             call.changes.iter().for_each(|change| self.runs.add(at, call, Mention::Changed, &change.path, budget));
         }
-        for (at, call) in done.into_iter().filter(|(_, call)| call.purpose.only_reads()) {
+        for &(at, call) in done.iter().filter(|(_, call)| call.purpose.only_reads()) {
             call.paths.iter().for_each(|path| self.runs.add(at, call, Mention::Read, path, budget));
+        }
+        for (at, call) in done {
+            call.changes.iter().for_each(|change| self.runs.add_earlier_change(at, call, &change.path, budget));
         }
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::folded::FoldedHistory;
 use super::user_words::BARE_REPLY_BYTES;
-use crate::context::cues::has_value;
+use crate::context::cues::{Cues, has_value, is_listed};
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes, joined_spans};
 use crate::domain::{Entry, Extract, History, Part, Place, Role, TextSpan};
 use crate::text::{clip, words};
@@ -21,6 +21,13 @@ const QUESTION_BYTES: usize = 120;
 const OPTION_BYTES: usize = 200;
 /// A reply up to this long that follows a list of steps or options takes its meaning from that list.
 const MAX_APPROVAL_BYTES: usize = 160;
+/// A reply up to this long, such as "keep going", gives no new job.
+const MAX_NUDGE_BYTES: usize = 24;
+/// Where a reply picks an option by its place or by its content, this much of each of so many options stays.
+const UNNAMED_OPTION_BYTES: usize = 80;
+const MAX_UNNAMED_OPTIONS: usize = 6;
+const ORDINALS: &str =
+    "first second third fourth fifth last primero primera segundo segunda tercero tercera ultimo ultima";
 /// A plan that was approved more turns ago than this is taken to be done.
 const MAX_TURNS_OF_A_PLAN: usize = 6;
 
@@ -56,13 +63,19 @@ impl<'a> Answers<'a> {
         let last_reply = (0..history.messages.len()).rfind(|&reply| closing_answer(history, reply).is_some());
         let replied_to = self.list.first().filter(|answer| Some(answer.reply) == last_reply).map(|_| 0);
         let last_call = self.folded.calls.last().map_or(0, |call| call.call.message);
-        let approved = (0..self.list.len().min(MAX_TURNS_OF_A_PLAN)).find(|&at| {
-            let (number, reply) = (self.list[at].reply, history.messages[self.list[at].reply].user_texts().last());
-            let approves =
-                reply.is_some_and(|(_, reply)| reply.len() <= MAX_APPROVAL_BYTES && !reply.contains(['?', '？']));
-            approves && number < last_call && options(self.passage(at).text).count() >= 2
-        });
-        for at in replied_to.into_iter().chain(approved.filter(|&at| Some(at) != replied_to)) {
+        let mut steering: Vec<_> = replied_to.into_iter().collect();
+        for at in 0..self.list.len().min(MAX_TURNS_OF_A_PLAN) {
+            let number = self.list[at].reply;
+            let Some((_, reply)) = history.messages[number].user_texts().last() else { continue };
+            if number < last_call && approves(&reply, self.passage(at).text) {
+                steering.extend(Some(at).filter(|at| !steering.contains(at)));
+                // A list that is answered with a bare "go on" may be a report on the way, with the plan before it.
+                if Cues::of(&reply).contains(Cues::SUBSTANCE) && reply.len() > MAX_NUDGE_BYTES {
+                    break;
+                }
+            }
+        }
+        for at in steering {
             let room = budget.left().saturating_sub(2 * ENTRY_BYTES) * 5 / 6;
             let (whole, ends) = (self.passage(at).whole(), self.passage(at).ends(room / 2, room / 2));
             self.list[at].steers =
@@ -85,10 +98,16 @@ impl<'a> Answers<'a> {
                         && (word.len() == reply.trim_end_matches(['.', '!']).len() || reply[word] != *"a")
                 })
             };
-            let chosen: Vec<_> = options(answer.text).filter(|(label, _)| named(label)).map(|(_, line)| line).collect();
-            let ending =
-                &answer.text[answer.text.ceil_char_boundary(answer.text.len().saturating_sub(QUESTION_BYTES))..];
-            if chosen.is_empty() && !(reply.len() <= BARE_REPLY_BYTES && ending.contains(['?', '？'])) {
+            let mut chosen: Vec<_> =
+                options(answer.text).filter(|(label, _)| named(label)).map(|(_, line)| line).collect();
+            let is_bare = reply.len() <= BARE_REPLY_BYTES;
+            let answers = is_bare && ends_with_question(answer.text);
+            let mut option_bytes = OPTION_BYTES;
+            if chosen.is_empty() && (answers || is_bare && words(reply).any(|word| is_listed(ORDINALS, &reply[word]))) {
+                chosen.extend(options(answer.text).take(MAX_UNNAMED_OPTIONS).map(|(_, line)| line));
+                option_bytes = UNNAMED_OPTION_BYTES;
+            }
+            if chosen.is_empty() && !answers {
                 continue;
             }
             let mut extract = answer.ends(CHAT_ENDS.0, QUESTION_BYTES);
@@ -96,7 +115,7 @@ impl<'a> Answers<'a> {
                 let between =
                     chosen.into_iter().filter(|line| line.end > head.range().end && line.start < tail.range().start);
                 let lines = between.map(|line| {
-                    TextSpan::at(answer.place, line.start..line.start + clip(&answer.text[line], OPTION_BYTES).len())
+                    TextSpan::at(answer.place, line.start..line.start + clip(&answer.text[line], option_bytes).len())
                 });
                 extract = joined_spans([head, tail].into_iter().chain(lines).collect(), 1);
             }
@@ -174,6 +193,21 @@ fn closing_answer(history: &History, reply: usize) -> Option<Place> {
     let part =
         messages[message].parts.iter().rposition(|part| matches!(part, Part::Text(_))).filter(|_| is_exchange)?;
     Some(Place { message, part })
+}
+
+/// Whether `reply` takes its meaning from a list of steps or options in `answer`.
+fn approves(reply: &str, answer: &str) -> bool {
+    let opening = clip(answer, QUESTION_BYTES);
+    let proposes =
+        ends_with_question(answer) || words(opening).any(|word| is_listed("plan steps pasos", &opening[word]));
+    let bullets = || answer.lines().filter(|line| ["- ", "* ", "• "].iter().any(|mark| line.starts_with(mark))).count();
+    let numbered = options(answer).count();
+    reply.len() <= MAX_APPROVAL_BYTES
+        && if proposes { numbered + bullets() >= 2 } else { numbered >= 2 && !reply.contains(['?', '？']) }
+}
+
+fn ends_with_question(answer: &str) -> bool {
+    answer[answer.ceil_char_boundary(answer.len().saturating_sub(QUESTION_BYTES))..].contains(['?', '？'])
 }
 
 /// The lines of `text` that open with a number or a letter as their label, such as `2.`, `B)` or `**Option C:**`.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::folded::FoldedHistory;
 use crate::context::calls::ToolUse;
@@ -11,18 +11,21 @@ use crate::domain::{Entry, Mention, TextSpan};
 
 /// A shorter common folder is not worth a line to name it.
 const MIN_FOLDER_BYTES: usize = 20;
+/// Changes of one file that are closer than this are likely to be in one run.
+const MIN_CALLS_APART: usize = 10;
 
 /// What the runs are to name.
 pub(super) struct RunMentions<'a> {
     /// Each with the position of its call.
     mentions: Vec<(usize, Mention, TextSpan)>,
-    named: HashSet<&'a str>,
+    /// With the position of the earliest call that each is named at.
+    named: HashMap<&'a str, usize>,
     folder: Option<(&'a str, TextSpan)>,
 }
 
 impl<'a> RunMentions<'a> {
     pub(super) fn new(folded: &'a FoldedHistory<'a>) -> Self {
-        Self { mentions: Vec::new(), named: HashSet::default(), folder: working_folder(folded) }
+        Self { mentions: Vec::new(), named: HashMap::default(), folder: working_folder(folded) }
     }
 
     /// The folder that shortened paths are in.
@@ -46,9 +49,29 @@ impl<'a> RunMentions<'a> {
         budget: &mut ByteBudget,
     ) {
         let range = self.shortened(call, range);
-        if !self.named.contains(call.argument(&range)) && budget.try_take(range.len() + 4) {
-            self.named.insert(call.argument(&range));
-            self.mentions.push((at, kind, call.argument_span(&range)));
+        if !self.named.contains_key(call.argument(&range)) {
+            self.name(at, call, kind, &range, budget);
+        }
+    }
+
+    /// Names a changed file once more, where a change lies well before the last mention of it.
+    pub(super) fn add_earlier_change(
+        &mut self,
+        at: usize,
+        call: &'a ToolUse<'a>,
+        path: &Range<usize>,
+        budget: &mut ByteBudget,
+    ) {
+        let path = self.shortened(call, path);
+        if self.named.get(call.argument(&path)).is_some_and(|&later| later >= at + MIN_CALLS_APART) {
+            self.name(at, call, Mention::Changed, &path, budget);
+        }
+    }
+
+    fn name(&mut self, at: usize, call: &'a ToolUse<'a>, kind: Mention, range: &Range<usize>, budget: &mut ByteBudget) {
+        if budget.try_take(range.len() + 4) {
+            self.named.insert(call.argument(range), at);
+            self.mentions.push((at, kind, call.argument_span(range)));
         }
     }
 
@@ -62,6 +85,7 @@ impl<'a> RunMentions<'a> {
     ) -> Vec<Entry> {
         self.mentions.sort_unstable();
         let (mut entries, mut mentions) = (Vec::new(), self.mentions.into_iter().peekable());
+        let mut in_this_run = HashSet::default();
         let stretch = |message: usize| breaks.partition_point(|&at| at <= message);
         for (at, call, line) in calls {
             let mut own: Vec<_> = std::iter::from_fn(|| mentions.next_if(|next| next.0 == at))
@@ -80,11 +104,12 @@ impl<'a> RunMentions<'a> {
             }
             if !matches!(entries.last(), Some(Entry::Run { last, .. }) if stretch(*last) == stretch(call.call.message))
             {
+                in_this_run.clear();
                 entries.push(Entry::Run { first: call.call.message, last: 0, calls: 0, mentions: Vec::new() });
             }
             if let Some(Entry::Run { last, calls, mentions, .. }) = entries.last_mut() {
                 (*last, *calls) = (call.last_message(), *calls + u32::from(!is_covered(at)));
-                mentions.append(&mut own);
+                mentions.extend(own.into_iter().filter(|(_, span)| in_this_run.insert(call.argument(&span.range()))));
             }
         }
         entries

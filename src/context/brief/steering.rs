@@ -1,5 +1,7 @@
 //! What steers the work and came through a tool: the plan, the todo list, loaded instructions, and the user's replies.
 
+use std::ops::Range;
+
 use foldhash::HashSet;
 
 use super::blocks::{self, BlockKind};
@@ -60,22 +62,31 @@ pub(super) fn choose(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) -> Vec
         keep(at, &|_| call_entry(call, subject(call).ends(TODO_ITEM_BYTES, 0), result.clone()));
     }
     for (at, call) in folded.calls.iter().enumerate().rev().filter(|(_, call)| call.outcome == CallOutcome::Done) {
-        let Some(mut text) = output(call) else { continue };
+        let Some(whole) = output(call) else { continue };
+        let mut text = Passage { range: whole.range.clone(), ..whole };
         let is_new = if call.purpose == Purpose::LoadInstructions {
             loaded.insert(xxhash_rust::xxh3::xxh3_64(subject(call).as_str().as_bytes()))
-        } else if let Some((range, BlockKind::Instructions)) =
-            blocks::tagged(text.text).pop().filter(|(range, _)| range.end >= text.range.end)
-        {
+        } else if let Some(range) = appended_instructions(call) {
             text.range = range;
             loaded.insert(blocks::subject(text.as_str()))
         } else {
             false
         };
         if is_new {
-            keep(at, &|room| call_entry(call, subject(call).ends(SUBJECT_BYTES, 0), text.ends(room, 0)));
+            keep(at, &|room| {
+                call_entry(call, subject(call).ends(SUBJECT_BYTES, 0), whole.mark_cuts(text.ends(room, 0)))
+            });
         }
     }
     chosen
+}
+
+/// A rules file or a todo list in the reminder that a client added to a result. A page can be worded alike.
+fn appended_instructions(call: &ToolUse<'_>) -> Option<Range<usize>> {
+    let (range, kind) = blocks::tagged(&call.output).pop()?;
+    let is_fetched = call.arguments.text().contains("://");
+    let is_reminder = call.output[range.clone()].starts_with("<system-reminder") && range.end >= call.output_body().end;
+    (kind == BlockKind::Instructions && is_reminder && !is_fetched).then_some(range)
 }
 
 /// The calls that made or updated an item of a todo list which is not finished yet, newest first.
@@ -106,7 +117,8 @@ fn open_todo_items(folded: &FoldedHistory<'_>) -> Vec<usize> {
 pub(super) fn user_replies(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) -> Vec<(usize, Entry)> {
     let mut chosen = Vec::new();
     for (at, call) in folded.calls.iter().enumerate().rev().filter(|(_, call)| folded.contains(call.call.message)) {
-        let Some(mut reply) = output(call) else { continue };
+        let Some(whole) = output(call) else { continue };
+        let mut reply = Passage { range: whole.range.clone(), ..whole };
         let opening = clip(reply.as_str(), 40).to_ascii_lowercase();
         let is_all_reply =
             call.purpose == Purpose::Question || opening.starts_with("the user ") || opening.starts_with("user ");
@@ -119,7 +131,8 @@ pub(super) fn user_replies(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) 
         }
         let brief_subject = || subject(call).ends(SUBJECT_BYTES, 0);
         let forms = [(questions(call).unwrap_or_else(brief_subject), DOCUMENT_BYTES), (brief_subject(), SUBJECT_BYTES)];
-        let mut entries = forms.into_iter().map(|(asked, said)| call_entry(call, asked, reply.ends(said, said)));
+        let mut entries =
+            forms.into_iter().map(|(asked, said)| call_entry(call, asked, whole.mark_cuts(reply.ends(said, said))));
         chosen.extend(entries.find(|entry| budget.try_take(entry_bytes(call, entry))).map(|entry| (at, entry)));
     }
     chosen

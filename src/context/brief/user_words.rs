@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::blocks::{self, BlockKind};
 use super::folded::FoldedHistory;
@@ -55,6 +55,8 @@ pub(super) struct UserText<'a> {
     kept: Option<Extract>,
     /// What is kept is only the sentence that another text depends on.
     is_borrowed: bool,
+    /// The later message that says the same, perhaps with another quantity.
+    replaced_by: Option<usize>,
 }
 
 /// The folded texts of the user's, oldest first, each with what is kept of it so far.
@@ -70,14 +72,18 @@ impl<'a> UserWords<'a> {
         let first_answer = history.messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
         // Newest first, since of a repeat or a client's reminder only the last counts.
         let (mut texts, mut reminders, mut digests) = (Vec::new(), HashSet::default(), HashSet::default());
-        let mut wordings = HashSet::default();
+        let mut wordings = HashMap::default();
         for (number, message) in
             history.messages.iter().enumerate().rev().filter(|(_, message)| message.has_user_text())
         {
             let is_copy = !digests.insert(message.digest);
             // A sentence that is said again with another quantity is replaced by it.
-            let is_repeat = is_copy
-                || matches!(&folded.index.pieces(history, number).list[..], [only] if only.statement.is_some_and(|said| !wordings.insert(said.wording)));
+            let replaced_by = match &folded.index.pieces(history, number).list[..] {
+                [only] => only.statement.map(|said| *wordings.entry(said.wording).or_insert(number)),
+                _ => None,
+            };
+            let replaced_by = replaced_by.filter(|&newest| newest != number);
+            let is_repeat = is_copy || replaced_by.is_some();
             for (part, text) in message.user_texts().collect::<Vec<_>>().into_iter().rev() {
                 for (range, kind) in blocks::split(&text).into_iter().rev() {
                     let words = &text[range.clone()];
@@ -100,6 +106,7 @@ impl<'a> UserWords<'a> {
                         rank,
                         kept: None,
                         is_borrowed: false,
+                        replaced_by,
                     });
                 }
             }
@@ -111,6 +118,9 @@ impl<'a> UserWords<'a> {
     /// Keeps the texts of `rank` whole, newest first, while they fit. `from` is the first message that counts.
     pub(super) fn keep_whole(&mut self, rank: Rank, from: usize, budget: &mut ByteBudget) {
         for at in self.unkept(rank).into_iter().take_while(|&(_, message)| message >= from).map(|(at, _)| at) {
+            if rank == Rank::Filler && self.texts[at].replaced_by.is_some_and(|newer| self.is_left_out(newer)) {
+                continue;
+            }
             let whole = self.texts[at].passage().whole();
             let is_short = extract_bytes(&whole) <= CLIPPED_END_BYTES;
             // An older text must not stay where a newer one like it did not: the newer may take its place.
@@ -156,6 +166,11 @@ impl<'a> UserWords<'a> {
         (steering, journal)
     }
 
+    fn is_left_out(&self, message: usize) -> bool {
+        let from = self.texts.partition_point(|text| text.place.message < message);
+        self.texts[from..].iter().take_while(|text| text.place.message == message).any(|text| text.kept.is_none())
+    }
+
     /// The positions and messages of the texts of `rank` that are not kept yet, newest first.
     fn unkept(&self, rank: Rank) -> Vec<(usize, usize)> {
         let texts = self
@@ -197,7 +212,10 @@ impl<'a> UserWords<'a> {
             let text = &self.texts[holder];
             if text.place == span.place() && text.kept.is_none() && added.iter().all(|(other, _)| *other != holder) {
                 let is_short = text.range.len() <= CLIPPED_END_BYTES;
-                added.push((holder, if is_short { text.passage().whole() } else { text.only(span) }));
+                added.push((
+                    holder,
+                    if is_short { text.passage().whole() } else { text.passage().mark_cuts(vec![span]) },
+                ));
             }
         }
         // The line after an entry is most often the mark of an answer that is left out.
@@ -212,13 +230,6 @@ impl<'a> UserWords<'a> {
 impl UserText<'_> {
     fn passage(&self) -> Passage<'_> {
         Passage { place: self.place, text: &self.text, range: self.range.clone() }
-    }
-
-    /// One sentence of it, with the cuts marked.
-    fn only(&self, span: TextSpan) -> Extract {
-        let cut = |at: usize, is_cut: bool| is_cut.then(|| TextSpan::at(self.place, at..at));
-        let Range { start, end } = span.range();
-        cut(start, start > self.range.start).into_iter().chain([span]).chain(cut(end, end < self.range.end)).collect()
     }
 }
 

@@ -11,9 +11,12 @@ const READING_VERBS: &str = "get list read search find lookup view fetch show de
 const CLOSING_READING_VERBS: &str = "get read search lookup fetch grep";
 const WRITING_VERBS: &str = "add set put post create make update edit write replace insert delete remove mark send \
     book reserve cancel move save apply patch run exec pay and or";
-const ASKING_WORDS: &str = "ask question questions confirm approval human followup completion preguntar";
+const ASKING_WORDS: &str = "ask question questions human preguntar";
+/// These also name actions, as in `confirm_order`.
+const MAYBE_ASKING_WORDS: &str = "confirm approval followup completion";
 const DELEGATING_WORDS: &str = "agent agents subagent task delegate";
 const TODO_WORDS: &str = "todo todos task tasks";
+const STEP_KEYS: &str = "content text title step task item todo subject description";
 const STATUS_KEYS: &str = "status state done completed";
 const INSTRUCTION_FILES: &str = "skill.md agents.md claude.md gemini.md conventions.md .cursorrules .clinerules";
 /// A shorter string under such a key is an id or a title.
@@ -65,13 +68,16 @@ impl Purpose {
             Self::ReadFile
         } else if let Some(command) = command {
             if command.only_reads { Self::Lookup } else { Self::Action }
-        } else if is_todo_list(arguments) {
+        } else if is_todo_list(arguments, named(TODO_WORDS) || named("plan checklist")) {
             Self::TodoList
         } else if has_prose("plan") {
             Self::Plan
         } else if reads {
             Self::Lookup
-        } else if has("question") && has("options label choices") || named(ASKING_WORDS) {
+        } else if has("question") && has("options label choices")
+            || named(ASKING_WORDS)
+            || named(MAYBE_ASKING_WORDS) && (named("user request attempt") || has("question"))
+        {
             Self::Question
         } else if has_prose("prompt instructions") && !has("url") || (named(DELEGATING_WORDS) && !named(WRITING_VERBS))
         {
@@ -123,13 +129,15 @@ fn names_instructions(arguments: &Arguments<'_>) -> bool {
     names.any(|name| is_listed(INSTRUCTION_FILES, name) || name.ends_with(".mdc"))
 }
 
-/// A list of items that each have a status, or a checklist in Markdown.
-fn is_todo_list(arguments: &Arguments<'_>) -> bool {
+/// A list of steps that each have a status, or a checklist in Markdown. Records such as orders have a status too.
+fn is_todo_list(arguments: &Arguments<'_>, is_named_so: bool) -> bool {
     let is_progress =
         |status: &str| is_listed("pending in_progress in-progress completed done todo not-started true false", status);
     let mut statuses = arguments.named(|key| is_listed(STATUS_KEYS, key)).filter(|field| field.object > 0);
     let boxes = ["[ ] ", "[x] ", "[-] "].iter().map(|mark| arguments.text().matches(mark).count());
-    statuses.any(|field| is_progress(&arguments.text()[field.value.clone()]))
+    let mut steps = arguments.named(|key| is_listed(STEP_KEYS, key)).filter(|field| field.object > 0);
+    (statuses.any(|field| is_progress(&arguments.text()[field.value.clone()]))
+        && (is_named_so || steps.any(|field| arguments.text()[field.value.clone()].contains(' '))))
         || (boxes.sum::<usize>() > 1
             && arguments.value(|key| key.contains("todo") || key.contains("progress")).is_some())
 }

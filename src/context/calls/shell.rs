@@ -27,7 +27,7 @@ pub(super) struct Command<'a> {
 impl<'a> Command<'a> {
     pub(super) fn parse(line: &'a str) -> Self {
         let mut command = Self { only_reads: !line.contains("$(") && !line.contains("<<"), ..Self::default() };
-        let (mut looks, mut prints) = (false, false);
+        let (mut looks, mut prints, mut stashes) = (false, false, false);
         // The lines of a here-document are data.
         let script = line.find("<<").and_then(|at| Some(at + line[at..].find('\n')?)).map_or(line, |end| &line[..end]);
         for words in words(script).split(|word| matches!(*word, ";" | "|" | "&" | "\n")) {
@@ -46,8 +46,12 @@ impl<'a> Command<'a> {
                 command.written.extend(targets.filter(|word| !word.starts_with('-')));
                 command.only_reads = false;
             }
-            command.resets_tree |= program == "git"
-                && (verb == "stash" || rest.any(|word| word == "--hard" || (word == "." && is_listed(WRITERS, verb))));
+            if program == "git" {
+                let rest: Vec<_> = rest.collect();
+                command.resets_tree |= moves_tree(verb, &rest);
+                // What is stashed and then restored in one command is as it was.
+                stashes ^= verb == "stash" && !rest.first().is_some_and(|word| is_listed("list show drop clear", word));
+            }
             let (is_printer, is_looker) = match program {
                 "git" => (false, is_listed(GIT_LOOKERS, verb)),
                 _ => (is_listed(PRINTERS, verb), is_listed(LOOKERS, verb) || (verb == "sort" && words.len() < 3)),
@@ -56,8 +60,21 @@ impl<'a> Command<'a> {
             command.only_reads &= is_printer || is_looker || is_listed(NEUTRAL, verb);
         }
         command.only_reads &= (looks || prints) && command.written.is_empty() && !script.contains(">>");
+        command.resets_tree |= stashes;
         command.prints_files = command.only_reads && !looks;
         command
+    }
+}
+
+/// Whether a git command with these `arguments` may change files that it does not name.
+fn moves_tree(verb: &str, arguments: &[&str]) -> bool {
+    let has = |list: &str| arguments.iter().any(|word| is_listed(list, word));
+    let names_files = has("--") || arguments.iter().any(|word| word.len() > 1 && word.contains('.'));
+    match verb {
+        "rebase" | "merge" | "pull" | "cherry-pick" | "revert" => true,
+        _ if has("--hard") || (has(".") && is_listed(WRITERS, verb)) => true,
+        "checkout" | "switch" => !names_files && !has("-b -c"),
+        _ => false,
     }
 }
 
@@ -117,6 +134,11 @@ mod tests {
     fn the_files_that_a_command_overwrites_are_found() {
         assert_eq!(Command::parse("cat <<'END' > fees.py\nrm other.py\nEND").written, ["fees.py"]);
         assert_eq!(Command::parse("cp a.c b.c; git restore c.c").written, ["b.c", "c.c"]);
-        assert!(Command::parse("git reset --hard").resets_tree && !Command::parse("git add .").resets_tree);
+        for line in ["git reset --hard", "git checkout release", "git pull", "git stash", "git stash pop"] {
+            assert!(Command::parse(line).resets_tree, "{line}");
+        }
+        for line in ["git add .", "git checkout -b fix", "git stash list", "git stash && make test; git stash pop"] {
+            assert!(!Command::parse(line).resets_tree, "{line}");
+        }
     }
 }

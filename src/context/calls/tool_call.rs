@@ -7,7 +7,7 @@ use super::changes::{self, Change, ChangeKind};
 use super::purpose::{Purpose, shell_line};
 use super::shell::Command;
 use crate::context::arguments::Arguments;
-use crate::context::cues::is_listed;
+use crate::context::cues::{is_listed, says_declined};
 use crate::domain::{CallOutcome, Exchange, History, Part, Place, TextSpan};
 use crate::text::identifiers;
 
@@ -76,8 +76,8 @@ impl<'a> ToolUse<'a> {
         let output = result.and_then(|place| history.part(place));
         let outcome = match output {
             None => CallOutcome::NoResult,
+            Some(output) if output.failed() || says_declined(output) => CallOutcome::Failed,
             Some(_) if purpose == Purpose::Question => CallOutcome::UserReplied,
-            Some(output) if output.failed() => CallOutcome::Failed,
             Some(_) => CallOutcome::Done,
         };
         let (subject, resets_tree) =
@@ -121,8 +121,9 @@ fn paths_in(text: &str, range: &Range<usize>) -> Vec<Range<usize>> {
         let extension = word.rsplit_once('.').map_or("", |(_, extension)| extension);
         (1..=5).contains(&extension.len()) && extension.bytes().all(|byte| byte.is_ascii_lowercase())
     };
-    let words =
-        identifiers(&script[..data.unwrap_or(script.len())]).filter(|word| has_extension(&script[word.clone()]));
+    let words = identifiers(&script[..data.unwrap_or(script.len())]);
+    // The end of a pattern such as `*_test.go` names no file.
+    let words = words.filter(|word| has_extension(&script[word.clone()]) && !script[..word.start].ends_with('*'));
     words.map(|word| range.start + word.start..range.start + word.end).take(MAX_PATHS).collect()
 }
 

@@ -131,6 +131,9 @@ fn advice(notice: RecallNotice) -> String {
         }
         RecallNotice::NoText => "That message holds no text. Try the next one, or a `query`.".to_owned(),
         RecallNotice::NoSuchPage(count) => format!("There is no such page. The last is page {count}."),
+        RecallNotice::TooManyAtOnce => {
+            "There was no room for this beside the other calls. Ask for it again.".to_owned()
+        }
         RecallNotice::NextPage(page) => format!("There is more: call again with the same arguments and page {page}."),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::brief;
 use super::page::Page;
 use crate::context::inputs::PlanInputs;
-use crate::domain::{Edit, Fold, History, Insertion, Note, Splice};
+use crate::domain::{Edit, Fold, History, Insertion, Note, NoteText, Splice};
 
 /// The text of the brief and of each note that a thread last sent.
 #[derive(Clone, Default)]
@@ -37,7 +37,15 @@ impl RenderedEdit {
             kept: edit.fold.as_ref().map(|fold| fold.kept.clone()).unwrap_or_default(),
             cut: edit.fold.as_ref().map_or(0, |fold| fold.cut),
             brief: self.brief.as_ref().map(|brief| (brief.source.host, brief.text.clone())),
-            notes: self.notes.iter().map(|note| (note.source.message, note.text.clone())).collect(),
+            notes: self
+                .notes
+                .iter()
+                .map(|note| NoteText {
+                    message: note.source.message,
+                    result: note.source.result,
+                    text: note.text.clone(),
+                })
+                .collect(),
             strip_before: edit.strip_before,
         }
     }

@@ -7,30 +7,9 @@ use super::word::{Word, WordShape, count_digits};
 const CUES: [Roles; 5] = [Roles::CARD_CUE, Roles::IBAN_CUE, Roles::ID_CUE, Roles::PHONE_CUE, Roles::REFERENCE_CUE];
 /// How many words may stand between a cue and its number.
 const MAX_WORDS_BETWEEN: usize = 7;
-/// How many words may stand between two fields of one form.
-const MAX_FORM_WORDS: usize = 40;
-
-/// What the words before `number` say that it is.
-pub(super) fn before(number: Word<'_>) -> Option<Roles> {
-    nearest(number).or_else(|| is_id_in_a_form(number).then_some(Roles::ID_CUE))
-}
-
-/// Whether `number` fills a field such as "XYZ:" or "Member number:" in a form that has named a person.
-/// Every body has its own name for the number that it gives people, so no list could hold them.
-fn is_id_in_a_form(number: Word<'_>) -> bool {
-    let Some(key) = number.previous().filter(|key| key.gap_to(number).trim() == ":") else { return false };
-    let is_acronym = key.shape == WordShape::Upper && key.len() <= 5 && !key.has(Roles::ORDINARY | Roles::VOCABULARY);
-    let says_number = || {
-        let mut line = key.preceding().take(2).take_while(|word| !word.gap_to(key).contains('\n'));
-        key.is("number") || line.any(|word| word.is("n num numero"))
-    };
-    let is_name_field =
-        |word: Word<'_>| word.has(Roles::NAME_FIELD) && word.shape != WordShape::Lower && word.after().starts_with(':');
-    (is_acronym || says_number()) && key.preceding().take(MAX_FORM_WORDS).any(is_name_field)
-}
 
 /// The nearest cue before `number` in the same sentence or form field.
-fn nearest(number: Word<'_>) -> Option<Roles> {
+pub(super) fn before(number: Word<'_>) -> Option<Roles> {
     let mut later = number;
     for word in number.preceding().take(MAX_WORDS_BETWEEN) {
         let gap = word.gap_to(later);
@@ -65,11 +44,16 @@ fn phrase(word: Word<'_>, next: Word<'_>) -> Option<Roles> {
     if !word.has(Roles::CUE_PHRASE) {
         return None;
     }
+    let follows = |list: &str| word.previous().is_some_and(|word| word.is(list));
     let is_id = word.is("social") && next.is("security insurance")
         || word.is("seguridad seguro") && next.is("social")
-        || word.is("national tax taxpayer government") && next.is("id identity insurance number")
-        || word.is("card") && word.previous().is_some_and(|word| word.is("id identity"))
+        || word.is("national tax taxpayer patient personal government") && next.is("id identity insurance number")
+        || word.is("card document") && follows("id identity")
+        || word.is("sanitaria") && follows("tarjeta")
+        || word.is("medical") && next.is("record")
+        || word.is("historia") && next.is("clinica")
         || word.is("tin nino rut") && word.shape == WordShape::Upper;
-    let is_phone = word.is("my mi") && next.is("number numero");
+    let is_phone =
+        word.is("home work office") && word.after().starts_with(':') || word.is("my mi") && next.is("number numero");
     if is_id { Some(Roles::ID_CUE) } else { is_phone.then_some(Roles::PHONE_CUE) }
 }

@@ -61,10 +61,25 @@ impl<'a> TextSlot<'a> {
         if has_text(last) {
             return Some(Self::String(last.get("text")));
         }
-        let content = last.get("content");
+        Self::in_result(last)
+    }
+
+    /// The slot in the `nth` of a message's `tool_result` blocks.
+    pub(crate) fn in_nth_result(message: JsonRef<'a>, nth: usize) -> Option<Self> {
+        Self::in_result(message.get("content").items().filter(|block| block.type_name() == "tool_result").nth(nth)?)
+    }
+
+    fn in_result(block: JsonRef<'a>) -> Option<Self> {
+        let content = block.get("content");
         // The provider refuses a result that mixes these with text.
         let exclusive = content.items().any(|block| matches!(block.type_name(), "tool_reference" | "search_result"));
         if exclusive { None } else { Self::at_end(content) }
+    }
+
+    /// Where its value starts in the body.
+    pub(crate) fn position(self) -> usize {
+        let (Self::String(value) | Self::Blocks(value)) = self;
+        value.span().start
     }
 
     pub(crate) fn is_empty(self) -> bool {

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::Request;
 use super::writer::BodyWriter;
 use crate::domain::{Role, Splice};
-use crate::wire::content::{Patch, Side, append_paragraph};
+use crate::wire::content::{Patch, Side, TextSlot, append_paragraph};
 use crate::wire::dialect::Dialect;
 use crate::wire::formats::dialect;
 use crate::wire::json::JsonRef;
@@ -66,16 +66,18 @@ impl Request {
         sent
     }
 
-    fn additions(&self, splice: &Splice) -> BTreeMap<usize, AddedText> {
-        let mut additions = BTreeMap::<usize, AddedText>::new();
-        let brief = splice.brief.iter().map(|brief| (brief, Side::Start));
-        for ((number, text), side) in brief.chain(splice.notes.iter().map(|note| (note, Side::End))) {
-            let Some(message) = self.history.messages.get(*number).filter(|message| message.takes_text) else {
-                continue;
-            };
-            let addition = additions.entry(*number).or_default();
-            let opens = side == Side::Start && message.role == Role::User;
-            append_paragraph(if opens { &mut addition.start } else { &mut addition.end }, text.escaped());
+    fn additions<'s>(&self, splice: &'s Splice) -> BTreeMap<usize, AddedText<'s>> {
+        let mut additions = BTreeMap::<usize, AddedText<'s>>::new();
+        let role = |number: usize| self.history.messages.get(number).filter(|to| to.takes_text).map(|to| to.role);
+        if let Some((number, text)) = &splice.brief {
+            match role(*number) {
+                Some(Role::User) => additions.entry(*number).or_default().start = text.escaped(),
+                Some(_) => additions.entry(*number).or_default().end.push((None, text.escaped())),
+                None => {}
+            }
+        }
+        for note in splice.notes.iter().filter(|note| role(note.message).is_some()) {
+            additions.entry(note.message).or_default().end.push((note.result, note.text.escaped()));
         }
         additions
     }
@@ -83,22 +85,28 @@ impl Request {
 
 /// Escaped text for the two ends of one message.
 #[derive(Default)]
-struct AddedText {
-    start: String,
-    end: String,
+struct AddedText<'s> {
+    start: &'s str,
+    /// Each with the tool result that it is for, if it is for a certain one.
+    end: Vec<(Option<usize>, &'s str)>,
 }
 
-impl AddedText {
+impl AddedText<'_> {
     fn patches(&self, dialect: &dyn Dialect, role: Role, entry: JsonRef) -> Vec<Patch> {
         let rules = dialect.history_rules();
         let Some(end_slot) = dialect.text_slot(entry, role, Side::End) else { return Vec::new() };
+        // Two patches to an empty slot would have nothing between them, so each slot gets its text as one.
+        let (mut texts, mut patches) = (BTreeMap::new(), Vec::new());
         if end_slot.is_empty() {
-            let mut both = self.start.clone();
-            append_paragraph(&mut both, &self.end);
-            return end_slot.insert(rules, Side::End, &both).into_iter().collect();
+            texts.insert(end_slot.position(), (end_slot, self.start.to_owned()));
+        } else if let Some(slot) = dialect.text_slot(entry, role, Side::Start) {
+            patches.extend(slot.insert(rules, Side::Start, self.start));
         }
-        let start_slot = dialect.text_slot(entry, role, Side::Start);
-        let start = start_slot.and_then(|slot| slot.insert(rules, Side::Start, &self.start));
-        start.into_iter().chain(end_slot.insert(rules, Side::End, &self.end)).collect()
+        for &(result, text) in &self.end {
+            let slot = result.and_then(|nth| TextSlot::in_nth_result(entry, nth)).unwrap_or(end_slot);
+            append_paragraph(&mut texts.entry(slot.position()).or_insert((slot, String::new())).1, text);
+        }
+        patches.extend(texts.into_values().filter_map(|(slot, text)| slot.insert(rules, Side::End, &text)));
+        patches
     }
 }

@@ -156,3 +156,19 @@ fn quoted_text_cannot_close_the_brief_or_forge_a_line_of_it() {
         "{prompt}"
     );
 }
+
+#[test]
+fn a_replaced_quantity_does_not_outlast_the_one_that_replaced_it() {
+    let values: Vec<_> =
+        (10..90).map(|n| (n, format!("Boat {n} draws {} centimetres when she is fully laden.", n + 100))).collect();
+    let said = [(2, "Send 12 oars."), (4, "Send 8 oars.")]
+        .into_iter()
+        .chain(values.iter().map(|(turn, text)| (*turn, text.as_str())));
+    let messages = small_talk(100, &said.collect::<Vec<_>>());
+    for journal_tokens in (400..420).step_by(3) {
+        let mut run = Run::uncached(64_000);
+        run.policy.journal_tokens = journal_tokens;
+        let prompt = run.check(Format::Chat, &messages).prompt;
+        assert!(prompt.contains("Send 8") || !prompt.contains("Send 12"), "{prompt}");
+    }
+}

@@ -69,3 +69,20 @@ fn a_result_that_points_to_a_folded_one_gets_it_back() {
     messages.extend([tool_call("c", "read", file), tool_result("c", "File unchanged since the last read.")]);
     assert!(prompt(64_000, &messages).contains(&text.replace('\n', "\n|")));
 }
+
+#[test]
+fn an_edit_that_the_user_declined_changes_nothing() {
+    let edit =
+        json!({"file_path": "src/fees.py", "old_string": "    return length * winter", "new_string": "    return 0"});
+    let prompt = after(&[("Edit", edit, "The user rejected this edit.")]);
+    assert!(prompt.contains("|    return length * winter") && !prompt.contains("|    return 0"), "{prompt}");
+}
+
+#[test]
+fn an_edit_of_every_match_leaves_none_of_them() {
+    let text = format!("{}    log(fee)\n{}    log(fee)\n", fees("winter"), fees("summer"));
+    let edit =
+        json!({"file_path": "b.py", "old_string": "    log(fee)", "new_string": "    pass", "replace_all": true});
+    let prompt = after(&[("read_file", json!({"path": "b.py"}), &text), ("Edit", edit, "ok")]);
+    assert!(prompt.contains("* summer") && !prompt.contains("log(fee)"), "{prompt}");
+}

@@ -205,6 +205,12 @@ async fn the_client_compacts_within_a_given_window_and_pays_for_it() {
 }
 
 #[tokio::test]
+async fn a_client_that_compacts_before_any_fold_leaves_nothing_to_save() {
+    let result = Job { steps: 12, ..JOB }.replayed(&["--compact-window", "70000"]).await;
+    assert!(number(&result, "compactions") >= 1.0 && number(&result, "baseline_saving_usd").abs() < 1e-6, "{result}");
+}
+
+#[tokio::test]
 async fn show_prints_a_brief_as_the_model_reads_it() {
     let home = home_with(&[("log", JOB.log().as_bytes())]).await;
 

@@ -8,7 +8,8 @@ use super::agent::{Agent, Launch};
 use super::settings::{Arguments, files_that_set, project_files, read_settings, settings_folder};
 use crate::cli::run::base_urls::{BaseUrls, ConfiguredUpstream};
 use crate::cli::run::environment::variable;
-use crate::mcp::{SERVER_NAME, TOOL_NAME};
+use crate::context::RECALL_TOOL;
+use crate::mcp::SERVER_NAME;
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 const CLOUDS: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
@@ -51,7 +52,7 @@ impl Agent for ClaudeCode {
         let servers = json!({"mcpServers": {SERVER_NAME: {"command": tersa, "args": ["mcp"]}}});
         // Both options take lists, and without `=` would swallow the user's prompt.
         launch.arguments.push(format!("--mcp-config={servers}"));
-        launch.arguments.push(format!("--allowedTools=mcp__{SERVER_NAME}__{TOOL_NAME}"));
+        launch.arguments.push(format!("--allowedTools=mcp__{SERVER_NAME}__{RECALL_TOOL}"));
         Ok(())
     }
 

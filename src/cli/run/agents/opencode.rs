@@ -7,7 +7,8 @@ use serde_json::json;
 use super::agent::{Agent, Launch};
 use super::settings::{Arguments, files_that_set, project_files, settings_folder};
 use crate::cli::run::environment::variable;
-use crate::mcp::{SERVER_NAME, TOOL_NAME};
+use crate::context::RECALL_TOOL;
+use crate::mcp::SERVER_NAME;
 
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 const CONFIG_FILE: &str = "OPENCODE_CONFIG";
@@ -19,7 +20,7 @@ impl Agent for Opencode {
     fn offer_recall(&self, tersa: &str, launch: &mut Launch) -> io::Result<()> {
         let config = json!({
             "mcp": {SERVER_NAME: {"type": "local", "command": [tersa, "mcp"]}},
-            "permission": {format!("{SERVER_NAME}_{TOOL_NAME}"): "allow"},
+            "permission": {format!("{SERVER_NAME}_{RECALL_TOOL}"): "allow"},
         });
         // The user's own text stays as it is, since it may have comments and the order of its permissions matters.
         if variable(INLINE_CONFIG).is_none() {

@@ -77,8 +77,10 @@ fn apply<'a>(change: &Change, at: usize, call: &'a ToolUse<'a>, views: &mut Vec<
     let written = match &change.kind {
         ChangeKind::Replace { old, new } => {
             let (old, mut is_placed) = (lines(old), false);
+            let everywhere =
+                call.arguments.value(|key| key == "replaceall").is_some_and(|all| call.argument(&all) == "true");
             for view in views.iter_mut().filter(|view| view.paths.is_empty() || view.shows(path)) {
-                is_placed |= view.replace(&old, || lines(new), at);
+                is_placed |= view.replace(&old, || lines(new), at, everywhere);
             }
             if is_placed { Vec::new() } else { lines(new) }
         }
@@ -133,10 +135,11 @@ impl<'a> View<'a> {
         self.paths.iter().any(|own| is_same_file(own, path))
     }
 
-    /// Puts the `new` lines in place of the `old`. Where it has only some of those, it drops them and returns false.
-    fn replace(&mut self, old: &[Line<'a>], new: impl Fn() -> Vec<Line<'a>>, at: usize) -> bool {
+    /// Puts the `new` lines in place of the `old`. Where it has only some of those, or they are replaced
+    /// `everywhere`, it drops them and returns false.
+    fn replace(&mut self, old: &[Line<'a>], new: impl Fn() -> Vec<Line<'a>>, at: usize, everywhere: bool) -> bool {
         let is_old = |window: &[Line<'_>]| window.iter().zip(old).all(|(line, old)| line.text == old.text);
-        let is_whole = self.is_file && !old.is_empty();
+        let is_whole = self.is_file && !old.is_empty() && !everywhere;
         let (new, found) = (new(), is_whole.then(|| self.lines.windows(old.len()).position(is_old)).flatten());
         let is_changed = |old: &&Line<'_>| !new.iter().any(|new| new.text == old.text);
         // Short lines such as a closing brace stand all over a file.

@@ -1,5 +1,6 @@
 //! What a splice changes, and what it leaves.
 
+use crate::domain::NoteText;
 use fastrand::Rng;
 
 use super::*;
@@ -11,7 +12,11 @@ fn spliced(request: &Request, splice: &Splice) -> Value {
 }
 
 fn brief_and_note(message: usize) -> Splice {
-    Splice { brief: Some((message, "B".into())), notes: vec![(message, "N".into())], ..Splice::default() }
+    Splice {
+        brief: Some((message, "B".into())),
+        notes: vec![NoteText { message, result: None, text: "N".into() }],
+        ..Splice::default()
+    }
 }
 
 #[track_caller]
@@ -100,7 +105,9 @@ fn any_splice_of_any_history_gives_json() {
             kept: vec![number(), number()],
             cut: number(),
             brief: Some((number(), "\"B\\".into())),
-            notes: vec![(number(), "N\n".into()), (number(), "".into())],
+            notes: ["N\n", ""]
+                .map(|text| NoteText { message: number(), result: Some(number()), text: text.into() })
+                .into(),
             strip_before: number(),
         };
         assert!(spliced(&request, &splice).is_array());
