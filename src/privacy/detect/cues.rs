@@ -7,9 +7,26 @@ use super::word::{Word, WordShape, count_digits};
 const CUES: [Roles; 5] = [Roles::CARD_CUE, Roles::IBAN_CUE, Roles::ID_CUE, Roles::PHONE_CUE, Roles::REFERENCE_CUE];
 /// How many words may stand between a cue and its number.
 const MAX_WORDS_BETWEEN: usize = 7;
+/// How many words may stand between two fields of one form.
+const MAX_FORM_WORDS: usize = 60;
+
+/// What the words before `number` say that it is.
+pub(super) fn before(number: Word<'_>) -> Option<Roles> {
+    nearest(number).or_else(|| fills_a_personal_record(number).then_some(Roles::ID_CUE))
+}
+
+/// Whether `number` fills a field of a form that gives someone's name and date of birth. Every body has its own name
+/// for the number that it gives people, so no list could hold them.
+fn fills_a_personal_record(number: Word<'_>) -> bool {
+    let is_field = |word: Word<'_>| word.after().starts_with(':');
+    let form = || number.preceding().take(MAX_FORM_WORDS).chain(number.following().take(MAX_FORM_WORDS));
+    number.previous().is_some_and(|key| key.gap_to(number).trim() == ":" && !key.has(Roles::BIRTH_CUE))
+        && form().any(|word| word.has(Roles::NAME_FIELD) && is_field(word))
+        && form().any(|word| word.has(Roles::BIRTH_CUE) && is_field(word))
+}
 
 /// The nearest cue before `number` in the same sentence or form field.
-pub(super) fn before(number: Word<'_>) -> Option<Roles> {
+fn nearest(number: Word<'_>) -> Option<Roles> {
     let mut later = number;
     for word in number.preceding().take(MAX_WORDS_BETWEEN) {
         let gap = word.gap_to(later);
