@@ -12,6 +12,7 @@ const WINDOW_USED: f32 = 0.94;
 const MIN_CEILING: u32 = 256;
 /// With a cache, notes may cost this share of what folding saves on a call.
 const NOTE_SHARE_OF_SAVING: f32 = 0.25;
+const MAX_NOTE: u32 = 3000;
 const MAX_CACHED_NOTE: u32 = 1500;
 /// A longer text of the user's is a file or a document.
 pub(super) const DOCUMENT_BYTES: usize = 2000;
@@ -22,20 +23,21 @@ const REPORT_TOKENS: u32 = 180;
 const CALL_TOKENS: u32 = 80;
 /// Up to this much tool traffic, its lines may be as long as it is.
 const MIN_CALLS_TOKENS: u32 = 600;
-/// The working set's room, as a multiple of `context.journal_tokens`.
-const WORKING_SET_SHARE: f32 = 1.875;
+/// Calls and remarks each gain this share of the room that the user's turns leave unused.
+const UNUSED_SHARE: f32 = 0.25;
 
 struct Shares {
-    /// The room for calls' lines and for the model's remarks, as shares of `context.journal_tokens`.
+    /// The room for calls' lines, the model's remarks and the working set, as shares of `context.journal_tokens`.
     calls: f32,
     remarks: f32,
+    working_set: f32,
     /// The most of the folded tool traffic that the working set keeps.
     tool_traffic: f32,
 }
 
-const CACHED_SHARES: Shares = Shares { calls: 0.45, remarks: 0.1, tool_traffic: 0.4 };
+const CACHED_SHARES: Shares = Shares { calls: 0.45, remarks: 0.1, working_set: 1.75, tool_traffic: 0.4 };
 /// With no cache a fold is free and comes often, so the tail is always short and the brief must say more.
-const UNCACHED_SHARES: Shares = Shares { calls: 1.0, remarks: 0.4, tool_traffic: 0.6 };
+const UNCACHED_SHARES: Shares = Shares { calls: 1.0, remarks: 0.4, working_set: 2.4, tool_traffic: 0.8 };
 
 pub(super) fn share(tokens: u32, share: f32) -> u32 {
     (tokens as f32 * share) as u32
@@ -57,7 +59,7 @@ impl Planner<'_> {
 
     /// The room for recalled excerpts on a user's turn, when `folded` tokens are out of sight.
     pub(super) fn note_room(&self, folded: u32, ceiling: u32) -> u32 {
-        let plain = share(folded, 0.15).min(2000);
+        let plain = share(folded, 0.15).min(MAX_NOTE);
         match self.cache() {
             // Where tools are at work the brief holds the state of a task, and needs the room more.
             None if self.history.messages.iter().any(|message| message.role == Role::Tool) => {
@@ -100,6 +102,8 @@ impl BriefSizes {
             chat_answers.min(share(journal, 0.15)).min(all / 8)
         };
         let shares = if planner.cache().is_some() { CACHED_SHARES } else { UNCACHED_SHARES };
+        // Where the user has said little, the model's remarks and calls are all the account there is.
+        let spare = share(journal.saturating_sub(typed.saturating_add(answers).saturating_mul(2)), UNUSED_SHARE);
         Self {
             // Each line gains a mark in the margin.
             supplied: share(supplied, 1.025).min(1 << 30),
@@ -108,11 +112,11 @@ impl BriefSizes {
                 .saturating_mul(CALL_TOKENS)
                 .max(tools / 8)
                 .min(tools.min(MIN_CALLS_TOKENS).max(tools / 3))
-                .min(share(journal, shares.calls)),
+                .min(share(journal, shares.calls) + spare),
             answers,
-            remarks: (remarks / 3).min(share(journal, shares.remarks)),
+            remarks: (remarks / 3).min(share(journal, shares.remarks) + spare),
             working_set: share(listings, shares.tool_traffic)
-                .min(share(journal, WORKING_SET_SHARE))
+                .min(share(journal, shares.working_set))
                 .min(share(ceiling, 0.2)),
         }
     }

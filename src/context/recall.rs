@@ -21,8 +21,14 @@ const USER_WEIGHT: f32 = 1.3;
 const SELF_WEIGHT: f32 = 2.5;
 /// A short request depends on what came before. A long one brings its own context, and "thanks" needs none.
 const SHORT_TURN_BYTES: usize = 240;
-/// A turn gets a note only if the folded part matches it this much better than the last exchange does.
+/// A turn gets a note only if the folded part matches it better than the last exchange does: this much better,
+/// unless it is a short question.
 const REACHES_BACK: f32 = 1.3;
+/// A note with this much room also takes what is worded like the best matches. In a smaller one that would crowd
+/// out direct matches.
+const MIN_ROOM_TO_WIDEN: u32 = 2000;
+const WIDENING_MATCHES: usize = 5;
+const WIDENING_WEIGHT: f32 = 0.1;
 /// A long turn, or one that asks nothing, gets this share of the room and this many excerpts.
 const ROOM_IN_PASSING: f32 = 0.1;
 const EXCERPTS_IN_PASSING: usize = 2;
@@ -44,19 +50,33 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &Histo
     let latest = history.call_lengths().nth(1).map_or(0, |length| length - 1).max(fold.cut)..history.new_from();
     let mut messages: Vec<_> =
         folded.iter().copied().chain(latest).map(|number| index.pieces(history, number)).collect();
-    let documents = messages.iter().flat_map(|pieces| pieces.list.iter().map(|piece| pieces.terms(piece)));
-    let scores = bm25(&query(history, edit, turn), documents);
+    let documents = || messages.iter().flat_map(|pieces| pieces.list.iter().map(|piece| pieces.terms(piece)));
+    let mut query = Query::new(turn);
+    let is_short = turn.len() <= SHORT_TURN_BYTES;
+    let (asks, is_vague) = (is_short && cues::is_question(turn.trim()), query.len() < VAGUE);
+    let mut scores = bm25(&query, documents());
+    let (out_of_sight, in_sight) =
+        scores.split_at(messages[..folded.len()].iter().map(|pieces| pieces.list.len()).sum());
+    if best_of(out_of_sight) <= best_of(in_sight) * if asks { 1.0 } else { REACHES_BACK } {
+        return Vec::new();
+    }
+    let widens = asks && room >= MIN_ROOM_TO_WIDEN;
+    if widens {
+        add_best_matches(&mut query, out_of_sight, documents());
+    }
+    if is_vague {
+        add_context(&mut query, history, edit);
+    }
+    if widens || is_vague {
+        scores = bm25(&query, documents());
+    }
+    messages.truncate(folded.len());
 
     let mut rest = scores.as_slice();
     let by_message: Vec<&[f32]> =
         messages.iter().map(|pieces| rest.split_off(..pieces.list.len()).unwrap_or_default()).collect();
-    let mut best: Vec<f32> = by_message.iter().map(|scores| scores.iter().copied().fold(0.0, f32::max)).collect();
-    let best_in_sight = best.drain(folded.len()..).fold(0.0, f32::max);
-    if !best.iter().any(|&best| best > best_in_sight * REACHES_BACK) {
-        return Vec::new();
-    }
-    let is_wanted = turn.len() <= SHORT_TURN_BYTES && (cues::is_question(turn.trim()) || terms(turn).len() >= VAGUE);
-    messages.truncate(folded.len());
+    let best: Vec<f32> = by_message.iter().map(|scores| best_of(scores)).collect();
+    let is_wanted = asks || (is_short && !is_vague);
     let is_about_the_user = said.contains(Cues::FIRST_PERSON) && !said.contains(Cues::SECOND_PERSON);
     let user_weight = if is_about_the_user { SELF_WEIGHT } else { USER_WEIGHT };
     let mut ranked: Vec<Candidate<'_>> = Vec::new();
@@ -157,20 +177,26 @@ fn latest_versions(history: &History, index: &HistoryIndex) -> foldhash::HashMap
     latest
 }
 
-fn query(history: &History, edit: &Edit, turn: &str) -> Query {
-    let mut query = Query::new(turn);
-    if query.len() < VAGUE {
-        let before = history.messages[..history.new_from()].iter().rev().take(2).flat_map(|message| &message.parts);
-        for part in before {
-            query.add(&terms(&part.start(600)), CONTEXT_WEIGHT);
-        }
-        for item in edit.items() {
-            if let Item::Summary(summary) = item {
-                query.add(&terms(summary.text.as_str()), CONTEXT_WEIGHT / 2.0);
-            }
-        }
+fn best_of(scores: &[f32]) -> f32 {
+    scores.iter().copied().fold(0.0, f32::max)
+}
+
+/// Adds the words of the pieces that score best, since an answer is often worded like them and not like the question.
+fn add_best_matches<'a>(query: &mut Query, scores: &[f32], pieces: impl Iterator<Item = &'a [Term]>) {
+    let mut matches: Vec<_> = scores.iter().copied().zip(pieces).filter(|(score, _)| *score > 0.0).collect();
+    matches.sort_by(|a, b| b.0.total_cmp(&a.0));
+    matches.iter().take(WIDENING_MATCHES).for_each(|(_, terms)| query.add(terms, WIDENING_WEIGHT));
+}
+
+/// Adds what came just before a vague turn.
+fn add_context(query: &mut Query, history: &History, edit: &Edit) {
+    let before = history.messages[..history.new_from()].iter().rev().take(2).flat_map(|message| &message.parts);
+    for part in before {
+        query.add(&terms(&part.start(600)), CONTEXT_WEIGHT);
     }
-    query
+    if let Some(summary) = edit.summary() {
+        query.add(&terms(summary.text.as_str()), CONTEXT_WEIGHT / 2.0);
+    }
 }
 
 /// Sorts the best `count` to the front and drops the rest. Among equals the newer wins.

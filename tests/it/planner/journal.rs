@@ -172,3 +172,11 @@ fn a_replaced_quantity_does_not_outlast_the_one_that_replaced_it() {
         assert!(prompt.contains("Send 8") || !prompt.contains("Send 12"), "{prompt}");
     }
 }
+
+#[test]
+fn a_question_of_two_words_gets_its_note() {
+    let aside = "The yard was busy all week, and there is a great deal more that could be said of it. ".repeat(4);
+    let mut messages = small_talk(90, &[(89, "Who is Ondina?")]);
+    messages[9] = assistant(&format!("{aside}Ondina is the pilot who takes ships over the bar. {aside}"));
+    assert!(prompt(4000, &messages).contains("Ondina is the pilot"));
+}
