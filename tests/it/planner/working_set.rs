@@ -10,7 +10,7 @@ fn fees(rate: &str) -> String {
 fn after(changes: &[(&str, Value, &str)]) -> String {
     let numbered: String = fees("winter").lines().zip(1..).map(|(line, n)| format!("{n:>4}\t{line}\n")).collect();
     let read = [("read_file", json!({"path": "/work/src/fees.py"}), numbered.as_str())];
-    prompt(64_000, &agent(&[&read[..], changes].concat(), 50))
+    prompt(64_000, &agent(&[&read[..], changes].concat(), 70))
 }
 
 #[test]
