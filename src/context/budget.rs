@@ -21,7 +21,7 @@ const ENTRY_TOKENS: u32 = 6;
 const CHAT_ANSWER_TOKENS: u32 = 55;
 const REPORT_TOKENS: u32 = 180;
 const CALL_TOKENS: u32 = 80;
-/// Up to this much tool traffic, its lines may be as long as it is.
+/// Up to this much tool traffic, its lines may be as long as it is, and one line longer.
 const MIN_CALLS_TOKENS: u32 = 600;
 /// Calls and remarks each gain this share of the room that the user's turns leave unused.
 const UNUSED_SHARE: f32 = 0.25;
@@ -111,7 +111,7 @@ impl BriefSizes {
             calls: calls
                 .saturating_mul(CALL_TOKENS)
                 .max(tools / 8)
-                .min(tools.min(MIN_CALLS_TOKENS).max(tools / 3))
+                .min(tools.saturating_add(CALL_TOKENS).min(MIN_CALLS_TOKENS).max(tools / 3))
                 .min(share(journal, shares.calls) + spare),
             answers,
             remarks: (remarks / 3).min(share(journal, shares.remarks) + spare),

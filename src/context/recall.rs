@@ -43,6 +43,8 @@ const MAX_GAP_BYTES: usize = 4;
 type Candidate<'a> = (f32, &'a Piece, &'a [Term]);
 
 pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &HistoryIndex, room: u32) -> Vec<Item> {
+    // Some clients add a long template below what the user typed, which would drown a question.
+    let turn = turn.split_once("\n\n").map(|(first, _)| first).filter(|first| is_short_question(first)).unwrap_or(turn);
     let said = Cues::of(turn);
     let Some(fold) = edit.fold.as_ref().filter(|_| said.contains(Cues::SUBSTANCE)) else { return Vec::new() };
     let folded = Layout::of(fold).folded(history);
@@ -53,7 +55,7 @@ pub(super) fn excerpts(history: &History, edit: &Edit, turn: &str, index: &Histo
     let documents = || messages.iter().flat_map(|pieces| pieces.list.iter().map(|piece| pieces.terms(piece)));
     let mut query = Query::new(turn);
     let is_short = turn.len() <= SHORT_TURN_BYTES;
-    let (asks, is_vague) = (is_short && cues::is_question(turn.trim()), query.len() < VAGUE);
+    let (asks, is_vague) = (is_short_question(turn), query.len() < VAGUE);
     let mut scores = bm25(&query, documents());
     let (out_of_sight, in_sight) =
         scores.split_at(messages[..folded.len()].iter().map(|pieces| pieces.list.len()).sum());
@@ -175,6 +177,10 @@ fn latest_versions(history: &History, index: &HistoryIndex) -> foldhash::HashMap
     let mut latest = foldhash::HashMap::with_capacity(history.messages.len());
     latest.extend(pieces.filter_map(|piece| Some((piece.statement?.wording, piece.span.message()))));
     latest
+}
+
+fn is_short_question(text: &str) -> bool {
+    text.len() <= SHORT_TURN_BYTES && cues::is_question(text.trim())
 }
 
 fn best_of(scores: &[f32]) -> f32 {

@@ -125,10 +125,8 @@ async fn write_a_store_of_this_release() {
     }
     let mut messages =
         small_talk(44, &[(1, "Send notices to skipper@example.com about berth B-417."), (43, "Which berth was it?")]);
-    messages.splice(
-        5..5,
-        [tool_call("c", "book_berth", json!({"port": "VGO-1"})), tool_result("c", "Booked from 14:05.")],
-    );
+    messages
+        .splice(5..5, [tool_call("c", "book_berth", json!({"port": "VGO-1"})), tool_result("c", "Booked from 14:05.")]);
     let prompt = converse(&caller(&tersa), &upstream, Format::Chat, &messages).await;
     assert!(FROM_THE_STORE.iter().chain(&["book_berth"]).all(|text| prompt.contains(text)), "{prompt}");
     let forwarded = upstream.received().iter().rfind(|received| received.prompt() == prompt).unwrap().json();

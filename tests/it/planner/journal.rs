@@ -179,4 +179,14 @@ fn a_question_of_two_words_gets_its_note() {
     let mut messages = small_talk(90, &[(89, "Who is Ondina?")]);
     messages[9] = assistant(&format!("{aside}Ondina is the pilot who takes ships over the bar. {aside}"));
     assert!(prompt(4000, &messages).contains("Ondina is the pilot"));
+    let template = "Watch the wind and the trim of the sail in each lesson, as a beginner should. ".repeat(9);
+    *messages.last_mut().unwrap() = user(&format!("Who is Ondina?\n\n{template}"));
+    assert!(prompt(4000, &messages).contains("Ondina is the pilot"));
+}
+
+#[test]
+fn a_lone_short_action_in_a_chat_gets_its_line() {
+    let mut messages = small_talk(60, &[]);
+    messages.splice(5..5, [tool_call("c", "book_berth", json!({"port": "VGO-1"})), tool_result("c", "Booked.")]);
+    assert!(prompt(1500, &messages).contains("book_berth"));
 }
