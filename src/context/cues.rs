@@ -111,6 +111,10 @@ pub(crate) fn is_question(sentence: &str) -> bool {
     sentence.ends_with(['?', '？', '؟']) || sentence.starts_with('¿')
 }
 
+pub(super) fn has_question(text: &str) -> bool {
+    text.contains(['?', '？'])
+}
+
 /// Whether a sentence gives a number, an id or a path.
 pub(super) fn has_value(sentence: &str) -> bool {
     sentence.contains(char::is_numeric) || identifiers(sentence).next().is_some()
@@ -144,10 +148,16 @@ pub(super) fn says_unchanged(result: &Part) -> bool {
     text.len() <= MAX_BYTES && ["nchanged", "ot modified", "in cambios"].iter().any(|words| text.contains(words))
 }
 
+/// Whether a result opens as a client's account of what the user did or said.
+pub(super) fn reports_on_the_user(result: &str) -> bool {
+    let opening = clip(result, 40).to_ascii_lowercase();
+    opening.starts_with("the user ") || opening.starts_with("user ")
+}
+
 /// Whether a client answered in a tool's place that the user would not let the call run.
 pub(super) fn says_declined(result: &Part) -> bool {
     let text = result.start(120).to_ascii_lowercase();
-    (text.starts_with("the user ") || text.starts_with("user "))
+    reports_on_the_user(&text)
         && ["reject", "declin", "denied", "refus", "n't want", "not want", "not approve"]
             .iter()
             .any(|no| text.contains(no))

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::folded::FoldedHistory;
 use super::user_words::BARE_REPLY_BYTES;
-use crate::context::cues::{Cues, has_value, is_listed};
+use crate::context::cues::{Cues, has_question, has_value, is_listed};
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes, joined_spans};
 use crate::domain::{Entry, Extract, History, Part, Place, Role, TextSpan};
 use crate::text::{clip, words};
@@ -203,11 +203,11 @@ fn approves(reply: &str, answer: &str) -> bool {
     let bullets = || answer.lines().filter(|line| ["- ", "* ", "• "].iter().any(|mark| line.starts_with(mark))).count();
     let numbered = options(answer).count();
     reply.len() <= MAX_APPROVAL_BYTES
-        && if proposes { numbered + bullets() >= 2 } else { numbered >= 2 && !reply.contains(['?', '？']) }
+        && if proposes { numbered + bullets() >= 2 } else { numbered >= 2 && !has_question(reply) }
 }
 
 fn ends_with_question(answer: &str) -> bool {
-    answer[answer.ceil_char_boundary(answer.len().saturating_sub(QUESTION_BYTES))..].contains(['?', '？'])
+    has_question(&answer[answer.ceil_char_boundary(answer.len().saturating_sub(QUESTION_BYTES))..])
 }
 
 /// The lines of `text` that open with a number or a letter as their label, such as `2.`, `B)` or `**Option C:**`.

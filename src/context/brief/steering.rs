@@ -8,10 +8,10 @@ use super::blocks::{self, BlockKind};
 use super::folded::FoldedHistory;
 use crate::context::budget::DOCUMENT_BYTES;
 use crate::context::calls::{Purpose, ToolUse};
-use crate::context::cues::is_listed;
+use crate::context::cues::{is_listed, reports_on_the_user};
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes};
 use crate::domain::{CallOutcome, Entry, Extract};
-use crate::text::{clip, words};
+use crate::text::words;
 
 const SUBJECT_BYTES: usize = 160;
 const TODO_ITEM_BYTES: usize = 500;
@@ -119,9 +119,7 @@ pub(super) fn user_replies(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) 
     for (at, call) in folded.calls.iter().enumerate().rev().filter(|(_, call)| folded.contains(call.call.message)) {
         let Some(whole) = output(call) else { continue };
         let mut reply = Passage { range: whole.range.clone(), ..whole };
-        let opening = clip(reply.as_str(), 40).to_ascii_lowercase();
-        let is_all_reply =
-            call.purpose == Purpose::Question || opening.starts_with("the user ") || opening.starts_with("user ");
+        let is_all_reply = call.purpose == Purpose::Question || reports_on_the_user(reply.as_str());
         if !is_all_reply {
             let Some((range, _)) = blocks::tagged(reply.text).into_iter().rfind(|(_, kind)| *kind == BlockKind::Typed)
             else {

@@ -247,7 +247,7 @@ fn rank_of(folded: &FoldedHistory<'_>, number: usize, words: &str, is_repeat: bo
             .checked_sub(1)
             .map(|before| &history.messages[before])
             .filter(|before| before.role == Role::Assistant);
-        asker.and_then(|asker| asker.parts.last()).is_some_and(|said| said.text().contains(['?', '？']))
+        asker.and_then(|asker| asker.parts.last()).is_some_and(|said| cues::has_question(&said.text()))
     };
     // Such as "B." or "2", which picks from a list.
     let is_label = words.trim_end_matches(['.', ')', '!']).len() <= 2;
