@@ -4,6 +4,7 @@ mod alias;
 mod cookie;
 mod folder;
 mod names;
+mod side_call;
 mod site;
 mod tenant;
 

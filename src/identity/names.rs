@@ -6,6 +6,7 @@ use std::sync::Once;
 use http::HeaderMap;
 
 use super::folder;
+use super::side_call::is_side_call;
 use crate::config::{MemoryPolicy, Mode};
 use crate::domain::{OwnerId, TenantId};
 use crate::privacy::Hasher;
@@ -22,6 +23,8 @@ pub struct CallerNames {
     pub agent: Option<String>,
     /// An agent that another one started. It shares the session, and its "user" messages are a model's words.
     pub subagent: Option<String>,
+    /// The client asks on its own account, as for a title, and not for its user.
+    pub is_side_call: bool,
     pub mode: Option<Mode>,
 }
 
@@ -48,9 +51,15 @@ impl CallerNames {
             project: named_project.or(root).or(announced),
             project_is_folder,
             agent: header("x-tersa-agent"),
+            is_side_call: request.is_some_and(|request| is_side_call(request, agent.is_some())),
             subagent: header("x-claude-code-agent-id").or_else(|| agent?.subagent),
             mode: header("x-tersa-mode").and_then(|mode| parse_mode(&mode)),
         }
+    }
+
+    /// Whether a person wrote the call's "user" messages, and not a model or the client.
+    pub fn is_from_user(&self) -> bool {
+        self.subagent.is_none() && !self.is_side_call
     }
 }
 

@@ -3,6 +3,7 @@
 mod excerpt;
 mod identifiers;
 mod legacy_terms;
+mod numbers;
 mod rank;
 mod sentences;
 mod stem;
@@ -12,8 +13,9 @@ mod words;
 pub(crate) use excerpt::{clip, estimate_tokens, printable};
 pub(crate) use identifiers::identifiers;
 pub(crate) use legacy_terms::legacy_terms;
+pub(crate) use numbers::numbers;
 pub(crate) use rank::{Query, bm25};
 pub(crate) use sentences::{prose, sentences};
 pub(crate) use stem::Term;
-pub(crate) use terms::terms;
+pub(crate) use terms::{terms, word_forms};
 pub(crate) use words::{is_unspaced, plain_lowercase, words};

@@ -51,6 +51,23 @@ pub(crate) fn terms(text: &str) -> Vec<Term> {
     found
 }
 
+/// The words of `text` with no more than a plural or an English tense taken off. Stems serve a search, but they
+/// also join words that are not the same, such as "Mario" and "María" or "organ" and "organic".
+pub(crate) fn word_forms(text: &str) -> Vec<Term> {
+    let plain = plain_lowercase(text);
+    words(&plain).filter_map(|at| base_form(&plain[at])).map(|word| hash(uninflected(word).as_bytes())).collect()
+}
+
+fn uninflected(word: &str) -> &str {
+    const MIN_BYTES: usize = 3;
+    let without = |word: &str, ending: &str| Some(word.strip_suffix(ending)?.len()).filter(|&left| left >= MIN_BYTES);
+    let word = ["ies", "ied", "ing", "ed", "es", "s"]
+        .iter()
+        .find_map(|ending| without(word, ending))
+        .map_or(word, |left| &word[..left]);
+    ["e", "y"].iter().find_map(|ending| without(word, ending)).map_or(word, |left| &word[..left])
+}
+
 /// The form of `word` to stem, or none for a function word.
 pub(super) fn base_form(word: &str) -> Option<&str> {
     BASE_FORMS.get(word).copied().unwrap_or(Some(word))
@@ -73,6 +90,22 @@ mod tests {
     fn words_that_only_start_alike_give_different_terms() {
         for pair in ["career car", "salad sale", "database date", "internet internship"] {
             assert!(matches!(terms(pair)[..], [a, b] if a != b), "{pair}");
+        }
+    }
+
+    #[test]
+    fn a_word_form_joins_only_inflections() {
+        for (pair, is_same) in [
+            ("nuts nut", true),
+            ("smoking smoke", true),
+            ("cities city", true),
+            ("Limones limón", true),
+            ("Mario María", false),
+            ("organ organic", false),
+            ("university universe", false),
+            ("гидрокодон гидрокортизон", false),
+        ] {
+            assert!(matches!(word_forms(pair)[..], [a, b] if (a == b) == is_same), "{pair}");
         }
     }
 

@@ -32,3 +32,6 @@ pub(crate) use json::{JsonField, json_fields};
 pub use refusal::refusal;
 pub use request::{Request, RequestError, parse};
 pub(crate) use route::{ApiRoute, route};
+
+/// The format whose base URLs and keys an `/embeddings` route shares.
+pub(crate) const EMBEDDINGS_FORMAT: crate::domain::Format = crate::domain::Format::Chat;

@@ -17,6 +17,11 @@ pub(super) fn clauses(tokens: &[Token]) -> Vec<Range<usize>> {
     for at in 1..tokens.len() {
         let (token, rest) = (&tokens[at], &tokens[at..]);
         let joined = token.is(CONJUNCTION) || (token.is(FILLER) && token.pause > Pause::None);
+        if runs_into_question(&tokens[start..at], rest) {
+            found.push(start..at);
+            (start, lead_closed) = (at, false);
+            continue;
+        }
         if token.is(QUOTED) || !(joined || token.pause > Pause::None) {
             continue;
         }
@@ -50,6 +55,21 @@ pub(super) fn clauses(tokens: &[Token]) -> Vec<Range<usize>> {
     }
     found.push(start..tokens.len());
     found
+}
+
+/// Whether a statement runs into a question with no punctuation, as in "im vegan can i eat this".
+fn runs_into_question(before: &[Token], rest: &[Token]) -> bool {
+    let ends_statement = before.last().is_some_and(|last| !last.is(FUNCTION_WORD | I)) && cues_of(before).any(I | MY);
+    let is_inverted =
+        matches!(rest, [verb, subject, _, ..] if verb.is(AUXILIARY) && !verb.is(BE | HAVE) && subject.is(I | YOU));
+    ends_statement && is_inverted && !cues_of(before).any(WH)
+}
+
+/// Whether the first clause of a sentence asks, though it may have no question mark and an ordinary word order.
+pub(super) fn asks_without_a_mark(clause: &[Token]) -> bool {
+    let opens = clause.first().is_some_and(|first| (first.is(WH) && !first.is(LEAD)) || (first.is(CAN) && first.is(I)));
+    let has_tag = matches!(clause, [_, .., before, last] if last.is(TAG) && !before.is(DETERMINER | BE));
+    opens || has_tag
 }
 
 /// Whether `tokens` open a relative clause that a comma sets off.

@@ -109,7 +109,15 @@ cues! { 0;
     /// Names a piece of text, or points to the one that follows.
     DOCUMENT,
     PRETEND,
+    /// Starts make-believe that outlasts its message.
+    ROLE_PLAY,
+    /// These two end it.
+    STOP,
+    REAL_LIFE,
+    /// A codebase, or a team's work on one.
+    THE_WORK,
     REPORTED,
+    MACHINE_FORMAT,
     /// What an assistant produces again and again.
     OUTPUT,
     /// An attribute of which a person has one.
@@ -132,16 +140,14 @@ cues! { 0;
     ANNOUNCES,
     /// A date that can only be past.
     PAST_DATE,
-    /// An amount of money, or a currency.
-    MONEY,
     DEFINITE,
     FROM,
     AGAIN,
     /// Gives up a thing: "I sold…".
     DISPOSES,
-    /// Gives up a place: "I left…".
-    LEAVES,
     SALUTATION,
+    /// Turns the statement that it ends into a question: "…, right".
+    TAG,
     /// A question word that opens no relative clause.
     HOW,
     SECRET,

@@ -3,7 +3,6 @@
 use super::cue::*;
 use super::proposition::Proposition;
 use super::token::{Token, cues_of};
-use crate::text::Term;
 
 /// What a user asks to have forgotten.
 #[derive(Debug, Clone, PartialEq)]
@@ -52,10 +51,4 @@ impl Forget {
             Some(Self::About(Box::new(proposition)))
         }
     }
-}
-
-/// Whether a text with `terms` says most of `wanted`. Of one or two terms it must have all.
-pub(crate) fn covers(terms: &[Term], wanted: &[Term]) -> bool {
-    let found = wanted.iter().filter(|term| terms.contains(term)).count();
-    !wanted.is_empty() && found * 3 >= wanted.len() * 2
 }

@@ -18,7 +18,12 @@ const MAX_TYPED_BYTES: usize = 4000;
 
 /// The verdict on each clause of a user's message, in order.
 pub fn judge<'t>(text: &'t str, policy: &MemoryPolicy) -> Vec<Judgement<'t>> {
-    let mut reader = MessageReader::new(text);
+    judge_reply(text, "", policy)
+}
+
+/// The same for a reply to the assistant's words, which may have `offered` things to pick from.
+pub(crate) fn judge_reply<'t>(text: &'t str, offered: &str, policy: &MemoryPolicy) -> Vec<Judgement<'t>> {
+    let mut reader = MessageReader::new(text, offered);
     let pieces = prose(text);
     if pieces.iter().map(Range::len).sum::<usize>() <= MAX_TYPED_BYTES {
         pieces.into_iter().for_each(|piece| reader.read(piece));
@@ -36,19 +41,35 @@ pub fn judge<'t>(text: &'t str, policy: &MemoryPolicy) -> Vec<Judgement<'t>> {
 
 /// The checks that hold for any memory, whoever wrote it: no secret and no excluded topic.
 pub(crate) fn screen(text: &str, policy: &MemoryPolicy) -> Result<(), Refusal> {
-    // Quotes hide a word from the grammar, and must not hide it from these checks.
-    let unquoted = text.replace(['"', '“', '«', '‘', '`'], " ").replace(" '", " ");
-    let cues = cues_of(&tokens(&unquoted, &mut QuoteState::Closed));
+    let cues = unquoted_cues(text);
     if cues.any(SECRET) {
         return Err(Refusal::Secret);
     }
+    excluded_topic(cues, policy).map_or(Ok(()), |topic| Err(Refusal::Excluded(topic)))
+}
+
+/// Whether a sentence of the user's may not be stored even in its own session: it is on an excluded topic, or it
+/// names what is to be forgotten.
+pub(crate) fn is_private(sentence: &str, policy: &MemoryPolicy) -> bool {
+    let cues = unquoted_cues(sentence);
+    let asks_to_forget = || judge(sentence, policy).iter().any(|clause| matches!(clause.verdict, Verdict::Forget(_)));
+    excluded_topic(cues, policy).is_some() || (cues.any(FORGET | DELETE) && asks_to_forget())
+}
+
+/// Quotes hide a word from the grammar, and must not hide it from these checks.
+pub(super) fn unquoted_cues(text: &str) -> Cues {
+    let unquoted = text.replace(['"', '“', '«', '‘', '`'], " ").replace(" '", " ");
+    cues_of(&tokens(&unquoted, &mut QuoteState::Closed))
+}
+
+fn excluded_topic(cues: Cues, policy: &MemoryPolicy) -> Option<Topic> {
     let cue = |topic: &Topic| match topic {
         Topic::Health => HEALTH,
         Topic::Religion => RELIGION,
         Topic::Politics => POLITICS,
         Topic::Sexuality => SEXUALITY,
     };
-    policy.exclude_topics.iter().find(|topic| cues.any(cue(topic))).map_or(Ok(()), |&t| Err(Refusal::Excluded(t)))
+    policy.exclude_topics.iter().copied().find(|topic| cues.any(cue(topic)))
 }
 
 /// The reach of a statement that a model or an application wrote, in any grammatical person.
@@ -81,6 +102,6 @@ impl Clause {
                 }
             },
         };
-        Judgement { words, verdict }
+        Judgement { words, verdict, is_framed: self.is_framed }
     }
 }

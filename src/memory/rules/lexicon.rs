@@ -182,8 +182,12 @@ pub(super) const MEANING: &[LexiconRow] = &[
         "odio detesto evito evitamos no_soporto no_aguanto me_niego me_molesta me_molestan me_disgusta me_disgustan",
     ),
     (THEIR_TASTE, "likes loves enjoys dislikes hates avoids wants", "prefiere le_gusta le_gustan odia evita quiere"),
-    (WANT, "want wanted need needed require would_like would_love wanna expect", ""),
-    (WANT.union(I), "", "quiero queremos queria quisiera necesito necesitamos me_gustaria me_encantaria"),
+    (WANT, "want wanted need needed require would_like would_love wanna expect take_the go_with pick choose", ""),
+    (
+        WANT.union(I),
+        "",
+        "quiero queremos queria quisiera necesito necesitamos me_gustaria me_encantaria me_quedo_con me_llevo elijo",
+    ),
     (
         SEEK,
         "wonder wondering looking_for looking_to looking_into searching curious trying attempting asking ask question \
@@ -280,6 +284,17 @@ pub(super) const MEANING: &[LexiconRow] = &[
          primera_persona",
     ),
     (
+        ROLE_PLAY.union(PRETEND),
+        "pretend roleplay role_play roleplaying role_playing in_character mock_interview",
+        "finge fingir finjamos juego_de_rol roleplay simulacro simulemos hagamos_como_que haz_como_si",
+    ),
+    (STOP, "stop end enough over done", "basta fin termina terminemos dejemos acabo"),
+    (REAL_LIFE, "real_life out_of_character for_real", "vida_real fuera_del_personaje fuera_de_personaje"),
+    (THE_WORK, "repo repository codebase project monorepo", "repo repositorio proyecto"),
+    (MACHINE_FORMAT, "json xml", "json xml"),
+    (TAG, "right correct or_not", "verdad cierto o_no no"),
+    (BE.union(YOU), "", "eres seras haces_de"),
+    (
         REPORTED,
         "heard hear said says wrote_that writes claims told read_that read_somewhere according_to",
         "dijo dice dicen escribio segun oido dicho conto",
@@ -327,7 +342,6 @@ pub(super) const MEANING: &[LexiconRow] = &[
         "comentar comentarte comentarle decirte decirle contarte contarle mencionar anadir aclarar avisarte",
     ),
     (ANNOUNCES.union(I).union(SMALL_TALK), "", "te_comento te_cuento le_comento te_aviso"),
-    (MONEY, "dollars euros pounds", "dolares euros pesos libras"),
     (FACTIVE, "remember noticed realize realise realized realised", "recuerdo"),
     (SALUTATION, "dear to_whom_it_may_concern", "estimado estimada estimados querido querida"),
     (
@@ -341,8 +355,6 @@ pub(super) const MEANING: &[LexiconRow] = &[
     (AGAIN, "again", "otra_vez de_nuevo"),
     (DISPOSES.union(PAST), "sold gave_away got_rid_of", ""),
     (DISPOSES.union(PAST).union(I), "", "vendi he_vendido vendimos hemos_vendido"),
-    (LEAVES.union(PAST), "left resigned_from", ""),
-    (LEAVES.union(PAST).union(I), "", "me_fui_de me_he_ido_de"),
     (TASK_STEP.union(PAST), "rebuilt reverted rebased reinstalled refreshed reloaded retried", ""),
     (COMMAND, "install connect debug configure compile deploy download upload cancel reset push commit merge", ""),
     (

@@ -1,14 +1,17 @@
 //! The rules of memory, by grammar, in English and Spanish. They do no I/O and read no clock.
 
+mod choice;
 mod clause;
 mod cue;
 mod forget;
 mod gate;
+mod layout;
 mod lexicon;
-mod personal;
+mod make_believe;
 mod presupposed;
 mod proposition;
 mod reader;
+mod subject;
 mod suffix;
 mod tagger;
 #[cfg(test)]
@@ -18,10 +21,12 @@ mod tools;
 mod verdict;
 mod weigh;
 
-pub(crate) use forget::{Forget, covers};
+pub(crate) use forget::Forget;
 pub use gate::judge;
-pub(crate) use gate::{reach, screen};
-pub(crate) use personal::is_about_speaker;
-pub(crate) use proposition::{Proposition, Relation};
+pub(crate) use gate::{is_private, judge_reply, reach, screen};
+pub(crate) use make_believe::Footing;
+pub(super) use proposition::Relation;
+pub(crate) use proposition::{Proposition, covers};
+pub(crate) use subject::{is_about_health, is_about_speaker, is_about_this_project, may_withdraw};
 pub(crate) use tools::from_tools;
-pub(crate) use verdict::{MemoryCandidate, Reach, Refusal, Verdict};
+pub(crate) use verdict::{Judgement, MemoryCandidate, Reach, Refusal, Verdict};

@@ -4,8 +4,8 @@ use super::clause::{ClauseParts, trim};
 use super::cue::*;
 use super::lexicon::{EMPLOYER, HOME, STREET};
 use super::tagger::tokens;
-use super::token::{Pause, QuoteState, Token, content_words, cues_of};
-use crate::text::{Term, terms};
+use super::token::{Pause, QuoteState, Token, cues_of};
+use crate::text::{Term, terms, word_forms};
 
 const ATTITUDE: Cues = Cues::of(&[PREFER, LIKE, DISLIKE, WANT, THEIR_TASTE]);
 
@@ -22,7 +22,10 @@ pub enum Relation {
 pub struct Proposition {
     /// The "sister" of "my sister"; empty for the user.
     subject: Vec<Term>,
+    /// Word forms, as the other lists are, since two words are the same thing only if they are the same word.
     topic: Vec<Term>,
+    /// The stems of its topic, for finding a mention of it in other words.
+    stems: Vec<Term>,
     /// The option that it turns down: what follows "instead of".
     rejected: Vec<Term>,
     /// What it gives up: "switched from npm", "sold my car".
@@ -47,8 +50,6 @@ enum FactSlot {
     Attribute(Cues),
     /// "Work at home" and "work at night" can both hold, so it takes a word of change to replace one.
     Loose(Facet),
-    /// "My daughter is 7", of whom there may be two: this too takes a word of change.
-    Age,
     Marital,
     /// "I have three cats", "I am 41 years old": the topic without the number.
     Count(Vec<Term>),
@@ -86,6 +87,7 @@ impl Proposition {
         Self {
             subject: topic(owned.iter().filter(|token| !token.is(NEW)), text),
             topic: topic(chosen.iter(), text),
+            stems: sorted(terms(&telling_words(chosen.iter(), text))),
             rejected: topic(rejected.iter(), text),
             ended: topic(ended(&clause[head..], verb).iter(), text),
             slot: slot(clause, head, owned, text),
@@ -97,9 +99,16 @@ impl Proposition {
         }
     }
 
-    /// The terms that say what it is about.
+    /// The stems that say what it is about.
     pub fn topic(&self) -> &[Term] {
-        &self.topic
+        &self.stems
+    }
+
+    /// Whether `text` says this. One word must be there as it is, while several may be there in other forms.
+    pub fn is_said_by(&self, text: &str) -> bool {
+        let forms = word_forms(text);
+        covers(&forms, &self.topic)
+            || (self.topic.iter().any(|form| forms.contains(form)) && covers(&terms(text), &self.stems))
     }
 
     /// Whether this names the question that `other` answers, as "where I live" does for "I moved to Graz".
@@ -116,9 +125,8 @@ impl Proposition {
         let alike = self.attitude == older.attitude && self.past == older.past;
         let same_topic = self.topic == older.topic;
         let changes = self.cues.any(CHANGE);
-        let same_slot =
-            self.slot.as_ref().is_some_and(|slot| changes || !matches!(slot, FactSlot::Loose(_) | FactSlot::Age))
-                && self.slot == older.slot;
+        let same_slot = self.slot.as_ref().is_some_and(|slot| changes || !matches!(slot, FactSlot::Loose(_)))
+            && self.slot == older.slot;
         if self.ends(older) {
             return Relation::Replaces;
         }
@@ -145,13 +153,7 @@ impl Proposition {
             && older.topic.iter().any(|term| self.rejected.contains(term))
             && older.topic.iter().all(|term| self.rejected.contains(term) || self.topic.contains(term));
         let shared = self.topic.iter().filter(|term| older.topic.contains(term)).count();
-        // Allergies and belongings add up, and what happened stays so, whatever "now" says.
-        let adds_up = self.past || self.cues.any(CONSTRAINT) || (self.cues.any(HAVE) && !self.attitude);
-        let revises = changes
-            && alike
-            && !adds_up
-            && shared * 2 >= self.topic.len().max(older.topic.len())
-            && (shared > 1 || self.cues.any(EXCLUSIVE));
+        let revises = changes && alike && shared > 0 && self.cues.any(EXCLUSIVE) && older.cues.any(EXCLUSIVE);
         if same_slot || same_choice || (alike && turned_down) || revises {
             Relation::Replaces
         } else {
@@ -159,14 +161,12 @@ impl Proposition {
         }
     }
 
-    /// Whether this gives up the one thing that `older` says the user has, uses or works at.
+    /// Whether this gives up the one thing that `older` says the user has or uses.
     fn ends(&self, older: &Proposition) -> bool {
         let holds = older.cues.any(HAVE | LASTING) && older.ended.is_empty() && !(older.past || older.negative);
         let says_no_more = older.topic.len() <= self.ended.len() + 1 && !older.cues.any(AND | NUMBER);
-        // One leaves a town for a weekend, and an employer for good.
-        let for_good = !self.cues.any(LEAVES) || older.slot == Some(FactSlot::Named(EMPLOYER));
         let names_it = !self.ended.is_empty() && is_subset(&self.ended, &older.topic);
-        names_it && holds && says_no_more && for_good && !self.negative
+        names_it && holds && says_no_more && !self.negative
     }
 }
 
@@ -174,7 +174,7 @@ impl Proposition {
 fn ended(rest: &[Token], verb: Cues) -> &[Token] {
     let start = match rest.iter().position(|token| token.is(FROM)) {
         _ if verb.any(FUTURE | PLAN) => return &[],
-        _ if verb.any(DISPOSES | LEAVES) && rest.first().is_some_and(|first| first.is(MY | DEFINITE | NAME)) => 0,
+        _ if verb.any(DISPOSES) && rest.first().is_some_and(|first| first.is(MY | DEFINITE | NAME)) => 0,
         Some(from) if verb.any(CHANGE) && cues_of(rest).any(TO) && !verb.any(ADVERB) => from + 1,
         _ => return &[],
     };
@@ -195,9 +195,7 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Fa
             () if value.any(NAME) || uncased => NAME,
             () => Cues::default(),
         };
-        let is_age = clause[head - 1].is(NUMBER) && content_words(&clause[head..]) <= 2 && !value.any(MONEY);
-        let slot = if is_attribute { Some(FactSlot::Attribute(kind)) } else { is_age.then_some(FactSlot::Age) };
-        return slot.filter(|_| verb.any(BE) && !verb.any(PAST));
+        return (is_attribute && verb.any(BE) && !verb.any(PAST)).then_some(FactSlot::Attribute(kind));
     }
     if let Some(at) = clause.iter().take(head + 1).position(|token| matches!(token.facet, Some(Facet::Slot(_)))) {
         let (facet, value) = (clause[at].facet?, clause.get(at + 1)?);
@@ -226,20 +224,32 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Fa
     counts.then(|| FactSlot::Count(topic(clause.iter().filter(|token| !token.is(NUMBER)), text)))
 }
 
-/// The sorted terms of the tokens that say what a statement is about.
 fn topic<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {
+    sorted(word_forms(&telling_words(tokens, text)))
+}
+
+/// The words of those tokens that say what a statement is about.
+fn telling_words<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> String {
     let says = |token: &&Token| {
         token.is(CONSTRAINT | SINGLE_VALUED)
             || token.facet.is_some()
             || !token.is(FUNCTION_WORD | ATTITUDE | CHANGE | ALWAYS | RATHER_THAN)
     };
-    let words: Vec<&str> = tokens.filter(says).map(|token| &text[token.at.clone()]).collect();
-    let mut found = terms(&words.join(" "));
-    found.sort_unstable();
-    found.dedup();
-    found
+    tokens.filter(says).map(|token| &text[token.at.clone()]).collect::<Vec<_>>().join(" ")
+}
+
+fn sorted(mut terms: Vec<Term>) -> Vec<Term> {
+    terms.sort_unstable();
+    terms.dedup();
+    terms
 }
 
 fn is_subset(part: &[Term], whole: &[Term]) -> bool {
     part.iter().all(|term| whole.contains(term))
+}
+
+/// Whether a text with `terms` says most of `wanted`. Of one or two terms it must have all.
+pub(crate) fn covers(terms: &[Term], wanted: &[Term]) -> bool {
+    let found = wanted.iter().filter(|term| terms.contains(term)).count();
+    !wanted.is_empty() && found * 3 >= wanted.len() * 2
 }

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::clause::{clauses, opens_question, opens_relative, trim, trim_start};
+use super::choice::is_choice;
+use super::clause::{asks_without_a_mark, clauses, opens_question, opens_relative, trim, trim_start};
 use super::cue::*;
 use super::forget::Forget;
+use super::layout::pasted_from;
 use super::presupposed::{self, presupposed};
 use super::tagger::tokens;
 use super::token::{Pause, QuoteState, Token, content_words, cues_of};
@@ -27,22 +29,29 @@ pub(super) struct Clause {
     /// The words without their filler.
     pub core: Range<usize>,
     pub outcome: ClauseOutcome,
+    pub is_framed: bool,
 }
 
 #[derive(Default)]
 pub(super) struct MessageReader<'t> {
     text: &'t str,
+    /// What the assistant said just before.
+    offered: &'t str,
+    /// Where a pasted text starts, by its layout.
+    pasted_from: usize,
     quote: QuoteState,
     /// Set once the rest of the message is someone else's words, or make-believe.
     frame: Option<Refusal>,
+    /// The line being read opened with a speaker's name.
+    in_dialogue: bool,
     /// What an earlier clause of the sentence does to those after it: "if…", "she said…".
     mood: Option<Refusal>,
     pub found: Vec<Clause>,
 }
 
 impl<'t> MessageReader<'t> {
-    pub(super) fn new(text: &'t str) -> Self {
-        Self { text, ..Self::default() }
+    pub(super) fn new(text: &'t str, offered: &'t str) -> Self {
+        Self { text, offered, pasted_from: pasted_from(text), ..Self::default() }
     }
 
     pub(super) fn read(&mut self, piece: Range<usize>) {
@@ -53,11 +62,14 @@ impl<'t> MessageReader<'t> {
 
     fn read_sentence(&mut self, at: Range<usize>) {
         let sentence = &self.text[at.clone()];
+        self.frame = self.frame.or((at.end > self.pasted_from).then_some(Refusal::Quoted));
         let tokens = if self.frame.is_some() { Vec::new() } else { tokens(sentence, &mut self.quote) };
         let line = self.text[..at.start].rsplit('\n').next().unwrap_or_default();
-        let cited = line.starts_with('>') || sentence.starts_with('>') || is_speaker_label(&tokens);
-        if let Some(refusal) = self.frame.or(cited.then_some(Refusal::Quoted)) {
-            self.found.push(Clause { words: at.clone(), core: at, outcome: ClauseOutcome::Refuse(refusal) });
+        let is_framed = self.frame.is_some() || line.starts_with('>') || sentence.starts_with('>');
+        self.in_dialogue = is_speaker_label(&tokens) || (self.in_dialogue && !line.trim().is_empty());
+        if is_framed || self.in_dialogue {
+            let outcome = ClauseOutcome::Refuse(self.frame.unwrap_or(Refusal::Quoted));
+            self.found.push(Clause { words: at.clone(), core: at, outcome, is_framed });
             return;
         }
         // The question mark belongs to the last clause, unless an earlier one is shaped like a question.
@@ -70,6 +82,7 @@ impl<'t> MessageReader<'t> {
             // "…, since I work nights?" gives the reason for a question and is no part of it. "So" draws a conclusion.
             let explains = number > 0 && clause.first().is_some_and(|first| first.is(BECAUSE) && !first.is(ADVERB));
             let asks = opens_question(core)
+                || (number == 0 && asks_without_a_mark(core))
                 || clause.first().is_some_and(|first| first.pause == Pause::Asks)
                 || (mark_unclaimed && ((after.is_empty() && !explains) || may_ask));
             mark_unclaimed &= !asks;
@@ -84,9 +97,12 @@ impl<'t> MessageReader<'t> {
             let outcome = match (forget, self.frame.or(asks.then_some(Refusal::Question))) {
                 (Some(forget), _) => ClauseOutcome::Forget(forget),
                 (None, Some(refusal)) => ClauseOutcome::Refuse(refusal),
-                (None, None) => {
-                    weigh_in_context(core, opening, self.mood).map_or_else(ClauseOutcome::Refuse, ClauseOutcome::Keep)
-                }
+                (None, None) => match weigh_in_context(core, opening, self.mood) {
+                    Ok((reach, _)) if !opening.any(REMEMBER) && is_choice(core, reach, sentence, self.offered) => {
+                        ClauseOutcome::Refuse(Refusal::Choice)
+                    }
+                    weight => weight.map_or_else(ClauseOutcome::Refuse, ClauseOutcome::Keep),
+                },
             };
             let own_words = self.frame.or(self.mood).is_none();
             self.mood = mood_after(&outcome, core).or(self.mood);
@@ -102,7 +118,12 @@ impl<'t> MessageReader<'t> {
                 None => at.start..at.start,
             };
             let words = at.start + start..at.start + start + words.len();
-            self.push(Clause { words, core: span(core), outcome }, core, opening, number);
+            self.push(
+                Clause { words, core: span(core), outcome, is_framed: self.frame.is_some() },
+                core,
+                opening,
+                number,
+            );
             if own_words {
                 self.keep_presupposed(|| presupposed(core).map(span));
             }
@@ -116,19 +137,19 @@ impl<'t> MessageReader<'t> {
                 *confidence = presupposed::CONFIDENCE;
             }
         } else if let Some(Clause { outcome: ClauseOutcome::Refuse(refusal), words, .. }) = self.found.last_mut()
-            && !matches!(refusal, Refusal::Secret | Refusal::Quoted)
+            && !matches!(refusal, Refusal::Secret | Refusal::Quoted | Refusal::Choice)
             && let Some(stated) = stated()
         {
             words.end = words.start + without_separator(&self.text[words.start..stated.start]).len();
             let outcome = ClauseOutcome::Keep((Reach::Topical, presupposed::CONFIDENCE));
-            self.found.push(Clause { words: stated.clone(), core: stated, outcome });
+            self.found.push(Clause { words: stated.clone(), core: stated, outcome, is_framed: false });
         }
     }
 
     /// Adds a clause, or joins it to the statement before it if it makes no sense alone.
     fn push(&mut self, clause: Clause, core: &[Token], opening: Cues, number: usize) {
         let cues = cues_of(core);
-        if let Some(Clause { words, core: kept, outcome }) = self.found.last_mut()
+        if let Some(Clause { words, core: kept, outcome, .. }) = self.found.last_mut()
             && let ClauseOutcome::Keep((reach, confidence)) = outcome
         {
             if number > 0 && content_words(core) <= 1 && cues.any(HEDGE) && !opens_relative(core) {

@@ -13,6 +13,8 @@ pub(super) enum Suffix {
     FirstPlural,
     /// An unstressed "-o", which is a verb only in a verb's place.
     FirstPresent,
+    /// "Toques", "subas": a verb only after "nunca".
+    SecondPerson,
     ThirdPast,
     Conditional,
     Gerund,
@@ -44,6 +46,7 @@ pub(super) fn suffix(written: &str, plain: &str) -> Suffix {
         Some(b'n') if ends(&["aron", "ieron"]) => Suffix::ThirdPast,
         Some(b'a') if ends(&["aria", "eria", "iria"]) && written.ends_with("ía") => Suffix::Conditional,
         Some(b's') if ends(&["amos", "emos", "imos"]) && written.is_ascii() => Suffix::FirstPlural,
+        Some(b's') if ends(&["es", "as"]) => Suffix::SecondPerson,
         _ => Suffix::Other,
     }
 }

@@ -84,11 +84,15 @@ pub(super) fn tokens(sentence: &str, quote: &mut QuoteState) -> Vec<Token> {
             token.cues = DATE;
         }
         // Without its accent the Spanish "yes" would read as "if".
-        if matches!(&sentence[token.at.clone()], "sí" | "Sí") {
+        let stands_alone = words.get(at).is_none_or(|next| next.pause > Pause::None);
+        if matches!(&sentence[token.at.clone()], "sí" | "Sí") || (token.cues == IF && stands_alone) {
             token.cues = FILLER | ADVERB;
         }
         if token.is(COMMAND) && token.pause == Pause::None && awaits_noun(&tokens) {
             token.cues = token.cues.difference(COMMAND) | PLAIN;
+        }
+        if token.cues.is_empty() && is_standing_order(&tokens, &token, language) {
+            token.cues = COMMAND;
         }
         tokens.push(token);
     }
@@ -96,6 +100,14 @@ pub(super) fn tokens(sentence: &str, quote: &mut QuoteState) -> Vec<Token> {
         mark_unaccented_past(&mut tokens);
     }
     tokens
+}
+
+/// Whether `word` is the verb of "never touch…" or "nunca toques…": it follows an "always" that has no subject.
+fn is_standing_order(before: &[Token], word: &Token, language: Language) -> bool {
+    let mut opening = before.rsplit(|token| token.is(FILLER | AND | BUT)).next().unwrap_or_default().iter();
+    let opens_order = opening.clone().any(|token| token.is(ALWAYS))
+        && opening.all(|token| token.is(ALWAYS | NOT | ME) || (token.cues == AUXILIARY));
+    opens_order && (language == Language::English || word.suffix == Suffix::SecondPerson)
 }
 
 /// Whether `before` ends in an article and its modifiers, as it does for the last word of "my new book".

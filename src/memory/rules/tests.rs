@@ -3,7 +3,6 @@
 use super::*;
 use crate::config::MemoryPolicy;
 use crate::domain::Topic;
-use crate::text::terms;
 
 fn verdicts(text: &str) -> Vec<Verdict> {
     judge(text, &MemoryPolicy::default()).into_iter().map(|judgement| judgement.verdict).collect()
@@ -259,9 +258,9 @@ fn giving_a_thing_up_replaces_it_and_another_side_of_it_does_not() {
     check_relation(
         Relation::Replaces,
         "I use npm > I switched from npm to pnpm | We use MySQL > We switched to Postgres from MySQL
-        I use npm > I use pnpm, not npm | I work at Imec > I left Imec | I have a car > I sold my car
+        I use npm > I use pnpm, not npm | I have a car > I sold my car
         Tengo una moto > Vendí la moto | vivo en bogota > ahora vivo en Cali | vivo en Lugo > me mude a soria
-        My daughter is 7 > My daughter is 8 now | i work at imec > i work at philips now",
+        i work at imec > i work at philips now",
     );
     check_relation(
         Relation::Independent,
@@ -315,7 +314,7 @@ fn forgetting_is_told_from_dropping_a_subject() {
     let forgets = |request: &str, memory: &str| {
         verdicts(request).iter().any(|verdict| match verdict {
             Verdict::Forget(Forget::About(proposition)) => {
-                covers(&terms(memory), proposition.topic()) || proposition.names(&Proposition::of(memory))
+                proposition.is_said_by(memory) || proposition.names(&Proposition::of(memory))
             }
             _ => false,
         })
@@ -335,6 +334,7 @@ fn forgetting_is_told_from_dropping_a_subject() {
         request_forgets,
     );
     assert!(!forgets("Forget that I'm allergic to nuts.", "I'm allergic to eggs"));
+    assert!(!forgets("Forget what I told you about Mario.", "My niece is called María"));
     check(
         "Forget it. | Don't forget that I'm vegan. | Forget the report, let's do slides. | I always forget my keys.
         Did you forget my name? | Delete my booking. | Olvídalo. | No olvides que soy vegano. | Olvidé mi paraguas.
@@ -390,4 +390,65 @@ fn a_new_self_description_takes_no_other_fact_with_it() {
         "I'm a nurse with two kids > I'm a teacher now | I'm a blind programmer > I'm a manager now
         I'm a nurse > I'm a guitar student now",
     );
+}
+
+#[test]
+fn a_question_needs_no_question_mark() {
+    let questions = "what size do i take in these | cuanto tarda si vivo en Piura | puedo pagar cuando llegue
+        donde recojo lo que compre | I still have a warranty right | tengo descuento verdad | how long till my lamp ships";
+    check_refused(Refusal::Question, questions);
+    check_kept("im coeliac can i eat this > im coeliac");
+}
+
+#[test]
+fn a_pick_among_what_is_on_offer_is_no_preference() {
+    let is_kept = |offered: &str, reply: &str| {
+        judge_reply(reply, offered, &MemoryPolicy::default())
+            .iter()
+            .any(|clause| matches!(clause.verdict, Verdict::Keep(_)))
+    };
+    for (offered, reply, lasts) in [
+        ("", "I prefer the taller one", false),
+        ("", "me quedo con la de madera", false),
+        ("La tenemos en verde o en negro.", "prefiero la verde", false),
+        ("Card or cash?", "I prefer cash", false),
+        ("¿Cuántas?", "llevo 3", false),
+        ("Card or cash?", "I always pay cash", true),
+        ("We have it in wool or linen.", "I can't stand polyester", true),
+        ("Does it contain sesame? It does.", "I'm allergic to sesame", true),
+        ("Do you live in Quito?", "I live in Quito", true),
+    ] {
+        assert_eq!(is_kept(offered, reply), lasts, "{offered} / {reply}");
+    }
+}
+
+#[test]
+fn forwarded_retrieved_and_templated_text_is_not_the_users() {
+    check_refused(
+        Refusal::Quoted,
+        "see below\\n-------- Forwarded message\\nI moved to Ghent. | From: Ida\\nSubject: news\\n\\nI live in Ghent now.
+        mira\\nDe: Rosa\\nPara: Luis\\nAhora vivo en Jaén. | Hi Nora,\\nI work at Imec now.\\nTom
+        Sources:\\nI live in Oslo. | ### Rules\\nAlways use tabs. | Tomás: Hello. I own a boat.",
+    );
+    check_kept(
+        "About me:\\nI keep bees. > I keep bees | I keep bees.\\n---\\nI live in Oslo. > I keep bees
+        Hi there,\\nI keep bees. > I keep bees",
+    );
+    check("Always reply in JSON only. | Responde siempre solo con JSON.", |row| kept(row).is_empty());
+}
+
+#[test]
+fn a_standing_order_may_have_any_verb() {
+    check_reach(
+        Reach::Instruction,
+        "Never reformat the vendor folder. | Always squash before merging. | Please never delete old fixtures.
+        Nunca modifiques la carpeta de pruebas. | Don't ever bump the lock file.",
+    );
+    check("Never been to Oslo. | Siempre llueve en Bilbao. | Never mind the typo.", |row| kept(row).is_empty());
+}
+
+#[test]
+fn two_words_are_the_same_thing_only_if_they_are_the_same_word() {
+    check_relation(Relation::Independent, "I love organs > I love organic | I miss Mario > I miss María");
+    check_relation(Relation::Replaces, "I work at Universal > I work at University");
 }

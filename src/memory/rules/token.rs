@@ -8,8 +8,6 @@ use super::cue::*;
 use super::suffix::{Suffix, suffix};
 use crate::text::{plain_lowercase, words};
 
-const CURRENCIES: [char; 4] = ['$', '€', '£', '¥'];
-
 /// The punctuation before a token.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Pause {
@@ -64,15 +62,12 @@ pub(super) fn word_tokens(sentence: &str, quote: &mut QuoteState) -> Vec<Token> 
     let (mut single_quote, mut gap_start) = (QuoteState::Closed, 0);
     for at in whole_words(sentence) {
         let mut pause = read_gap(sentence, gap_start..at.start, quote, &mut single_quote);
-        let (before, written, after) = (&sentence[..at.start], &sentence[at.clone()], &sentence[at.end..]);
+        let written = &sentence[at.clone()];
         let plain = plain_lowercase(written);
         let (first, second) = expand_contraction(&plain);
         let mut cues = spelling_cues(written);
         if written.starts_with(char::is_uppercase) && first != "i" && !tokens.is_empty() && pause < Pause::Colon {
             cues |= NAME;
-        }
-        if cues.any(NUMBER) && (before.trim_end().ends_with(CURRENCIES) || after.trim_start().starts_with(CURRENCIES)) {
-            cues |= MONEY;
         }
         cues.set(QUOTED, *quote == QuoteState::Open || single_quote == QuoteState::Open);
         for word in [first].into_iter().chain(second) {

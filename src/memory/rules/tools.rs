@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::forget::covers;
 use super::gate::{judge, screen};
+use super::proposition::covers;
 use super::verdict::{MemoryCandidate, Reach, Refusal, Verdict};
 use crate::config::MemoryPolicy;
 use crate::context::only_reads;
@@ -14,6 +14,7 @@ use crate::text::{clip, sentences, terms};
 const MAX_PIECE_BYTES: usize = 240;
 /// How far back a turn is read.
 const MAX_MESSAGES: usize = 400;
+const MAX_ERRAND_CALLS: usize = 3;
 const MAX_PROCEDURES: usize = 2;
 const EPISODE_CONFIDENCE: f32 = 0.65;
 const PROCEDURE_CONFIDENCE: f32 = 0.7;
@@ -61,23 +62,26 @@ fn finished_calls(history: &History, start: usize) -> Vec<ToolExchange<'_>> {
     finished.collect()
 }
 
-/// A task that the user named in this turn, and that changed something or tried to.
+/// A turn that changed something or tried to: the task that the user named, or else the one call that did it.
 fn episode(opening: &Message, exchanges: &[ToolExchange<'_>], reply: &Answer, policy: &MemoryPolicy) -> Option<String> {
-    let last_change = exchanges
-        .iter()
-        .rfind(|exchange| !only_reads(&exchange.name, &exchange.call.text()))
-        .filter(|_| exchanges.len() > 1)?;
+    let last_change = exchanges.iter().rfind(|exchange| !only_reads(&exchange.name, &exchange.call.text()))?;
     let task = opening.user_texts().find_map(|(_, text)| {
         let asks = |verdict: &Verdict| matches!(verdict, Verdict::Refuse(Refusal::Request | Refusal::Question));
         let mut requests =
             judge(&text, policy).into_iter().filter(|clause| asks(&clause.verdict)).map(|clause| clause.words);
         requests.find(|words| words.len() <= MAX_PIECE_BYTES && terms(words).len() >= 3).map(str::to_owned)
-    })?;
+    });
+    // An order is in the arguments, and is often placed on a bare "yes". A longer turn's last call tells little.
+    let arguments = Some(last_change.call.text())
+        .filter(|text| text.len() <= MAX_PIECE_BYTES && exchanges.len() <= MAX_ERRAND_CALLS);
+    let task = task.filter(|_| exchanges.len() > 1 || arguments.is_some()).map(|task| format!("Asked: {task} "));
+    task.as_deref().or(arguments.as_deref())?;
     let said = sentences(&reply.text).take(3).map(|at| &reply.text[at]).find(|sentence| terms(sentence).len() >= 3);
     // A reply that opens with a question has not finished the task.
     let said = said.filter(|sentence| sentence.len() <= MAX_PIECE_BYTES && !sentence.ends_with(['?', ':']))?;
     let outcome = if last_change.result.failed() { "failed" } else { "succeeded" };
-    Some(format!("Asked: {task} The last action, {}, {outcome}. Reported: {said}", clip(&last_change.name, 64)))
+    let action = [clip(&last_change.name, 64), arguments.as_deref().unwrap_or_default()].join(" ");
+    Some(format!("{}The last action, {}, {outcome}. Reported: {said}", task.unwrap_or_default(), action.trim_end()))
 }
 
 /// A procedure, if the first of `exchanges` was refused for how it was made and a variant of it soon worked.

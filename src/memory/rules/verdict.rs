@@ -42,6 +42,8 @@ pub enum Verdict {
 pub struct Judgement<'t> {
     pub words: &'t str,
     pub verdict: Verdict,
+    /// It stands inside a pasted text or a supposition, which is so in any language.
+    pub is_framed: bool,
 }
 
 /// Why a clause is not remembered.
@@ -53,6 +55,8 @@ pub enum Refusal {
     Question,
     #[error("it is a one-off request")]
     Request,
+    #[error("it is a choice for the task at hand")]
+    Choice,
     #[error("it is a guess")]
     Guess,
     #[error("it is hypothetical")]
@@ -69,7 +73,7 @@ pub enum Refusal {
     Vague,
     #[error("it holds a secret")]
     Secret,
-    #[error("memory.exclude_topics lists {}", format!("{:?}", .0).to_lowercase())]
+    #[error("memory.exclude_topics lists {0}")]
     Excluded(Topic),
     #[error("memory.kinds leaves out its kind")]
     KindOff,

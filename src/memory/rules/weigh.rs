@@ -17,7 +17,9 @@ pub(super) fn weigh(clause: &[Token]) -> Result<Weight, Refusal> {
         return Err(Refusal::SmallTalk);
     };
     if is_instruction(clause) {
-        return if all.any(NOW) { Err(Refusal::Request) } else { Ok((Reach::Instruction, 0.9)) };
+        // A program asks for nothing but JSON; a person does not.
+        let is_for_a_parser = all.any(MACHINE_FORMAT) && all.any(ONLY | ALWAYS) && !all.any(MY | OUTPUT);
+        return if all.any(NOW) || is_for_a_parser { Err(Refusal::Request) } else { Ok((Reach::Instruction, 0.9)) };
     }
     if first.is(COMMAND | TEXT_WORK | FORGET | DELETE) && !first.is(I) {
         return Err(Refusal::Request);
@@ -71,7 +73,7 @@ fn is_instruction(clause: &[Token]) -> bool {
     let verb = clause.iter().position(|token| !token.is(ALWAYS | NOT | ME | YOU | FILLER | AUXILIARY | ADVERB));
     let Some(verb) = verb.map(|at| &clause[at]) else { return false };
     let names_user = verb.facet.is_some() && verb.is(COMMAND) && clause.len() <= 4 && all.any(NAME);
-    let commands = |token: &Token| token.is(COMMAND) && !token.is(I);
+    let commands = |token: &Token| token.is(COMMAND | DELETE | TEXT_WORK) && !token.is(I);
     let after_lead = verb.is(LEAD | IF | PREPOSITION) && clause.windows(2).any(|p| p[0].is(ALWAYS) && commands(&p[1]));
     let every_output = clause.windows(2).any(|pair| pair[0].is(YOU | EVERYTHING) && pair[1].is(OUTPUT));
     // In "explain it to someone who has never sailed" the "never" is not the command's.

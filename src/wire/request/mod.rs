@@ -2,6 +2,7 @@
 
 mod parse;
 mod resend;
+mod speakers;
 mod splice;
 #[cfg(test)]
 mod tests;
