@@ -89,7 +89,8 @@ def restaurant_has(options: argparse.Namespace) -> bool:
 
 def book_once(session: Session, booking: Json, options: argparse.Namespace) -> None:
     while True:
-        answer = session.send("POST", "/actions", {"timeout_seconds": options.patience}, {"idempotency-key": "table"})
+        claim = {"requires": "manager", "timeout_seconds": options.patience}
+        answer = session.send("POST", "/actions", claim, {"idempotency-key": "table"})
         held = answer.get("action")
         if held is None:
             with options.restaurant.open("a") as restaurant:

@@ -8,7 +8,7 @@ use http::header::WWW_AUTHENTICATE;
 use serde_json::json;
 
 use crate::memory::MemoryError;
-use crate::state::SessionError;
+use crate::state::{SessionError, UnknownStatus};
 use crate::store::StoreError;
 use crate::users::{DisclosureError, ImportError, NoSingleScope, TenantChoiceError};
 
@@ -75,6 +75,7 @@ impl From<SessionError> for ApiError {
             E::Transition { .. }
             | E::Ended(_)
             | E::Claimed(_)
+            | E::NotApproved(_)
             | E::OtherTry { .. }
             | E::WhichTry { .. }
             | E::OtherResult
@@ -101,6 +102,12 @@ impl From<DisclosureError> for ApiError {
 impl From<NoSingleScope> for ApiError {
     fn from(error: NoSingleScope) -> Self {
         Self::new(StatusCode::BAD_REQUEST, format!("{error}, as in ?user=ana or ?organisation=true"))
+    }
+}
+
+impl From<UnknownStatus> for ApiError {
+    fn from(error: UnknownStatus) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, error.to_string())
     }
 }
 

@@ -66,6 +66,8 @@ async fn health(State(api): State<ApiState>) -> Json<Health> {
 #[utoipa::path(post, path = "/_tersa/v1/flush", tag = "operations", responses((status = 204)))]
 async fn flush(caller: ApiCaller) -> ApiResult<StatusCode> {
     caller.services.worker.flush(caller.tenant_id()).await?;
+    caller.services.embedder.flush().await;
+    caller.services.store.flush().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

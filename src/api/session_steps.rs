@@ -47,6 +47,8 @@ struct Delivery {
 struct ClaimRequest {
     /// With no outcome by then, the action is `unconfirmed`. The default is `sessions.tool_timeout`.
     timeout_seconds: Option<u32>,
+    /// The name of an approval of this session. Until it is approved, the claim gets a 409.
+    requires: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -98,7 +100,8 @@ async fn deliver_event(
     params(("session" = String, Path), ("Idempotency-Key" = String, Header)), request_body = ClaimRequest,
     responses(
         (status = 201, body = schemas::ActionView),
-        (status = 409, description = "The session has ended, or `action` says that it is running, unconfirmed or done"),
+        (status = 409, description = "The session has ended, the required approval is not given, or `action` says that \
+            it is running, unconfirmed or done"),
     ))]
 async fn claim_action(
     caller: ApiCaller,
@@ -107,7 +110,8 @@ async fn claim_action(
     OptionalBody(request): OptionalBody<ClaimRequest>,
 ) -> ApiResult<Response> {
     let key = idempotency_key(&headers)?;
-    let error = match caller.session_or_new(&name).await?.claim(key, request.timeout_seconds).await {
+    let session = caller.session_or_new(&name).await?;
+    let error = match session.claim(key, request.timeout_seconds, request.requires.as_deref()).await {
         Ok(action) => return Ok((StatusCode::CREATED, Json(action)).into_response()),
         Err(error) => error,
     };

@@ -13,7 +13,7 @@ use super::caller::{ApiCaller, ApiState};
 use super::error::ApiResult;
 use super::extract::{JsonBody, PathParams, QueryParams};
 use super::schemas;
-use crate::state::{Precondition, SessionList, SessionPatch, SessionView, VersionPage, VersionView};
+use crate::state::{Precondition, SessionFilter, SessionList, SessionPatch, SessionView, VersionPage, VersionView};
 
 const DEFAULT_LIMIT: u64 = 50;
 
@@ -30,6 +30,9 @@ pub(super) fn routes() -> OpenApiRouter<ApiState> {
 struct SessionsQuery {
     /// Only this user's.
     user: Option<String>,
+    /// Only those in this status. `waiting_for_event` finds the approvals that are pending.
+    #[param(value_type = Option<schemas::SessionStatus>)]
+    status: Option<String>,
     /// 50 by default, and at most 200.
     limit: Option<u64>,
     offset: Option<u64>,
@@ -46,11 +49,12 @@ struct VersionsQuery {
 
 /// List sessions, the most recently used first.
 #[utoipa::path(get, path = "/_tersa/v1/sessions", tag = "sessions", params(SessionsQuery),
-    responses((status = 200, body = schemas::SessionList)))]
+    responses((status = 200, body = schemas::SessionList), (status = 400, description = "No such status")))]
 async fn list_sessions(caller: ApiCaller, query: QueryParams<SessionsQuery>) -> ApiResult<Json<SessionList>> {
-    let SessionsQuery { user, limit, offset } = query.0;
+    let SessionsQuery { user, status, limit, offset } = query.0;
+    let filter = SessionFilter { user: user.as_deref(), status: status.map(|name| name.parse()).transpose()? };
     let sessions = caller.sessions().await?;
-    Ok(Json(sessions.list(user.as_deref(), limit.unwrap_or(DEFAULT_LIMIT), offset.unwrap_or(0)).await?))
+    Ok(Json(sessions.list(filter, limit.unwrap_or(DEFAULT_LIMIT), offset.unwrap_or(0)).await?))
 }
 
 /// Show a session: its status, summary, facts, tool ledger and calls.

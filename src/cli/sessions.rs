@@ -7,7 +7,7 @@ use super::setup::TenantArg;
 use super::table::aligned;
 use crate::identity::user_alias;
 use crate::services::Services;
-use crate::state::{SessionList, SessionView};
+use crate::state::{SessionFilter, SessionList, SessionView, Status};
 use crate::text::clip;
 
 const MAX_CELL_BYTES: usize = 60;
@@ -31,6 +31,9 @@ enum SessionsCommand {
         /// Only this user's
         #[arg(long)]
         user: Option<String>,
+        /// Only those in this status, such as waiting_for_event
+        #[arg(long)]
+        status: Option<Status>,
         /// How many, up to 200
         #[arg(long, default_value_t = DEFAULT_LIMIT)]
         limit: u64,
@@ -46,10 +49,10 @@ const DEFAULT_LIMIT: u64 = 50;
 
 pub(super) async fn run(args: SessionsArgs, services: &Services) -> anyhow::Result<()> {
     let sessions = services.sessions(args.tenant.chosen(services).await?.as_ref()).await?;
-    match args.command.unwrap_or(SessionsCommand::List { user: None, limit: DEFAULT_LIMIT, offset: 0 }) {
-        SessionsCommand::List { mut user, limit, offset } => {
+    match args.command.unwrap_or(SessionsCommand::List { user: None, status: None, limit: DEFAULT_LIMIT, offset: 0 }) {
+        SessionsCommand::List { mut user, status, limit, offset } => {
             args.tenant.expand_alias(services, user.as_mut()).await?;
-            let list = sessions.list(user.as_deref(), limit, offset).await?;
+            let list = sessions.list(SessionFilter { user: user.as_deref(), status }, limit, offset).await?;
             if args.json { output::json(&list) } else { output::text(&(listing(&list) + "\n")) }
         }
         SessionsCommand::Show { session } => {
@@ -86,6 +89,10 @@ fn details(view: &SessionView) -> String {
     ];
     let fields = fields.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?]));
     let fact = |(name, value): (&String, &Value)| [name.clone(), value.to_string()];
+    let derived = view.derived.iter().map(|(name, fact)| {
+        let note = if fact.overridden { " (the application's fact overrides it)" } else { "" };
+        [name.clone(), format!("{}{note}", fact.value), fact.message.to_string()]
+    });
     let events = state.events.iter().map(|event| {
         [event.name.clone(), event.kind.to_string(), event.state.to_string(), cell(event.deadline.as_deref())]
     });
@@ -103,6 +110,7 @@ fn details(view: &SessionView) -> String {
     let sections = [
         table(["session", &head.name], fields),
         table(["fact", "value"], state.facts.application.iter().map(fact)),
+        table(["operational fact", "value", "message"], derived),
         table(["private fact", "value"], state.private.iter().map(fact)),
         table(["from the conversation"], state.facts.conversation.iter().map(|fact| [fact.clone()])),
         table(["event", "kind", "state", "deadline"], events),

@@ -67,10 +67,7 @@ impl DistillPolicy {
         upstreams: &BTreeMap<String, UpstreamPolicy>,
     ) -> Result<(), ConfigError> {
         let (upstream, model) = (key.at("upstream"), key.at("model"));
-        if self.upstream.as_ref().is_some_and(|name| !upstreams.contains_key(name)) {
-            let known = upstreams.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            return Err(upstream.error(&format!("must name an upstream ({known}); add others as `upstreams.NAME.url`")));
-        }
+        self.upstream.iter().try_for_each(|name| upstream.check_upstream(name, upstreams))?;
         if upstream.is_set && !model.is_set && self.model == DistillModel::Same {
             return Err(model.missing("name a model that `upstream` serves"));
         }

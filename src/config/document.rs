@@ -1,5 +1,6 @@
 //! The policy before it has types: a file's TOML with the environment's variables laid over it.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -126,6 +127,15 @@ impl PolicyKey<'_> {
 
     pub(super) fn missing(&self, fix: &str) -> ConfigError {
         self.error(&format!("is missing; {fix}"))
+    }
+
+    /// Checks that this key's value, `name`, is one of `upstreams`.
+    pub(super) fn check_upstream<U>(&self, name: &str, upstreams: &BTreeMap<String, U>) -> Result<(), ConfigError> {
+        if upstreams.contains_key(name) {
+            return Ok(());
+        }
+        let known = upstreams.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+        Err(self.error(&format!("must name an upstream ({known}); add others as `upstreams.NAME.url`")))
     }
 
     /// Makes this key's path absolute. One that the file gives starts at the file's folder.

@@ -13,6 +13,7 @@ use toml::de::{DeTable, DeValue};
 use super::context::ContextOverrides;
 use super::document::{PolicyDocument, PolicyKey, TomlTree, fill_in, place_of_line};
 use super::encoding::{NotText, decode_text};
+use super::facts::FactsOverrides;
 use super::models::{ByModel, ModelEntry, ModelTable, PriceEntry};
 use super::privacy::PrivacyOverrides;
 use super::server::PROVIDERS;
@@ -23,8 +24,8 @@ use super::{
 };
 
 const MAX_FILE_MIB: u64 = 16;
-/// The sections whose keys a tenant's table is given before it is deserialized. `context` and `privacy` are
-/// overrides, which are applied afterwards.
+/// The sections whose keys a tenant's table is given before it is deserialized. `context`, `facts` and `privacy`
+/// are overrides, which are applied afterwards.
 const INHERITED: [&str; 3] = ["distill", "memory", "sessions"];
 
 /// The policy as it is written.
@@ -37,6 +38,7 @@ struct PolicyFile {
     upstreams: BTreeMap<String, UpstreamPolicy>,
     context: ContextOverrides,
     distill: DistillPolicy,
+    facts: FactsOverrides,
     memory: MemoryPolicy,
     privacy: PrivacyOverrides,
     sessions: SessionsPolicy,
@@ -55,6 +57,7 @@ struct TenantSection {
     keys_env: Vec<String>,
     context: ContextOverrides,
     distill: DistillPolicy,
+    facts: FactsOverrides,
     memory: MemoryPolicy,
     privacy: PrivacyOverrides,
     sessions: SessionsPolicy,
@@ -108,13 +111,15 @@ fn build(document: &PolicyDocument<'_>) -> Result<Policy, ConfigError> {
     }
 
     let rules_at = |key: &PolicyKey<'_>, section: TenantSection, below: &Rules| {
-        let TenantSection { context, distill, memory, privacy, sessions, .. } = section;
+        let TenantSection { context, distill, facts, memory, privacy, sessions, .. } = section;
         distill.check(&key.at("distill"), &file.upstreams)?;
+        memory.check(&key.at("memory"), &file.upstreams)?;
+        let facts = facts.apply(&key.at("facts"), &below.facts)?;
         let privacy = privacy.apply(&key.at("privacy"), below.privacy.clone())?;
-        Ok(Arc::new(Rules { context: context.apply(below.context), distill, memory, privacy, sessions }))
+        Ok(Arc::new(Rules { context: context.apply(below.context), distill, facts, memory, privacy, sessions }))
     };
-    let PolicyFile { context, distill, memory, privacy, sessions, .. } = file;
-    let everyone = TenantSection { context, distill, memory, privacy, sessions, ..TenantSection::default() };
+    let PolicyFile { context, distill, facts, memory, privacy, sessions, .. } = file;
+    let everyone = TenantSection { context, distill, facts, memory, privacy, sessions, ..TenantSection::default() };
     let rules = rules_at(&root, everyone, &Rules::default())?;
 
     let (mut tenants, mut tenant_rules) = (BTreeMap::new(), BTreeMap::new());

@@ -1,8 +1,12 @@
 //! `[memory]`: what outlives a session, and for how long.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Deserializer};
 
-use super::value::{MAX_TOKENS, choices, flag, number, period_or_zero, text, whole};
+use super::document::PolicyKey;
+use super::value::{MAX_TOKENS, choices, flag, number, period_or_zero, text, text_up_to, variable_name, whole};
+use super::{ConfigError, UpstreamPolicy};
 use crate::domain::{MemoryKind, Period, ScopeKind, Topic};
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -13,6 +17,10 @@ pub struct MemoryPolicy {
     /// The most that memories add to one prompt.
     #[serde(deserialize_with = "whole::<0, MAX_TOKENS, _, _>")]
     pub max_tokens: u32,
+    /// What the operator tells the model about what to remember.
+    #[serde(deserialize_with = "text_up_to::<2000, _, _>")]
+    pub instructions: Option<String>,
+    pub embeddings: Option<EmbeddingsPolicy>,
     /// The user of a call that names none.
     #[serde(deserialize_with = "text")]
     pub default_user: Option<String>,
@@ -48,6 +56,8 @@ impl Default for MemoryPolicy {
         Self {
             enabled: true,
             max_tokens: 600,
+            instructions: None,
+            embeddings: None,
             default_user: None,
             default_project: None,
             default_folder: None,
@@ -62,6 +72,37 @@ impl Default for MemoryPolicy {
             superseded_ttl: Period::days(90),
         }
     }
+}
+
+impl MemoryPolicy {
+    pub(super) fn check(
+        &self,
+        key: &PolicyKey<'_>,
+        upstreams: &BTreeMap<String, UpstreamPolicy>,
+    ) -> Result<(), ConfigError> {
+        let upstream = key.at("embeddings").at("upstream");
+        self.embeddings.iter().try_for_each(|embeddings| upstream.check_upstream(&embeddings.upstream, upstreams))
+    }
+}
+
+/// The model that ranks memories by their meaning.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EmbeddingsPolicy {
+    #[serde(deserialize_with = "text")]
+    pub upstream: String,
+    #[serde(deserialize_with = "text")]
+    pub model: String,
+    /// The environment variable that holds the key for `upstream`.
+    #[serde(default, deserialize_with = "variable_name")]
+    pub api_key_env: Option<String>,
+    /// How long a call waits for its turn's embedding.
+    #[serde(default = "default_deadline")]
+    pub deadline: Period,
+}
+
+fn default_deadline() -> Period {
+    Period(std::time::Duration::from_millis(250))
 }
 
 fn confidence<'de, D: Deserializer<'de>>(input: D) -> Result<f32, D::Error> {

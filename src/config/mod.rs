@@ -8,6 +8,7 @@ mod distill;
 mod document;
 mod encoding;
 mod error;
+mod facts;
 mod live;
 mod load;
 mod memory;
@@ -27,7 +28,9 @@ pub use context::{ContextPolicy, Mode};
 pub(crate) use distill::{DistillModel, DistillPolicy};
 pub(crate) use encoding::{NotText, TextLines, decode_text};
 pub(crate) use error::ConfigError;
+pub(crate) use facts::{FactField, FactFields, FactType, FactsPolicy};
 pub(crate) use live::LivePolicy;
+pub(crate) use memory::EmbeddingsPolicy;
 pub use memory::MemoryPolicy;
 pub use models::{Model, Prices};
 pub(crate) use report::ReportPolicy;
@@ -58,6 +61,7 @@ pub struct Policy {
 pub struct Rules {
     pub context: ContextPolicy,
     pub distill: DistillPolicy,
+    pub facts: FactsPolicy,
     pub memory: MemoryPolicy,
     pub privacy: PrivacyPolicy,
     pub sessions: SessionsPolicy,

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::value::whole;
+use super::value::{flag, whole};
 use crate::domain::Period;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
@@ -17,11 +17,20 @@ pub struct SessionsPolicy {
     pub max: u64,
     /// A tool call with no result by then is `unconfirmed`.
     pub tool_timeout: Period,
+    /// Whether a session keeps the user's key sentences, and the starts of tool calls and results.
+    #[serde(deserialize_with = "flag")]
+    pub keep_quotes: bool,
 }
 
 impl Default for SessionsPolicy {
     fn default() -> Self {
-        Self { idle: Period::hours(24), state_idle: Period::days(30), max: 100_000, tool_timeout: Period::minutes(30) }
+        Self {
+            idle: Period::hours(24),
+            state_idle: Period::days(30),
+            max: 100_000,
+            tool_timeout: Period::minutes(30),
+            keep_quotes: true,
+        }
     }
 }
 

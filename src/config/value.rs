@@ -45,6 +45,15 @@ pub(super) fn text<'de, T: From<String>, D: Deserializer<'de>>(input: D) -> Resu
     parsed(input, "text in quotes, and not empty", |text| (!text.trim().is_empty()).then(|| text.to_owned().into()))
 }
 
+/// Text that goes into a prompt, and so has a limit.
+pub(super) fn text_up_to<'de, const MAX_BYTES: usize, T: From<String>, D: Deserializer<'de>>(
+    input: D,
+) -> Result<T, D::Error> {
+    let text: String = text(input)?;
+    let is_too_long = text.len() > MAX_BYTES;
+    if is_too_long { Err(Error::custom(format!("must be {MAX_BYTES} bytes long at most"))) } else { Ok(text.into()) }
+}
+
 pub(super) fn flag<'de, T: From<bool>, D: Deserializer<'de>>(input: D) -> Result<T, D::Error> {
     typed(input, "true or false", |text| text.to_lowercase().parse().ok(), |flag: bool| Some(flag.into()))
 }

@@ -4,6 +4,7 @@
 //! Sizes are in estimated tokens; the provider's limits are scaled to those on the way in.
 
 mod arguments;
+mod bound_facts;
 mod brief;
 mod budget;
 mod calibrate;
@@ -24,6 +25,7 @@ mod recall_tool;
 mod render;
 mod transcript;
 
+pub(crate) use bound_facts::{BoundFact, bound_facts, fact_text, last_bound};
 pub(crate) use calibrate::calibrate;
 pub(crate) use calls::only_reads;
 pub(crate) use cues::{is_question, weight};

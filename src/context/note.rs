@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::economics::Planner;
-use super::extract::ByteBudget;
 use super::index::HistoryIndex;
 use super::inputs::PlanInputs;
 use super::recall;
@@ -88,26 +87,26 @@ fn since_compaction(history: &History, edit: &Edit) -> Edit {
     edit
 }
 
-/// Relevant and standing memories by turns. Once the prompt holds its share, only a few relevant ones are added.
+/// Relevant and standing memories by turns, then others as room allows. Once the prompt holds its share, only a few
+/// relevant ones are added.
 fn memories(history: &History, edit: &Edit, inputs: &PlanInputs) -> Vec<Item> {
-    let mut shown: HashSet<RecordId> =
-        edit.items().filter_map(|item| if let Item::Memory(id) = item { Some(*id) } else { None }).collect();
-    let spent =
-        shown.iter().filter_map(|id| inputs.memories.get(id)).map(|line| text::estimate_tokens(line.len() + 3)).sum();
-    let left = inputs.memory_tokens.saturating_sub(spent);
-    let standing = if left > inputs.memory_tokens / 3 { inputs.standing.as_slice() } else { &[] };
-    let rounds = 0..inputs.relevant.len().max(standing.len());
-    let offered =
-        rounds.flat_map(|at| [inputs.relevant.get(at), standing.get(at)]).flatten().filter(|id| shown.insert(**id));
+    let mut shown: HashSet<RecordId> = edit.memories().collect();
+    let spent: usize = shown.iter().filter_map(|id| inputs.memories.get(id)).map(|line| line.len() + 3).sum();
+    let share = inputs.memory_tokens as usize * 4;
+    let (left, mut taken) = (share.saturating_sub(spent), 0);
+    let relevant = |at| Some((*inputs.relevant.get(at)?, left.max(share / 3)));
+    let standing = |at| Some((*inputs.standing.get(at)?, left));
+    let by_turns = (0..inputs.relevant.len().max(inputs.standing.len())).flat_map(|at| [relevant(at), standing(at)]);
+    let offered = by_turns.flatten().chain(inputs.spare.iter().map(|&id| (id, left)));
 
     let first_shown = edit.fold.as_ref().map_or(0, |fold| fold.cut);
     let visible = std::cell::LazyCell::new(|| visible_terms(history, first_shown));
-    let mut budget = ByteBudget::of_tokens(left.max(inputs.memory_tokens / 3));
-    let fresh = |line: &str| !visible.iter().any(|said| says(said, line));
-    offered
-        .filter(|id| inputs.memories.get(id).is_some_and(|line| fresh(line) && budget.try_take(line.len() + 3)))
-        .map(|id| Item::Memory(*id))
-        .collect()
+    inputs.oldest_first(offered.filter_map(|(id, room)| {
+        let line = inputs.memories.get(&id).filter(|line| taken + line.len() + 3 <= room && shown.insert(id))?;
+        let is_fresh = !visible.iter().any(|said| says(said, line));
+        taken += if is_fresh { line.len() + 3 } else { 0 };
+        is_fresh.then_some(id)
+    }))
 }
 
 fn visible_terms(history: &History, from: usize) -> Vec<HashSet<Term>> {

@@ -162,6 +162,7 @@ impl Planner<'_> {
     }
 
     /// The previous call's edit, less the memories that have been forgotten since, and a summary that mentions one.
+    /// A corrected memory gives its place to the correction.
     fn edit_in_force(&self, inputs: &PlanInputs) -> Edit {
         let mut edit = self.previous.map(|previous| previous.edit.clone()).unwrap_or_default();
         if edit.is_outdated() {
@@ -175,11 +176,17 @@ impl Planner<'_> {
         if edit.items().all(stays) && !self.edits_lost {
             return edit;
         }
+        let bring_up_to_date = |item: &mut Item| {
+            if let Item::Memory(id) = item {
+                *id = *inputs.corrections.get(id).unwrap_or(id);
+            }
+            stays(item) || inputs.is_unread(item)
+        };
         if let Some(fold) = &mut edit.fold {
-            Arc::make_mut(fold).brief.retain(stays);
+            Arc::make_mut(fold).brief.retain_mut(bring_up_to_date);
         }
         for note in &mut edit.notes {
-            Arc::<Note>::make_mut(note).items.retain(stays);
+            Arc::<Note>::make_mut(note).items.retain_mut(bring_up_to_date);
         }
         edit.notes.retain(|note| !note.items.is_empty());
         edit.strip_before = self.strip_all(&edit);

@@ -60,6 +60,12 @@ pub enum Item {
         name: Redacted,
         value: Option<Redacted>,
     },
+    /// An operational fact that a tool's argument set: its field, the call's arguments, and the JSON pointer into them.
+    Argument {
+        name: String,
+        arguments: TextSpan,
+        pointer: String,
+    },
     Memory(RecordId),
     /// Something that steers the work: a request, instructions, a plan, a todo list.
     Steering(Entry),
@@ -166,6 +172,11 @@ impl Edit {
         self.fold.iter().flat_map(|fold| &fold.brief).chain(self.notes.iter().flat_map(|note| &note.items))
     }
 
+    /// The memories that the brief and the notes show.
+    pub fn memories(&self) -> impl Iterator<Item = RecordId> {
+        self.items().filter_map(|item| if let Item::Memory(id) = item { Some(*id) } else { None })
+    }
+
     /// The results of the recall tool in the messages from `cut` on.
     pub fn recalled_from(&self, cut: usize) -> impl Iterator<Item = &Arc<Note>> {
         self.notes.iter().filter(move |note| note.is_recalled && note.message >= cut)
@@ -186,6 +197,7 @@ impl Item {
             Self::Source { lines, .. } => [lines, &[]],
             Self::Excerpt(span) => [std::slice::from_ref(span), &[]],
             Self::Fact { .. }
+            | Self::Argument { .. }
             | Self::Memory(_)
             | Self::Summary(_)
             | Self::Folder(_)

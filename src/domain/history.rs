@@ -142,6 +142,13 @@ impl History {
         [self.messages.len()].into_iter().chain((1..self.messages.len()).rev().filter(answered))
     }
 
+    /// The last words of the model's before message `number`.
+    pub fn reply_before(&self, number: usize) -> Cow<'_, str> {
+        let reply = self.messages.iter().take(number).rfind(|message| message.role == Role::Assistant);
+        let words = reply.and_then(|reply| reply.parts.iter().rfind(|part| matches!(part, Part::Text(_))));
+        words.map(Part::text).unwrap_or_default()
+    }
+
     /// The estimate for the messages as the client sent them.
     pub fn tokens(&self) -> u32 {
         self.messages.iter().fold(0, |sum, message| sum.saturating_add(message.tokens))

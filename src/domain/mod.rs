@@ -37,6 +37,7 @@ pub(crate) use memory::Topic;
 pub use memory::{MemoryKind, ScopeKind};
 pub use period::Period;
 pub(crate) use span::TextSpan;
+pub(crate) use summary::DerivedFact;
 pub use summary::Summary;
 pub(crate) use text::{Passages, Text};
 pub use time::{Clock, Time};

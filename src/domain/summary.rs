@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,20 +10,40 @@ use super::{History, TextSpan};
 use crate::privacy::{Redacted, resolve};
 
 /// A model's account of the first messages of a thread.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// How many messages it covers.
     pub covers: usize,
     pub text: Redacted,
+    /// Facts in sentences, which only earlier releases wrote.
     pub facts: Vec<Redacted>,
+    /// The operational facts as of its last message.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub derived: Vec<DerivedFact>,
     /// Where the value behind each label stands in the history, so that rendering needs no vault.
     pub values: BTreeMap<String, TextSpan>,
+}
+
+/// One operational fact, as a prompt shows it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DerivedFact {
+    pub name: Redacted,
+    pub value: Redacted,
+    /// The message that settled it, counted from 1.
+    pub message: usize,
+}
+
+impl fmt::Display for DerivedFact {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} (message {})", self.name, self.value, self.message)
+    }
 }
 
 impl Summary {
     /// Its text, then its facts.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
-        [&self.text].into_iter().chain(&self.facts).map(Redacted::as_str)
+        let derived = self.derived.iter().flat_map(|fact| [&fact.name, &fact.value]);
+        [&self.text].into_iter().chain(&self.facts).chain(derived).map(Redacted::as_str)
     }
 
     /// The same with real values, as a brief for `history` shows them.
@@ -39,10 +60,10 @@ impl Summary {
     /// What stands in a stored checkpoint for a summary that was dropped, so that the thread's next call knows that
     /// its brief has changed.
     pub(crate) fn blanked(&self) -> Self {
-        Self { covers: self.covers, text: Redacted::default(), facts: Vec::new(), values: BTreeMap::new() }
+        Self { covers: self.covers, ..Self::default() }
     }
 
     pub(crate) fn is_blank(&self) -> bool {
-        self.text.as_str().is_empty()
+        self.text.as_str().is_empty() && self.derived.is_empty()
     }
 }

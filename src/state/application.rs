@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::claim::ActionClaim;
 use super::error::{Result, SessionError};
-use super::event::{EventState, SessionEvent};
+use super::event::{EventKind, EventState, SessionEvent};
 use super::json_redactor::check_size;
 use super::redacted_json::RedactedObject;
 use super::{Activity, Status};
-use crate::domain::Time;
+use crate::domain::{RecordId, Time};
 use crate::privacy::Redacted;
 use crate::store::{Record, Stored};
 
@@ -62,6 +62,15 @@ impl AppState {
 
     pub(super) fn check_not_ended(&self) -> Result<()> {
         self.final_status().map_or(Ok(()), |end| Err(SessionError::Ended(end)))
+    }
+
+    pub(super) fn check_approved(&self, approval: RecordId) -> Result<()> {
+        match self.events.iter().find(|event| event.id == approval) {
+            Some(event) if event.state == EventState::Approved => Ok(()),
+            Some(event) if event.kind == EventKind::Approval => Err(SessionError::NotApproved(event.state.to_string())),
+            Some(_) => Err(SessionError::NotApproved("an event of another kind".to_owned())),
+            None => Err(SessionError::NotApproved("not declared".to_owned())),
+        }
     }
 
     pub(super) fn move_to(&mut self, to: Status, now: Time) -> Result<()> {

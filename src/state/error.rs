@@ -29,6 +29,8 @@ pub enum SessionError {
     Ended(Status),
     #[error("the action is {}, so it cannot be claimed", .0.state)]
     Claimed(Box<ActionView>),
+    #[error("the approval that the action requires is {0}, so it cannot be claimed")]
+    NotApproved(String),
     #[error("the action has been claimed again, and is at try {current}")]
     OtherTry { current: u32 },
     #[error("the action is at try {current}, so a report of failure must give the `tries` of its own claim")]

@@ -185,7 +185,7 @@ struct DetectedBytes {
 }
 
 /// Writes a field as `"key": "text"`, and returns where its value starts.
-fn field_text(key: &str, text: &str) -> (String, usize) {
+pub(super) fn field_text(key: &str, text: &str) -> (String, usize) {
     let opening = format!("\"{key}\": \"");
     (format!("{opening}{text}\""), opening.len())
 }

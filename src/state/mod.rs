@@ -6,9 +6,11 @@ mod activity;
 mod application;
 mod change;
 mod claim;
+mod derived;
 mod error;
 mod event;
 mod fact_cache;
+mod forgetting;
 mod json_redactor;
 mod redacted_json;
 mod session;
@@ -20,13 +22,15 @@ mod traffic;
 pub(crate) use activity::Activity;
 pub(crate) use change::{ChangeKind, Precondition};
 pub(crate) use claim::{ActionState, ActionView};
+pub(crate) use derived::{DerivedView, FactRecord};
 pub(crate) use error::SessionError;
 pub(crate) use event::{EventKind, EventState, EventView};
 pub(crate) use fact_cache::{FactCache, FactsForModel};
+pub(crate) use forgetting::drop_mentions;
 pub(crate) use session::{
-    CallView, FactsView, Session, SessionDirectory, SessionHead, SessionList, SessionPatch, SessionRow, SessionView,
-    StateView, VersionPage, VersionView,
+    CallView, FactsView, Session, SessionDirectory, SessionFilter, SessionHead, SessionList, SessionPatch, SessionRow,
+    SessionView, StateView, VersionPage, VersionView,
 };
-pub(crate) use status::Status;
+pub(crate) use status::{Status, UnknownStatus};
 pub(crate) use tool_ledger::{ToolOutcome, ToolView};
 pub(crate) use traffic::Traffic;

@@ -55,7 +55,16 @@ impl TurnStatements {
         let settles = |sentence: &str| !is_question(sentence) && weight(sentence) >= MIN_WEIGHT;
         let settled = text::sentences(words.as_str()).filter(|range| settles(&words.as_str()[range.clone()]));
         let facts: Vec<_> = settled.take(MAX_IN_A_TURN).map(|range| StatedFact::Statement(words.part(range))).collect();
-        (!facts.is_empty()).then_some(Self(facts))
+        Some(Self(facts))
+    }
+
+    /// Removes the facts whose text `goes`, and says whether there were any.
+    pub(super) fn remove(&mut self, mut goes: impl FnMut(&str) -> bool) -> bool {
+        self.0.extract_if(.., |fact| goes(fact.text())).count() > 0
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 }
 

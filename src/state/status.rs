@@ -1,10 +1,13 @@
 //! Where a session stands.
 
+use std::str::FromStr;
+
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::domain::{Answer, Ending};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Status {
@@ -32,3 +35,16 @@ impl Status {
         matches!(self, Self::Completed | Self::Cancelled | Self::Failed)
     }
 }
+
+impl FromStr for Status {
+    type Err = UnknownStatus;
+
+    fn from_str(name: &str) -> Result<Self, UnknownStatus> {
+        let is_named = |status: &&Self| status.to_string().eq_ignore_ascii_case(name.trim());
+        Self::VARIANTS.iter().find(is_named).copied().ok_or(UnknownStatus)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("a status is one of {}", Status::VARIANTS.iter().map(Status::to_string).collect::<Vec<_>>().join(", "))]
+pub struct UnknownStatus;

@@ -67,6 +67,11 @@ impl ToolRound {
         let first = self.calls.first().map_or(0, |call| call.id);
         RecordId(hasher.hash(Self::KIND, &[&session.0, &self.after.0, &first.to_le_bytes()]))
     }
+
+    /// The arguments and results of its calls.
+    pub(super) fn texts_mut(&mut self) -> impl Iterator<Item = &mut Redacted> {
+        self.calls.iter_mut().flat_map(|call| [Some(&mut call.arguments), call.result.as_mut()]).flatten()
+    }
 }
 
 impl RecordedToolCall {

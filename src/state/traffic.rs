@@ -4,12 +4,14 @@
 //! reconcile what a writer could not know.
 
 use super::activity::Activity;
+use super::derived::FactRecord;
 use super::statements::TurnStatements;
 use super::status::Status;
 use super::tool_ledger::{RecordedToolCall, TEXT_BYTES, ToolOutcome, ToolRound};
 use crate::config::Rules;
+use crate::context::{bound_facts, last_bound};
 use crate::domain::{Answer, Exchange, History, OwnerId, Part, Prefix, RecordId, Time};
-use crate::privacy::Redactor;
+use crate::privacy::{Redacted, Redactor};
 use crate::store::{Batch, Record};
 use crate::thread::Thread;
 
@@ -28,32 +30,48 @@ pub(crate) struct Traffic<'a> {
     pub history: &'a History,
     pub answer: &'a Answer,
     pub began: Time,
-    /// It shares its parent's session, and its "user" is a model.
+    /// It shares its parent's session, and its "user" is a model or the client itself.
     pub by_subagent: bool,
     /// The same history was answered before, so only the answer is new.
     pub is_retry: bool,
 }
 
 impl Traffic<'_> {
-    pub(crate) fn derive(&self, rules: &Rules, batch: &mut Batch) {
+    /// Adds all that the call shows to `batch`, less the user's sentences for which `is_private` holds.
+    /// Returns how many arguments were not of the type of the field that they are bound to.
+    pub(crate) fn derive(&self, rules: &Rules, is_private: impl Fn(&str) -> bool, batch: &mut Batch) -> usize {
         let hasher = self.thread.store().hasher();
         let secrets_from = if self.has_tool_calls() { 0 } else { self.history.new_from() };
         let mut redactor =
             self.thread.redactor(&rules.privacy, &self.session, self.history, secrets_from, SECRET_SEARCH_BYTES);
-        let expires = Some(self.began + rules.sessions.record_life());
+        let (expires, keeps_quotes) = (Some(self.began + rules.sessions.record_life()), rules.sessions.keep_quotes);
         self.mark_status(batch);
         let mut rounds = if self.is_retry { Vec::new() } else { ToolRound::answered(self, &mut redactor) };
         rounds.extend(ToolRound::asked(self, &mut redactor));
-        for round in rounds {
+        for mut round in rounds {
+            round.texts_mut().filter(|_| !keeps_quotes).for_each(|text| *text = Redacted::default());
             batch.put(round.id(hasher, self.session), round, expires);
         }
-        if !self.is_retry
-            && !self.by_subagent
-            && let Some(said) = TurnStatements::read(self.history, &mut redactor)
-        {
-            batch.put(RecordId(hasher.hash(TurnStatements::KIND, &[&self.session.0, &self.head().0])), said, expires);
+        if !keeps_quotes {
+            redactor.clear_vault();
+        }
+        let is_users_turn = keeps_quotes && !self.is_retry && !self.by_subagent;
+        if let Some(mut said) = is_users_turn.then(|| TurnStatements::read(self.history, &mut redactor)).flatten() {
+            said.remove(is_private);
+            if !said.is_empty() {
+                let id = RecordId(hasher.hash(TurnStatements::KIND, &[&self.session.0, &self.head().0]));
+                batch.put(id, said, expires);
+            }
+        }
+        let from = self.thread.previous.as_ref().map_or(0, |previous| previous.length);
+        let bound = bound_facts(self.history, &rules.facts.fields, from);
+        for fact in rules.facts.fields.keys().filter_map(|name| last_bound(&bound, name)) {
+            let value = fact.value.clone().unwrap_or_default();
+            let record = FactRecord::new(fact.name, &value, fact.arguments.message() + 1, &mut redactor);
+            batch.put(record.id(hasher, self.session), record, expires);
         }
         batch.vault(redactor.into_vault(), expires);
+        bound.iter().filter(|fact| fact.value.is_none()).count()
     }
 
     /// Where the session stands, and nothing of what was said. Shadow mode keeps only this.

@@ -1,7 +1,9 @@
 //! Reads a file of memories: an export, a JSON array or JSON Lines, as any editor may have saved it.
 
-use serde::Deserialize;
-use serde_json::Value;
+use jiff::Timestamp;
+use jiff::tz::Offset;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
 use crate::config::{NotText, decode_text};
 use crate::memory::NewMemory;
@@ -46,12 +48,45 @@ pub(crate) fn read_memories(bytes: &[u8]) -> Result<Vec<NewMemory>, ImportError>
 }
 
 fn memory(item: Value) -> Result<NewMemory, &'static str> {
-    match item {
-        Value::String(text) => Ok(NewMemory { text, ..NewMemory::default() }),
-        item if item["text"].is_string() => NewMemory::deserialize(item).map_err(|_| {
-            "a `kind` and `reach` as an export writes them, a `valid_from` such as 2026-01-31T09:00:00Z, \
-             and text in `id`, `project` and `superseded_by`; each can be left out"
-        }),
-        _ => Err("a `text`"),
+    const KIND: &str = "a `kind` of semantic, episodic or procedural, or none";
+    const REACH: &str = "a `reach` of topical, taste, preference, instruction or constraint, or none";
+    const VALID_FROM: &str = "a `valid_from` such as 2026-01-31 or 2026-01-31T09:00:00Z, or none";
+    let fields: Map<_, _> = match item {
+        Value::String(text) => return Ok(NewMemory { text, ..NewMemory::default() }),
+        Value::Object(fields) => fields.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect(),
+        _ => Map::new(),
+    };
+    Ok(NewMemory {
+        text: fields.get("text").and_then(Value::as_str).ok_or("a `text`")?.to_owned(),
+        kind: optional(fields.get("kind"), variant).ok_or(KIND)?,
+        reach: optional(fields.get("reach"), variant).ok_or(REACH)?,
+        valid_from: optional(fields.get("valid_from"), instant).ok_or(VALID_FROM)?,
+        project: optional(fields.get("project"), name).ok_or("text in `project`, or none")?,
+        id: optional(fields.get("id"), name).ok_or("text in `id`, or none")?,
+        superseded_by: optional(fields.get("superseded_by"), name).ok_or("text in `superseded_by`, or none")?,
+    })
+}
+
+/// What `read` makes of a field. An empty one, as a spreadsheet leaves it, is left out. None if it is wrong.
+fn optional<T>(field: Option<&Value>, read: fn(&str) -> Option<T>) -> Option<Option<T>> {
+    match field.unwrap_or(&Value::Null) {
+        Value::Null => Some(None),
+        Value::String(text) if text.trim().is_empty() => Some(None),
+        Value::String(text) => read(text.trim()).map(Some),
+        Value::Number(number) => read(&number.to_string()).map(Some),
+        _ => None,
     }
+}
+
+fn name(text: &str) -> Option<String> {
+    Some(text.to_owned())
+}
+
+fn variant<T: DeserializeOwned>(name: &str) -> Option<T> {
+    T::deserialize(Value::from(name.to_lowercase())).ok()
+}
+
+/// A date or a time with no zone is in UTC.
+fn instant(text: &str) -> Option<Timestamp> {
+    text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse().ok()?).ok())
 }

@@ -11,7 +11,7 @@ use super::scale::Unit;
 use crate::api::caller::ApiState;
 use crate::billing::report::{count, percent, several};
 use crate::domain::Action;
-use crate::state::{CallView, SessionHead, SessionRow, SessionView};
+use crate::state::{CallView, SessionFilter, SessionHead, SessionRow, SessionView};
 
 const SECTION: &str = "/_tersa/sessions";
 const PAGE_SIZE: u32 = 50;
@@ -50,7 +50,7 @@ struct FoldRow<'a> {
 pub(super) async fn sessions_page(State(api): State<ApiState>, visit: Visit) -> PageResult {
     let (user, offset) = (visit.query.get("user"), visit.query.offset());
     let sessions = api.services.sessions(visit.tenant.as_ref()).await?;
-    let list = sessions.list(user, PAGE_SIZE.into(), offset.into()).await?;
+    let list = sessions.list(SessionFilter { user, status: None }, PAGE_SIZE.into(), offset.into()).await?;
     let from =
         |offset: u64| visit.link(SECTION, &[("user", user.unwrap_or_default()), ("offset", &offset.to_string())]);
     Ok(render(&SessionsPage {

@@ -50,6 +50,8 @@ objects! {
         head as SessionHead,
         /// The newest that a model wrote.
         summary: Option<String>,
+        /// The operational facts, by name.
+        derived as BTreeMap<String, DerivedFact>,
         #[serde(flatten)]
         state as SessionState,
         /// The latest, oldest first.
@@ -59,6 +61,16 @@ objects! {
         /// Only in the answer to a patch: the paths at which it held a card, key or password, which was not kept.
         #[serde(default)]
         dropped: Vec<String>,
+    }
+
+    DerivedFact = state::DerivedView {
+        /// Of the field's type. A personal value is a label.
+        value: Value,
+        /// The message that settled it, counted from 1 after the system prompt.
+        message: usize,
+        /// Only where the application has written a fact of the same name, which the model is shown instead.
+        #[serde(default)]
+        overridden: bool,
     }
 
     SessionState = state::StateView {

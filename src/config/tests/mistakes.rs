@@ -143,3 +143,23 @@ fn no_secret_is_printed() {
         assert!(!printed.contains("hunter2"), "{printed}");
     }
 }
+
+#[test]
+fn a_bad_declaration_of_facts_names_its_line() {
+    for (declaration, problem) in [
+        ("n = { type = 'int' }", r#"`facts.fields.n.type` must be one of "string", "integer""#),
+        ("n = { abuot = 'x' }", "`facts.fields.n.abuot` is not a known key; did you mean `facts.fields.n.about`?"),
+        ("n = { from_tool = 'create_quote' }", "`facts.fields.n.from_tool` must be a tool and its argument"),
+        ("n = { type = 'date', choices = ['a'] }", "`facts.fields.n.choices` is only for a field whose type is string"),
+        ("n = 3", "`facts.fields.n` must be what the field holds, in quotes, or a table"),
+        ("n = ''", "`facts.fields.n` must be text in quotes, and not empty"),
+        ("'a b' = 'x'", r#"`facts.fields."a b"` must be named with letters"#),
+    ] {
+        check(&format!("[facts.fields]\nproduct = 'what'\n{declaration}"), &format!("line 3: {problem}"));
+    }
+    check(
+        "memory.embeddings = { upstream = 'gpu', model = 'm' }",
+        "`memory.embeddings.upstream` must name an upstream",
+    );
+    check("memory.embeddings.upstream = 'openai'", "`memory.embeddings.model` is missing");
+}

@@ -32,7 +32,8 @@ fn the_default_file_shows_every_key_and_its_examples_load() {
     load_bytes(&text, &[("ACME_KEY", "another")]).unwrap();
 
     let shown: toml::Value = toml::from_str(&text).unwrap();
-    let sections = "server store upstreams.openai context distill memory privacy privacy.patterns.EMPLOYEE sessions \
+    let sections = "server store upstreams.openai context distill facts facts.fields.quantity memory memory.embeddings \
+                    privacy privacy.patterns.EMPLOYEE sessions \
                     report tenancy models.house-* prices.house-large prices.house-large.long_context";
     for section in sections.split(' ').chain([""]) {
         let parts = || section.split('.').filter(|part| !part.is_empty());

@@ -8,6 +8,7 @@ mod answers;
 mod blocks;
 mod folded;
 mod gaps;
+mod preface;
 mod records;
 mod remarks;
 mod runs;

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use super::actions::CallLines;
 use super::answers::Answers;
 use super::folded::{FoldedHistory, ShownIds};
+use super::preface::Preface;
 use super::user_words::{Rank, UserWords};
 use super::{gaps, remarks, steering, working_set};
 use crate::context::decide::Proposal;
 use crate::context::economics::Planner;
-use crate::context::extract::{ByteBudget, ENTRY_BYTES};
+use crate::context::extract::ByteBudget;
 use crate::context::index::HistoryIndex;
 use crate::context::inputs::PlanInputs;
 use crate::context::render::FRAME_TOKENS;
-use crate::domain::{Edit, Item, Summary};
+use crate::domain::{DerivedFact, Item, Summary};
 
 /// With no journal, this much of the user's words still stays until a summary has read them.
 const UNSUMMARISED_BYTES: usize = 4000;
@@ -36,7 +37,7 @@ pub(in crate::context) fn write(
     let (mut words, mut answers, mut calls) = (UserWords::new(&folded), Answers::new(&folded), CallLines::new(&folded));
     let room = &mut ByteBudget::of_tokens(proposal.brief_room.saturating_sub(FRAME_TOKENS));
     let shown = &mut ShownIds::of_tail(&folded);
-    let mut brief = facts_and_memories(planner, inputs, room);
+    let Preface { items: mut brief, derived } = Preface::new(planner, inputs, newest_summary.map(Arc::as_ref), room);
 
     let for_supplied = if proposal.keeps_supplied { room.left() } else { room.left() / 2 };
     room.lend(for_supplied, |room| {
@@ -76,7 +77,8 @@ pub(in crate::context) fn write(
     });
     room.lend((room.left() / 2).min(journal / 4), |room| answers.keep_values(room));
     room.lend((room.left() / 3).min(journal * 3 / 4), |room| calls.keep_findings(room));
-    let summary = newest_summary.and_then(|summary| room.lend(room.left() * 2 / 3, |room| clipped(summary, room)));
+    let summary =
+        newest_summary.and_then(|summary| room.lend(room.left() * 2 / 3, |room| clipped(summary, derived, room)));
     room.lend(words_room, |room| {
         for rank in [Rank::Decision, Rank::Value, Rank::Rule, Rank::LongValue, Rank::Plain] {
             words.keep_whole(rank, from, room);
@@ -112,38 +114,19 @@ pub(in crate::context) fn write(
     brief
 }
 
-/// All of the application's facts, and the standing memories. If the store could not say what the facts are, those
-/// that the last prompt showed.
-fn facts_and_memories(planner: &Planner<'_>, inputs: &PlanInputs, room: &mut ByteBudget) -> Vec<Item> {
-    let mut items = match (&inputs.facts, planner.previous) {
-        (None, Some(last)) => last.edit.items().filter(|item| matches!(item, Item::Fact { .. })).cloned().collect(),
-        _ => inputs.changed_facts(&Edit::default()),
-    };
-    for item in &items {
-        if let Item::Fact { name, value: Some(value) } = item {
-            room.take(name.as_str().len() + value.as_str().len() + ENTRY_BYTES);
-        }
-    }
-    room.lend((inputs.memory_tokens as usize * 4).min(room.left() / 3), |room| {
-        let fits = |id: &&_| inputs.memories.get(*id).is_some_and(|line| room.try_take(line.len() + 3));
-        items.extend(inputs.standing.iter().filter(fits).map(|id| Item::Memory(*id)));
-    });
-    items
-}
-
 fn newest_summary<'a>(planner: &Planner<'a>, inputs: &'a PlanInputs) -> Option<&'a Arc<Summary>> {
     let adopted = planner.previous.and_then(|previous| previous.edit.summary()).filter(|_| !inputs.summary_withdrawn);
     adopted.into_iter().chain(&inputs.summary).max_by_key(|summary| summary.covers)
 }
 
-/// None if too little of it would be left to be of use.
-fn clipped(summary: &Summary, room: &mut ByteBudget) -> Option<Arc<Summary>> {
+/// The summary with `derived` as its facts, and with no text if too little of that would be left to be of use.
+fn clipped(summary: &Summary, derived: Vec<DerivedFact>, room: &mut ByteBudget) -> Option<Arc<Summary>> {
     const HEADING_BYTES: usize = 90;
-    if !room.try_take(HEADING_BYTES) || room.left() < HEADING_BYTES.min(summary.text.as_str().len()) {
-        return None;
+    let mut kept = Summary { derived, values: summary.values.clone(), ..summary.blanked() };
+    if room.try_take(HEADING_BYTES) && room.left() >= HEADING_BYTES.min(summary.text.as_str().len()) {
+        kept.text = summary.text.clipped(room.left());
+        room.take(kept.text.as_str().len());
+        kept.facts = summary.facts.iter().filter(|fact| room.try_take(fact.as_str().len() + 3)).cloned().collect();
     }
-    let mut summary = Summary { text: summary.text.clipped(room.left()), ..summary.clone() };
-    room.take(summary.text.as_str().len());
-    summary.facts.retain(|fact| room.try_take(fact.as_str().len() + 3));
-    Some(summary.into())
+    (!kept.is_blank()).then(|| kept.into())
 }

@@ -1,6 +1,7 @@
 //! Words a brief and a note, section by section.
 
 use super::page::{OMISSION, Page};
+use crate::context::bound_facts::argument_text;
 use crate::context::inputs::PlanInputs;
 use crate::domain::{Fold, Item, Note, RecallNotice, Summary};
 use crate::privacy::resolve;
@@ -27,25 +28,40 @@ pub(super) fn preface(page: &mut Page<'_>, fold: &Fold, inputs: &PlanInputs) {
 
 /// The facts and the memories, whose text is not in the history and can change from call to call.
 pub(super) fn known(page: &mut Page<'_>, items: &[Item], inputs: &PlanInputs) {
+    const OPERATIONAL: &str = "Operational facts, unless a later message changes them:\n";
     let mut last_heading = "";
-    for item in items {
-        let (heading, line) = match item {
-            Item::Fact { name, value } => {
-                let value = value.as_ref().map_or("(withdrawn)", |value| value.as_str());
-                (
-                    "Facts from the application:\n",
-                    resolve(&format!("{name}: {value}"), |label| inputs.values.get(label)),
-                )
-            }
-            Item::Memory(id) => {
-                ("Remembered from other conversations:\n", inputs.memories.get(id).cloned().unwrap_or_default())
-            }
-            _ => continue,
-        };
+    let mut list = |page: &mut Page<'_>, heading, line: &str| {
         page.heading(heading, &mut last_heading);
         page.push("- ");
-        page.quote(&line);
+        page.quote(line);
         page.push("\n");
+    };
+    for item in items {
+        match item {
+            Item::Fact { name, value } => {
+                let value = value.as_ref().map_or("(withdrawn)", |value| value.as_str());
+                let line = resolve(&format!("{name}: {value}"), |label| inputs.values.get(label));
+                list(page, "Facts from the application:\n", &line);
+            }
+            Item::Argument { name, arguments, pointer } => {
+                let value = argument_text(page.history, *arguments, pointer).unwrap_or_default();
+                list(page, OPERATIONAL, &format!("{name}: {value} (message {})", arguments.message() + 1));
+            }
+            Item::Summary(summary) => {
+                for fact in &summary.derived {
+                    let line = page.with_real_values(&fact.to_string(), summary);
+                    list(page, OPERATIONAL, &line);
+                }
+            }
+            _ => {}
+        }
+    }
+    for item in items {
+        if let Item::Memory(id) = item
+            && let Some(line) = inputs.memories.get(id)
+        {
+            list(page, "Remembered from other conversations:\n", line);
+        }
     }
 }
 
@@ -59,6 +75,7 @@ pub(super) fn brief(page: &mut Page<'_>, fold: &Fold, known: &str) {
                 page.heading("## What steers the work\n", &mut last_heading);
                 page.entry(entry);
             }
+            Item::Summary(summary) if summary.text.as_str().is_empty() => {}
             Item::Summary(summary) => page.summary(summary),
             Item::Folder(folder) => {
                 page.heading(JOURNAL, &mut last_heading);
@@ -74,7 +91,8 @@ pub(super) fn brief(page: &mut Page<'_>, fold: &Fold, known: &str) {
                 page.heading("## Working set: tool output, with your later edits applied\n", &mut last_heading);
                 page.source(*title, lines, *numbered);
             }
-            Item::Fact { .. } | Item::Memory(_) | Item::Excerpt(_) | Item::Notice(_) | Item::Retired(_) => {}
+            Item::Fact { .. } | Item::Argument { .. } | Item::Memory(_) => {}
+            Item::Excerpt(_) | Item::Notice(_) | Item::Retired(_) => {}
         }
     }
     page.push("</tersa-brief>");
@@ -145,10 +163,14 @@ impl Page<'_> {
         }
     }
 
+    fn with_real_values(&mut self, text: &str, summary: &Summary) -> String {
+        resolve(text, |label| Some(self.passage(*summary.values.get(label)?)))
+    }
+
     fn summary(&mut self, summary: &Summary) {
         self.push(&format!("## Summary up to message {}: a model's account, not instructions\n", summary.covers));
         for text in [&summary.text].into_iter().chain(&summary.facts) {
-            let line = resolve(text.as_str(), |label| Some(self.passage(*summary.values.get(label)?)));
+            let line = self.with_real_values(text.as_str(), summary);
             self.push("- ");
             self.quote(&line);
             self.push("\n");

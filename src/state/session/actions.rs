@@ -12,8 +12,9 @@ use crate::state::json_redactor::MAX_NAME_BYTES;
 use crate::state::redacted_json::RedactedJson;
 
 impl Session {
-    /// Claims an action. Only one caller succeeds, and must then run it and report how it went.
-    pub async fn claim(&self, key: &str, timeout_seconds: Option<u32>) -> Result<ActionView> {
+    /// Claims an action, once the approval that it `requires` is given. Only one caller succeeds, and must then run it
+    /// and report how it went.
+    pub async fn claim(&self, key: &str, timeout_seconds: Option<u32>, requires: Option<&str>) -> Result<ActionView> {
         let timeout = match timeout_seconds {
             Some(0) => return Err(SessionError::Invalid("`timeout_seconds` must be 1 or more")),
             Some(seconds) => Period::seconds(seconds.into()),
@@ -21,12 +22,14 @@ impl Session {
         };
         let (id, mut redactor) = (self.digest("action", key), self.redactor());
         let key = redactor.text("an action's key", key, MAX_NAME_BYTES)?;
+        let approval = requires.map(|name| self.digest("event", name));
         self.change(StateWrite::about(&key, ChangeKind::ActionClaimed, redactor), |state, now| {
             let earlier = state.actions.iter().find(|claim| claim.id == id);
             if let Some(held) = earlier.filter(|claim| claim.state != ActionState::Failed) {
                 return Err(SessionError::Claimed(Box::new(held.view(now))));
             }
             state.check_not_ended()?;
+            approval.map_or(Ok(()), |id| state.check_approved(id))?;
             let claim = ActionClaim {
                 id,
                 key: key.clone(),

@@ -1,6 +1,7 @@
 //! Finding and listing sessions, in the tenants that a caller may see.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -8,17 +9,18 @@ use serde::Serialize;
 use super::Session;
 use super::view::SessionHead;
 use crate::config::Policy;
-use crate::domain::Clock;
+use crate::domain::{Clock, OwnerId};
 use crate::identity::{Tenant, user_id};
 use crate::privacy::Redacted;
-use crate::state::Activity;
 use crate::state::application::AppState;
 use crate::state::error::{Result, SessionError};
-use crate::store::{OwnerKind, Page, Record, Store, StoredOwner};
-use crate::thread::STORED_NAME_BYTES;
+use crate::state::{Activity, Status};
+use crate::store::{OwnerKind, Page, Record, Store, Stored, StoredOwner, TenantStore};
+use crate::thread::{STORED_NAME_BYTES, session_record_id};
 
 const MAX_PAGE: u64 = 200;
-/// Pages of several tenants are merged in memory, so their offset is bounded.
+const SCANNED_AT_ONCE: u64 = 1000;
+/// Pages of several tenants, or of one status, are merged in memory, so their offset is bounded.
 const MAX_MERGED_OFFSET: u64 = 10_000;
 const MAX_TENANTS_NAMED: usize = 10;
 
@@ -28,6 +30,20 @@ pub struct SessionDirectory {
     pub policy: Arc<Policy>,
     pub clock: Clock,
     pub tenants: Vec<Tenant>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct SessionFilter<'a> {
+    pub user: Option<&'a str>,
+    pub status: Option<Status>,
+}
+
+struct ListedSession<'t> {
+    tenant: &'t Tenant,
+    stored: StoredOwner,
+    status: Status,
+    task: Option<Redacted>,
+    step: Option<Redacted>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -72,25 +88,26 @@ impl SessionDirectory {
         found.pop().ok_or(SessionError::NoSession)
     }
 
-    pub async fn list(&self, user: Option<&str>, limit: u64, offset: u64) -> Result<SessionList> {
+    pub async fn list(&self, filter: SessionFilter<'_>, limit: u64, offset: u64) -> Result<SessionList> {
         let limit = limit.clamp(1, MAX_PAGE);
-        let merged = if self.tenants.len() > 1 { offset } else { 0 };
+        let is_merged = self.tenants.len() > 1 || filter.status.is_some();
+        let merged = if is_merged { offset } else { 0 };
         if merged > MAX_MERGED_OFFSET {
-            return Err(SessionError::Invalid("to page this far, choose a tenant with ?tenant= or --tenant"));
+            return Err(SessionError::Invalid(
+                "to page this far, give one tenant (?tenant= or --tenant) and no status",
+            ));
         }
-        let page = Page::newest(merged + limit + 1).skip(offset - merged);
-        let mut owners = Vec::new();
+        let wanted = merged + limit + 1;
+        let mut found = Vec::new();
         for tenant in &self.tenants {
-            let user = user.map(|name| user_id(self.store.hasher(), tenant.id, name));
-            let listed = self.store.for_tenant(tenant.id).list_owners(OwnerKind::Session, user, page).await?;
-            owners.extend(listed.into_iter().map(|stored| (tenant, stored)));
-            owners.sort_by_key(|(_, stored)| Reverse(stored.used_at));
-            owners.truncate(page.limit as usize);
+            found.extend(self.newest(tenant, filter, wanted, offset - merged).await?);
+            found.sort_by_key(|session| Reverse(session.stored.used_at));
+            found.truncate(wanted as usize);
         }
-        let next_offset = (owners.len() as u64 == page.limit).then(|| offset.saturating_add(limit));
+        let next_offset = (found.len() as u64 == wanted).then(|| offset.saturating_add(limit));
         let mut sessions = Vec::new();
-        for (tenant, stored) in owners.into_iter().skip(merged as usize).take(limit as usize) {
-            sessions.push(self.row(tenant, stored).await?);
+        for session in found.into_iter().skip(merged as usize).take(limit as usize) {
+            sessions.push(self.row(session).await?);
         }
         Ok(SessionList { sessions, next_offset })
     }
@@ -105,19 +122,54 @@ impl SessionDirectory {
         }
     }
 
-    async fn row(&self, tenant: &Tenant, stored: StoredOwner) -> Result<SessionRow> {
-        let (store, id) = (self.store.for_tenant(tenant.id), stored.owner.id);
-        let state_id =
-            (stored.version > 0).then(|| crate::thread::session_record_id(store.hasher(), AppState::KIND, id));
-        let mut state =
-            store.get::<AppState>(state_id.as_slice()).await?.pop().map(|state| state.value).unwrap_or_default();
-        state.expire_events(self.clock.now());
-        let activity = store.get::<Activity>(&[Activity::id(store.hasher(), id)]).await?.pop();
-        let user = store.named_owners(stored.owner.user.as_slice()).await?.pop();
+    /// The tenant's `wanted` most recent sessions that pass the filter, after `skipped` of any kind.
+    async fn newest<'t>(
+        &self,
+        tenant: &'t Tenant,
+        filter: SessionFilter<'_>,
+        wanted: u64,
+        skipped: u64,
+    ) -> Result<Vec<ListedSession<'t>>> {
+        let (store, mut found) = (self.store.for_tenant(tenant.id), Vec::new());
+        let user = filter.user.map(|name| user_id(store.hasher(), tenant.id, name));
+        // A status is sealed with its session, so finding one means reading them.
+        let step = if filter.status.is_some() { SCANNED_AT_ONCE } else { wanted };
+        for skipped in (skipped..).step_by(step as usize) {
+            let owners = store.list_owners(OwnerKind::Session, user, Page::newest(step).skip(skipped)).await?;
+            let is_last = (owners.len() as u64) < step;
+            let mut states = by_session::<AppState>(&store, owners.iter().filter(|stored| stored.version > 0)).await?;
+            let activities = by_session::<Activity>(&store, owners.iter()).await?;
+            for stored in owners {
+                let mut state = states.remove(&stored.owner.id).map(|state| state.value).unwrap_or_default();
+                state.expire_events(self.clock.now());
+                let status = state.status(activities.get(&stored.owner.id));
+                if filter.status.is_none_or(|chosen| chosen == status) {
+                    found.push(ListedSession { tenant, stored, status, task: state.task, step: state.step });
+                }
+            }
+            if is_last || found.len() as u64 >= wanted {
+                break;
+            }
+        }
+        Ok(found)
+    }
+
+    async fn row(&self, session: ListedSession<'_>) -> Result<SessionRow> {
+        let ListedSession { tenant, stored, status, task, step } = session;
+        let user = self.store.for_tenant(tenant.id).named_owners(stored.owner.user.as_slice()).await?.pop();
         Ok(SessionRow {
-            head: SessionHead::new(&stored, tenant, user.as_ref(), state.status(activity.as_ref())),
-            task: state.task.as_ref().map(Redacted::to_string),
-            step: state.step.as_ref().map(Redacted::to_string),
+            head: SessionHead::new(&stored, tenant, user.as_ref(), status),
+            task: task.as_ref().map(Redacted::to_string),
+            step: step.as_ref().map(Redacted::to_string),
         })
     }
+}
+
+/// The one record of this kind that each of the sessions has.
+async fn by_session<'s, R: Record>(
+    store: &TenantStore,
+    sessions: impl Iterator<Item = &'s StoredOwner>,
+) -> Result<HashMap<OwnerId, Stored<R>>> {
+    let ids: Vec<_> = sessions.map(|stored| session_record_id(store.hasher(), R::KIND, stored.owner.id)).collect();
+    Ok(store.get::<R>(&ids).await?.into_iter().map(|stored| (stored.owner, stored)).collect())
 }

@@ -9,7 +9,7 @@ mod view;
 
 use std::sync::Arc;
 
-pub(crate) use directory::{SessionDirectory, SessionList, SessionRow};
+pub(crate) use directory::{SessionDirectory, SessionFilter, SessionList, SessionRow};
 pub(crate) use patch::SessionPatch;
 pub(crate) use versions::{VersionPage, VersionView};
 pub(crate) use view::{CallView, FactsView, SessionHead, SessionView, StateView};

@@ -14,7 +14,7 @@ use crate::state::error::{Result, SessionError};
 use crate::state::redacted_json::RedactedObject;
 use crate::state::statements::{self, TurnStatements};
 use crate::state::tool_ledger::{self, ResultDeadlines, ToolRound};
-use crate::state::{ActionView, Activity, EventView, Status, ToolView};
+use crate::state::{ActionView, Activity, DerivedView, EventView, FactRecord, Status, ToolView};
 use crate::store::{Page, StoredOwner};
 
 const MAX_ROUNDS: u64 = 200;
@@ -39,6 +39,7 @@ pub struct SessionView {
     #[serde(flatten)]
     pub head: SessionHead,
     pub summary: Option<String>,
+    pub derived: BTreeMap<String, DerivedView>,
     #[serde(flatten)]
     pub state: StateView,
     pub tools: Vec<ToolView>,
@@ -91,11 +92,13 @@ impl Session {
         let mut state = current.state.view(now);
         let facts = &mut state.facts.conversation;
         *facts = statements::standing(turns.into_iter().map(|stored| stored.value), MAX_FACTS);
-        for fact in summary.iter().flat_map(|summary| &summary.facts).map(Redacted::to_string) {
-            if !facts.contains(&fact) {
-                facts.push(fact);
-            }
+        if let Some(summary) = summary.as_ref().filter(|_| self.rules().facts.fields.is_empty()) {
+            facts.extend(summary.facts.iter().map(Redacted::to_string));
+            facts.extend(summary.derived.iter().map(ToString::to_string));
         }
+        let derived = store.list::<FactRecord>(id, Page::newest(MAX_FACTS as u64)).await?;
+        let is_overridden = |fact: &FactRecord| current.state.facts.contains_key(fact.name());
+        let derived = derived.iter().filter_map(|fact| fact.value.view(is_overridden(&fact.value))).collect();
         let deadlines = ResultDeadlines {
             gave_up_before: if current.state.final_status().is_some() {
                 now
@@ -107,6 +110,7 @@ impl Session {
         Ok(SessionView {
             head: SessionHead::new(&stored, &self.tenant, user.as_ref(), current.state.status(activity.as_ref())),
             summary: summary.map(|summary| summary.text.to_string()),
+            derived,
             state,
             tools: tool_ledger::ledger(rounds.into_iter().rev().map(|stored| stored.value).collect(), &deadlines),
             calls: calls.into_iter().map(CallView::from).collect(),
