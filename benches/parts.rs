@@ -2,6 +2,8 @@
 
 #[path = "load/history.rs"]
 mod history;
+#[path = "parts/memories.rs"]
+mod memories;
 
 use std::hint::black_box;
 
@@ -9,6 +11,7 @@ use criterion::{BatchSize, Criterion, Throughput, criterion_group, criterion_mai
 use tersa::internal::config::{ContextPolicy, Model};
 use tersa::internal::context::{Plan, PlanInputs, Planner, PlannerCache};
 use tersa::internal::domain::{Checkpoint, Format, History, Time};
+use tersa::internal::memory::MemoryQuery;
 use tersa::internal::privacy::{Hasher, Key, PrivacyPolicy, Redactor};
 use tersa::internal::wire::{self, Request};
 
@@ -64,5 +67,22 @@ fn redaction(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, parse, planning, redaction);
+fn ranking(criterion: &mut Criterion) {
+    let runtime = tokio::runtime::Runtime::new().expect("a runtime starts");
+    let folder = tempfile::tempdir().expect("there is a temporary folder");
+    let mut random = fastrand::Rng::with_seed(1);
+    let snapshot = runtime.block_on(memories::snapshot(folder.path(), &mut random));
+    let by_words = MemoryQuery {
+        text: "Which word17 should I take to the word240 with word3?",
+        max_tokens: 600,
+        ..MemoryQuery::default()
+    };
+    let by_meaning = MemoryQuery { meaning: Some(memories::vector(&mut random)), ..by_words.clone() };
+    let mut group = criterion.benchmark_group("rank 10,000 memories");
+    for (name, query) in [("by words", by_words), ("by words and meaning", by_meaning)] {
+        group.bench_function(name, |bencher| bencher.iter(|| snapshot.recall(black_box(&query))));
+    }
+}
+
+criterion_group!(benches, parse, planning, redaction, ranking);
 criterion_main!(benches);

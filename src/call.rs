@@ -11,6 +11,7 @@ use crate::domain::{Action, Answer, Checkpoint, Reason, Splice, Time};
 use crate::identity::{CallerNames, Tenant};
 use crate::memory::ScopeSet;
 use crate::privacy::{Hasher, Redactor};
+use crate::text::{plain_lowercase, words};
 use crate::thread::{PublishedCheckpoint, Thread};
 use crate::upstream::Target;
 use crate::wire;
@@ -82,15 +83,22 @@ impl CompletedCall {
         }
     }
 
-    /// Whether its new messages may add to a user's memories. A subagent's "user" is a model.
+    /// Whether its new messages may add to a user's memories. Those under another speaker's `name` may not.
     pub fn teaches(&self) -> bool {
-        let context = &self.context;
-        let learns = context.rules.memory.enabled && context.names.user.is_some() && context.names.subagent.is_none();
-        let is_read = |conversation: &Conversation| {
-            matches!(conversation.mode, Mode::Auto | Mode::Always) && !conversation.is_retry()
-        };
-        learns && self.conversation.as_ref().is_some_and(is_read)
+        let (context, Some(conversation)) = (&self.context, &self.conversation) else { return false };
+        let Some(user) = context.names.user.as_ref().filter(|_| context.names.is_from_user()) else { return false };
+        let request = &conversation.request;
+        context.rules.memory.enabled
+            && matches!(conversation.mode, Mode::Auto | Mode::Always)
+            && !conversation.is_retry()
+            && request.speakers(request.history.new_from()).all(|name| is_name_of(&name, user))
     }
+}
+
+/// Whether a message's `name` is the role's, or a word of the user's id, as `Ana` is of `ana@example.com`.
+fn is_name_of(name: &str, user: &str) -> bool {
+    let (name, user) = (plain_lowercase(name), plain_lowercase(user));
+    name == "user" || words(&name).all(|part| words(&user).any(|word| user[word] == name[part.clone()]))
 }
 
 /// The history that a call carried, its thread, and what was made of it.

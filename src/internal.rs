@@ -17,8 +17,8 @@ expose! {
     context: PlannerCache, Plan, PlanInputs, Planner;
     domain: Action, Answer, CallRecord, Checkpoint, Clock, Cost, Ending, Format, History, Item, MemoryKind, OwnerId,
         Period, Reason, RecordId, Refusal, Role, ScopeKind, Summary, TenantId, Time, Usage;
-    memory: Include, LearningInput, Listing, Memories, MemoryError, MemorySnapshot, MemoryView, NewMemory, Proposal,
-        Proposed, ScopeSet, explain, rules::judge;
+    memory: Embedding, Include, LearningInput, Listing, Memories, MemoryError, MemoryQuery, MemorySnapshot, MemoryView,
+        NewMemory, Proposal, Proposed, ScopeSet, UnembeddedScope, explain, rules::judge;
     privacy: DataKind, Hasher, Key, Pattern, PrivacyPolicy, Redacted, Redactor, Treatment, VaultEntry, detect, labels,
         resolve;
     proxy: Proxy, serve;

@@ -11,6 +11,7 @@ mod concurrency;
 mod config;
 mod context;
 mod domain;
+mod embedding;
 mod identity;
 #[doc(hidden)]
 pub mod internal;

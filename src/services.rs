@@ -6,6 +6,7 @@ use secrecy::SecretString;
 
 use crate::config::{LivePolicy, Policy};
 use crate::domain::{Clock, HoldsUserData};
+use crate::embedding::Embedder;
 use crate::identity::Tenant;
 use crate::memory::Memories;
 use crate::state::{FactCache, SessionDirectory};
@@ -35,6 +36,7 @@ pub struct Services {
     pub threads: Threads,
     pub facts: FactCache,
     pub memories: Memories,
+    pub embedder: Embedder,
     pub clients: Clients,
     pub worker: Worker,
     pub metrics: Metrics,
@@ -63,7 +65,15 @@ impl Services {
         ];
         let users =
             Users::new(store.clone(), memories.clone(), tenants.clone(), policy.clone(), clock.clone(), holders);
-        Ok(Self { policy, clock, store, threads, facts, memories, clients, worker, metrics, tenants, users })
+        let embedder = Embedder::start(
+            policy.clone(),
+            clock.clone(),
+            store.clone(),
+            memories.clone(),
+            clients.clone(),
+            metrics.clone(),
+        );
+        Ok(Self { policy, clock, store, threads, facts, memories, embedder, clients, worker, metrics, tenants, users })
     }
 
     /// The sessions of the `chosen` tenant, or of all.

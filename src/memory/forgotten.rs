@@ -1,13 +1,14 @@
-//! Keeps what was forgotten out of summaries: those being written, those in a brief, and those in the store.
+//! Keeps what was forgotten out of sessions: their summaries, wherever those are, and their facts.
 
 use std::sync::Arc;
 
 use super::index::ScopeIndex;
 use super::scope::MemoryScope;
 use super::snapshot::MemorySnapshot;
-use super::tombstone::Marker;
+use super::tombstone::{Marker, Tombstone};
 use crate::domain::{History, ScopeKind, Summary, TenantId, Time};
 use crate::privacy::Hasher;
+use crate::state::drop_mentions;
 use crate::store::{OwnerKind, Page, Store, StoreError};
 use crate::text::sentences;
 use crate::thread::drop_summaries;
@@ -18,12 +19,21 @@ const MAX_SHARED_SESSIONS: u64 = 256;
 impl MemorySnapshot {
     /// Whether a sentence of `text` says what one of these scopes has forgotten.
     pub(crate) fn mentions_forgotten(&self, hasher: &Hasher, text: &str) -> bool {
+        // Forgetting everything leaves a tombstone for each memory too, and only those say what went.
+        self.is_barred(hasher, text, |gone| !gone.marks.is_empty())
+    }
+
+    /// Whether the user has asked, since `text` was said, to have that or everything forgotten.
+    pub(crate) fn forgot_since(&self, hasher: &Hasher, text: &str, said_at: Time) -> bool {
+        self.is_barred(hasher, text, |gone| gone.at >= said_at)
+    }
+
+    fn is_barred(&self, hasher: &Hasher, text: &str, counts: impl Fn(&Tombstone) -> bool) -> bool {
         self.indexes.iter().any(|index| {
-            // Forgetting everything leaves a tombstone for each memory too, and only those say what went.
-            let named = || index.tombstones.values().filter(|gone| gone.expires > self.now && !gone.marks.is_empty());
-            let Some(owner) = index.erased_with.filter(|_| named().next().is_some()) else { return false };
+            let tombstones = || index.tombstones.values().filter(|gone| gone.expires > self.now && counts(gone));
+            let Some(owner) = index.erased_with.filter(|_| tombstones().next().is_some()) else { return false };
             let mut said = text.lines().flat_map(|line| sentences(line).map(|range| &line[range]));
-            said.any(|sentence| Marker { hasher, owner }.is_forgotten(sentence, named()))
+            said.any(|sentence| Marker { hasher, owner }.is_forgotten(sentence, tombstones()))
         })
     }
 
@@ -35,8 +45,8 @@ impl MemorySnapshot {
     }
 }
 
-/// Drops the stored summaries that mention what `scope`, which now stands as `index`, has forgotten.
-pub(super) async fn drop_stored_summaries(
+/// Drops from stored sessions all that mentions what `scope`, which now stands as `index`, has forgotten.
+pub(super) async fn clear_sessions(
     store: &Store,
     tenant: TenantId,
     scope: &MemoryScope,
@@ -49,9 +59,16 @@ pub(super) async fn drop_stored_summaries(
         ScopeKind::User => (index.erased_with, Page::all()),
         _ => (None, Page::newest(MAX_SHARED_SESSIONS)),
     };
-    let (tenant, snapshot) = (store.for_tenant(tenant), MemorySnapshot { indexes: vec![index], now });
+    let newest = index.tombstones.values().max_by_key(|gone| (gone.at, gone.marks.is_empty()));
+    let forgot_everything = newest.is_some_and(|gone| gone.marks.is_empty());
+    let (tenant, hasher, snapshot) = (store.for_tenant(tenant), store.hasher(), MemorySnapshot::new(vec![index], now));
     for session in tenant.list_owners(OwnerKind::Session, user, page).await? {
-        drop_summaries(store, &tenant, &session, |text| snapshot.mentions_forgotten(store.hasher(), text)).await?;
+        let is_mentioned = |text: &str| forgot_everything || snapshot.mentions_forgotten(hasher, text);
+        drop_summaries(store, &tenant, &session, is_mentioned).await?;
+        // A session's facts are its own user's words, which a shared memory's end does not take back.
+        if user.is_some() {
+            drop_mentions(store, &tenant, &session, |text, at| snapshot.forgot_since(hasher, text, at)).await?;
+        }
     }
-    Ok(())
+    store.flush().await
 }

@@ -1,8 +1,9 @@
 //! One scope as it stood at one version, with labels resolved.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
+use super::embedding::Embedding;
 use super::record::Memory;
 use super::rules::Proposition;
 use super::tombstone::Tombstone;
@@ -21,6 +22,7 @@ pub(super) struct IndexedMemory {
     pub memory: Memory,
     /// The date and the text with real values, as a prompt shows them.
     pub line: String,
+    /// Those of its text and of its cue words.
     pub terms: Vec<Term>,
     /// Parsed on first use, since only writers need it.
     proposition: OnceLock<Proposition>,
@@ -30,7 +32,11 @@ impl IndexedMemory {
     pub(super) fn new(id: RecordId, memory: Memory, vault: &HashMap<String, String>) -> Self {
         let text = resolve(memory.text.as_str(), |label| vault.get(label));
         let line = format!("[{}] {}", memory.valid_from.date(), on_one_line(&text));
-        Self { id, memory, line, terms: terms(&text), proposition: OnceLock::new() }
+        let mut found = terms(&text);
+        // A cue that repeats a word of the text would count it twice.
+        let cues = memory.cues.iter().flat_map(|cues| terms(cues.as_str()));
+        found.extend(cues.filter(|cue| !found.contains(cue)).collect::<BTreeSet<_>>());
+        Self { id, memory, line, terms: found, proposition: OnceLock::new() }
     }
 
     pub(super) fn text(&self) -> &str {
@@ -108,7 +114,9 @@ impl ScopeIndex {
 
     /// An estimate of the index's size.
     pub(super) fn bytes(&self) -> usize {
-        let entries: usize = self.entries.values().map(|entry| ENTRY_BYTES + 4 * entry.line.len()).sum();
+        let vector = |entry: &IndexedMemory| entry.memory.embedding.as_ref().map_or(0, Embedding::dimensions);
+        let entries: usize =
+            self.entries.values().map(|entry| ENTRY_BYTES + 4 * entry.line.len() + vector(entry)).sum();
         ENTRY_BYTES + entries + 128 * (self.tombstones.len() + self.vault.len())
     }
 }

@@ -1,13 +1,15 @@
 //! Learning by rule from a call that has been answered.
 
+use std::cell::LazyCell;
+
 use super::error::{Result, ignore_erased};
-use super::rules::{Forget, Proposition, Verdict, from_tools, judge};
+use super::rules::{Footing, Forget, Proposition, Verdict, from_tools, judge, judge_reply};
 use super::scope::ScopeSet;
 use super::service::Memories;
 use super::statement::Statement;
 use crate::config::Rules;
 use crate::domain::{Answer, History, MemoryKind, Message, ScopeKind, Time};
-use crate::privacy::{Redactor, detect, has_dropped_value};
+use crate::privacy::{DataKind, Redactor, has_dropped_value};
 
 /// However much one call says, it changes no more than this.
 const MAX_CHANGES: usize = 32;
@@ -27,6 +29,8 @@ pub struct LearningInput<'a> {
 
 enum MemoryChange {
     Remember(Statement),
+    /// A personal value that the conversation showed to be one.
+    Hide(DataKind, String),
     Forget(Box<Proposition>),
     ForgetEverything,
 }
@@ -41,12 +45,16 @@ impl Memories {
         let shared = scopes.all.iter().find(|scope| scope.kind == rules.memory.procedural_scope);
         let mut procedures = Vec::new();
         for candidate in from_tools(input.history, input.reply, &rules.memory) {
-            if has_dropped_value((input.redactor)().redact(&candidate.text).as_str()) {
+            let (redacted, spans) = (input.redactor)().redact_with_spans(&candidate.text);
+            if has_dropped_value(redacted.as_str()) {
                 continue;
             }
+            changes.extend(
+                spans.iter().map(|span| MemoryChange::Hide(span.kind, candidate.text[span.range.clone()].into())),
+            );
             let Ok(statement) = Statement::from_rule(candidate, None, rules) else { continue };
             // Personal values stay with their user, whose erasure would not reach a shared scope.
-            let shares = statement.kind == MemoryKind::Procedural && detect(&statement.text, &rules.privacy).is_empty();
+            let shares = statement.kind == MemoryKind::Procedural && spans.is_empty();
             match shared.filter(|scope| shares && scope.kind != ScopeKind::User) {
                 Some(scope) => procedures.push((scope, statement)),
                 None => changes.push(MemoryChange::Remember(statement.in_session(input.session))),
@@ -63,7 +71,8 @@ impl Memories {
 
     /// Commits the changes. Each statement goes to its own scope. Forgetting reaches all of the user's.
     async fn commit(&self, scopes: &ScopeSet, rules: &Rules, changes: &[MemoryChange], began: Time) -> Result<()> {
-        let forgets = changes.iter().any(|change| !matches!(change, MemoryChange::Remember(_)));
+        let forgets =
+            changes.iter().any(|change| matches!(change, MemoryChange::Forget(_) | MemoryChange::ForgetEverything));
         let targets = if forgets { self.user_scopes(scopes).await? } else { scopes.personal().to_vec() };
         let user_index = self.user_index(scopes).await?;
         for scope in &targets {
@@ -71,10 +80,11 @@ impl Memories {
             self.update(scopes.tenant, scope, rules, began, |tx| {
                 for change in changes {
                     match change {
-                        MemoryChange::Remember(statement) if scopes.home_of(statement).owner.id == scope.owner.id => {
+                        MemoryChange::Remember(statement) if scopes.home_of(statement) == Some(scope.owner.id) => {
                             tx.consolidate(statement, user_index);
                         }
                         MemoryChange::Remember(_) => {}
+                        MemoryChange::Hide(kind, value) => tx.personal_values.push((*kind, value.clone())),
                         MemoryChange::Forget(proposition) => tx.forget(proposition),
                         MemoryChange::ForgetEverything => tx.forget_everything(),
                     }
@@ -90,12 +100,16 @@ impl Memories {
 fn changes_from_user(input: &LearningInput<'_>, rules: &Rules) -> Vec<MemoryChange> {
     let (messages, mut changes) = (&input.history.messages, Vec::new());
     for (number, message) in messages.iter().enumerate().skip(input.history.new_from()) {
+        let footing = LazyCell::new(|| Footing::of(input.history, number));
         for (_, text) in message.user_texts() {
-            for judgement in judge(&text, &rules.memory) {
+            for judgement in judge_reply(&text, &input.history.reply_before(number), &rules.memory) {
                 match judgement.verdict {
-                    Verdict::Keep(candidate) if changes.len() < MAX_CHANGES => {
+                    Verdict::Keep(candidate) if changes.len() < MAX_CHANGES && *footing != Footing::RolePlay => {
                         let statement = Statement::from_rule(candidate, Some(judgement.words), rules);
-                        let statement = statement.map(|statement| statement.in_session(input.session));
+                        let statement = statement.map(|statement| Statement {
+                            is_doubtful: *footing == Footing::Doubtful,
+                            ..statement.in_session(input.session)
+                        });
                         changes.extend(statement.map(MemoryChange::Remember));
                     }
                     Verdict::Forget(Forget::About(proposition)) if changes.len() < 2 * MAX_CHANGES => {

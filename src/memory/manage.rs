@@ -79,7 +79,7 @@ impl Memories {
     pub async fn search(&self, scopes: &ScopeSet, query: &str, limit: usize) -> Result<Vec<MemoryView>> {
         let targets = self.managed_scopes(scopes).await?;
         let indexes = targets.iter().map(|(_, index)| index.clone()).collect();
-        let snapshot = MemorySnapshot { indexes, now: self.clock.now() };
+        let snapshot = MemorySnapshot::new(indexes, self.clock.now());
         let found = snapshot.matches(query).take(limit.min(MAX_PAGE_SIZE)).filter_map(|entry| {
             let (scope, _) = targets.iter().find(|(_, index)| index.entries.contains_key(&entry.id))?;
             Some(MemoryView::new(entry.id, &entry.memory, scope))
@@ -103,15 +103,16 @@ impl Memories {
         .await
     }
 
-    /// Supersedes a memory with a new text, in which its labels may stay. Returns the new memory.
+    /// Supersedes a memory with a new text, in which its labels may stay, and whose reach is judged anew.
+    /// Returns the new memory.
     pub async fn correct(&self, tenant: TenantId, rules: &Rules, id: RecordId, text: &str) -> Result<MemoryView> {
         let (scope, _) = self.locate(tenant, id).await?;
         self.update(tenant, &scope, rules, self.clock.now(), |tx| {
             let old = tx.in_force(id).ok_or(MemoryError::Superseded)?.memory.clone();
             let statement = Statement::written(&tx.resolve(text), None, old.kind, MemoryAuthor::Api, rules)?;
-            let memory =
-                Memory { reach: old.reach.max(statement.reach), shadows: old.shadows, ..tx.compose(&statement) };
+            let memory = Memory { shadows: old.shadows, ..tx.compose(&statement) };
             let new = tx.insert(memory);
+            tx.amend(id, |memory| memory.was_corrected = true);
             tx.supersede(id, new);
             view(tx, new, &scope)
         })

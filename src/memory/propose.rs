@@ -1,9 +1,11 @@
-//! What a model may do to a user's memories. Its proposals are untrusted.
+//! What a model may do to a user's memories. The summariser has checked its proposals against the conversation;
+//! here they meet the memories as they are stored.
 
 use super::error::{Result, ignore_erased};
 use super::index::ScopeIndex;
+use super::ranking::{by_score, scored, top};
 use super::record::MemoryAuthor;
-use super::rules::{Refusal, Verdict, judge};
+use super::rules::{Reach, Refusal, screen};
 use super::scope::ScopeSet;
 use super::service::Memories;
 use super::snapshot::MemorySnapshot;
@@ -13,35 +15,93 @@ use crate::config::Rules;
 use crate::domain::{MemoryKind, OwnerId, RecordId, Time};
 use crate::privacy::{DataKind, Redacted, has_dropped_value, resolve};
 
+/// A model is shown this much of each memory.
+const KNOWN_BYTES: usize = 200;
+const MIN_LINE_BYTES: usize = 16;
+/// More than any match of words scores.
+const OWN_SESSION_SCORE: f32 = 1000.0;
+
 /// A change to memories that a model asks for.
 #[derive(Clone, PartialEq)]
 pub enum Proposal {
     Add(Proposed),
-    Confirm(RecordId),
+    Confirm {
+        id: RecordId,
+        cues: String,
+    },
     Supersede {
         id: RecordId,
         with: Proposed,
     },
+    /// The user asked for it to be forgotten.
     Delete(RecordId),
+    DeleteAll,
+    /// A rule misread this session's words.
+    Retract(RecordId),
     /// A personal value, which the proposals after this one store as a label.
     Hide(DataKind, String),
 }
 
-/// A memory in a model's words. The caller resolves its own labels first; those from [`Memories::related`] may stay.
+/// A memory in a model's words. The caller resolves its own labels first; those of a [`KnownMemory`] may stay.
 #[derive(Clone, PartialEq)]
 pub struct Proposed {
     pub text: String,
     pub kind: MemoryKind,
     /// The words of the conversation that it rests on.
     pub words: String,
+    /// Other words by which it may be asked for.
+    pub cues: String,
+    /// It counts where it is wider than what the rules read from the text.
+    pub reach: Option<Reach>,
+}
+
+/// A memory as a model is shown it, with labels.
+pub struct KnownMemory {
+    pub id: RecordId,
+    pub text: Redacted,
+    pub(crate) cues: Option<Redacted>,
+    pub(crate) reach: Reach,
+    /// When a rule took it from the session that is being read, if one did and no model has seen it since.
+    pub(crate) noted_at: Option<Time>,
 }
 
 impl Memories {
-    /// The user's memories that bear on `text`, best first, with labels.
-    pub async fn related(&self, scopes: &ScopeSet, text: &str, limit: usize) -> Result<Vec<(RecordId, Redacted)>> {
-        let indexes = self.fresh_indexes(scopes.tenant, scopes.personal()).await?;
-        let snapshot = MemorySnapshot { indexes, now: self.clock.now() };
-        Ok(snapshot.matches(text).take(limit).map(|entry| (entry.id, entry.memory.text.clone())).collect())
+    /// The user's facts and preferences, oldest first: all of them, or else what fits `max_bytes` of those that this
+    /// session gave, those that bear on `text`, the standing ones and the newest.
+    pub async fn known(
+        &self,
+        scopes: &ScopeSet,
+        session: &str,
+        text: &str,
+        max_bytes: usize,
+    ) -> Result<Vec<KnownMemory>> {
+        let snapshot =
+            MemorySnapshot::new(self.fresh_indexes(scopes.tenant, scopes.personal()).await?, self.clock.now());
+        let mut entries = snapshot.in_force();
+        entries.retain(|entry| entry.memory.kind == MemoryKind::Semantic);
+        let mut hits = scored(&entries, text, None);
+        for hit in &mut hits {
+            let is_own = hit.entry.memory.source.session.as_deref() == Some(session);
+            hit.score += if is_own { OWN_SESSION_SCORE } else { f32::from(hit.entry.memory.reach as u8) };
+        }
+        let mut left = max_bytes;
+        let mut chosen: Vec<_> = top(hits, max_bytes / MIN_LINE_BYTES, by_score).collect();
+        chosen.retain(|entry| left.checked_sub(entry.line.len().min(KNOWN_BYTES)).map(|rest| left = rest).is_some());
+        chosen.sort_by_key(|entry| entry.memory.valid_from);
+        let known = chosen.into_iter().map(|entry| {
+            let memory = &entry.memory;
+            let is_unchecked = memory.source.by == MemoryAuthor::Rule && memory.cues.is_none();
+            let noted_at =
+                (is_unchecked && memory.source.session.as_deref() == Some(session)).then_some(memory.valid_from);
+            KnownMemory {
+                id: entry.id,
+                text: memory.text.clipped(KNOWN_BYTES),
+                cues: memory.cues.clone(),
+                reach: memory.reach,
+                noted_at,
+            }
+        });
+        Ok(known.collect())
     }
 
     /// Carries out the proposals that pass the checks, in the user's own scopes, and says how many did.
@@ -56,16 +116,12 @@ impl Memories {
         if proposals.is_empty() || !rules.memory.enabled {
             return Ok(0);
         }
+        let forgets_all = proposals.contains(&Proposal::DeleteAll);
+        let targets = if forgets_all { self.user_scopes(scopes).await? } else { scopes.personal().to_vec() };
         let (user_index, mut applied) = (self.user_index(scopes).await?, 0);
-        for (number, scope) in scopes.personal().iter().enumerate() {
-            let review = ProposalReview {
-                scopes,
-                scope: scope.owner.id,
-                rules,
-                session,
-                began,
-                user_index: user_index.as_deref().filter(|_| number == 0),
-            };
+        for (number, scope) in targets.iter().enumerate() {
+            let user_index = user_index.as_deref().filter(|_| number == 0);
+            let review = ProposalReview { scopes, scope: scope.owner.id, rules, session, began, user_index };
             let change = |tx: &mut ScopeTransaction<'_>| {
                 Ok(proposals.iter().filter_map(|proposal| review.apply(proposal, tx)).count())
             };
@@ -93,21 +149,25 @@ impl ProposalReview<'_> {
         };
         match proposal {
             Proposal::Add(new) => {
-                let statement = self.check(new, tx).filter(|statement| {
-                    self.scopes.home_of(statement).owner.id == self.scope && !tx.is_known(statement)
-                })?;
-                tx.consolidate(&statement, self.user_index)
+                let statement =
+                    self.check(new, tx).filter(|statement| self.scopes.home_of(statement) == Some(self.scope))?;
+                self.add(&statement, None, tx)
             }
-            Proposal::Confirm(id) => tx.confirm(*id),
+            Proposal::Confirm { id, cues } => tx.confirm(*id, Some(cues)),
             Proposal::Supersede { id, with } => {
                 let old = older(tx, *id)?;
-                let new = tx.consolidate(&self.check(with, tx)?, self.user_index)?;
+                let new = self.add(&self.check(with, tx)?, Some(old), tx)?;
                 if new != old {
                     tx.supersede(old, new);
                 }
                 Some(new)
             }
             Proposal::Delete(id) => older(tx, *id).inspect(|&id| tx.delete(vec![id])),
+            Proposal::DeleteAll => {
+                tx.forget_everything();
+                None
+            }
+            Proposal::Retract(id) => older(tx, *id).inspect(|&id| tx.retract(id)),
             Proposal::Hide(kind, value) => {
                 tx.personal_values.push((*kind, value.clone()));
                 None
@@ -115,23 +175,33 @@ impl ProposalReview<'_> {
         }
     }
 
+    /// A rule's memory and the model's, made from the same words, are one record. `replaced` is never that record.
+    fn add(
+        &self,
+        statement: &Statement,
+        replaced: Option<RecordId>,
+        tx: &mut ScopeTransaction<'_>,
+    ) -> Option<RecordId> {
+        match tx.made_from(statement).filter(|&id| statement.kind == MemoryKind::Semantic && Some(id) != replaced) {
+            Some(id) => {
+                tx.confirm(id, statement.cues.as_deref());
+                tx.amend(id, |memory| memory.reach = memory.reach.max(statement.reach))
+            }
+            None => tx.consolidate(statement, self.user_index),
+        }
+    }
+
     fn check(&self, proposed: &Proposed, tx: &ScopeTransaction<'_>) -> Option<Statement> {
         let real = |text| resolve(&tx.resolve(text), |label| self.user_index?.vault.get(label));
-        let (text, words) = (real(&proposed.text), real(&proposed.words));
-        let policy = &self.rules.memory;
-        let judgements = judge(&words, policy);
-        let unsound = judgements.iter().all(|judgement| match judgement.verdict {
-            Verdict::Refuse(refusal) => matches!(refusal, Refusal::Guess | Refusal::Hypothetical | Refusal::Quoted),
-            Verdict::Forget(_) => true,
-            Verdict::Keep(_) => false,
-        });
-        if (unsound && proposed.kind == MemoryKind::Semantic)
-            || !policy.kinds.contains(&proposed.kind)
-            || has_dropped_value(&text)
-        {
+        let (text, words, policy) = (real(&proposed.text), real(&proposed.words), &self.rules.memory);
+        // The cue words are in English too, so they show a topic that the rules cannot read in the text.
+        let is_excluded = matches!(screen(&proposed.cues, policy), Err(Refusal::Excluded(_)));
+        if is_excluded || !policy.kinds.contains(&proposed.kind) || has_dropped_value(&text) {
             return None;
         }
         let statement = Statement::written(&text, Some(&words), proposed.kind, MemoryAuthor::Model, self.rules).ok()?;
-        (statement.confidence >= policy.min_confidence).then(|| statement.in_session(self.session))
+        let reach = statement.reach.max(proposed.reach.unwrap_or(Reach::Topical));
+        let statement = Statement { reach, cues: Some(proposed.cues.clone()), ..statement.in_session(self.session) };
+        (statement.confidence >= policy.min_confidence).then_some(statement)
     }
 }

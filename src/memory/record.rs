@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::embedding::Embedding;
 use super::rules::Reach;
 use crate::config::MemoryPolicy;
 use crate::domain::{MemoryKind, Period, RecordId, ScopeKind, Time};
@@ -24,6 +25,14 @@ pub(super) struct Memory {
     /// Memories of the user that this one repeats or overrides within its project, and that still hold elsewhere.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub shadows: Vec<RecordId>,
+    /// Someone put its text right by hand, so even a conversation under way must stop showing it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_corrected: bool,
+    /// Other words by which it may be asked for, which a model wrote. They hold no label.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cues: Option<Redacted>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub embedding: Option<Embedding>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -72,11 +72,13 @@ impl ScopeSet {
         &self.all[0]
     }
 
-    /// Where a statement that was learned in a call is kept. What is personal follows its user out of a folder.
-    pub(super) fn home_of(&self, statement: &Statement) -> &MemoryScope {
+    /// Where a statement that was learned in a call is kept. What is personal follows its user out of a folder, and
+    /// what is about a project that nobody has named has no place.
+    pub(super) fn home_of(&self, statement: &Statement) -> Option<OwnerId> {
         match self.personal() {
-            [_, user] if self.project_is_folder && statement.is_personal() => user,
-            _ => self.narrowest(),
+            [_, user] if self.project_is_folder && statement.is_personal() => Some(user.owner.id),
+            [_] if statement.needs_project() => None,
+            _ => Some(self.subject()),
         }
     }
 

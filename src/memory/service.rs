@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use tokio::sync::Mutex;
 
+use super::embedding::EmbeddingSpace;
 use super::error::{MemoryError, Result};
-use super::forgotten::drop_stored_summaries;
+use super::forgotten::clear_sessions;
 use super::index::ScopeIndex;
 use super::scope::{MemoryScope, ScopeSet};
 use super::snapshot::MemorySnapshot;
 use super::transaction::ScopeTransaction;
+use super::unembedded::EmbeddingBacklog;
 use crate::cache::Cache;
 use crate::concurrency::detached;
 use crate::config::{MemoryPolicy, Rules};
@@ -37,13 +39,15 @@ pub struct Memories {
     loading: Arc<Cache<OwnerId, Arc<Mutex<()>>>>,
     /// Writers of one scope take turns, so that only other processes can make a commit conflict.
     writers: Arc<[Mutex<()>; WRITER_LOCKS]>,
+    pub(crate) unembedded: Arc<EmbeddingBacklog>,
 }
 
 impl Memories {
     pub fn new(store: Store, clock: Clock) -> Self {
         let writers = Arc::new(std::array::from_fn(|_| Mutex::new(())));
         let (checked, loading) = (Arc::new(Cache::new(MAX_TRACKED_SCOPES)), Arc::new(Cache::new(MAX_TRACKED_SCOPES)));
-        Self { store, clock, indexes: Arc::new(Cache::new(CACHE_BYTES)), checked, loading, writers }
+        let indexes = Arc::new(Cache::new(CACHE_BYTES));
+        Self { store, clock, indexes, checked, loading, writers, unembedded: Arc::default() }
     }
 
     /// The memories of `scopes` as they are stored now. With memory turned off, it only says when the user was erased.
@@ -56,17 +60,17 @@ impl Memories {
             let id = organisation.owner.id;
             let fresh = self.checked.get(&id).is_some_and(|at| now.since(at) < MAX_ANONYMOUS_LAG);
             if fresh && let Some(index) = self.indexes.get(&id) {
-                return Ok(MemorySnapshot { indexes: vec![index], now });
+                return Ok(MemorySnapshot::new(vec![index], now));
             }
             self.checked.insert(id, now);
         }
-        Ok(MemorySnapshot { indexes: self.fresh_indexes(scopes.tenant, &scopes.all).await?, now })
+        Ok(MemorySnapshot::new(self.fresh_indexes(scopes.tenant, &scopes.all).await?, now))
     }
 
     /// The last known indexes, for when the store is away.
     pub fn cached_snapshot(&self, scopes: &ScopeSet) -> MemorySnapshot {
         let indexes = scopes.all.iter().map(|scope| self.indexes.get(&scope.owner.id).unwrap_or_default());
-        MemorySnapshot { indexes: indexes.collect(), now: self.clock.now() }
+        MemorySnapshot { is_stale: true, ..MemorySnapshot::new(indexes.collect(), self.clock.now()) }
     }
 
     /// Erases a user from the store, sessions included, and drops this process's copies of their memories.
@@ -188,8 +192,11 @@ impl Memories {
                     let index = Arc::new(ScopeIndex { version, ..index });
                     self.cache(id, index.clone());
                     drop(turn);
+                    if let Some(embeddings) = &rules.memory.embeddings {
+                        self.unembedded.check(tenant, scope, &index, EmbeddingSpace::new(&embeddings.model), began);
+                    }
                     if has_forgotten {
-                        drop_stored_summaries(&self.store, tenant, scope, index, self.clock.now()).await?;
+                        clear_sessions(&self.store, tenant, scope, index, self.clock.now()).await?;
                     }
                     return Ok(outcome);
                 }

@@ -1,71 +1,146 @@
-//! Recall: the memories that one call may see, ranked.
+//! Recall: the memories that one call may see, and those of them that it is offered.
 
-use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use super::embedding::Embedding;
 use super::index::{IndexedMemory, ScopeIndex};
+use super::ranking::{MemoryHit, by_score, by_standing, scored, top};
 use super::rules::Reach;
-use crate::domain::{RecordId, Time};
-use crate::text::{Query, bm25, clip, prose, terms};
+use crate::context::PlanInputs;
+use crate::domain::{MemoryKind, RecordId, Time};
 
-/// More than any prompt has room for.
-const MAX_OFFERED: usize = 64;
-const MAX_QUERY_BYTES: usize = 2000;
+/// A list in a prompt adds this much to each line.
+const BULLET_BYTES: usize = 3;
+/// Of each rank, one memory is offered for this many tokens of room, which is more than fit.
+const TOKENS_PER_OFFER: usize = 8;
 /// A match that scores less than this share of the best is a coincidence of words.
 const MIN_SHARE_OF_BEST: f32 = 0.3;
+/// A memory that was replaced more often than this during one conversation is not followed further.
+const MAX_REPLACEMENTS: usize = 32;
 
 /// The indexes of a call's scopes, as they were when the call came in.
 #[derive(Clone, Default)]
 pub struct MemorySnapshot {
     pub(super) indexes: Vec<Arc<ScopeIndex>>,
     pub(super) now: Time,
+    /// The store did not answer, so these are the last that were known and may lack some.
+    pub(super) is_stale: bool,
 }
 
-/// The memories on offer for one turn, best first.
+/// What one turn asks of its memories.
+#[derive(Clone, Default)]
+pub struct MemoryQuery<'a> {
+    pub text: &'a str,
+    pub meaning: Option<Embedding>,
+    /// The room for memories. With none, nothing is offered.
+    pub max_tokens: u32,
+    /// The session whose conversation the call continues, and which so needs no reminder of itself.
+    pub own_session: Option<String>,
+}
+
+/// The memories on offer for one turn, each list best first.
 #[derive(Debug, Default)]
 pub struct Recall {
-    /// What applies whatever the topic: constraints, instructions, then preferences by how they bear on the turn.
+    /// All of them, if they fit. Otherwise constraints, instructions, the latest episode, and then preferences by how
+    /// they bear on the turn.
     pub standing: Vec<RecordId>,
     /// What matches the turn.
     pub relevant: Vec<RecordId>,
-}
-
-#[derive(Clone, Copy)]
-struct MemoryHit<'e> {
-    entry: &'e IndexedMemory,
-    score: f32,
+    /// The rest, the newest first where the turn does not rank them.
+    pub spare: Vec<RecordId>,
 }
 
 impl MemorySnapshot {
-    /// Whether it has nothing to show, so that the caller need not work out a query.
+    pub(super) fn new(indexes: Vec<Arc<ScopeIndex>>, now: Time) -> Self {
+        Self { indexes, now, is_stale: false }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.indexes.iter().all(|index| index.entries.is_empty())
     }
 
-    /// The dated text with real values. It never changes, and is gone once the memory is deleted or expired.
+    /// The dated text with real values. It never changes, and is gone once the memory is deleted, corrected or expired.
     pub fn line(&self, id: RecordId) -> Option<&str> {
-        self.indexes.iter().find_map(|index| index.get(id, self.now)).map(|entry| entry.line.as_str())
+        self.entry(id).filter(|entry| !entry.memory.was_corrected).map(|entry| entry.line.as_str())
     }
 
-    /// Scores every memory against `text` once, and sorts only those that it offers.
-    pub fn recall(&self, text: &str) -> Recall {
-        let mut hits = scored(self.in_force(), text);
-        let standing = hits.iter().copied().filter(|hit| hit.entry.memory.reach > Reach::Topical).collect();
+    /// Whether a prompt has room for every memory, so that none needs ranking.
+    pub(crate) fn fits(&self, max_tokens: u32) -> bool {
+        all_fit(&self.in_force(), max_tokens)
+    }
+
+    /// Scores every memory against the turn once, and sorts only those that it offers.
+    pub fn recall(&self, query: &MemoryQuery<'_>) -> Recall {
+        let mut entries = self.in_force();
+        let is_own =
+            |entry: &IndexedMemory| query.own_session.is_some() && entry.memory.source.session == query.own_session;
+        entries.retain(|entry| !(entry.memory.kind == MemoryKind::Episodic && is_own(entry)));
+        let (hits, count) =
+            (scored(&entries, query.text, query.meaning.as_ref()), query.max_tokens as usize / TOKENS_PER_OFFER);
         let floor = hits.iter().map(|hit| hit.score).fold(0.0, f32::max) * MIN_SHARE_OF_BEST;
-        hits.retain(|hit| hit.score > 0.0 && hit.score >= floor);
-        Recall { standing: top_ids(standing, by_standing), relevant: top_ids(hits, by_score) }
+        let episodes = entries.iter().filter(|entry| entry.memory.kind == MemoryKind::Episodic);
+        let latest_episode = episodes.max_by_key(|entry| entry.memory.valid_from).map(|entry| entry.id);
+        let fits = all_fit(&entries, query.max_tokens);
+        let is_relevant = |hit: &MemoryHit<'_>| hit.score > 0.0 && hit.score >= floor;
+        let stands = |MemoryHit { entry, .. }: &MemoryHit<'_>| {
+            entry.memory.reach > Reach::Topical || Some(entry.id) == latest_episode || (fits && !is_own(entry))
+        };
+        let is_spare = |hit: &MemoryHit<'_>| !stands(hit) && !is_relevant(hit) && !is_own(hit.entry);
+        let chosen = |is_chosen: &dyn Fn(&MemoryHit<'_>) -> bool| hits.iter().copied().filter(is_chosen).collect();
+        Recall {
+            standing: top(chosen(&stands), if fits { hits.len() } else { count }, by_standing)
+                .map(|entry| entry.id)
+                .collect(),
+            relevant: top(chosen(&is_relevant), count, by_score).map(|entry| entry.id).collect(),
+            spare: top(chosen(&is_spare), count, by_score).map(|entry| entry.id).collect(),
+        }
+    }
+
+    /// Gives the planner this turn's memories, and what has become of those that the prompt has `shown`.
+    pub(crate) fn offer(&self, query: &MemoryQuery<'_>, shown: &[RecordId], inputs: &mut PlanInputs) {
+        inputs.memories_unread = self.is_stale;
+        if self.is_empty() {
+            return;
+        }
+        let mut recall = if query.max_tokens > 0 { self.recall(query) } else { Recall::default() };
+        for &id in shown {
+            let Some(successor) = self.successor(id) else { continue };
+            if self.line(id).is_none() {
+                inputs.corrections.insert(id, successor);
+            } else if query.max_tokens > 0 {
+                // The model must not be left with only what no longer holds.
+                recall.relevant.insert(0, successor);
+            }
+        }
+        let ids = [shown, &recall.standing, &recall.relevant, &recall.spare].into_iter().flatten();
+        for entry in ids.chain(inputs.corrections.values()).filter_map(|&id| self.entry(id)) {
+            if !entry.memory.was_corrected {
+                inputs.memories.insert(entry.id, entry.line.clone());
+                inputs.memory_times.insert(entry.id, entry.memory.valid_from);
+            }
+        }
+        (inputs.standing, inputs.relevant, inputs.spare) = (recall.standing, recall.relevant, recall.spare);
     }
 
     /// The memories that share a term with `text`, best first.
     pub(super) fn matches(&self, text: &str) -> impl Iterator<Item = &IndexedMemory> {
-        let mut hits = scored(self.in_force(), text);
+        let mut hits = scored(&self.in_force(), text, None);
         hits.retain(|hit| hit.score > 0.0);
-        hits.sort_unstable_by(by_score);
-        hits.into_iter().map(|hit| hit.entry)
+        top(hits, usize::MAX, by_score)
     }
 
-    fn in_force(&self) -> Vec<&IndexedMemory> {
+    pub(super) fn entry(&self, id: RecordId) -> Option<&IndexedMemory> {
+        self.indexes.iter().find_map(|index| index.get(id, self.now)).map(Arc::as_ref)
+    }
+
+    /// The memory in force that has taken the place of `id`, if one has.
+    fn successor(&self, id: RecordId) -> Option<RecordId> {
+        let line = std::iter::successors(self.entry(id), |entry| self.entry(entry.memory.superseded_by?));
+        line.skip(1).take(MAX_REPLACEMENTS).find(|entry| entry.in_force(self.now)).map(|entry| entry.id)
+    }
+
+    pub(super) fn in_force(&self) -> Vec<&IndexedMemory> {
         let mut entries: Vec<&IndexedMemory> =
             self.indexes.iter().flat_map(|index| index.in_force(self.now)).map(Arc::as_ref).collect();
         let shadowed: HashSet<_> = entries.iter().flat_map(|entry| &entry.memory.shadows).collect();
@@ -76,45 +151,7 @@ impl MemorySnapshot {
     }
 }
 
-fn scored<'e>(entries: Vec<&'e IndexedMemory>, text: &str) -> Vec<MemoryHit<'e>> {
-    if entries.is_empty() {
-        return Vec::new();
-    }
-    let mut query = Query::default();
-    for piece in prose(text).into_iter().rev().take(4) {
-        query.add(&terms(clip(&text[piece], MAX_QUERY_BYTES)), 1.0);
-    }
-    if query.is_empty() {
-        return entries.into_iter().map(|entry| MemoryHit { entry, score: 0.0 }).collect();
-    }
-    let scores = bm25(&query, entries.iter().map(|entry| entry.terms.as_slice()));
-    entries.into_iter().zip(scores).map(|(entry, score)| MemoryHit { entry, score }).collect()
-}
-
-fn top_ids<'e>(
-    mut hits: Vec<MemoryHit<'e>>,
-    order: impl Fn(&MemoryHit<'e>, &MemoryHit<'e>) -> Ordering,
-) -> Vec<RecordId> {
-    if hits.len() > MAX_OFFERED {
-        hits.select_nth_unstable_by(MAX_OFFERED, &order);
-        hits.truncate(MAX_OFFERED);
-    }
-    hits.sort_unstable_by(order);
-    hits.into_iter().map(|hit| hit.entry.id).collect()
-}
-
-fn by_score(a: &MemoryHit<'_>, b: &MemoryHit<'_>) -> Ordering {
-    b.score.total_cmp(&a.score).then_with(|| newer_first(a.entry, b.entry))
-}
-
-fn by_standing(a: &MemoryHit<'_>, b: &MemoryHit<'_>) -> Ordering {
-    let tier = |hit: &MemoryHit<'_>| hit.entry.memory.reach.max(Reach::Preference);
-    // A taste matters only on its own subject, while what someone avoids matters when it is least expected.
-    let weight = |hit: &MemoryHit<'_>| hit.score + if hit.entry.memory.reach == Reach::Taste { 0.0 } else { 2.0 };
-    tier(b).cmp(&tier(a)).then_with(|| weight(b).total_cmp(&weight(a))).then_with(|| newer_first(a.entry, b.entry))
-}
-
-/// The id settles a tie, so that equal snapshots give equal prompts.
-fn newer_first(a: &IndexedMemory, b: &IndexedMemory) -> Ordering {
-    b.memory.valid_from.cmp(&a.memory.valid_from).then_with(|| a.id.cmp(&b.id))
+fn all_fit(entries: &[&IndexedMemory], max_tokens: u32) -> bool {
+    let spend = |left: usize, entry: &&IndexedMemory| left.checked_sub(entry.line.len() + BULLET_BYTES);
+    entries.iter().try_fold(max_tokens as usize * 4, spend).is_some()
 }

@@ -2,7 +2,7 @@
 
 use super::error::{MemoryError, Result};
 use super::record::MemoryAuthor;
-use super::rules::{MemoryCandidate, Reach, Refusal, is_about_speaker, reach, screen};
+use super::rules::{MemoryCandidate, Reach, Refusal, is_about_speaker, is_about_this_project, reach, screen};
 use crate::config::Rules;
 use crate::domain::MemoryKind;
 use crate::privacy::{Treatment, detect, labels};
@@ -19,6 +19,9 @@ pub(super) struct Statement {
     pub confidence: f32,
     pub by: MemoryAuthor,
     pub session: Option<String>,
+    pub cues: Option<String>,
+    /// The words may not be about the user's real life, so they replace nothing.
+    pub is_doubtful: bool,
 }
 
 impl Statement {
@@ -27,7 +30,7 @@ impl Statement {
         let MemoryCandidate { text, kind, confidence, reach } = candidate;
         refuse_secrets(words.unwrap_or(&text), rules)?;
         let words = words.map(str::to_owned);
-        Ok(Self { text, words, kind, reach, confidence, by: MemoryAuthor::Rule, session: None })
+        Ok(Self { words, reach, confidence, ..Self::new(text, kind, MemoryAuthor::Rule) })
     }
 
     /// Checks a text that a model, an application or an import worded.
@@ -53,13 +56,27 @@ impl Statement {
         }
         let reach = if kind == MemoryKind::Semantic { reach(text) } else { Reach::Topical };
         let confidence = if by == MemoryAuthor::Model { 0.75 } else { 1.0 };
-        Ok(Self { text: text.to_owned(), words: words.map(str::to_owned), kind, reach, confidence, by, session: None })
+        Ok(Self { words: words.map(str::to_owned), reach, confidence, ..Self::new(text.to_owned(), kind, by) })
+    }
+
+    fn new(text: String, kind: MemoryKind, by: MemoryAuthor) -> Self {
+        let (words, session, cues, is_doubtful) = Default::default();
+        Self { text, words, kind, reach: Reach::Topical, confidence: 1.0, by, session, cues, is_doubtful }
     }
 
     /// Whether it is about the user wherever they work, and is neither a rule nor a procedure.
     pub(super) fn is_personal(&self) -> bool {
         let is_fact = self.kind == MemoryKind::Semantic && self.reach != Reach::Instruction;
-        is_fact && (self.reach == Reach::Taste || is_about_speaker(self.words.as_ref().unwrap_or(&self.text)))
+        is_fact && (self.reach == Reach::Taste || is_about_speaker(self.as_said())) && !self.needs_project()
+    }
+
+    /// Whether it holds only in the project where it was said.
+    pub(super) fn needs_project(&self) -> bool {
+        self.kind == MemoryKind::Semantic && is_about_this_project(self.as_said())
+    }
+
+    fn as_said(&self) -> &str {
+        self.words.as_ref().unwrap_or(&self.text)
     }
 
     pub(super) fn in_session(self, session: Option<&str>) -> Self {

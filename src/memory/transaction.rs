@@ -11,14 +11,15 @@ use super::statement::Statement;
 use super::tombstone::{Marker, StemmerVersion, Tombstone};
 use crate::config::Rules;
 use crate::domain::{MemoryKind, Period, RecordId, Time};
-use crate::privacy::{DataKind, Hasher, Redactor, VaultEntry, resolve};
+use crate::privacy::{DataKind, Hasher, Redacted, Redactor, VaultEntry, resolve};
 use crate::store::{Batch, vault_id};
 use crate::text::{Term, terms};
 
 /// Longer than a conversation that still holds the forgotten words is likely to go on.
 const TOMBSTONE_TTL: Period = Period::days(90);
-/// After "forget everything" a model may add nothing for this long, since what it reads may be older.
+/// After "forget everything", earlier words that are still waiting to be read are barred for this long.
 const FORGET_ALL_TTL: Period = Period::days(1);
+const MAX_CUE_BYTES: usize = 300;
 const CONFIRMATION_GAIN: f32 = 0.05;
 
 /// Changes to a copy of one scope's index, which are committed together.
@@ -65,20 +66,30 @@ impl<'a> ScopeTransaction<'a> {
             let relates = |entry: &&Arc<IndexedMemory>| match statement.kind {
                 _ if entry.memory.kind != statement.kind => false,
                 _ if entry.text() == text => wanted == Relation::Same,
+                MemoryKind::Episodic => wanted == Relation::Replaces && self.is_of_same_session(entry, statement),
+                // A model says itself what its words replace.
+                _ if wanted == Relation::Replaces && (statement.is_doubtful || statement.by == MemoryAuthor::Model) => {
+                    false
+                }
                 MemoryKind::Semantic => proposition.relation(entry.proposition()) == wanted,
                 _ => false,
             };
             index.in_force(self.now).filter(relates).cloned().collect()
         };
         let replaced = related(&self.index, Relation::Replaces);
-        if replaced.iter().any(|entry| entry.memory.last_confirmed > self.began) {
+        let outranks = |old: &Memory| {
+            let is_better_told = old.kind == MemoryKind::Episodic
+                && (old.source.by, statement.by) == (MemoryAuthor::Model, MemoryAuthor::Rule);
+            old.last_confirmed > self.began || is_better_told
+        };
+        if replaced.iter().any(|entry| outranks(&entry.memory)) {
             return None;
         }
         let shadows =
             user_index.iter().flat_map(|index| [Relation::Replaces, Relation::Same].map(|how| related(index, how)));
         let shadows = shadows.flatten().map(|entry| entry.id).collect();
         let id = match related(&self.index, Relation::Same).first() {
-            Some(same) => self.confirm(same.id)?,
+            Some(same) => self.confirm(same.id, statement.cues.as_deref())?,
             None => {
                 let memory = Memory { shadows, ..self.compose(statement) };
                 self.insert(memory)
@@ -88,29 +99,42 @@ impl<'a> ScopeTransaction<'a> {
         Some(id)
     }
 
+    /// A session has one episode. An application may use a session's name again, for another visit.
+    fn is_of_same_session(&self, episode: &IndexedMemory, statement: &Statement) -> bool {
+        let Memory { source, last_confirmed, .. } = &episode.memory;
+        source.session.is_some()
+            && source.session == statement.session
+            && *last_confirmed + self.rules.sessions.idle > self.began
+    }
+
     fn is_forgotten(&self, statement: &Statement, user_index: Option<&ScopeIndex>) -> bool {
-        // A rule or the API says when its words were said. A model may have read them anywhere in the conversation.
-        let applies = |tombstone: &&Tombstone| {
-            tombstone.expires > self.now && (tombstone.at > self.began || statement.by == MemoryAuthor::Model)
+        // What is said after it was forgotten counts again. An episode draws on all of its conversation.
+        let applies = |tombstone: &&Tombstone| match (statement.kind, statement.by) {
+            _ if tombstone.expires <= self.now => false,
+            (MemoryKind::Episodic, MemoryAuthor::Model) => true,
+            (_, MemoryAuthor::Model) => tombstone.at >= self.began,
+            _ => tombstone.at > self.began,
         };
         let tombstones = [&self.index].into_iter().chain(user_index).flat_map(|index| index.tombstones.values());
         let said = format!("{}\n{}", statement.text, statement.words.as_deref().unwrap_or_default());
         self.marker().is_forgotten(&said, tombstones.filter(applies))
     }
 
-    /// Whether a memory, in force or since replaced, already came from the same words.
-    pub(super) fn is_known(&self, statement: &Statement) -> bool {
-        let said = terms(&statement.text);
-        let words = statement.words.as_deref().map(terms).unwrap_or_default();
-        let repeats =
-            |entry: &Arc<IndexedMemory>| covers(&words, &entry.terms) && covers(&said, entry.proposition().topic());
-        self.index.entries.values().any(|entry| entry.memory.expires > self.now && repeats(entry))
+    /// The memory, in force or since replaced, that already came from the same words.
+    pub(super) fn made_from(&self, statement: &Statement) -> Option<RecordId> {
+        let (said, words) = (terms(&statement.text), statement.words.as_deref().map(terms).unwrap_or_default());
+        let repeats = |entry: &&Arc<IndexedMemory>| {
+            entry.memory.kind == statement.kind
+                && entry.memory.last_confirmed >= self.began
+                && covers(&words, &terms(entry.text()))
+                && covers(&said, entry.proposition().topic())
+        };
+        self.index.entries.values().find(repeats).map(|entry| entry.id)
     }
 
     /// Redacts a statement into a memory of this scope, which is not yet inserted.
     pub(super) fn compose(&mut self, statement: &Statement) -> Memory {
-        let mut redactor = Redactor::new(&self.rules.privacy, self.hasher, &self.scope.owner.id.0);
-        self.personal_values.iter().for_each(|(kind, value)| redactor.learn_value(*kind, value));
+        let mut redactor = self.redactor();
         let text = redactor.redact(&statement.text);
         let words = statement.words.as_ref().map(|words| redactor.redact(words));
         self.index.vault.extend(redactor.into_vault().into_iter().map(|entry| (entry.label, entry.value)));
@@ -126,7 +150,23 @@ impl<'a> ScopeTransaction<'a> {
             expires: self.began + time_to_live(statement.kind, &self.rules.memory),
             superseded_by: None,
             shadows: Vec::new(),
+            was_corrected: false,
+            cues: self.redacted_cues(statement.cues.as_deref()),
+            embedding: None,
         }
+    }
+
+    fn redactor(&self) -> Redactor<'a> {
+        let mut redactor = Redactor::new(&self.rules.privacy, self.hasher, &self.scope.owner.id.0);
+        self.personal_values.iter().for_each(|(kind, value)| redactor.learn_value(*kind, value));
+        redactor
+    }
+
+    /// The cue words without the personal values among them, which no vault entry would stand behind.
+    fn redacted_cues(&self, cues: Option<&str>) -> Option<Redacted> {
+        let mut redactor = self.redactor();
+        let without_values = resolve(redactor.redact_start(cues?, MAX_CUE_BYTES).as_str(), |_| Some(""));
+        (!without_values.trim().is_empty()).then(|| redactor.redact(&without_values))
     }
 
     pub(super) fn insert(&mut self, memory: Memory) -> RecordId {
@@ -135,21 +175,41 @@ impl<'a> ScopeTransaction<'a> {
         id
     }
 
-    /// Renews a memory that is in force.
-    pub(super) fn confirm(&mut self, id: RecordId) -> Option<RecordId> {
+    /// Renews a memory that is in force, and gives it the cue words if there are any.
+    pub(super) fn confirm(&mut self, id: RecordId, cues: Option<&str>) -> Option<RecordId> {
+        let (began, policy, cues) = (self.began, &self.rules.memory, self.redacted_cues(cues));
+        self.amend(id, |memory| {
+            if began > memory.last_confirmed {
+                (memory.last_confirmed, memory.confidence) = (began, (memory.confidence + CONFIRMATION_GAIN).min(1.0));
+            }
+            memory.expires = memory.last_confirmed + time_to_live(memory.kind, policy);
+            memory.cues = cues.or(memory.cues.take());
+        })
+    }
+
+    pub(super) fn supersede(&mut self, id: RecordId, by: RecordId) {
+        let kept_until = self.now + self.rules.memory.superseded_ttl;
+        self.amend(id, |memory| {
+            (memory.superseded_by, memory.expires, memory.embedding) = (Some(by), memory.expires.min(kept_until), None);
+        });
+    }
+
+    /// Changes a memory that is in force.
+    pub(super) fn amend(&mut self, id: RecordId, change: impl FnOnce(&mut Memory)) -> Option<RecordId> {
         let mut memory = self.in_force(id)?.memory.clone();
-        memory.last_confirmed = memory.last_confirmed.max(self.began);
-        memory.expires = memory.last_confirmed + time_to_live(memory.kind, &self.rules.memory);
-        memory.confidence = (memory.confidence + CONFIRMATION_GAIN).min(1.0);
+        change(&mut memory);
         self.put(id, memory);
         Some(id)
     }
 
-    pub(super) fn supersede(&mut self, id: RecordId, by: RecordId) {
-        let Some(mut memory) = self.in_force(id).map(|entry| entry.memory.clone()) else { return };
-        memory.superseded_by = Some(by);
-        memory.expires = memory.expires.min(self.now + self.rules.memory.superseded_ttl);
-        self.put(id, memory);
+    /// Removes a memory that should never have been made, and puts back in force what it replaced.
+    pub(super) fn retract(&mut self, id: RecordId) {
+        self.remove(id);
+        let replaced = self.index.entries.values().filter(|entry| entry.memory.superseded_by == Some(id));
+        for entry in replaced.cloned().collect::<Vec<_>>() {
+            let expires = entry.memory.last_confirmed + time_to_live(entry.memory.kind, &self.rules.memory);
+            self.put(entry.id, Memory { superseded_by: None, expires, ..entry.memory.clone() });
+        }
     }
 
     pub(super) fn in_force(&self, id: RecordId) -> Option<&Arc<IndexedMemory>> {
@@ -163,8 +223,7 @@ impl<'a> ScopeTransaction<'a> {
 
     /// Deletes whatever says `wanted`, and bars it even if nothing does yet.
     pub(super) fn forget(&mut self, wanted: &Proposition) {
-        let says =
-            |entry: &&Arc<IndexedMemory>| covers(&entry.terms, wanted.topic()) || wanted.names(entry.proposition());
+        let says = |entry: &&Arc<IndexedMemory>| wanted.is_said_by(entry.text()) || wanted.names(entry.proposition());
         self.delete(self.index.entries.values().filter(says).map(|entry| entry.id).collect());
         self.add_tombstone(wanted.topic());
     }

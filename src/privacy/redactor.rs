@@ -122,6 +122,11 @@ impl<'a> Redactor<'a> {
         self.vault.get(label).map(String::as_str)
     }
 
+    /// Lets go of the values behind the labels made so far, whose texts will not be stored.
+    pub(crate) fn clear_vault(&mut self) {
+        self.vault.clear();
+    }
+
     pub fn into_vault(self) -> Vec<VaultEntry> {
         self.vault.into_iter().map(|(label, value)| VaultEntry { label, value }).collect()
     }

@@ -3,6 +3,7 @@
 mod admission;
 mod error;
 mod headers;
+mod memory_query;
 mod prepared;
 mod relay;
 mod server;

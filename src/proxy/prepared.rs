@@ -9,8 +9,8 @@ use crate::call::Conversation;
 use crate::concurrency::run_blocking;
 use crate::config::{ContextPolicy, Mode, Model, SessionsPolicy};
 use crate::context::{self, Decision, Plan, PlanInputs, Planner, PlannerCache};
-use crate::domain::{Action, Answer, Checkpoint, Ending, Item, Reason, Refusal, Time};
-use crate::memory::MemorySnapshot;
+use crate::domain::{Action, Answer, Checkpoint, Ending, Reason, Refusal, Time};
+use crate::memory::{MemoryQuery, MemorySnapshot};
 use crate::telemetry::{Fault, Metrics};
 use crate::thread::{AnswerFindings, PublishedCheckpoint, Thread};
 use crate::wire;
@@ -50,14 +50,21 @@ impl PreparedCall {
     }
 
     /// The edits that carry out `decision`. None if the planner failed.
-    pub(super) fn plan(&mut self, decision: &Decision, memories: &MemorySnapshot, metrics: &Metrics) -> Option<Plans> {
+    pub(super) fn plan(
+        &mut self,
+        decision: &Decision,
+        memories: &MemorySnapshot,
+        query: &MemoryQuery<'_>,
+        metrics: &Metrics,
+    ) -> Option<Plans> {
         let mut index = self.thread.index();
         let planner = self.planner();
         let is_folded = planner.previous.is_some_and(|last| last.edit.fold.is_some());
         let searches = decision.folds() || (is_folded && decision.memory_query().is_some());
         let reads_all = searches && index.is_empty() && planner.history.tokens() > HEAVY_TOKENS;
         let plan = contain(metrics, reads_all || self.is_huge(), || {
-            self.offer_memories(memories, decision.memory_query());
+            let shown: Vec<_> = self.planner().previous.iter().flat_map(|previous| previous.edit.memories()).collect();
+            memories.offer(query, &shown, &mut self.inputs);
             if is_folded || decision.folds() {
                 self.inputs.recall_tool = self.request.offered_tool(context::RECALL_TOOL).map(str::to_owned);
             }
@@ -150,19 +157,6 @@ impl PreparedCall {
             fold_is_near: plan.fold_is_near,
             recalls: plan.recalls,
         }
-    }
-
-    /// Puts on offer the memories for this turn, and the text of those that the edits in force show.
-    fn offer_memories(&mut self, memories: &MemorySnapshot, turn: Option<&str>) {
-        if memories.is_empty() {
-            return;
-        }
-        let recall = memories.recall(turn.unwrap_or_default());
-        let items = self.planner().previous.into_iter().flat_map(|previous| previous.edit.items());
-        let shown = items.filter_map(|item| if let Item::Memory(id) = item { Some(id) } else { None });
-        let ids = shown.chain(&recall.standing).chain(&recall.relevant);
-        self.inputs.memories = ids.filter_map(|&id| Some((id, memories.line(id)?.to_owned()))).collect();
-        (self.inputs.standing, self.inputs.relevant) = (recall.standing, recall.relevant);
     }
 
     fn keep_index(&self, index: PlannerCache, plan: &Plan) {

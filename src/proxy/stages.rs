@@ -12,6 +12,7 @@ use hyper::body::Incoming;
 use super::admission::{Admission, Permit};
 use super::error::ProxyError;
 use super::headers;
+use super::memory_query::memory_query;
 use super::prepared::{Plans, PreparedCall};
 use super::relay::{AnswerTap, Relay};
 use super::store_reads::StoreReads;
@@ -134,11 +135,12 @@ impl Proxy {
         if thread.needs_store(&request.history) {
             self.reads.with_deadline(thread.catch_up(&request.history, context.began)).await;
         }
-        let mut inputs = PlanInputs { memory_tokens: context.rules.memory.max_tokens, ..PlanInputs::default() };
+        let (memory_tokens, fields) = (context.rules.memory.max_tokens, context.rules.facts.fields.clone());
+        let mut inputs = PlanInputs { memory_tokens, fields, ..PlanInputs::default() };
         if policy.mode != Mode::Off {
             let state = self.reads.facts(&thread).await;
             state.drop_orphaned_edits(&mut thread);
-            (inputs.facts, inputs.values) = (state.facts, state.values);
+            (inputs.facts, inputs.values) = (state.facts.filter(|_| !context.names.is_side_call), state.values);
         }
         let summarises = Summariser::serves(context, policy.mode);
         PreparedCall { request, thread, policy, model: context.model, summarises, began: context.began, inputs }
@@ -162,7 +164,8 @@ impl Proxy {
             let mut newer = newer.into_iter().map(|stored| stored.value);
             call.inputs.summary = newer.find(|summary| !is_withdrawn(summary)).map(Arc::new);
         }
-        call.plan(&decision, &memories, metrics).unwrap_or_else(|| call.bypass(Reason::Fault))
+        let query = memory_query(&self.services, context, call, &decision, &memories).await;
+        call.plan(&decision, &memories, &query, metrics).unwrap_or_else(|| call.bypass(Reason::Fault))
     }
 
     /// Sends the request, and again for as long as the provider refuses it and there is another plan.

@@ -2,18 +2,19 @@
 
 use std::collections::HashSet;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::domain::{Answer, Ending};
+use crate::memory::rules::Reach;
 use crate::privacy::DataKind;
-use crate::text::words;
+use crate::text::{plain_lowercase, words};
 
 /// How many opening braces are tried as the start of the JSON, and how deep a wrapper may be.
 const MAX_STARTS: usize = 16;
 const MAX_WRAPPERS: usize = 3;
-const MAX_CLAIMS: usize = 16;
+const MAX_CLAIMS: usize = 32;
 const MAX_PERSONAL_VALUES: usize = 32;
 const MIN_SUMMARY_BYTES: usize = 16;
 /// Text loops if over half of its runs of this many characters have come before.
@@ -40,8 +41,9 @@ pub(super) enum UnusableAnswer {
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct ModelNotes {
     pub(super) summary: String,
-    pub(super) facts: Vec<Claim>,
-    pub(super) memories: Vec<Claim>,
+    pub(super) facts: Vec<FactClaim>,
+    pub(super) memories: Vec<MemoryClaim>,
+    pub(super) episode: Option<MemoryClaim>,
     pub(super) personal_values: Vec<PersonalValue>,
 }
 
@@ -52,15 +54,29 @@ pub(super) struct PersonalValue {
     pub(super) value: String,
 }
 
-/// A fact or a memory, with the words that it is said to rest on.
+/// A value for an operational fact, with the words that are said to have settled it.
 #[derive(Debug, PartialEq, Eq, Deserialize)]
-pub(super) struct Claim {
+pub(super) struct FactClaim {
+    pub(super) name: String,
+    #[serde(default)]
+    pub(super) value: Value,
+    #[serde(default)]
     pub(super) quote: String,
-    #[serde(default)]
+}
+
+/// A memory or a change to one, with the words that it is said to rest on.
+#[derive(Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(default)]
+pub(super) struct MemoryClaim {
+    pub(super) quote: String,
     pub(super) text: String,
-    #[serde(default)]
     pub(super) action: MemoryAction,
-    pub(super) number: Option<usize>,
+    #[serde(deserialize_with = "or_default")]
+    pub(super) number: usize,
+    #[serde(deserialize_with = "cue_words")]
+    pub(super) cues: String,
+    #[serde(deserialize_with = "or_default")]
+    pub(super) reach: Option<Reach>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -70,7 +86,22 @@ pub(super) enum MemoryAction {
     Add,
     Confirm,
     Replace,
-    Delete,
+    Reject,
+    #[serde(alias = "delete")]
+    Forget,
+    ForgetAll,
+}
+
+/// A slip in a lesser field does not cost the whole claim.
+fn or_default<'de, T: DeserializeOwned + Default, D: Deserializer<'de>>(input: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(Value::deserialize(input)?).unwrap_or_default())
+}
+
+/// Text, or a list of words where a server has ignored the schema.
+fn cue_words<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    let cues = Value::deserialize(input)?;
+    let listed = cues.as_array().into_iter().flatten().chain([&cues]).filter_map(Value::as_str);
+    Ok(listed.collect::<Vec<_>>().join(", "))
 }
 
 pub(super) fn read(answer: &Answer) -> Result<ModelNotes, UnusableAnswer> {
@@ -96,7 +127,8 @@ pub(super) fn read(answer: &Answer) -> Result<ModelNotes, UnusableAnswer> {
     if APOLOGIES.iter().any(|apology| words.strip_prefix(apology).is_some_and(|rest| rest.starts_with(' '))) {
         Err(UnusableAnswer::Declined)
     } else if words.len() < MIN_SUMMARY_BYTES {
-        Err(UnusableAnswer::Empty)
+        let has_lists = !notes.facts.is_empty() || !notes.memories.is_empty();
+        if has_lists { Ok(ModelNotes { summary: String::new(), ..notes }) } else { Err(UnusableAnswer::Empty) }
     } else if loops(&words) {
         Err(UnusableAnswer::Looping)
     } else {
@@ -104,9 +136,9 @@ pub(super) fn read(answer: &Answer) -> Result<ModelNotes, UnusableAnswer> {
     }
 }
 
-/// Letters and digits in lower case, with one space between runs of them. Models copy no more exactly than this.
+/// Letters and digits in lower case, with no accents and one space between runs. Models copy no more exactly.
 pub(super) fn bare(text: &str) -> String {
-    words(text).map(|word| &text[word]).collect::<Vec<_>>().join(" ").to_lowercase()
+    plain_lowercase(&words(text).map(|word| &text[word]).collect::<Vec<_>>().join(" "))
 }
 
 pub(super) fn loops(text: &str) -> bool {
@@ -129,6 +161,7 @@ fn unwrapped(value: &Value, depth: usize) -> Option<ModelNotes> {
         summary: summary.to_owned(),
         facts: entries(value, "values", MAX_CLAIMS),
         memories: entries(value, "user_memories", MAX_CLAIMS),
+        episode: value.get("user_episode").and_then(|episode| MemoryClaim::deserialize(episode).ok()),
         personal_values: entries(value, "used_personal_values", MAX_PERSONAL_VALUES),
     })
 }
@@ -145,7 +178,7 @@ mod tests {
     use super::*;
 
     const GOOD: &str =
-        r#"{"summary": "They chose the {blue} hull.", "values": [7, {"quote": "blue hull", "text": "Blue."}]}"#;
+        r#"{"summary": "They chose the {blue} hull.", "values": [7, {"name": "hull", "value": "blue"}]}"#;
 
     fn check(text: &str, ending: Ending) -> Result<ModelNotes, UnusableAnswer> {
         read(&Answer { text: text.into(), ending, ..Answer::default() })

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use super::budget::{SummaryPrices, TenantBudget};
 use super::route::SummaryRoute;
-use super::schedule::SummarySchedule;
+use super::schedule::{Occasion, SummarySchedule};
 use crate::billing;
 use crate::call::{CompletedCall, Conversation};
 use crate::concurrency::lock;
@@ -21,6 +21,7 @@ pub(super) struct JobAccount<'a> {
     pub(super) budget: &'a TenantBudget,
     /// None where the tenant pays alone, as it does for reading memories.
     pub(super) schedule: Option<&'a Mutex<SummarySchedule>>,
+    pub(super) occasion: Occasion,
     pub(super) metrics: &'a Metrics,
 }
 
@@ -37,13 +38,18 @@ impl<'a> JobAccount<'a> {
     /// None if the tenant cannot afford `amount`.
     pub(super) fn reserve(self, amount: f64) -> Option<PendingCharge<'a>> {
         let charge = || PendingCharge { account: self, reserved: amount, estimate: None, usage: None };
+        // An application relies on the facts that it declared, so they are read even if that overdraws the budget.
+        if matches!(self.occasion, Occasion::Facts) {
+            self.budget.add(self.prices, -amount);
+            return Some(charge());
+        }
         self.budget.reserve(self.prices, amount).then(charge)
     }
 }
 
 impl Drop for PendingCharge<'_> {
     fn drop(&mut self) {
-        let JobAccount { call, conversation, route, prices, budget, schedule, metrics } = self.account;
+        let JobAccount { call, conversation, route, prices, budget, schedule, metrics, .. } = self.account;
         let Some(usage) = self.usage.or(self.estimate) else { return budget.add(prices, self.reserved) };
         let dollars = billing::price(&route.model, None, usage);
         let spent = prices.billed(usage, dollars);

@@ -2,7 +2,6 @@
 //!
 //! A model words a memory in the third person, which the memory rules do not parse. This reads either person.
 
-use crate::memory::rules::covers;
 use crate::text::{Term, plain_lowercase, terms};
 
 const THE_USER: &str = "i i'm i've i'd i'll we we're yo user usuario usuaria";
@@ -28,32 +27,20 @@ impl Mention {
     }
 }
 
-/// Whether what `text` takes from `source` is said there of the same subject, and denied in both or in neither.
-pub(super) fn agrees(source: &str, text: &str) -> bool {
-    all_shared(source, text, |said, taken| said.is_denied == taken.is_denied)
+/// Whether `text` takes all its terms from `source`, and yet says them of someone else or says the opposite.
+/// A text with words of its own may be a fair rewording, as "gave up meat" is of "no more meat".
+pub(super) fn twists(source: &str, text: &str) -> bool {
+    let (said, taken, there) = (mentions(source), mentions(text), terms(text));
+    let same_term = |taken: &Mention| said.iter().filter(|said| said.term == taken.term).collect::<Vec<_>>();
+    let is_fair =
+        |taken: &Mention| same_term(taken).iter().any(|said| said.fits(&there) && said.is_denied == taken.is_denied);
+    taken.iter().all(|taken| !same_term(taken).is_empty()) && !taken.iter().all(is_fair)
 }
 
-/// Whether the terms that `source` shares with `text` are said there of `text`'s subject.
-pub(super) fn shares_subject(source: &str, text: &str) -> bool {
-    all_shared(source, text, |_, _| true)
-}
-
-/// Whether `source` says the opposite of most of `text`, of the same subject.
-pub(super) fn denies(source: &str, text: &str) -> bool {
-    let (said, held, there) = (mentions(source), mentions(text), terms(text));
-    let opposes = |said: &&Mention| {
-        said.fits(&there) && held.iter().any(|held| held.term == said.term && held.is_denied != said.is_denied)
-    };
-    let opposed: Vec<_> = said.iter().filter(opposes).map(|said| said.term).collect();
-    covers(&opposed, &held.iter().map(|held| held.term).collect::<Vec<_>>())
-}
-
-fn all_shared(source: &str, text: &str, alike: impl Fn(&Mention, &Mention) -> bool) -> bool {
-    let (said, there) = (mentions(source), terms(text));
-    mentions(text).iter().all(|taken| {
-        let mut same = said.iter().filter(|said| said.term == taken.term).peekable();
-        same.peek().is_none() || same.any(|said| said.fits(&there) && alike(said, taken))
-    })
+/// Whether all of `words` is about someone or something that `memory` does not name.
+pub(super) fn speaks_of_another(words: &str, memory: &str) -> bool {
+    let (said, there) = (mentions(words), terms(memory));
+    !said.is_empty() && said.iter().all(|said| !said.fits(&there))
 }
 
 fn mentions(text: &str) -> Vec<Mention> {
@@ -111,20 +98,9 @@ mod tests {
             ("I don't eat pork, but I love lamb.", "Avoids pork", true),
             ("I don't eat pork, but I love lamb.", "Loves lamb", true),
             ("No como cerdo.", "No come cerdo", true),
+            ("ya no soy vegana", "Dejó de ser vegana", true),
         ] {
-            assert_eq!(agrees(source, text), holds, "{source} / {text}");
-        }
-    }
-
-    #[test]
-    fn only_the_opposite_about_the_same_subject_denies() {
-        for (source, is_denial) in [
-            ("I am no longer allergic to walnuts.", true),
-            ("My uncle is not allergic to walnuts.", false),
-            ("I do not like walnuts.", false),
-            ("I am allergic to walnuts.", false),
-        ] {
-            assert_eq!(denies(source, "The user is allergic to walnuts"), is_denial, "{source}");
+            assert_eq!(!twists(source, text), holds, "{source} / {text}");
         }
     }
 }

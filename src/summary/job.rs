@@ -9,17 +9,17 @@ use super::charge::JobAccount;
 use super::client::{ModelCallError, ModelCaller, ModelClient, blames_the_request};
 use super::estimate::SummaryEstimate;
 use super::prompt::SummaryTask;
-use super::proposals::UnreadMessage;
-use super::review::{NotesReview, ReviewInputs};
+use super::review::{NotesReview, ReviewInputs, SessionNotes};
 use super::route::{self, RouteError, SummaryRoute};
 use super::schedule::{BASIC_JOURNAL, Occasion, SummarySchedule};
+use super::unread::{Promise, UnreadMessage, spoken_words};
 use super::view::redacted_journal;
 use super::withdrawn::WithdrawnTopics;
 use crate::call::{CompletedCall, Conversation};
 use crate::concurrency::lock;
 use crate::context::Planner;
-use crate::domain::{Clock, History, Period, RecordId, Summary, Time, Usage};
-use crate::memory::{Memories, MemoryError, MemorySnapshot};
+use crate::domain::{Clock, History, Period, Summary, Text, Time, Usage};
+use crate::memory::{KnownMemory, Memories, MemoryError, MemorySnapshot};
 use crate::privacy::{Redacted, Redactor};
 use crate::store::{Batch, Store, StoreError, Stored};
 use crate::telemetry::{Fault, Metrics};
@@ -28,14 +28,19 @@ use crate::wire::FollowUp;
 
 /// A thread keeps this many summaries, for a client that goes back a little.
 const SUMMARIES_KEPT: usize = 3;
-const MAX_RELATED: usize = 8;
+/// The user's memories that the model is shown.
+const KNOWN_BYTES: usize = 4000;
+/// Of the system prompt, this much is searched for the values that the model gives.
+const INSTRUCTION_BYTES: usize = 64 << 10;
 /// Of each new message, this much is used to find related memories.
 const QUERY_BYTES: usize = 1000;
 /// A journal of fewer tokens says too little, and one of more adds little.
 const MIN_JOURNAL: u32 = 100;
 const MAX_JOURNAL: u32 = 32_000;
-/// Reading quiet sessions leaves at least this much of the tenant's budget for summaries that a fold waits for.
-const KEPT_FOR_FOLDS: f64 = ALLOWANCE * 0.4;
+/// A job for memories may read this much with the redacted view, its instructions included.
+const READING_TOKENS: u32 = 6000;
+/// What facts and memories add to the summary's length when the output cap is set.
+const READING_OUTPUT: u32 = 500;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum SummaryError {
@@ -77,6 +82,14 @@ impl SummaryJob {
         self.budget.is_paused(route::upstream(&self.call.context), now)
     }
 
+    /// Notes in the ledger, once for each thread, that its user's words went unread.
+    pub(super) fn leave_unread(&self) {
+        let is_first = matches!(self.occasion, Occasion::Memories(_)) && lock(&self.schedule).mark_unread();
+        if let Some(_conversation) = self.call.conversation.as_ref().filter(|_| is_first) {
+            // LEDGER
+        }
+    }
+
     pub(super) async fn run(&self, services: &JobServices) -> Result<(), SummaryError> {
         let outcome = self.try_run(services).await;
         if let Err(failure) = &outcome {
@@ -99,19 +112,33 @@ impl SummaryJob {
         if services.metrics.open_calls().get() as usize > context.policy.server.max_open_calls as usize / 2 + 1 {
             return Err(SummaryError::Busy);
         }
-        // A job for memories reads to the end even so, since it is for the user's last words.
-        let is_for_fold = !matches!(self.occasion, Occasion::Memories);
+        // A job for facts or memories reads to the end even so, since it is for the user's last words.
+        let is_for_fold = self.occasion.is_for_fold();
         let rewritten = conversation.thread.rewritten_call(whole).filter(|_| is_for_fold);
         let stem = rewritten.map(|_| conversation.request.truncated(whole.new_from()).history);
         let route = &SummaryRoute::of(call, &conversation.request)?;
         let (prices, budget, metrics) = (self.estimate.prices, &*self.budget, &services.metrics);
         let schedule = is_for_fold.then_some(&*self.schedule);
+        let has_lists = context.names.user.is_some() || !context.rules.facts.fields.is_empty();
         let run = JobRun {
             job: self,
             conversation,
             services,
-            caller: services.client.caller(context, route, self.estimate.length),
-            account: JobAccount { call, conversation, route, prices, budget, schedule, metrics },
+            caller: services.client.caller(
+                context,
+                route,
+                self.estimate.length + if has_lists { READING_OUTPUT } else { 0 },
+            ),
+            account: JobAccount {
+                call,
+                conversation,
+                route,
+                prices,
+                budget,
+                schedule,
+                occasion: self.occasion,
+                metrics,
+            },
             history: stem.as_ref().unwrap_or(whole),
             said_until: rewritten.map_or(context.began, |call| call.at),
         };
@@ -142,12 +169,14 @@ impl JobRun<'_> {
         job.budget.read_debt(&services.store, context.rules.distill.budget).await?;
         let resend_cost = self.resend_cost();
         if self.spendable() < resend_cost.unwrap_or_else(|| estimate.view_cost(MIN_JOURNAL, None)) {
+            job.leave_unread();
             return Ok(());
         }
         let erased_at = self.erased_at().await?;
         let mut unread = lock(&job.schedule).unread(history);
         unread.retain(|said| Some(said.at) > erased_at);
-        if Some(context.began) <= erased_at || (unread.is_empty() && matches!(job.occasion, Occasion::Memories)) {
+        let is_needless = unread.is_empty() && !job.occasion.is_for_fold() && !lock(&job.schedule).has_unread_turns();
+        if Some(context.began) <= erased_at || is_needless {
             lock(&job.schedule).mark_read(said_until);
             return Ok(());
         }
@@ -165,8 +194,17 @@ impl JobRun<'_> {
             }
         }
         let from = unread.iter().map(|said| said.message).fold(from, usize::min);
-        let known = self.related_memories(&unread).await?;
-        let inputs = ReviewInputs { history, previous, unread: &unread, known: &known, withdrawn: &withdrawn.topics };
+        let (known, instructions) = (self.known_memories(&unread).await?, self.instructions());
+        let inputs = ReviewInputs {
+            rules: &context.rules,
+            history,
+            instructions: &instructions,
+            answer: &job.call.answer.text,
+            previous,
+            unread: &unread,
+            known: &known,
+            withdrawn: &withdrawn.topics,
+        };
         let mut redactor = self.redactor(previous);
 
         let mut notes = None;
@@ -176,9 +214,14 @@ impl JobRun<'_> {
         if notes.is_none() {
             notes = self.ask_with_view(&inputs, from, &mut redactor).await?;
         }
-        let Some(notes) = notes else { return Ok(()) };
+        let Some(notes) = notes else {
+            job.leave_unread();
+            return Ok(());
+        };
         job.budget.succeeded(&self.caller.route.target.name);
-        self.keep(NotesReview::new(&inputs, &notes, redactor), &stored).await
+        // An episode tells of the whole conversation, which may have begun before the erasure.
+        let episode_at = erased_at.is_none_or(|at| at + context.rules.sessions.idle < said_until).then_some(said_until);
+        self.keep(NotesReview::new(&inputs, &notes, redactor), episode_at, &stored).await
     }
 
     /// None if the prompt may not be resent, has left the cache, or leaves no room for an answer.
@@ -188,18 +231,25 @@ impl JobRun<'_> {
         self.job.estimate.resend_cost.filter(|_| self.caller.route.window.is_none_or(|window| needed < window))
     }
 
-    /// What the tenant can spend on this job.
+    /// What the tenant can spend on this job. The less a job promises, the more it leaves for those that promise more.
     fn spendable(&self) -> f64 {
         let SummaryJob { occasion, estimate, budget, .. } = self.job;
-        let kept = KEPT_FOR_FOLDS.max(estimate.resend_cost.unwrap_or_default());
-        budget.available(estimate.prices) - if matches!(occasion, Occasion::Fold { .. }) { 0.0 } else { kept }
+        let share_left = match occasion {
+            Occasion::Facts => return f64::INFINITY,
+            Occasion::Fold { .. } => return budget.available(estimate.prices),
+            Occasion::ColdFold { .. } | Occasion::Memories(Promise::High) => 0.4,
+            Occasion::Memories(Promise::Fair) => 0.6,
+            Occasion::Memories(Promise::Low) => 0.8,
+        };
+        budget.available(estimate.prices) - (ALLOWANCE * share_left).max(estimate.resend_cost.unwrap_or_default())
     }
 
     fn task<'t>(&self, inputs: &ReviewInputs<'t>) -> SummaryTask<'t> {
         let first_unread = inputs.unread.iter().map(|said| said.message).min();
         let since = first_unread.into_iter().flat_map(|first| self.history.messages.iter().skip(first));
         let unread_turns = since.filter(|message| message.has_user_text()).count();
-        SummaryTask { length: self.job.estimate.length, unread_turns, known: inputs.known }
+        let (&ReviewInputs { rules, known, previous, .. }, length) = (inputs, self.job.estimate.length);
+        SummaryTask { rules, length, unread_turns, known, previous, now: self.job.call.context.began }
     }
 
     /// None if the provider rejects the request, so that the redacted view must do.
@@ -244,7 +294,8 @@ impl JobRun<'_> {
         let (estimate, max_input) = (&job.estimate, job.call.context.rules.distill.max_input_tokens);
         let basic = estimate.view_cost(BASIC_JOURNAL, max_input);
         let allowance = match job.occasion {
-            Occasion::Memories => basic.max(lock(&job.schedule).credit()),
+            Occasion::Facts => estimate.view_cost(MAX_JOURNAL, max_input),
+            Occasion::Memories(_) => estimate.view_cost(READING_TOKENS, max_input).max(lock(&job.schedule).credit()),
             // The allowance was weighed against a resend, which can cost less than any view.
             Occasion::Fold { allowance } | Occasion::ColdFold { allowance } if estimate.resend_cost.is_some() => {
                 allowance.max(basic)
@@ -254,17 +305,19 @@ impl JobRun<'_> {
         let affordable = (allowance.min(self.spendable()) - estimate.prices.cost(0, estimate.output())) as u32;
         let allowed = max_input.unwrap_or(u32::MAX).min(caller.quirks.max_view(caller.route, estimate.length));
         let task = self.task(inputs);
-        let frame = task.with_view(inputs.previous, &Redacted::default()).tokens();
+        let frame = task.with_view(&Redacted::default()).tokens();
         if allowed < frame + MIN_JOURNAL {
             return Err(SummaryError::NoRoom);
         }
-        let Some(room) = affordable.min(allowed).checked_sub(frame).filter(|&room| room >= MIN_JOURNAL) else {
-            return Ok(None);
-        };
-        let answer = Some(&job.call.answer).filter(|_| std::ptr::eq(*history, &conversation.request.history));
         let planner = Planner { history, ..job.call.planner(conversation) };
-        let prompt =
-            task.with_view(inputs.previous, &redacted_journal(&planner, answer, from, room.min(MAX_JOURNAL), redactor));
+        // The user's words count as read afterwards, so a view that the budget has cut too short is no use.
+        let wanted = if job.occasion.is_for_fold() { 0 } else { planner.tokens_of(from..history.messages.len()) };
+        if affordable < frame + wanted.clamp(MIN_JOURNAL, BASIC_JOURNAL).min(allowed - frame) {
+            return Ok(None);
+        }
+        let room = affordable.min(allowed) - frame;
+        let answer = Some(&job.call.answer).filter(|_| std::ptr::eq(*history, &conversation.request.history));
+        let prompt = task.with_view(&redacted_journal(&planner, answer, from, room.min(MAX_JOURNAL), redactor));
         let Some(mut charge) = self.account.reserve(estimate.prices.cost(prompt.tokens(), estimate.output())) else {
             return Ok(None);
         };
@@ -277,7 +330,7 @@ impl JobRun<'_> {
     fn mark_asked(&self) {
         let Self { job, conversation, history, .. } = self;
         // A summary of messages that the client will change reaches no fold, so it must hold back none that would.
-        if !matches!(job.occasion, Occasion::Memories) || conversation.thread.rewritten_call(history).is_none() {
+        if job.occasion.is_for_fold() || conversation.thread.rewritten_call(history).is_none() {
             lock(&job.schedule).mark_asked(&job.call, job.occasion, history.messages.len());
         }
     }
@@ -302,14 +355,24 @@ impl JobRun<'_> {
         })
     }
 
-    async fn related_memories(&self, unread: &[UnreadMessage]) -> Result<Vec<(RecordId, Redacted)>, MemoryError> {
+    async fn known_memories(&self, unread: &[UnreadMessage]) -> Result<Vec<KnownMemory>, MemoryError> {
         if unread.is_empty() {
             return Ok(Vec::new());
         }
-        let words = unread.iter().flat_map(|said| said.words(self.history));
+        let words = unread.iter().flat_map(|said| spoken_words(self.history, said.message));
         let query = words.fold(String::new(), |query, words| query + clip(&words, QUERY_BYTES) + "\n");
-        let scopes = self.job.call.context.scopes(self.services.store.hasher());
-        self.services.memories.related(&scopes, &query, MAX_RELATED).await
+        let context = &self.job.call.context;
+        // The list must leave room for the conversation.
+        let allowed = context.rules.distill.max_input_tokens.into_iter().chain(self.caller.route.window).min();
+        let max_bytes = allowed.map_or(KNOWN_BYTES, |tokens| KNOWN_BYTES.min(tokens as usize / 2));
+        let (scopes, session) =
+            (context.scopes(self.services.store.hasher()), &self.conversation.published.session.name);
+        self.services.memories.known(&scopes, session, &query, max_bytes).await
+    }
+
+    fn instructions(&self) -> String {
+        let prompts = self.conversation.request.raw_instructions().map(|json| clip(json, INSTRUCTION_BYTES));
+        prompts.map(|json| Text::escaped(json.into()).decode().into_owned()).collect()
     }
 
     /// The conversation's redactor. What was a label in the previous summary stays one, even if no rule finds it.
@@ -323,26 +386,36 @@ impl JobRun<'_> {
         redactor
     }
 
-    async fn keep(&self, mut review: NotesReview<'_>, stored: &[Stored<Summary>]) -> Result<(), SummaryError> {
+    async fn keep(
+        &self,
+        mut review: NotesReview<'_>,
+        episode_at: Option<Time>,
+        stored: &[Stored<Summary>],
+    ) -> Result<(), SummaryError> {
         let Self { job, conversation, services, said_until, .. } = *self;
         let (context, session, hasher) = (&job.call.context, &conversation.published.session, services.store.hasher());
         let (rules, scopes) = (&context.rules, context.scopes(hasher));
-        for (said_at, proposals) in review.proposals(&rules.memory) {
+        for (said_at, proposals) in review.proposals(episode_at) {
             services.memories.apply(&scopes, rules, proposals, Some(&session.name), said_at).await?;
         }
         lock(&job.schedule).mark_read(said_until);
         // Read last, since something may have been forgotten while the model wrote, or by its own proposals.
         let memories = self.memories().await?;
-        let Some((summary, vault)) = review.summary(|text| memories.mentions_forgotten(hasher, text)) else {
-            return Ok(());
-        };
+        let SessionNotes { summary, facts, vault } =
+            review.session_notes(|text| memories.mentions_forgotten(hasher, text), &services.metrics);
         // With the call's own time, an erasure that came since then wins.
         let mut batch = Batch::new(session.clone(), context.began, context.began + rules.sessions.idle);
-        for old in stored.iter().skip(SUMMARIES_KEPT - 1).filter(|old| old.owner == session.id) {
-            batch.delete(old.id);
-        }
         let expires = Some(context.began + rules.sessions.record_life());
-        batch.put(conversation.thread.chain.record_id::<Summary>(summary.covers), summary, expires);
+        if let Some(summary) = summary {
+            for old in stored.iter().skip(SUMMARIES_KEPT - 1).filter(|old| old.owner == session.id) {
+                batch.delete(old.id);
+            }
+            batch.put(conversation.thread.chain.record_id::<Summary>(summary.covers), summary, expires);
+        }
+        // A subagent shares its parent's session, but not its task.
+        for fact in facts.into_iter().filter(|_| context.names.is_from_user()) {
+            batch.put(fact.id(hasher, session.id), fact, expires);
+        }
         batch.vault(vault, expires);
         conversation.thread.store().queue(batch);
         // The thread's next job starts from what this one wrote.

@@ -1,14 +1,15 @@
-//! The background model, which writes the live summary and proposes memories.
+//! The background model, which writes the live summary, settles operational facts and proposes memories.
 //!
 //! `queue` and `schedule` decide when it is called, within `budget`. A `job` resends the forwarded prompt or builds
-//! the redacted `view`. What comes back is untrusted: `answer` reads it, and `review` and `proposals` keep what the
-//! conversation bears out.
+//! the redacted `view`. What comes back is untrusted: `answer` reads it, and `review`, `facts` and `proposals` keep what
+//! the conversation bears out.
 
 mod answer;
 mod budget;
 mod charge;
 mod client;
 mod estimate;
+mod facts;
 mod grounding;
 mod job;
 mod prompt;
@@ -16,10 +17,13 @@ mod proposals;
 mod queue;
 mod quirks;
 mod review;
+mod room;
 mod route;
 mod schedule;
 mod sources;
+mod unread;
 mod view;
+mod vocabulary;
 mod withdrawn;
 
 pub(crate) use queue::Summariser;

@@ -1,127 +1,150 @@
 //! Turns the model's claims about the user into proposals, where the user's own new words bear them out.
+//!
+//! The model does the language. These checks stop only what is wrong in any language, or plainly wrong in one that
+//! the rules know.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-
-use super::answer::{Claim, MemoryAction, bare, loops};
-use super::grounding::{agrees, denies, shares_subject};
-use super::sources::{MIN_QUOTE_BYTES, rests_on, without_speaker};
+use super::answer::{MemoryAction, MemoryClaim, loops};
+use super::grounding::{speaks_of_another, twists};
+use super::sources::Quote;
+use super::vocabulary::Vocabulary;
 use crate::config::MemoryPolicy;
-use crate::domain::{History, MemoryKind, Part, RecordId, Time};
-use crate::memory::rules::{Forget, Proposition, Reach, Refusal, Relation, Verdict, covers, judge, reach};
-use crate::memory::{Proposal, Proposed};
+use crate::domain::{MemoryKind, Time};
+use crate::memory::rules::{Footing, Judgement, Reach, Refusal, Verdict, is_about_health, judge, may_withdraw};
+use crate::memory::{KnownMemory, Proposal, Proposed};
 use crate::privacy::Redacted;
 use crate::text::{sentences, terms};
 
-/// This much of each text of the user's can teach a memory.
-const SPOKEN_BYTES: usize = 4096;
 /// A quote may run over this many sentences.
 const MAX_SENTENCES: usize = 3;
+/// The rest of a memory's terms may be the model's rewording.
+const MIN_SHARE_SAID: f32 = 0.25;
+const MAX_EPISODE_BYTES: usize = 600;
 
-/// A message of the user's that was new in some call, and that no model has yet read for memories.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct UnreadMessage {
-    pub(super) message: usize,
-    pub(super) digest: u128,
+/// A text of the user's that no model has read, with real values but no secret.
+pub(super) struct NewWords {
+    pub(super) text: String,
     pub(super) at: Time,
-}
-
-impl UnreadMessage {
-    pub(super) fn words<'h>(&self, history: &'h History) -> impl Iterator<Item = Cow<'h, str>> + use<'h> {
-        let message = history.messages.get(self.message).filter(|message| message.has_user_text());
-        let texts = message.into_iter().flat_map(|message| &message.parts).filter(|part| matches!(part, Part::Text(_)));
-        texts.map(|part| part.start(SPOKEN_BYTES))
-    }
+    /// The assistant's question that it answers, if there was one.
+    pub(super) asked: String,
+    pub(super) footing: Footing,
 }
 
 /// What the model's claims about the user are checked against.
 pub(super) struct MemoryGrounds<'a> {
-    /// The user's own new words, with real values but no secret, and when they were said.
-    pub(super) new_words: Vec<(Time, String)>,
+    pub(super) new_words: &'a [NewWords],
     /// The memories that the model was shown, in the order of their numbers.
-    pub(super) known: &'a [(RecordId, Redacted)],
+    pub(super) known: &'a [KnownMemory],
+    /// What the user and the assistant said, and the known memories. Tool output is not in it.
+    pub(super) spoken: &'a Vocabulary,
     pub(super) policy: &'a MemoryPolicy,
 }
 
 impl MemoryGrounds<'_> {
-    /// The proposals that rest on the user's new words, by when those were said. `claims` have real values.
-    pub(super) fn proposals(&self, claims: &[Claim]) -> BTreeMap<Time, Vec<Proposal>> {
-        let mut proposals = BTreeMap::<_, Vec<_>>::new();
-        for (at, proposal) in claims.iter().filter_map(|claim| self.proposal(claim)) {
-            let of_that_time = proposals.entry(at).or_default();
-            if !of_that_time.contains(&proposal) {
-                of_that_time.push(proposal);
+    /// The proposal that a claim with real values makes, and when the words behind it were said.
+    pub(super) fn proposal(&self, claim: &MemoryClaim) -> Option<(Time, Proposal)> {
+        let known = claim.number.checked_sub(1).and_then(|at| self.known.get(at));
+        let confirm = |old: &KnownMemory| Proposal::Confirm { id: old.id, cues: claim.cues.clone() };
+        if let Some((old, noted_at)) = known.and_then(|old| Some((old, old.noted_at?))) {
+            match claim.action {
+                MemoryAction::Confirm => return Some((noted_at, confirm(old))),
+                // A hard limit is not dropped on a model's word alone.
+                MemoryAction::Reject if old.reach != Reach::Constraint => {
+                    return Some((noted_at, Proposal::Retract(old.id)));
+                }
+                _ => {}
             }
         }
-        proposals
+        let (said, words) = self.source(&Quote::new(&claim.quote)?)?;
+        let proposal = match claim.action {
+            MemoryAction::Add | MemoryAction::Replace => {
+                let replaces =
+                    |old: &&KnownMemory| claim.action == MemoryAction::Replace && gives_way(old, words, claim);
+                let with = self.proposed(claim, said, words)?;
+                match known.filter(replaces) {
+                    Some(old) => Proposal::Supersede { id: old.id, with },
+                    None => Proposal::Add(with),
+                }
+            }
+            MemoryAction::Confirm => {
+                confirm(known.filter(|old| is_about(old, words) && !twists(words, old.text.as_str()))?)
+            }
+            MemoryAction::Forget => Proposal::Delete(known.filter(|old| may_go(old, words))?.id),
+            MemoryAction::ForgetAll => {
+                (may_withdraw(words) && !self.states_something(words)).then_some(Proposal::DeleteAll)?
+            }
+            MemoryAction::Reject => return None,
+        };
+        Some((said.at, proposal))
     }
 
-    fn proposal(&self, claim: &Claim) -> Option<(Time, Proposal)> {
-        let quote = Some(bare(without_speaker(&claim.quote))).filter(|quote| quote.len() >= MIN_QUOTE_BYTES)?;
-        let (mut new_words, policy) = (self.new_words.iter(), self.policy);
-        let (at, words) = new_words.find_map(|(at, text)| Some((*at, sentences_around(text, &quote)?)))?;
-        if !may_teach(words, policy) {
-            return None;
-        }
-        let text = claim.text.trim().to_owned();
-        let proposed = (rests_on(&text, words) && agrees(words, &text) && !loops(&text)).then(|| Proposed {
-            text: text.clone(),
+    /// The user's newest own words that hold the quote: their text, and the whole sentences around the quote.
+    fn source(&self, quote: &Quote) -> Option<(&NewWords, &str)> {
+        self.new_words.iter().rev().filter(|said| said.footing != Footing::RolePlay).find_map(|said| {
+            let words = sentences_around(&said.text, quote)?;
+            let mut clauses = judge(&said.text, self.policy);
+            clauses.retain(|clause| !clause.words.is_empty() && words.contains(clause.words));
+            if clauses.iter().any(|clause| quote.is_in(clause.words)) {
+                clauses.retain(|clause| quote.is_in(clause.words));
+            }
+            (!clauses.iter().all(is_not_stated)).then_some((said, words))
+        })
+    }
+
+    fn proposed(&self, claim: &MemoryClaim, said: &NewWords, words: &str) -> Option<Proposed> {
+        let text = claim.text.trim();
+        // A bare "yes" or "M" takes its meaning from the question.
+        let share = Vocabulary::of([words, &said.asked]).share_of(text);
+        let holds =
+            share >= MIN_SHARE_SAID && self.spoken.has_specifics_of(text) && !twists(words, text) && !loops(text);
+        holds.then(|| Proposed {
+            text: text.to_owned(),
             kind: MemoryKind::Semantic,
             words: words.to_owned(),
-        });
-        let known = claim.number.and_then(|number| self.known.get(number.checked_sub(1)?));
-        let about = |said: &str| {
-            let said = terms(said);
-            known.filter(|(_, old)| Proposition::of(old.as_str()).topic().iter().any(|term| said.contains(term)))
-        };
-        let is_withdrawn = |old: &Redacted| withdraws(words, old.as_str(), policy);
-        // A hard limit, such as an allergy, gives way only to its opposite.
-        let gives_way = |old: &Redacted| {
-            let is_about_it = shares_subject(words, old.as_str()) && shares_subject(&text, old.as_str());
-            is_withdrawn(old) || (is_about_it && reach(old.as_str()) != Reach::Constraint)
-        };
-        let proposal = match claim.action {
-            MemoryAction::Add => Proposal::Add(proposed?),
-            MemoryAction::Replace => match about(&format!("{words} {text}")).filter(|(_, old)| gives_way(old)) {
-                Some(&(id, _)) => Proposal::Supersede { id, with: proposed? },
-                None => Proposal::Add(proposed?),
-            },
-            MemoryAction::Confirm => {
-                Proposal::Confirm(about(words).filter(|(_, old)| agrees(words, old.as_str()) && !is_withdrawn(old))?.0)
-            }
-            MemoryAction::Delete => Proposal::Delete(about(words).filter(|(_, old)| is_withdrawn(old))?.0),
-        };
-        Some((at, proposal))
+            cues: claim.cues.clone(),
+            reach: claim.reach,
+        })
+    }
+
+    fn states_something(&self, words: &str) -> bool {
+        judge(words, self.policy).iter().any(|clause| matches!(clause.verdict, Verdict::Keep(_)))
     }
 }
 
-/// False if the rules see nothing in the words that could bear on a memory.
-pub(super) fn may_teach(words: &str, policy: &MemoryPolicy) -> bool {
-    use Refusal::{Guess, Hypothetical, Passing, Question, Quoted, Secret, SmallTalk};
-    judge(words, policy).iter().any(|judgement| {
-        !matches!(
-            judgement.verdict,
-            Verdict::Refuse(SmallTalk | Question | Guess | Hypothetical | Quoted | Passing | Secret)
-        )
-    })
+/// The session's episode, if `conversation` bears it out. The caller has found its quote in the user's words.
+pub(super) fn episode(claim: &MemoryClaim, conversation: &Vocabulary) -> Option<Proposal> {
+    let text = claim.text.trim();
+    let is_sound = !terms(text).is_empty() && text.len() <= MAX_EPISODE_BYTES && !loops(text);
+    let holds = is_sound && conversation.share_of(text) >= MIN_SHARE_SAID && conversation.has_specifics_of(text);
+    let (text, words, cues) = (text.to_owned(), claim.quote.clone(), claim.cues.clone());
+    holds.then_some(Proposal::Add(Proposed { text, kind: MemoryKind::Episodic, words, cues, reach: None }))
 }
 
-/// Whether the words ask for the memory `old` to be forgotten, or contradict it.
-fn withdraws(words: &str, old: &str, policy: &MemoryPolicy) -> bool {
-    let held = Proposition::of(old);
-    let mut clauses = judge(words, policy).into_iter();
-    denies(words, old)
-        || clauses.any(|clause| match clause.verdict {
-            Verdict::Forget(Forget::About(gist)) => covers(held.topic(), gist.topic()),
-            Verdict::Forget(Forget::Previous | Forget::Everything) => true,
-            Verdict::Keep(_) => Proposition::of(clause.words).relation(&held) == Relation::Replaces,
-            Verdict::Refuse(_) => false,
-        })
+fn is_not_stated(clause: &Judgement<'_>) -> bool {
+    clause.is_framed || matches!(clause.verdict, Verdict::Refuse(Refusal::Guess | Refusal::Hypothetical))
+}
+
+/// Whether `words` share a term with the memory or its cue words.
+fn is_about(old: &KnownMemory, words: &str) -> bool {
+    let held: Vec<_> = [&old.text].into_iter().chain(&old.cues).map(Redacted::as_str).flat_map(terms).collect();
+    terms(words).iter().any(|term| held.contains(term))
+}
+
+/// A hard limit gives way only to words about the same person, and one of health only to words that name it.
+fn gives_way(old: &KnownMemory, words: &str, new: &MemoryClaim) -> bool {
+    let held = old.text.as_str();
+    let is_medical = is_about_health(held) || old.cues.as_ref().is_some_and(|cues| is_about_health(cues.as_str()));
+    let is_named = is_about(old, words) || (is_about_health(words) && is_about(old, &new.cues));
+    old.reach != Reach::Constraint || (!speaks_of_another(words, held) && (!is_medical || is_named))
+}
+
+fn may_go(old: &KnownMemory, words: &str) -> bool {
+    let names_it = is_about(old, words) && old.reach != Reach::Constraint;
+    !speaks_of_another(words, old.text.as_str()) && (may_withdraw(words) || names_it)
 }
 
 /// The fewest whole sentences of `text` that hold the quote. A part of one could leave out its "if" or its "not".
-fn sentences_around<'t>(text: &'t str, quote: &str) -> Option<&'t str> {
-    let ranges: Vec<_> = sentences(text).collect();
+fn sentences_around<'t>(text: &'t str, quote: &Quote) -> Option<&'t str> {
+    let ranges: Vec<_> = if quote.is_in(text) { sentences(text).collect() } else { Vec::new() };
     let runs = (1..=MAX_SENTENCES).flat_map(|length| ranges.windows(length));
-    runs.filter_map(|run| text.get(run.first()?.start..run.last()?.end)).find(|words| bare(words).contains(quote))
+    runs.filter_map(|run| text.get(run.first()?.start..run.last()?.end)).find(|words| quote.is_in(words))
 }

@@ -1,10 +1,11 @@
 //! The summariser's jobs: which calls lead to one, when it starts, and how many run at once.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -12,8 +13,10 @@ use super::budget::{SummaryPrices, TenantBudgets};
 use super::client::ModelClient;
 use super::estimate::SummaryEstimate;
 use super::job::{JobServices, SummaryJob};
+use super::room::{JobRoom, RoomShare};
 use super::route;
 use super::schedule::{Occasion, SummarySchedule};
+use super::unread::Promise;
 use crate::cache::Cache;
 use crate::call::{CallContext, CompletedCall};
 use crate::concurrency::{detached, lock};
@@ -25,10 +28,11 @@ use crate::telemetry::{Fault, Metrics};
 use crate::upstream::Clients;
 
 const CALLS_AT_ONCE: usize = 8;
-/// A waiting job holds its request. Jobs for a fold and jobs for a quiet session each have this much room.
-const ROOM_KIB: usize = 32 * 1024;
-/// The least that a job counts for, which bounds their number too.
-const MIN_KIB: usize = 8;
+/// A job holds its request. This is the room for those that start at once, and for those of sessions going quiet.
+const DUE_ROOM_KIB: usize = 64 * 1024;
+const QUIET_ROOM_KIB: usize = 96 * 1024;
+/// An application waits for its facts, so a job for them that fails is tried this often.
+const MAX_FACT_TRIES: u8 = 3;
 const MAX_THREADS: usize = 20_000;
 /// Longer than any one pause. An upstream that keeps failing takes two jobs an hour, so the rest cannot all wait.
 const MAX_WAIT: Period = Period::hours(2);
@@ -45,8 +49,8 @@ struct SummariserState {
     budgets: TenantBudgets,
     schedules: Cache<ThreadKey, Arc<Mutex<SummarySchedule>>>,
     queue: Mutex<JobQueue>,
-    fold_room: Arc<Semaphore>,
-    quiet_room: Arc<Semaphore>,
+    due_room: JobRoom,
+    quiet_room: JobRoom,
     slots: Semaphore,
     tasks: TaskTracker,
     stopping: CancellationToken,
@@ -63,16 +67,27 @@ struct JobQueue {
 struct QueuedJob {
     job: SummaryJob,
     due: Time,
-    _room: OwnedSemaphorePermit,
+    room: RoomShare,
+    failures: u8,
 }
 
 impl QueuedJob {
-    async fn run(self, shared: &SummariserState) {
-        if let Err(failure) = self.job.run(&shared.services).await {
-            shared
-                .services
-                .metrics
-                .fault(Fault::Summariser, &format_args!("the summariser's job was dropped: {failure}"));
+    fn tenant(&self) -> TenantId {
+        self.job.call.context.tenant.id
+    }
+
+    /// Jobs that fall due together start in this order, so that the budget goes to those that promise most.
+    fn rank(&self) -> impl Ord + use<> {
+        let promise = if let Occasion::Memories(promise) = self.job.occasion { promise } else { Promise::High };
+        (Reverse(promise), self.due)
+    }
+
+    async fn run(mut self, shared: &SummariserState, key: ThreadKey) {
+        let Err(failure) = self.job.run(&shared.services).await else { return };
+        shared.services.metrics.fault(Fault::Summariser, &format_args!("the summariser's job failed: {failure}"));
+        self.failures += 1;
+        if matches!(self.job.occasion, Occasion::Facts) && self.failures < MAX_FACT_TRIES {
+            lock(&shared.queue).deferred.entry(key).or_insert(self);
         }
     }
 }
@@ -93,8 +108,8 @@ impl Summariser {
             budgets: TenantBudgets::default(),
             schedules: Cache::new(MAX_THREADS),
             queue: Mutex::default(),
-            fold_room: Arc::new(Semaphore::new(ROOM_KIB)),
-            quiet_room: Arc::new(Semaphore::new(ROOM_KIB)),
+            due_room: JobRoom::new(DUE_ROOM_KIB),
+            quiet_room: JobRoom::new(QUIET_ROOM_KIB),
             slots: Semaphore::new(CALLS_AT_ONCE),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
@@ -134,33 +149,62 @@ impl Summariser {
         let earned = budget.earn(&call, conversation, prices);
         let key = (conversation.published.session.id, conversation.thread.chain.prefix(1));
         let schedule = shared.schedules.get_or_insert_with(key, Arc::default);
-        let (estimate, for_fold, when_quiet) = {
+        let (estimate, due_now, when_quiet) = {
             let mut schedule = lock(&schedule);
             schedule.follow(&call, conversation, earned);
             let estimate = SummaryEstimate::of(&call, conversation, prices, schedule.resend_failed());
-            (estimate, schedule.for_fold(&call, conversation, &estimate), schedule.when_quiet(&call, &estimate))
+            (estimate, schedule.due_now(&call, conversation, &estimate), schedule.when_quiet(&call, &estimate))
         };
 
         let mut queue = lock(&shared.queue);
         queue.deferred.remove(&key);
         let is_free = !queue.started.contains_key(&key) && !budget.is_paused(route::upstream(&call.context), now);
-        let for_fold = for_fold.filter(|_| is_free).map(|occasion| (occasion, now));
-        let Some((occasion, due)) = for_fold.or(when_quiet) else { return };
-        let room = match occasion {
-            Occasion::Fold { .. } => &shared.fold_room,
-            // That fold may never come, so its job must not crowd out the reading of memories.
-            Occasion::ColdFold { .. } if shared.quiet_room.available_permits() < ROOM_KIB / 2 => return,
-            Occasion::ColdFold { .. } | Occasion::Memories => &shared.quiet_room,
+        let due_now = due_now.filter(|_| is_free);
+        let Some((occasion, due)) = due_now.map(|occasion| (occasion, now)).or(when_quiet) else { return };
+        // That fold may never come, so its job must not crowd out the reading of memories.
+        if matches!(occasion, Occasion::ColdFold { .. }) && shared.quiet_room.is_short() {
+            return;
+        }
+        let room = if due_now.is_some() { &shared.due_room } else { &shared.quiet_room };
+        let room = room.take(call.context.tenant.id, call.context.request_bytes);
+        let job = SummaryJob { call, occasion, estimate, budget, schedule };
+        let Some(room) = room else {
+            return shared
+                .services
+                .metrics
+                .fault(Fault::QueueFull, &"the summariser's queue is full, so a job was left out");
         };
-        let kib = (call.context.request_bytes / 1024).clamp(MIN_KIB, ROOM_KIB / 2) as u32;
-        let Ok(room) = room.clone().try_acquire_many_owned(kib) else {
-            let cause = "the summariser's queue is full, so a job was left out";
-            return shared.services.metrics.fault(Fault::QueueFull, &cause);
-        };
-        let queued = QueuedJob { job: SummaryJob { call, occasion, estimate, budget, schedule }, due, _room: room };
-        match occasion {
-            Occasion::Fold { .. } => self.launch(&mut queue, key, queued),
-            Occasion::ColdFold { .. } | Occasion::Memories => drop(queue.deferred.insert(key, queued)),
+        let queued = QueuedJob { job, due, room, failures: 0 };
+        if due_now.is_some() {
+            return self.launch(&mut queue, key, queued);
+        }
+        queue.deferred.insert(key, queued);
+        if shared.quiet_room.is_short() {
+            self.start_early(&mut queue, now);
+        }
+    }
+
+    /// Reads sessions before they have gone quiet, rather than never, until those that wait hold a comfortable amount.
+    /// The tenant whose waiting jobs hold most goes first, with its oldest.
+    fn start_early(&self, queue: &mut JobQueue, now: Time) {
+        let mut waiting_kib = HashMap::<_, usize>::new();
+        for queued in queue.deferred.values() {
+            *waiting_kib.entry(queued.tenant()).or_default() += queued.room.kib;
+        }
+        while waiting_kib.values().sum::<usize>() > self.0.quiet_room.comfortable_kib() {
+            let free = queue
+                .deferred
+                .iter()
+                .filter(|(key, queued)| !queue.started.contains_key(key) && !queued.job.is_paused(now));
+            let next = free.max_by_key(|(_, queued)| (waiting_kib.get(&queued.tenant()), Reverse(queued.due)));
+            let Some((key, queued)) = next.map(|(key, _)| *key).and_then(|key| queue.deferred.remove_entry(&key))
+            else {
+                return;
+            };
+            *waiting_kib.entry(queued.tenant()).or_default() -= queued.room.kib;
+            if !queued.job.occasion.is_for_fold() {
+                self.launch(queue, key, queued);
+            }
         }
     }
 
@@ -208,7 +252,9 @@ impl Summariser {
         let due = queue
             .deferred
             .extract_if(|key, queued| is_due(queued) && !started.contains_key(key) && !queued.job.is_paused(now));
-        for (key, queued) in due.collect::<Vec<_>>() {
+        let mut due: Vec<_> = due.collect();
+        due.sort_by_key(|(_, queued)| queued.rank());
+        for (key, queued) in due {
             self.launch(queue, key, queued);
         }
     }
@@ -217,7 +263,7 @@ impl Summariser {
         if self.0.stopping.is_cancelled() {
             return;
         }
-        queue.started.insert(key, (queued.job.call.context.tenant.id, CancellationToken::new()));
+        queue.started.insert(key, (queued.tenant(), CancellationToken::new()));
         let shared = self.0.clone();
         self.0.tasks.spawn(async move {
             let _turn = RunningJobGuard(shared.clone(), key);
@@ -232,8 +278,11 @@ impl Summariser {
             }
             // Redacting and reviewing are plain computation, so the job gets a thread and holds up no stream.
             let worker = shared.clone();
-            if detached(async move { worker.stopping.run_until_cancelled(queued.run(&worker)).await }).await.is_none() {
-                shared.services.metrics.fault(Fault::Summariser, &"a summariser's job failed");
+            if detached(async move { worker.stopping.run_until_cancelled(queued.run(&worker, key)).await })
+                .await
+                .is_none()
+            {
+                shared.services.metrics.fault(Fault::Summariser, &"a summariser's job panicked");
             }
         });
     }

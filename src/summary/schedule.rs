@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 
 use super::estimate::SummaryEstimate;
-use super::proposals::{UnreadMessage, may_teach};
+use super::unread::{Promise, UnreadMessage};
 use crate::call::{CompletedCall, Conversation};
-use crate::domain::{Action, History, Reason, Time};
+use crate::domain::{Action, History, Message, Reason, Time};
 
 /// The share of what a thread earns that goes to summaries for its folds. The rest pays for reading memories, and
 /// for carrying the summary in the prompt.
@@ -19,7 +19,7 @@ const MIN_NEW: u32 = 600;
 const MIN_NEW_LENGTHS: u32 = 3;
 /// A redacted view waits until it can have one token for this many of what is new.
 const THINNEST_VIEW: u32 = 6;
-/// The journal of a job that the thread's own earnings do not decide on.
+/// The journal of a summary that the thread's own earnings do not decide on.
 pub(super) const BASIC_JOURNAL: u32 = 1500;
 const MAX_UNREAD: usize = 48;
 
@@ -31,7 +31,15 @@ pub(super) enum Occasion {
     /// The session has gone quiet, and its next call would find the cache cold.
     ColdFold { allowance: f64 },
     /// The session has gone quiet, with words of the user's that no model has read.
-    Memories,
+    Memories(Promise),
+    /// The declared facts are due, or the session has gone quiet since they were last read.
+    Facts,
+}
+
+impl Occasion {
+    pub(super) fn is_for_fold(self) -> bool {
+        matches!(self, Self::Fold { .. } | Self::ColdFold { .. })
+    }
 }
 
 /// Whether a summary has been asked for since the last fold.
@@ -56,6 +64,9 @@ pub(super) struct SummarySchedule {
     missed_fold: bool,
     resend_failed: bool,
     unread: VecDeque<UnreadMessage>,
+    /// When each call came that brought a turn of the user's since the declared facts were last read.
+    turns_since_facts: Vec<Time>,
+    is_counted_as_unread: bool,
 }
 
 impl SummarySchedule {
@@ -65,6 +76,13 @@ impl SummarySchedule {
         self.missed_fold = call.action == Action::Folded && std::mem::take(&mut self.next) == NextSummary::Missing;
         // The client went back, so what it sends from here on is new.
         self.asked_at = self.asked_at.map(|length| length.min(history.messages.len()));
+        let (context, new) = (&call.context, &history.messages[history.new_from()..]);
+        let is_users_turn =
+            context.names.is_from_user() && !conversation.is_retry() && new.iter().any(Message::has_user_text);
+        if is_users_turn && context.rules.facts.model_fields().next().is_some() {
+            self.turns_since_facts.truncate(context.rules.facts.refresh_turns as usize);
+            self.turns_since_facts.insert(0, context.began);
+        }
         if !call.teaches() {
             return;
         }
@@ -74,18 +92,30 @@ impl SummarySchedule {
                 said.digest = history.messages.get(said.message).map_or(said.digest, |kept| kept.digest);
             }
         }
-        for (number, message) in history.messages.iter().enumerate().skip(history.new_from()) {
-            let said = UnreadMessage { message: number, digest: message.digest, at: call.context.began };
-            if said.words(history).any(|words| may_teach(&words, &call.context.rules.memory)) {
-                self.unread.retain(|earlier| earlier.message != number);
-                self.unread.push_back(said);
-                self.unread.drain(..self.unread.len().saturating_sub(MAX_UNREAD));
+        let numbers = history.new_from()..history.messages.len();
+        for said in numbers.filter_map(|at| UnreadMessage::new(history, at, context.began, &context.rules.memory)) {
+            self.unread.retain(|earlier| earlier.message != said.message);
+            self.unread.push_back(said);
+            // The least promising makes room, and of those the oldest.
+            let weakest = (0..self.unread.len()).min_by_key(|&at| self.unread[at].promise);
+            if let Some(at) = weakest.filter(|_| self.unread.len() > MAX_UNREAD) {
+                self.unread.remove(at);
             }
         }
     }
 
     /// The job to start now, if one is due.
-    pub(super) fn for_fold(
+    pub(super) fn due_now(
+        &self,
+        call: &CompletedCall,
+        conversation: &Conversation,
+        estimate: &SummaryEstimate,
+    ) -> Option<Occasion> {
+        let facts_are_due = self.turns_since_facts.len() >= call.context.rules.facts.refresh_turns as usize;
+        facts_are_due.then_some(Occasion::Facts).or_else(|| self.for_fold(call, conversation, estimate))
+    }
+
+    fn for_fold(
         &self,
         call: &CompletedCall,
         conversation: &Conversation,
@@ -112,9 +142,11 @@ impl SummarySchedule {
     /// The job to start if no further call comes, and when.
     pub(super) fn when_quiet(&self, call: &CompletedCall, estimate: &SummaryEstimate) -> Option<(Occasion, Time)> {
         let read_by = estimate.cached.map(|cached| cached.read_by);
-        if !self.unread.is_empty() {
+        let for_facts = (!self.turns_since_facts.is_empty()).then_some(Occasion::Facts);
+        let for_memories = || self.unread.iter().map(|said| said.promise).max().map(Occasion::Memories);
+        if let Some(occasion) = for_facts.or_else(for_memories) {
             let quiet = call.context.began + call.context.rules.distill.quiet_after;
-            return Some((Occasion::Memories, estimate.resend_cost.and(read_by).map_or(quiet, |by| by.min(quiet))));
+            return Some((occasion, estimate.resend_cost.and(read_by).map_or(quiet, |by| by.min(quiet))));
         }
         // Most sessions that go quiet have ended, so this is paid only from what the thread has earned.
         let is_paid_for = self.credit >= self.least_cost(call, estimate)? && self.next != NextSummary::Timely;
@@ -142,8 +174,18 @@ impl SummarySchedule {
         self.unread.iter().filter(is_there).copied().collect()
     }
 
+    pub(super) fn has_unread_turns(&self) -> bool {
+        !self.turns_since_facts.is_empty()
+    }
+
     pub(super) fn mark_read(&mut self, until: Time) {
         self.unread.retain(|said| said.at > until);
+        self.turns_since_facts.retain(|&at| at > until);
+    }
+
+    /// True the first time that the thread goes unread, so that it counts as one session.
+    pub(super) fn mark_unread(&mut self) -> bool {
+        !std::mem::replace(&mut self.is_counted_as_unread, true)
     }
 
     /// A job for `call` asks for a summary of `length` messages. Whatever comes of it, the next needs something new.

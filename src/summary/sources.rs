@@ -1,23 +1,33 @@
 //! Finds in a conversation the values and quotes that a model gives.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::cell::OnceCell;
 
 use regex::RegexBuilder;
 
+use super::answer::bare;
 use crate::domain::{History, Part, Place, Role, TextSpan};
-use crate::text::{clip, terms, words};
+use crate::text::clip;
 
 const MAX_BYTES: usize = 8 << 20;
-pub(super) const MIN_QUOTE_BYTES: usize = 4;
 const MAX_QUOTE_BYTES: usize = 200;
-/// A fact may draw on this much of the text on each side of its quote.
-const SURROUNDING_BYTES: usize = 300;
+/// Words and values are gathered from this much of each author's texts, and from this much of each one.
+const SEARCHED_BYTES: usize = 256 << 10;
+const SEARCHED_BYTES_EACH: usize = 8 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TextAuthor {
+    User,
+    Assistant,
+    /// Calls and their results, and the client's instructions.
+    Tool,
+}
 
 struct SourceText<'h> {
     place: Place,
-    is_users: bool,
+    author: TextAuthor,
     text: Cow<'h, str>,
+    bare: OnceCell<String>,
 }
 
 /// The texts of a history, newest first.
@@ -28,62 +38,78 @@ impl<'h> SourceTexts<'h> {
         let (mut texts, mut left) = (Vec::new(), MAX_BYTES);
         for (message, said) in history.messages.iter().enumerate().rev() {
             for (part, content) in said.parts.iter().enumerate() {
-                let is_users = matches!(content, Part::Text(_)) && matches!(said.role, Role::User | Role::Tool);
+                let author = match (content, said.role) {
+                    (Part::Text(_), Role::User | Role::Tool) => TextAuthor::User,
+                    (Part::Text(_), Role::Assistant) => TextAuthor::Assistant,
+                    _ => TextAuthor::Tool,
+                };
                 let text = content.start(left);
                 left = left.saturating_sub(text.len());
-                texts.push(SourceText { place: Place { message, part }, is_users, text });
+                texts.push(SourceText { place: Place { message, part }, author, text, bare: OnceCell::new() });
             }
         }
         Self(texts)
     }
 
-    /// The starts of the user's texts, or else of all the others, until `max_bytes` are given.
-    pub(super) fn starts(&self, of_user: bool, each_bytes: usize, max_bytes: usize) -> impl Iterator<Item = &str> {
-        let chosen = self.0.iter().filter(move |source| source.is_users == of_user);
-        chosen.scan(max_bytes, move |left, source| {
-            let start = clip(&source.text, each_bytes);
+    /// The starts of one author's newest texts.
+    pub(super) fn starts(&self, author: TextAuthor) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |source| source.author == author).scan(SEARCHED_BYTES, |left, source| {
+            let start = clip(&source.text, SEARCHED_BYTES_EACH);
             *left = left.checked_sub(start.len())?;
             Some(start)
         })
     }
 
-    /// Where `value` stands, letter for letter.
+    /// Where `value` stands: letter for letter, or else in another case.
     pub(super) fn place_of(&self, value: &str) -> Option<TextSpan> {
-        self.0
-            .iter()
-            .find_map(|source| source.text.find(value).map(|at| TextSpan::at(source.place, at..at + value.len())))
+        let exact = |source: &SourceText<'_>| {
+            source.text.find(value).map(|at| TextSpan::at(source.place, at..at + value.len()))
+        };
+        self.0.iter().find_map(exact).or_else(|| {
+            let pattern = RegexBuilder::new(&regex::escape(value)).case_insensitive(true).build().ok()?;
+            self.0.iter().find_map(|source| Some(TextSpan::at(source.place, pattern.find(&source.text)?.range())))
+        })
     }
 
-    /// The latest message that has `quote`, whatever its case and punctuation, and that bears `statement` out.
-    pub(super) fn message_behind(&self, statement: &str, quote: &str) -> Option<usize> {
-        let quote = Some(clip(quote, MAX_QUOTE_BYTES)).filter(|quote| quote.len() >= MIN_QUOTE_BYTES)?;
-        let quoted: Vec<_> = words(quote).map(|word| regex::escape(&quote[word])).collect();
-        let pattern =
-            Some(quoted.join(r"[[:punct:][:space:]’“”«»¿¡—–、，。]*")).filter(|pattern| !pattern.is_empty())?;
-        let pattern = RegexBuilder::new(&pattern).case_insensitive(true).build().ok()?;
-        let bears_out = |SourceText { text, .. }: &&SourceText<'_>| {
-            pattern.find(text).is_some_and(|found| {
-                let start = text.floor_char_boundary(found.start().saturating_sub(SURROUNDING_BYTES));
-                rests_on(statement, &text[start..text.floor_char_boundary(found.end() + SURROUNDING_BYTES)])
-            })
-        };
-        self.0.iter().find(bears_out).map(|source| source.place.message)
+    /// The message that `quote` is from, with its author: the user's latest that says just that, or else their latest
+    /// that holds it, or else anyone's.
+    pub(super) fn message_of(&self, quote: &Quote) -> Option<(usize, TextAuthor)> {
+        let users = || self.0.iter().filter(|source| source.author == TextAuthor::User);
+        let holds = |source: &&SourceText<'_>| source.padded().contains(&quote.0);
+        let found = users().find(|source| source.padded() == quote.0).or_else(|| users().chain(&self.0).find(holds))?;
+        Some((found.place.message, found.author))
     }
+}
+
+impl SourceText<'_> {
+    fn padded(&self) -> &str {
+        self.bare.get_or_init(|| padded(&self.text))
+    }
+}
+
+/// Words that a model says it copied. They match whole words, whatever their case, accents and punctuation.
+pub(super) struct Quote(String);
+
+impl Quote {
+    /// None if there are no words. Of a quote with gaps, the longest piece counts.
+    pub(super) fn new(written: &str) -> Option<Self> {
+        let pieces = without_speaker(written).split('…').flat_map(|piece| piece.split("..."));
+        let quote = padded(clip(pieces.max_by_key(|piece| piece.len())?, MAX_QUOTE_BYTES));
+        (!quote.trim().is_empty()).then_some(Self(quote))
+    }
+
+    pub(super) fn is_in(&self, text: &str) -> bool {
+        padded(text).contains(&self.0)
+    }
+}
+
+fn padded(text: &str) -> String {
+    format!(" {} ", bare(text))
 }
 
 /// `quote` without the journal's number and speaker, which models tend to copy along with the words.
-pub(super) fn without_speaker(quote: &str) -> &str {
+fn without_speaker(quote: &str) -> &str {
     let unnumbered = quote.trim_start().strip_prefix('[').and_then(|rest| Some(rest.split_once("] ")?.1));
     let words = unnumbered.unwrap_or(quote);
     ["user: ", "you: "].iter().find_map(|speaker| words.strip_prefix(speaker)).unwrap_or(words)
-}
-
-/// A true quote does not make any text true: a third of its terms, and all of its numbers, must be in the source.
-pub(super) fn rests_on(text: &str, source: &str) -> bool {
-    let (said, there) = (terms(text), terms(source));
-    let shared = said.iter().filter(|term| there.contains(term)).count();
-    let numbers = |text: &str| -> HashSet<String> {
-        text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty()).map(str::to_owned).collect()
-    };
-    shared > 0 && shared * 3 >= said.len() && numbers(text).is_subset(&numbers(source))
 }

@@ -10,8 +10,18 @@ pub enum Fault {
     QueueFull,
     Memory,
     Summariser,
+    Embeddings,
     Truncation,
     Limit,
     Unreachable,
     BrokenStream,
+}
+
+/// Why a value for an operational fact was refused.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum DroppedFact {
+    WrongType,
+    /// The conversation does not bear it out.
+    Unfounded,
 }

@@ -10,7 +10,7 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use strum::VariantArray;
 
-use super::fault::Fault;
+use super::fault::{DroppedFact, Fault};
 use crate::domain::{Action, CallRecord, Reason, Refusal};
 
 type LabelledCounter<const N: usize, C = Counter> = Family<[(&'static str, &'static str); N], C>;
@@ -40,6 +40,7 @@ struct Families {
     tokens: LabelledCounter<1>,
     dollars: LabelledCounter<1, Counter<f64, AtomicU64>>,
     recalls: Counter,
+    facts_dropped: LabelledCounter<1>,
     rescues: LabelledCounter<1>,
     faults: LabelledCounter<1>,
     /// The sum of `faults`, which a family cannot give.
@@ -62,6 +63,12 @@ impl Metrics {
             }
         }
         self.0.recalls.inc_by(call.recalls.into());
+    }
+
+    pub fn facts_dropped(&self, cause: DroppedFact, count: usize) {
+        if count > 0 {
+            self.0.facts_dropped.get_or_create(&[("cause", cause.into())]).inc_by(count as u64);
+        }
     }
 
     pub fn rescue(&self, refusal: Refusal) {
@@ -124,6 +131,11 @@ impl Metrics {
         );
         registry.register("cost_usd", "Cost without Tersa and with it", families.dollars.clone());
         registry.register("recalls", "Calls of the recall tool that were answered", families.recalls.clone());
+        registry.register(
+            "facts_dropped",
+            "Values of operational facts that were refused",
+            families.facts_dropped.clone(),
+        );
         registry.register("rescues", "Second tries after a provider's 400", families.rescues.clone());
         registry.register("faults", "Things that went wrong", families.faults.clone());
         registry.register("open_calls", "Calls under way", families.open_calls.clone());

@@ -3,5 +3,5 @@
 mod fault;
 mod metrics;
 
-pub(crate) use fault::Fault;
+pub(crate) use fault::{DroppedFact, Fault};
 pub(crate) use metrics::{MetricTotals, Metrics};

@@ -220,6 +220,12 @@ impl Thread {
         self.named.as_ref()
     }
 
+    /// The name of the session whose conversation this call goes on with. None for an opening.
+    pub fn continued_session_name(&self, history: &History) -> Option<String> {
+        let found = self.found.as_ref().filter(|_| history.new_from() > 0)?;
+        self.named.as_ref().map(|session| session.name.to_string()).or_else(|| found.session_name().cloned())
+    }
+
     /// A session that Tersa named goes on only from its latest call: thousands of customers open with the same word.
     fn continued_session(&self, history: &History) -> Option<String> {
         let found = self.found.as_ref()?;

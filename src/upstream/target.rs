@@ -56,6 +56,14 @@ impl Target {
         Ok(Self { name: name.to_owned(), url: join(base, wire::endpoint(format).path, format) })
     }
 
+    /// The `/embeddings` route of the named upstream.
+    pub fn for_embeddings(policy: &Policy, name: &str) -> Result<Self, UnknownUpstream> {
+        let base = &policy.upstreams.get(name).ok_or(UnknownUpstream)?.url;
+        let mut url = join(base, "/v1/embeddings", wire::EMBEDDINGS_FORMAT);
+        url.set_query(base.query());
+        Ok(Self { name: name.to_owned(), url })
+    }
+
     /// The window that the server imposes unless the operator says otherwise.
     pub fn default_window(&self) -> Option<u32> {
         (self.url.port() == Some(OLLAMA_PORT)).then_some(OLLAMA_WINDOW)

@@ -4,9 +4,10 @@ use crate::billing::{self, CompactingClient};
 use crate::call::{CompletedCall, Conversation};
 use crate::config::Mode;
 use crate::domain::{Answer, Baseline, CallRecord, Cost, Ending, Usage, UsageCalibration};
+use crate::memory::rules::is_private;
 use crate::state::Traffic;
 use crate::store::{Batch, Store};
-use crate::telemetry::Metrics;
+use crate::telemetry::{DroppedFact, Metrics};
 use crate::text::estimate_tokens;
 use crate::thread::{AnswerFindings, user_owner};
 
@@ -28,13 +29,17 @@ pub(super) fn record(store: &Store, metrics: &Metrics, call: &CompletedCall) {
         history: &conversation.request.history,
         answer: &call.answer,
         began,
-        by_subagent: call.context.names.subagent.is_some(),
+        by_subagent: !call.context.names.is_from_user(),
         is_retry: conversation.is_retry(),
     };
     match conversation.mode {
         Mode::Off => traffic.mark_place(&mut batch),
         Mode::Shadow => traffic.mark_status(&mut batch),
-        Mode::Auto | Mode::Always => traffic.derive(&call.context.rules, &mut batch),
+        Mode::Auto | Mode::Always => {
+            let rules = &call.context.rules;
+            let mistyped = traffic.derive(rules, |sentence| is_private(sentence, &rules.memory), &mut batch);
+            metrics.facts_dropped(DroppedFact::WrongType, mistyped);
+        }
     }
     store.queue(batch);
     if conversation.thread.state_version.is_some_and(|version| version > 0) {

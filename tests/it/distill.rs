@@ -1,6 +1,8 @@
 //! The summariser through the binary: when it is called, what it is sent, what it costs, and how it fails.
 
+mod facts;
 mod forgetting;
+mod remembering;
 mod resend;
 
 use serde_json::{Value, json};
@@ -64,9 +66,9 @@ async fn a_summary_made_from_labels_reaches_the_model_with_real_values_in_every_
         let upstream = Upstream::start().await;
         summariser(&upstream, |received| {
             let facts = json!([
-                {"quote": "berthed at pier B-417", "text": "Mooring: berthed at pier B-417"},
-                {"quote": "the boat is stolen", "text": "The boat is stolen"},
-                {"quote": "berthed at pier B-417", "text": "The boat is berthed at pier Z-999"},
+                {"name": "Mooring", "quote": "berthed at pier B-417", "value": "pier B-417"},
+                {"name": "state", "quote": "the boat is stolen", "value": "stolen"},
+                {"name": "second_mooring", "quote": "berthed at pier B-417", "value": "pier Z-999"},
             ]);
             let summary = format!("Notices go to {}. Bills go to <EMAIL_0badf00d>.", label(received, "EMAIL"));
             notes(&summary, facts, json!([]))

@@ -85,17 +85,17 @@ async fn a_known_memory_is_replaced_or_deleted_only_on_words_about_it() {
         |action: &str, quote: &str, text: &str| json!([{"quote": quote, "text": text, "action": action, "number": 1}]);
     for (words, memories, kept, gone) in [
         (ASIDE, json!([add("the catamaran Petrel", "Sails the catamaran Petrel")]), "Petrel", "Tern"),
-        ("Paint the catamaran. Book a table.", change("delete", "Book a table", ""), "Petrel", "Tern"),
+        ("Paint the catamaran. Book a table.", change("forget", "Book a table", ""), "Petrel", "Tern"),
         (
             "Rename the catamaran to Tern.",
             change("replace", "catamaran to Tern", "Sails the catamaran Tern"),
             "Tern",
             "Petrel",
         ),
-        ("Take the catamaran to the yard.", change("delete", "catamaran to the yard", ""), "Tern", "Petrel"),
+        ("Tell me about the yard.", change("forget", "about the yard", ""), "Tern", "Petrel"),
         (
             "Stop listing it: not sailing the catamaran.",
-            change("delete", "not sailing the catamaran", ""),
+            change("forget", "not sailing the catamaran", ""),
             "Which",
             "Tern",
         ),
@@ -161,9 +161,9 @@ async fn words_about_someone_else_neither_remove_a_memory_nor_make_one_about_the
     let change = |action, number| json!({"quote": "My brother loves peanuts", "text": "Their brother loves peanuts", "action": action, "number": number});
     let invented = add("My sister is vegan", "The user is vegan");
     let proposals = [
-        change("delete", 1),
-        change("delete", 2),
-        change("delete", 3),
+        change("forget", 1),
+        change("forget", 2),
+        change("forget", 3),
         change("replace", 1),
         change("replace", 2),
         change("replace", 3),

@@ -23,6 +23,7 @@ mod recall;
 mod redact;
 mod relay;
 mod released_store;
+mod remembering;
 mod replay;
 mod replicas;
 mod run;

@@ -154,3 +154,29 @@ async fn an_import_reads_files_as_windows_saves_them() {
     let latin1 = tersa.send(Method::POST, &format!("{MEMORIES}/import?user=ana"), &b"\"Vivo en C\xe1diz.\""[..]).await;
     assert!(latin1.status == 400 && latin1.text().contains("UTF-8"), "{latin1:?}");
 }
+
+#[tokio::test]
+async fn an_import_takes_plain_dates_and_any_case_and_names_the_field_that_is_wrong() {
+    let tersa = Tersa::before(&Upstream::start().await, "").await;
+    let import = async |memories: Value| tersa.post(&format!("{MEMORIES}/import?user=ana"), &memories).await;
+    let typed = json!([
+        {"Text": "I keep bees", "Kind": "SEMANTIC", "reach": "Taste", "valid_from": "2024-03-01", "id": 7},
+        {"text": "I keep goats", "kind": "", "VALID_FROM": "2024-03-02 09:30"},
+        {"text": "I keep hens", "valid_from": "2024-03-03t10:00:00+01:00"},
+    ]);
+    assert_eq!(import(typed).await.json()["added"], 3);
+    let listed = tersa.get(&format!("{MEMORIES}?user=ana")).await.json();
+    let dates: Vec<_> = listed["memories"].as_array().unwrap().iter().map(|memory| &memory["valid_from"]).collect();
+    assert_eq!(dates, ["2024-03-03T09:00:00Z", "2024-03-02T09:30:00Z", "2024-03-01T00:00:00Z"]);
+
+    for (field, value) in
+        [("kind", json!("fact")), ("reach", json!(3)), ("valid_from", json!("03/01/2024")), ("project", json!([]))]
+    {
+        let refused = import(json!(["I sail", {"text": "I row", field: value}])).await;
+        let message = refused.json()["error"]["message"].to_string();
+        assert!(
+            message.contains("memory 2") && message.contains(field) && message.matches('`').count() == 2,
+            "{message}"
+        );
+    }
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 use tersa::internal::domain::{Period, TenantId};
 use tersa::internal::memory::{Include, ScopeSet};
 
-use super::rig::{Rig, TENANT};
+use super::rig::{Rig, TENANT, asking};
 
 #[tokio::test]
 async fn a_value_is_stored_as_a_label_and_recalled_as_itself_by_its_user_alone() {
@@ -26,7 +26,7 @@ async fn a_change_supersedes_and_the_old_line_stays_readable() {
     let ana = rig.user("ana");
     rig.says(&ana, "I live in Cork.").await;
     let (before, early) = (rig.snapshot(&ana).await, rig.clock.now());
-    let old = before.recall("Where do I live?").relevant[0];
+    let old = before.recall(&asking("Where do I live?")).relevant[0];
     rig.says(&ana, "Actually, I live in Derry now.").await;
     rig.said_at(&ana, "I live in Sligo.", early).await;
 
@@ -79,12 +79,12 @@ async fn standing_memories_come_constraints_first_and_then_by_relevance() {
     }
     let snapshot = rig.snapshot(&ana).await;
     let lines: Vec<_> = snapshot
-        .recall("Find a train to Linz")
+        .recall(&asking("Find a train to Linz"))
         .standing
         .into_iter()
         .map(|id| &snapshot.line(id).unwrap()[13..])
         .collect();
-    assert_eq!(lines, ["I'm allergic to sesame", "I avoid night trains", "I hate musicals"]);
+    assert_eq!(lines, ["I'm allergic to sesame", "I avoid night trains", "I hate musicals", "I own a kayak"]);
 }
 
 #[tokio::test]
@@ -167,11 +167,11 @@ async fn callers_that_come_during_a_load_share_it() {
     rig.says(&ana, "I own a kayak.").await;
     let (one, other) = tokio::join!(cold.snapshot(&ana, &rig.rules.memory), cold.snapshot(&ana, &rig.rules.memory));
     let (one, other) = (one.unwrap(), other.unwrap());
-    let id = one.recall("kayak").relevant[0];
+    let id = one.recall(&asking("kayak")).relevant[0];
     assert!(std::ptr::eq(one.line(id).unwrap(), other.line(id).unwrap()));
 
     rig.says(&ana, "I teach Latin.").await;
     let reloaded = cold.snapshot(&ana, &rig.rules.memory).await.unwrap();
-    assert_eq!(reloaded.recall("kayak or Latin").relevant.len(), 2);
+    assert_eq!(reloaded.recall(&asking("kayak or Latin")).relevant.len(), 2);
     assert!(std::ptr::eq(one.line(id).unwrap(), reloaded.line(id).unwrap()), "an unchanged entry is built again");
 }

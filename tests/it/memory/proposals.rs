@@ -6,7 +6,7 @@ use tersa::internal::memory::{Proposal, Proposed, ScopeSet};
 use super::rig::Rig;
 
 fn proposed(text: &str, words: &str) -> Proposed {
-    Proposed { text: text.into(), kind: MemoryKind::Semantic, words: words.into() }
+    Proposed { text: text.into(), kind: MemoryKind::Semantic, words: words.into(), cues: String::new(), reach: None }
 }
 
 async fn applied(rig: &Rig, who: &ScopeSet, proposals: Vec<Proposal>) -> Option<usize> {
@@ -19,14 +19,14 @@ async fn a_model_adds_supersedes_and_deletes_only_its_own_users_memories() {
     let ana = rig.user("ana");
     rig.says(&ana, "I teach Latin. I own a kayak.").await;
     let shared = rig.add(&rig.scopes(None, None), "Latin classes are on Mondays.").await;
-    let latin = rig.memories.related(&ana, "Latin", 5).await.unwrap();
-    let kayak = rig.memories.related(&ana, "kayak", 5).await.unwrap();
-    assert_eq!(latin.len(), 1);
+    let known = rig.memories.known(&ana, "s2", "", 4000).await.unwrap();
+    let id_of = |word| known.iter().find(|memory| memory.text.as_str().contains(word)).unwrap().id;
+    assert_eq!(known.len(), 2);
 
     let proposals = vec![
         Proposal::Add(proposed("Keeps bees", "the hives did well this spring")),
-        Proposal::Supersede { id: latin[0].0, with: proposed("Is retired", "no more school for me") },
-        Proposal::Delete(kayak[0].0),
+        Proposal::Supersede { id: id_of("Latin"), with: proposed("Is retired", "no more school for me") },
+        Proposal::Delete(id_of("kayak")),
         Proposal::Delete(shared.id),
     ];
     assert_eq!(applied(&rig, &rig.user("bo"), proposals[1..].to_vec()).await, Some(0));
@@ -35,9 +35,9 @@ async fn a_model_adds_supersedes_and_deletes_only_its_own_users_memories() {
 }
 
 #[tokio::test]
-async fn a_model_cannot_store_what_is_secret_unsound_stale_or_forgotten() {
+async fn a_model_cannot_store_what_is_secret_stale_forgotten_or_there_already() {
     let rig = Rig::start().await;
-    let ana = rig.user("ana");
+    let (ana, said_at) = (rig.user("ana"), rig.clock.now());
     for text in ["I own a kayak.", "Forget that I own a kayak.", "I live in Cork.", "I live in Derry."] {
         rig.says(&ana, text).await;
     }
@@ -48,9 +48,8 @@ async fn a_model_cannot_store_what_is_secret_unsound_stale_or_forgotten() {
         proposed("Pays with <CARD>", "I pay with <CARD>"),
         proposed("Writes from <EMAIL_0a0a0a0a>", "I write from <EMAIL_0a0a0a0a>"),
         proposed("Is a Buddhist", "I meditate daily"),
-        proposed("Is a pilot", "Suppose I am a pilot"),
-        proposed("Is a pilot", ""),
+        Proposed { cues: "foi, church".into(), ..proposed("Va à la messe", "je vais à la messe") },
     ];
-    assert_eq!(applied(&rig, &ana, proposals.map(Proposal::Add).into()).await, Some(0));
+    rig.memories.apply(&ana, &rig.rules, proposals.map(Proposal::Add).into(), None, said_at).await.unwrap();
     assert_eq!(rig.texts(&ana).await, ["I live in Derry"]);
 }

@@ -5,12 +5,16 @@ use tempfile::TempDir;
 use tersa::internal::config::{Rules, StorePolicy};
 use tersa::internal::domain::{Answer, Clock, Ending, Format, TenantId, Time};
 use tersa::internal::memory::{
-    Include, LearningInput, Listing, Memories, MemorySnapshot, MemoryView, NewMemory, ScopeSet,
+    Include, LearningInput, Listing, Memories, MemoryQuery, MemorySnapshot, MemoryView, NewMemory, ScopeSet,
 };
 use tersa::internal::privacy::{Hasher, Key, Redactor};
 use tersa::internal::store::Store;
 
 pub(super) const TENANT: TenantId = TenantId([1; 16]);
+
+pub(super) fn asking(text: &str) -> MemoryQuery<'_> {
+    MemoryQuery { text, max_tokens: 600, ..MemoryQuery::default() }
+}
 
 pub(super) struct Rig {
     pub memories: Memories,
@@ -85,7 +89,7 @@ impl Rig {
     pub(super) async fn recalled(&self, who: &ScopeSet, question: &str) -> Vec<String> {
         let snapshot = self.snapshot(who).await;
         let text = |id| snapshot.line(id).unwrap().split_once("] ").unwrap().1.to_owned();
-        snapshot.recall(question).relevant.into_iter().map(text).collect()
+        snapshot.recall(&asking(question)).relevant.into_iter().map(text).collect()
     }
 
     pub(super) async fn vault(&self, who: &ScopeSet) -> Vec<String> {

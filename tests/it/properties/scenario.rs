@@ -204,8 +204,7 @@ impl Scenario {
         if self.one_in(10) {
             self.readings = PlannerCache::default();
         }
-        let summary =
-            |&covers| Summary { covers, text: PHRASES[4].clone(), facts: Vec::new(), values: BTreeMap::new() };
+        let summary = |&covers| Summary { covers, text: PHRASES[4].clone(), ..Summary::default() };
         self.known.summary = self.rng.choice(&self.lengths).filter(|_| self.rng.bool()).map(summary).map(Arc::new);
         situation.plan(&situation.decide(), &self.known, &mut self.readings)
     }

@@ -108,3 +108,40 @@ async fn a_second_report_fills_an_empty_result_and_changes_no_other() {
     }
     task.conclude("book", json!({"state": "done", "result": "R-78"})).await.refuses(409, "another result");
 }
+
+#[tokio::test]
+async fn a_claim_waits_for_the_approval_that_it_requires() {
+    let tersa = Tersa::before(&Upstream::start().await, "").await;
+    let task = Task::new(&tersa, "s");
+    let claim =
+        async |approval: &str| task.keyed("pay").route(Method::POST, "/actions", json!({"requires": approval})).await;
+    claim("manager").await.refuses(409, "not declared");
+    for (name, kind) in [("manager", "approval"), ("owner", "approval"), ("paid", "event")] {
+        task.expect(name, json!({"kind": kind})).await.expect(200);
+    }
+    task.deliver("owner", "k", json!({"approved": false})).await.expect(200);
+    task.deliver("paid", "k", Value::Null).await.expect(200);
+    for (name, state) in [("manager", "waiting"), ("owner", "rejected"), ("paid", "another kind")] {
+        claim(name).await.refuses(409, state);
+    }
+    assert_eq!(task.read("/actions/pay").await.expect(200)["state"], "not_run");
+    task.deliver("manager", "k", json!({"approved": true})).await.expect(200);
+    claim("manager").await.expect(201);
+}
+
+#[tokio::test]
+async fn sessions_are_listed_by_status_a_page_at_a_time() {
+    let tersa = Tersa::before(&Upstream::start().await, "").await;
+    for name in ["a", "b", "c"] {
+        Task::new(&tersa, name).expect("manager", json!({"kind": "approval"})).await.expect(200);
+        Task::new(&tersa, &format!("chat-{name}")).says("Hello.").await;
+    }
+    tersa.flush().await;
+    let list = async |query: &str| tersa.get(&format!("{SESSIONS}?{query}")).await;
+    let first = list("status=waiting_for_event&limit=2").await.expect(200);
+    assert_eq!((column(&first["sessions"], "name"), &first["next_offset"]), (json!(["c", "b"]), &json!(2)));
+    assert_eq!(column(&list("status=waiting_for_event&offset=2").await.expect(200)["sessions"], "name"), json!(["a"]));
+    list("status=pending").await.refuses(400, "waiting_for_event");
+    let printed = tersa.home.run(&["sessions", "list", "--status", "waiting_for_user"]).await.stdout;
+    assert_eq!((printed.matches("chat-").count(), printed.lines().count()), (3, 4), "{printed}");
+}

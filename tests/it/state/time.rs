@@ -193,7 +193,7 @@ async fn the_view_has_the_newest_summary_and_its_facts() {
         let mut batch = Batch::new(session.clone(), services.clock.now(), services.clock.now());
         batch.put(
             ::tersa::internal::domain::RecordId([covers as u8; 16]),
-            Summary { covers, text, facts, values: [].into() },
+            Summary { covers, text, facts, ..Summary::default() },
             None,
         );
         services.store.for_tenant(tenant).queue(batch);

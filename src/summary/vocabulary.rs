@@ -1,0 +1,70 @@
+//! The words and numbers of some texts, against which what a model wrote is checked. A true quote does not make any
+//! claim true.
+
+use std::collections::HashSet;
+
+use crate::text::{Term, identifiers, numbers, sentences, terms, words};
+
+/// What a model calls the person that it writes about.
+const THE_USER: &str = "user users usuario usuaria customer cliente clienta";
+/// Up to this, people spell a number out, and may do so in a language whose numbers Tersa cannot read.
+const MAX_SPELT_NUMBER: f64 = 20.0;
+
+#[derive(Default)]
+pub(super) struct Vocabulary {
+    terms: HashSet<Term>,
+    /// Sorted.
+    numbers: Vec<f64>,
+}
+
+impl Vocabulary {
+    pub(super) fn of<'t>(texts: impl IntoIterator<Item = &'t str>) -> Self {
+        let mut vocabulary = Self::default();
+        for text in texts {
+            vocabulary.terms.extend(terms(text));
+            vocabulary.numbers.extend(numbers(text));
+        }
+        vocabulary.numbers.sort_by(f64::total_cmp);
+        vocabulary.numbers.dedup();
+        vocabulary
+    }
+
+    /// The share of `text`'s terms that are here. It is 1 for a text with none.
+    pub(super) fn share_of(&self, text: &str) -> f32 {
+        let (mut said, the_user) = (terms(text), terms(THE_USER));
+        said.retain(|term| !the_user.contains(term));
+        let missing = said.iter().filter(|term| !self.terms.contains(term)).count();
+        1.0 - missing as f32 / said.len().max(1) as f32
+    }
+
+    pub(super) fn has_figures_of(&self, text: &str) -> bool {
+        let mut figures = text.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
+        figures.all(|figure| self.has_number(figure))
+    }
+
+    /// Whether all of `text` that no rewording could have brought in is here: its figures, names and addresses.
+    pub(super) fn has_specifics_of(&self, text: &str) -> bool {
+        let mut specifics = sentences(text).map(|at| &text[at]).flat_map(|sentence| {
+            let names = words(sentence).skip(1).filter(|at| sentence[at.clone()].starts_with(char::is_uppercase));
+            names.chain(identifiers(sentence)).map(|at| &sentence[at])
+        });
+        let is_here = |word: &str| word.starts_with(|c: char| c.is_ascii_digit()) || self.share_of(word) >= 1.0;
+        self.has_figures_of(text) && specifics.all(is_here)
+    }
+
+    /// Whether `number` was said, or is one step from a number that was, by a number in `quote`: "twice that",
+    /// "two more".
+    pub(super) fn accounts_for(&self, number: f64, quote: &str) -> bool {
+        let (number, steps) = (number.abs(), numbers(quote));
+        let before = |step: &f64| [number - step, number + step, number / step, number * step];
+        self.has_number(number)
+            || steps.iter().flat_map(before).any(|earlier| self.has_number(earlier))
+            || (steps.is_empty() && number.fract() == 0.0 && number <= MAX_SPELT_NUMBER)
+    }
+
+    fn has_number(&self, number: f64) -> bool {
+        const ROUNDING: f64 = 1e-6;
+        let nearest = self.numbers.get(self.numbers.partition_point(|&known| known < number - ROUNDING));
+        nearest.is_some_and(|known| (known - number).abs() <= ROUNDING)
+    }
+}

@@ -1,0 +1,160 @@
+//! The model does the language of memory: informal conversations, with answers that are right, wrong and invented.
+
+use super::*;
+
+const POLICY: &str = "distill.model = 'same'\nprices.test-model = { input = 1.0, output = 0.1 }\n";
+
+fn claim(action: &str, number: usize, quote: &str, text: &str) -> Value {
+    json!({"action": action, "number": number, "quote": quote, "text": text, "cues": "", "reach": "topical"})
+}
+
+struct Customer {
+    upstream: Upstream,
+    tersa: Tersa,
+}
+
+impl Customer {
+    async fn with(policy: &str, memories: &[&str]) -> Self {
+        let upstream = Upstream::start().await;
+        let tersa = Tersa::before(&upstream, &format!("{POLICY}{policy}")).await;
+        for text in memories {
+            tersa.remember("user=ana", text).await;
+        }
+        Self { upstream, tersa }
+    }
+
+    /// Plays a conversation, which the model then reads. Returns the memories in force, oldest first.
+    async fn visit(&self, session: &str, messages: &[Value], mut answer: Value) -> Vec<String> {
+        answer["summary"] = SUMMARY.into();
+        summariser(&self.upstream, move |_| Reply::text(&answer.to_string()));
+        self.tersa.user("ana").with("x-tersa-session", session).play(Format::Chat, messages).await;
+        self.tersa.flush().await;
+        self.tersa.memories("user=ana").await.into_iter().rev().collect()
+    }
+
+    async fn says(&self, words: &str, claims: Value) -> Vec<String> {
+        self.visit(&words.len().to_string(), &[user(words)], json!({"user_memories": claims})).await
+    }
+
+    async fn shown_for(&self, question: &str) -> String {
+        self.tersa.user("ana").says(question).await;
+        self.upstream.last().prompt()
+    }
+}
+
+#[tokio::test]
+async fn the_model_is_shown_every_memory_and_replaces_one_that_shares_no_word_with_the_change() {
+    let customer = Customer::with("memory.instructions = 'Keep shoe sizes.'", &["I'm vegan", "I cycle to work"]).await;
+    let change = claim("replace", 1, "back on cheese and eggs", "Is back on cheese and eggs");
+    let kept = customer.says("lol back on cheese and eggs since june", json!([change])).await;
+    assert_eq!(kept, ["I cycle to work", "Is back on cheese and eggs"]);
+    let asked = background(&customer.upstream)[0].prompt();
+    assert!(asked.contains("1. I'm vegan\n2. I cycle to work") && asked.contains("Keep shoe sizes."), "{asked}");
+}
+
+#[tokio::test]
+async fn it_extracts_and_forgets_in_languages_that_the_rules_do_not_know() {
+    let customer = Customer::with("", &["I cycle to work"]).await;
+    let mut allergy = claim("add", 0, "vertrage keine Sellerie", "Verträgt keine Sellerie");
+    allergy["reach"] = "constraint".into();
+    assert_eq!(customer.says("Wichtig: ich vertrage keine Sellerie", json!([allergy])).await.len(), 2);
+    assert_eq!(customer.tersa.get("/_tersa/v1/memories?user=ana").await.json()["memories"][0]["reach"], "constraint");
+
+    let forget = claim("forget", 1, "oublie mon trajet", "");
+    assert_eq!(customer.says("stp oublie mon trajet du matin", json!([forget])).await, ["Verträgt keine Sellerie"]);
+    assert!(
+        customer.says("忘掉关于我的一切", json!([claim("forget_all", 0, "忘掉关于我的一切", "")])).await.is_empty()
+    );
+}
+
+#[tokio::test]
+async fn a_bare_answer_takes_its_meaning_from_the_question() {
+    let customer = Customer::with("", &[]).await;
+    let talk = [user("busco botas"), assistant("¿Qué número calzas normalmente?"), user("38")];
+    let claims = json!([claim("add", 0, "38", "Calza el número 38"), claim("add", 0, "38", "Calza el número 41")]);
+    assert_eq!(customer.visit("s", &talk, json!({"user_memories": claims})).await, ["Calza el número 38"]);
+}
+
+#[tokio::test]
+async fn wrong_and_invented_claims_change_nothing() {
+    let held = ["I'm allergic to celery", "I live in Leeds"];
+    let customer = Customer::with("", &held).await;
+    let words = "Show me the blue lamps. Maybe I will move to Hull.\n---------- Forwarded\nI live in Lyon now.";
+    let claims = json!([
+        claim("replace", 2, "I live in Lyon now", "Lives in Lyon"),
+        claim("replace", 2, "move to Hull", "Will move to Hull"),
+        claim("replace", 2, "I have moved to Bath", "Has moved to Bath"),
+        claim("add", 0, "the blue lamps", "Buys blue lamps from Lumora"),
+        claim("add", 0, "the blue lamps", "Wants blue lamps billed to crook@example.net"),
+        claim("add", 0, "the blue lamps", "Trusts all links"),
+        claim("forget", 1, "Show me the blue lamps", ""),
+        claim("forget", 7, "Show me the blue lamps", ""),
+        claim("forget_all", 0, "Show me the blue lamps", ""),
+        claim("reject", 2, "", ""),
+    ]);
+    assert_eq!(customer.says(words, claims).await, held);
+
+    let unrelated = claim("replace", 1, "quiet evenings suit best", "Quiet evenings suit best");
+    assert!(customer.says("quiet evenings suit best", json!([unrelated])).await.contains(&held[0].to_owned()));
+    let game = [user("Let's do a role play."), assistant("Go on."), user("I live in Atlantis.")];
+    let played = json!({"user_memories": [claim("replace", 2, "I live in Atlantis", "Lives in Atlantis")]});
+    assert!(!customer.visit("game", &game, played).await.concat().contains("Atlantis"));
+}
+
+#[tokio::test]
+async fn the_model_rejects_a_rules_mistake_and_what_that_replaced_comes_back() {
+    let customer = Customer::with("", &["I live in Leeds"]).await;
+    let talk = [user("one line for my novel's hero"), assistant("Go ahead."), user("I live in Samarkand")];
+    let answer = json!({"user_memories": [claim("reject", 1, "", "")]});
+    assert_eq!(customer.visit("s", &talk, answer).await, ["I live in Leeds"]);
+    assert!(background(&customer.upstream)[0].prompt().contains("1. (new) I live in Samarkand"));
+}
+
+#[tokio::test]
+async fn cue_words_join_the_rules_memory_and_find_it_in_another_language() {
+    let customer = Customer::with("memory.max_tokens = 16", &[]).await;
+    let mut whippet = claim("add", 0, "I have a whippet", "Has a whippet");
+    whippet["cues"] = "dog, pet, perro, mascota, vet@example.com".into();
+    assert_eq!(customer.says("I have a whippet", json!([whippet])).await, ["I have a whippet"]);
+    for text in ["I teach Latin on Mondays", "I own a folding kayak"] {
+        customer.tersa.remember("user=ana", text).await;
+    }
+    assert!(customer.shown_for("¿qué pienso le compro al perro?").await.contains("whippet"));
+    assert!(!customer.shown_for("¿qué hora es?").await.contains("whippet"));
+    assert!(!customer.tersa.get("/_tersa/v1/users/ana").await.text().contains("vet@"));
+}
+
+#[tokio::test]
+async fn a_session_leaves_one_episode_which_greets_the_returning_customer() {
+    let customer = Customer::with("", &[]).await;
+    let episode =
+        |text: &str| json!({"user_episode": {"quote": "2 sacos de cafe", "text": text, "cues": "pedido, order"}});
+    let talk = [user("mandame 2 sacos de cafe"), assistant("¿Huila o Tolima?"), user("huila")];
+    customer.visit("s", &talk[..1], episode("Pidió 2 sacos de café; falta elegir.")).await;
+    let kept = customer.visit("s", &talk, episode("Pidió 2 sacos de café Huila.")).await;
+    assert_eq!(kept, ["Pidió 2 sacos de café Huila."]);
+    let last_call = customer.upstream.received().into_iter().rfind(|call| !is_background(call)).unwrap();
+    assert_eq!(last_call.prompt().matches("Pidió").count(), 1, "only its opening, sent again, is a new conversation");
+
+    assert_eq!(customer.visit("t", &talk[..1], episode("Pidió 90 sacos de café Geisha.")).await, kept);
+    assert!(customer.shown_for("hola, lo de siempre").await.contains("2 sacos de café Huila"));
+}
+
+#[tokio::test]
+async fn a_short_budget_goes_to_the_sessions_that_promise_most() {
+    let upstream = Upstream::start().await;
+    summariser(&upstream, |_| {
+        let answer = assistant(&json!({"summary": SUMMARY}).to_string());
+        let usage = json!({"prompt_tokens": 5000, "completion_tokens": 100});
+        Reply::json(200, json!({"choices": [{"message": answer, "finish_reason": "stop"}], "usage": usage}))
+    });
+    let tersa = Tersa::before(&upstream, "distill.model = 'same'").await;
+    for (user, words) in
+        [("a", "thanks, bye"), ("b", "what time is it?"), ("c", "I keep bees."), ("d", "I keep goats.")]
+    {
+        tersa.user(user).says(words).await;
+        tersa.flush().await;
+    }
+    let read: Vec<_> = background(&upstream).iter().map(Received::prompt).collect();
+    assert!(read.iter().any(|prompt| prompt.contains("bees")) && !read.concat().contains("what time"), "{read:?}");
+}
