@@ -11,7 +11,7 @@ use super::error::{ApiError, ApiResult};
 use super::token::AdminToken;
 use crate::config::{Rules, TenancyMode};
 use crate::domain::TenantId;
-use crate::identity::{self, Tenant};
+use crate::identity::{self, Credentials, Tenant};
 use crate::services::Services;
 use crate::state::{Session, SessionDirectory, SessionError};
 use crate::users::Actor;
@@ -47,12 +47,12 @@ impl FromRequestParts<ApiState> for ApiCaller {
 
     async fn from_request_parts(request: &mut Parts, api: &ApiState) -> ApiResult<Self> {
         let (services, policy) = (api.services.clone(), api.services.policy.current());
-        let credentials = identity::credentials(&request.headers);
         let choice = Query::<TenantQuery>::try_from_uri(&request.uri)?.0.tenant;
-        if credentials.iter().any(|credential| api.token.matches(credential)) {
+        if identity::credentials(&request.headers).iter().any(|credential| api.token.matches(credential)) {
             return Ok(Self { tenant: services.tenants.find(choice.as_deref()).await?, actor: Actor::Admin, services });
         }
         let refused = |message| ApiError::new(StatusCode::UNAUTHORIZED, message);
+        let credentials = Credentials::of(&policy.tenancy, &request.headers, request.uri.query());
         if credentials.is_empty() {
             return Err(refused("send `Authorization: Bearer` with the admin token or a tenant's own credential"));
         }
@@ -60,7 +60,7 @@ impl FromRequestParts<ApiState> for ApiCaller {
             return Err(refused("with tenancy.mode = \"single\" only the admin token opens the API"));
         }
         let own = Tenant::of(&policy, services.store.hasher(), &credentials)
-            .map_err(|_| refused("this credential belongs to no tenant"))?;
+            .map_err(|cause| ApiError::new(StatusCode::UNAUTHORIZED, cause.to_string()))?;
         if choice.is_some_and(|choice| !own.answers_to(&choice)) {
             return Err(ApiError::new(StatusCode::FORBIDDEN, "only the admin token can choose a tenant"));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use http::HeaderName;
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -24,10 +25,16 @@ pub enum TenancyMode {
     Configured,
 }
 
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TenancyPolicy {
     pub mode: TenancyMode,
+    /// More headers that hold a caller's key.
+    #[serde(deserialize_with = "field_names")]
+    pub key_headers: Vec<String>,
+    /// More query parameters that hold a caller's key.
+    #[serde(deserialize_with = "field_names")]
+    pub key_parameters: Vec<String>,
 }
 
 impl TenancyPolicy {
@@ -45,7 +52,7 @@ impl TenancyPolicy {
 
 #[derive(Debug, Clone)]
 pub struct TenantPolicy {
-    /// The provider credentials that belong to this tenant.
+    /// The keys that belong to this tenant: providers', gateways' or tenant keys.
     pub keys: Vec<SecretString>,
 }
 
@@ -87,6 +94,11 @@ pub(super) fn credentials<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Sec
 
 pub(super) fn variable_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     list(input, variable_name)
+}
+
+fn field_names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let name = |text: &str| HeaderName::try_from(text.trim()).ok().map(|name| name.to_string());
+    list(input, |item| parsed(item, r#"a name with no value, such as "x-gateway-key""#, name))
 }
 
 fn credential(text: &str) -> Option<SecretString> {

@@ -1,6 +1,7 @@
 //! Which tenants there are, and which one an operator means.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::cache::Cache;
 use crate::config::{LivePolicy, TenancyMode};
@@ -10,13 +11,15 @@ use crate::store::{Store, StoreError};
 
 const MAX_TENANTS_NAMED: usize = 10;
 const MAX_TENANTS_SEEN: usize = 10_000;
+/// So many keys since start-up are worth a warning, and so is each doubling. Two short-lived tokens are enough.
+const MANY_TENANTS: u64 = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TenantChoiceError {
     #[error("there is no tenant yet; make a call through Tersa first, or set tenancy.mode = \"single\"")]
     None,
     #[error(
-        "there is no such tenant; give a name under [tenants], `local`, an id, or 4 or more characters of its start"
+        "there is no such tenant; give a name under [tenants], `local`, `keyless`, an id, or 4 or more characters of its start"
     )]
     Unknown,
     #[error("there are several tenants; choose one with ?tenant= or --tenant: {0}")]
@@ -32,11 +35,37 @@ pub struct TenantDirectory {
     policy: LivePolicy,
     /// The tenants that have called. Their first writes may still be queued when one of their users is erased.
     seen: Arc<Cache<TenantId, ()>>,
+    arrivals: Arc<TenantArrivals>,
+}
+
+/// How many tenants with no name have called since start-up, by the kind of their key.
+#[derive(Default)]
+struct TenantArrivals {
+    short_lived: AtomicU64,
+    others: AtomicU64,
+}
+
+impl TenantArrivals {
+    fn count(&self, tenant: &Tenant) {
+        let (counter, min, cause) = if tenant.is_short_lived {
+            (&self.short_lived, 2, "each renewal of a short-lived token makes one")
+        } else {
+            (&self.others, MANY_TENANTS, "each new key makes one")
+        };
+        let tenants = counter.fetch_add(1, Ordering::Relaxed) + 1;
+        if tenants >= min && tenants.is_power_of_two() {
+            tracing::warn!(
+                tenants,
+                "new tenants keep appearing: {cause}, with no memories; callers whose keys change should send \
+                 x-tersa-tenant-key, or be named under [tenants]"
+            );
+        }
+    }
 }
 
 impl TenantDirectory {
     pub fn new(store: Store, policy: LivePolicy) -> Self {
-        Self { store, policy, seen: Arc::new(Cache::new(MAX_TENANTS_SEEN)) }
+        Self { store, policy, seen: Arc::new(Cache::new(MAX_TENANTS_SEEN)), arrivals: Arc::default() }
     }
 
     /// Notes that a tenant called. The first call is logged, since a rotated key makes a new tenant with no memories.
@@ -44,6 +73,9 @@ impl TenantDirectory {
         if self.seen.get(&tenant.id).is_none() {
             self.seen.insert(tenant.id, ());
             tracing::info!(tenant = %tenant.id, name = tenant.name, "first call of a tenant since start-up");
+            if tenant.name.is_none() {
+                self.arrivals.count(tenant);
+            }
         }
     }
 

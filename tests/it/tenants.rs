@@ -1,5 +1,8 @@
 //! Tenants, tokens, and what a web page in someone's browser can reach.
 
+mod keys;
+mod sessions;
+
 use http::Method;
 use regex::Regex;
 use serde_json::{Value, json};
