@@ -12,6 +12,9 @@ use crate::privacy::{DataKind, Hasher, Key, PrivacyPolicy, Redactor, Span};
 
 /// Lines are searched together, up to about this many bytes, because an address or a key may span several.
 const BLOCK_BYTES: usize = 256 << 10;
+/// A table's header is within these, with the rules above and below it.
+const HEADER_LINES: usize = 3;
+const MAX_HEADER_BYTES: usize = 16 << 10;
 
 #[derive(clap::Args)]
 #[command(after_long_help = "Examples:
@@ -77,26 +80,31 @@ struct RedactingWriter<'a, W> {
 
 impl<W: Write> RedactingWriter<'_, W> {
     fn plain(&mut self, input: &mut InputFile) -> anyhow::Result<()> {
-        let (mut block, mut in_key) = (String::new(), false);
+        let (mut block, mut header, mut in_key) = (String::new(), String::new(), false);
         loop {
             let line = match input.line() {
                 Ok(Some(line)) => line,
-                end => return self.write_block(&mut block).and(end.map(drop)),
+                end => return self.write_block(&mut header, &mut block).and(end.map(drop)),
             };
             in_key = (in_key || line.contains("-----BEGIN ")) && !line.contains("-----END ");
             block.push_str(&line);
             let is_due =
                 if in_key { block.len() >= 2 * BLOCK_BYTES } else { block.len() >= BLOCK_BYTES || input.is_drained() };
             if is_due {
-                self.write_block(&mut block)?;
+                self.write_block(&mut header, &mut block)?;
             }
         }
     }
 
-    fn write_block(&mut self, block: &mut String) -> anyhow::Result<()> {
-        let redacted = Redactor::new(self.policy, &self.hasher, b"").redact(block);
+    /// The input may be a table, so the lines that open it are kept in `header` and searched with each later block.
+    fn write_block(&mut self, header: &mut String, block: &mut String) -> anyhow::Result<()> {
+        let redact = |text: &str| Redactor::new(self.policy, &self.hasher, b"").redact(text).to_string();
+        let is_table = header.lines().next().is_some_and(|first| first.contains([',', ';', '\t', '|', '+']));
+        let under_header = || Some(redact(&format!("{header}{block}")).strip_prefix(&redact(header))?.to_owned());
+        let redacted = (is_table && header.len() <= MAX_HEADER_BYTES).then(under_header).flatten();
+        self.out.write_all(redacted.unwrap_or_else(|| redact(block)).as_bytes())?;
+        header.extend(block.split_inclusive('\n').take(HEADER_LINES - header.lines().count()));
         block.clear();
-        self.out.write_all(redacted.as_str().as_bytes())?;
         Ok(self.out.flush()?)
     }
 

@@ -19,7 +19,7 @@ fn sample(line: &'static str) -> Sample {
     for (index, piece) in line.split(['⟦', '⟧']).enumerate() {
         let marked = piece.split_once(' ').filter(|_| index % 2 == 1);
         let start = text.len();
-        text.push_str(&marked.map_or(piece, |(_, value)| value).replace('⏎', "\n"));
+        text.push_str(&marked.map_or(piece, |(_, value)| value).replace('⏎', "\n").replace('␛', "\u{1b}"));
         values.extend(marked.map(|(label, _)| (label, start..text.len())));
     }
     (text, values)
@@ -114,6 +114,20 @@ fn json_escaping_hides_nothing() {
 }
 
 #[test]
+fn colours_odd_spaces_and_invisible_characters_hide_nothing() {
+    let policy = PrivacyPolicy::default();
+    let names = |text: &str| detect(text, &policy).iter().map(|span| span.name).collect::<Vec<_>>();
+    for (text, _) in samples().into_iter().filter(|(text, _)| !text.contains(['\\', '\u{1b}', '^', '<', '%', '&'])) {
+        let between = |mark: &str| text.chars().map(|c| format!("{mark}{c}")).collect::<String>();
+        for disguised in
+            [between("\u{1b}[1;31m"), between("\\u001b[0m"), between("\u{200b}"), text.replace(' ', "\u{a0}")]
+        {
+            assert_eq!(names(&disguised), names(&text), "{disguised:?}");
+        }
+    }
+}
+
+#[test]
 fn the_policy_keeps_allows_and_adds() {
     let policy = PrivacyPolicy {
         kinds: BTreeMap::from([(DataKind::Phone, Treatment::Keep)]),
@@ -141,7 +155,31 @@ fn a_card_or_secret_takes_over_whatever_overlaps_it() {
 #[test]
 fn spliced_text_gives_ordered_spans_on_character_boundaries() {
     let (policy, samples, mut random) = (PrivacyPolicy::default(), samples(), fastrand::Rng::with_seed(5));
-    let glue = ["", "", " ", "é", "\\", "\\u00", "\"", "«", "\u{a0}", "😀", ":", "@", "º", "<", "\n", "İ", "\u{301}"];
+    let glue = [
+        "",
+        "",
+        " ",
+        "é",
+        "\\",
+        "\\u00",
+        "\"",
+        "«",
+        "\u{a0}",
+        "😀",
+        ":",
+        "@",
+        "º",
+        "<",
+        "\n",
+        "İ",
+        "\u{301}",
+        "\u{1b}[0m",
+        "\u{200b}",
+        "|",
+        ",",
+        "?",
+        " -",
+    ];
     for _ in 0..3_000 {
         let mut text = String::new();
         for _ in 0..4 {
@@ -161,7 +199,27 @@ fn spliced_text_gives_ordered_spans_on_character_boundaries() {
 #[test]
 fn a_value_is_found_after_a_long_run_of_anything() {
     let policy = PrivacyPolicy::default();
-    for unit in ["a", " ", "1", "é", "a@", "1 ", "\\", "sk-", "A. ", "a:", "<A", "pin="] {
+    for unit in [
+        "a",
+        " ",
+        "1",
+        "é",
+        "a@",
+        "1 ",
+        "\\",
+        "sk-",
+        "A. ",
+        "a:",
+        "<A",
+        "pin=",
+        " -p",
+        "cookie:a=",
+        "your name?",
+        "phone,a\n",
+        "phone\n--\n",
+        "\u{1b}[",
+        "echo ",
+    ] {
         let text = format!("{} ana@example.com", unit.repeat(50_000 / unit.len()));
         assert_eq!(detect(&text, &policy).last().map(|span| span.range.end), Some(text.len()), "{unit:?}");
     }
@@ -178,6 +236,10 @@ fn without_a_cue_only_the_checksum_makes_a_value() {
         ("28/12345678/40", "28/12345678/41", "[NATIONAL_ID]"),
         ("HEGG560427MVZRRL04", "HEGG560427MVZRRL05", "[NATIONAL_ID]"),
         ("GODE561231GR8", "GODE561231GR9", "[NATIONAL_ID]"),
+        ("12.345.678-5", "12.345.678-6", "[NATIONAL_ID]"),
+        ("20-12345678-6", "20-12345678-7", "[NATIONAL_ID]"),
+        ("123.456.789-09", "123.456.789-10", "[NATIONAL_ID]"),
+        ("1.234.567-2", "1.234.567-3", "[NATIONAL_ID]"),
     ] {
         assert_eq!(shown(valid, &policy), label);
         assert_eq!(shown(invalid, &policy), invalid);

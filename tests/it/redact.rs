@@ -70,3 +70,11 @@ fn it_answers_as_lines_arrive_and_stops_quietly_when_the_reader_leaves() {
     assert!(output.status.success() && output.stderr.is_empty());
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0, "it needs no store");
 }
+
+#[test]
+fn a_tables_header_holds_to_the_end_of_a_large_file() {
+    let rows: String = (0..5_000).map(|row| format!("{row},{},marmalade\r\n", "x".repeat(60))).collect();
+    let output = redact(&[], format!("id,note,password\r\n{rows}").as_bytes()).unwrap();
+    let expected = format!("id,note,password\r\n{}", rows.replace("marmalade", "<PASSWORD>"));
+    assert!(output.stdout == expected.as_bytes());
+}

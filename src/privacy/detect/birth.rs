@@ -1,8 +1,8 @@
 //! Dates of birth. Only a cue tells one from any other date.
 
 use super::lexicon::Roles;
+use super::normalised::MASK;
 use super::span::Finding;
-use super::unescaped::MASK;
 use super::word::{Word, WordShape, run_len};
 use crate::privacy::DataKind;
 

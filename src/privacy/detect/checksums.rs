@@ -36,7 +36,7 @@ pub(super) fn ssn(digits: &str) -> bool {
 }
 
 pub(super) fn curp(value: &str) -> bool {
-    value.chars().last().and_then(|c| c.to_digit(10)) == Some((10 - weighted(value) % 10) % 10)
+    last_digit(value) == Some((10 - weighted(value) % 10) % 10)
 }
 
 /// A Mexican tax id of a person.
@@ -49,4 +49,35 @@ fn weighted(value: &str) -> u32 {
     // Both Mexican alphabets have one more sign between N and O: Ñ in a CURP, & in an RFC.
     let worth = |place: u32| place + u32::from(place > 23);
     value.chars().rev().skip(1).zip(2..).map(|(c, weight)| worth(c.to_digit(36).unwrap_or_default()) * weight).sum()
+}
+
+/// A Chilean RUT.
+pub(super) fn rut(value: &str) -> bool {
+    let check = if value.ends_with('K') { Some(10) } else { last_digit(value) };
+    check == Some((11 - sum_from_right(value, (2..=7).cycle()) % 11) % 11)
+}
+
+/// An Argentine CUIT or CUIL of a person.
+pub(super) fn cuit(digits: &str) -> bool {
+    digits.starts_with('2') && rut(digits)
+}
+
+/// A Brazilian CPF, which has two check digits.
+pub(super) fn cpf(digits: &str) -> bool {
+    let holds = |digits: &str| last_digit(digits) == Some(sum_from_right(digits, 2..) * 10 % 11 % 10);
+    holds(digits) && digits.get(..10).is_some_and(holds)
+}
+
+/// A Uruguayan cédula.
+pub(super) fn uruguayan(digits: &str) -> bool {
+    last_digit(digits) == Some((10 - sum_from_right(digits, [4, 3, 6, 7, 8, 9, 2]) % 10) % 10)
+}
+
+fn last_digit(value: &str) -> Option<u32> {
+    value.chars().last()?.to_digit(10)
+}
+
+/// The weighted sum of all digits but the last.
+fn sum_from_right(value: &str, weights: impl IntoIterator<Item = u32>) -> u32 {
+    value.chars().rev().skip(1).zip(weights).map(|(c, weight)| c.to_digit(10).unwrap_or_default() * weight).sum()
 }

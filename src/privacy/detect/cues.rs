@@ -1,7 +1,7 @@
 //! What the words around a number say that it is.
 
 use super::lexicon::Roles;
-use super::unescaped::MASK;
+use super::normalised::MASK;
 use super::word::{Word, WordShape, count_digits};
 
 const CUES: [Roles; 5] = [Roles::CARD_CUE, Roles::IBAN_CUE, Roles::ID_CUE, Roles::PHONE_CUE, Roles::REFERENCE_CUE];
@@ -32,7 +32,13 @@ fn nearest(number: Word<'_>) -> Option<Roles> {
         let gap = word.gap_to(later);
         let adjacent = later.start == number.start;
         let new_sentence = gap.contains('\n') || gap.contains(". ") && word.len() > 5 || gap.contains("\",");
-        if gap.len() > 24 || gap.contains(MASK) || new_sentence && !adjacent || count_digits(word.as_str()) > 4 {
+        // The last title of a table says nothing of the first cell below it.
+        if gap.len() > 24
+            || gap.contains('\n') && gap.contains('|')
+            || gap.contains(MASK)
+            || new_sentence && !adjacent
+            || count_digits(word.as_str()) > 4
+        {
             return None;
         }
         if let Some(cue) = cue_of(word, later) {
@@ -69,7 +75,10 @@ fn phrase(word: Word<'_>, next: Word<'_>) -> Option<Roles> {
         || word.is("sanitaria") && follows("tarjeta")
         || word.is("medical") && next.is("record")
         || word.is("historia") && next.is("clinica")
-        || word.is("tin nino rut") && word.shape == WordShape::Upper;
+        || word.is("tin nino") && word.shape == WordShape::Upper
+        || word.is("rut") && !follows("a the")
+        || word.is("documento") && !next.is("de")
+        || word.is("elector");
     let is_phone =
         word.is("home work office") && word.after().starts_with(':') || word.is("my mi") && next.is("number numero");
     if is_id { Some(Roles::ID_CUE) } else { is_phone.then_some(Roles::PHONE_CUE) }

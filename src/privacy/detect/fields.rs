@@ -1,4 +1,4 @@
-//! The value after a key, in JSON, YAML, an assignment, a query string or a form.
+//! The value after a key, in JSON, YAML, an assignment, a query string, a form or a command line.
 
 use std::ops::Range;
 
@@ -6,13 +6,14 @@ use super::word::{Word, run_len};
 
 const QUOTES: [char; 5] = ['"', '\'', '`', '“', '«'];
 const MAX_QUOTED_BYTES: usize = 512;
+const MAX_ARGUMENT_BYTES: usize = 256;
 
 /// Where the value starts, if `key` is followed by `:`, `=` or the like.
 pub(super) fn value_start(key: Word<'_>) -> Option<usize> {
     let after = key.after();
     let closing = run_len(after, 4, |c| "\"'`]* ".contains(c));
     let rest = &after[closing..];
-    let sign = ["=>", ":=", ":", "="].iter().find_map(|sign| rest.strip_prefix(sign))?;
+    let sign = ["=>", ":=", ":", "=", "→"].iter().find_map(|sign| rest.strip_prefix(sign))?;
     // `input("Password: ")` is a prompt, and `a == b` and `a::b` assign nothing.
     let is_prompt = closing == 0 && matches!(sign.as_bytes(), [b' ', b'"' | b'\'', b')' | b',', ..]);
     if is_prompt || sign.starts_with(['=', ':']) {
@@ -48,4 +49,32 @@ pub(super) fn quoted(text: &str, at: usize) -> Option<Range<usize>> {
 pub(super) fn qualifier(key: Word<'_>) -> Option<Word<'_>> {
     let earlier = || key.previous().filter(|word| matches!(word.gap_to(key), "_" | "-" | " " | "."));
     key.head(key.start).or_else(earlier).map(Word::as_key)
+}
+
+/// Whether `word` follows the dash of a flag.
+pub(super) fn is_flag(word: Word<'_>) -> bool {
+    word.before()
+        .strip_suffix('-')
+        .is_some_and(|before| before.strip_suffix('-').unwrap_or(before).ends_with([' ', '\t', '\n', '"', '\'']))
+}
+
+/// The argument that follows a flag which ends at `at`, without its quotes.
+pub(super) fn argument(text: &str, at: usize) -> Option<Range<usize>> {
+    let rest = &text[at..];
+    // In an array, the flag's own closing quote and a comma come first.
+    let rest = match rest.as_bytes() {
+        [b'"' | b'\'', b',', ..] => Some(rest[2..].trim_start()).filter(|next| next.starts_with(['"', '\'']))?,
+        [b'=', ..] => &rest[1..],
+        _ => &rest[run_len(rest, 8, |c| c == ' ')..],
+    };
+    let start = text.len() - rest.len();
+    quoted(text, start)
+        .filter(|range| !text[range.clone()].contains('\n') && !text[range.clone()].starts_with('-'))
+        .or_else(|| {
+            let start = start + usize::from(text[start..].starts_with(['"', '\'']));
+            let value = &text[start
+                ..start + run_len(&text[start..], MAX_ARGUMENT_BYTES, |c| !c.is_whitespace() && !"\"'`|".contains(c))];
+            let value = value.trim_end_matches([';', ',', ')', '.']);
+            (!value.is_empty() && !value.starts_with(['-', '}', ']'])).then(|| start..start + value.len())
+        })
 }

@@ -38,7 +38,7 @@ fn iban(first: Word<'_>) -> Option<Finding> {
             }
         }
         let is_group = |word: &Word<'_>| {
-            matches!(last.gap_to(*word), " " | "-" | "\u{a0}") && (word.len() <= 4 || word.shape == WordShape::Digits)
+            matches!(last.gap_to(*word), " " | "-") && (word.len() <= 4 || word.shape == WordShape::Digits)
         };
         let Some(next) = last.next().filter(is_group).filter(|word| word.len() <= 20) else { break };
         value.push_str(&next.as_str().to_ascii_uppercase());
@@ -80,6 +80,11 @@ fn spanish(word: Word<'_>) -> Option<Finding> {
     found.then(|| (DataKind::NationalId, start..start + written.len()))
 }
 
+/// A Mexican clave de elector, which has no check digit.
+fn is_voter_key(value: &str) -> bool {
+    fits(value, "AAAAAA99999999A999") && matches!(value.as_bytes()[14], b'H' | b'M')
+}
+
 fn lettered(word: Word<'_>) -> Option<Finding> {
     let written = word.as_str();
     if word.shape != WordShape::Code || word.len() > 20 {
@@ -88,7 +93,7 @@ fn lettered(word: Word<'_>) -> Option<Finding> {
     let rest = &word.text[word.start..];
     let whole = rest[..run_len(rest, 24, |c| c.is_ascii_alphanumeric() || c == '-')].trim_end_matches('-');
     let checked = match word.len() {
-        18 => fits(written, "AAAA999999AAAAAA") && checksums::curp(written),
+        18 => fits(written, "AAAA999999AAAAAA") && checksums::curp(written) || is_voter_key(written),
         13 => fits(written, "AAAA999999") && checksums::rfc(written),
         _ => false,
     };

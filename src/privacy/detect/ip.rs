@@ -28,7 +28,9 @@ fn v4_len(word: Word<'_>) -> Option<usize> {
         || word.preceding().take(4).any(|word| word.is("ip ipv4 address host dns server ping nameserver servidor"));
     let looks_like_version = address.octets().iter().all(|&part| part < 20) && address.octets()[0] != 10;
     let called_version = word.before().ends_with("==")
-        || word.previous().is_some_and(|word| word.has(Roles::REFERENCE_CUE) || word.is("v section firmware"));
+        || word.previous().is_some_and(|word| word.has(Roles::REFERENCE_CUE) || word.is("v section firmware kernel driver"))
+        // `Chrome/120.0.0.0`
+        || word.previous().is_some_and(|name| name.gap_to(word) == "/" && name.shape == WordShape::Title);
     (!called_version && (!looks_like_version || named())).then_some(value.len())
 }
 

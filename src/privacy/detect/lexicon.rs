@@ -55,6 +55,14 @@ bitflags::bitflags! {
         const PROPER_NOUN = 1 << 26;
         /// Makes the name beside it that of a place, a body or a thing.
         const INSTITUTION = 1 << 27;
+        /// Comes before cookies.
+        const COOKIE = 1 << 28;
+        /// A word of a shell or of SQL that a password may follow.
+        const KEYWORD = 1 << 29;
+        /// A column that shows a table to be one of people.
+        const ACCOUNT_FIELD = 1 << 30;
+        /// Has a number of its own, which is no house's: a line, a gate, a model.
+        const NUMBERED = 1 << 31;
     }
 }
 
@@ -84,7 +92,10 @@ static WORDS: LazyLock<HashMap<&[u8], Roles>> = LazyLock::new(|| {
 
 #[inline]
 pub(super) fn roles(word: &str) -> Roles {
-    let listed = |plain: &[u8]| WORDS.get(plain).copied().unwrap_or_default();
+    // `PGPASSWORD` and `Zugangspasswort` are glued together.
+    let glued = |plain: &[u8]| plain.len() > 8 && (plain.ends_with(b"password") || plain.ends_with(b"passwort"));
+    let listed =
+        |plain: &[u8]| WORDS.get(plain).copied().unwrap_or(if glued(plain) { Roles::PASSWORD } else { Roles::empty() });
     // Every word of a text is looked up, so the common case folds on the stack.
     let mut buffer = [0; MAX_WORD_BYTES];
     match buffer.get_mut(..word.len()) {

@@ -30,7 +30,7 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
         }
         (sizes[groups], ends[groups]) = (size, at + size);
         (groups, total, at) = (groups + 1, total + size, at + size);
-        let separators = [") ", ")-", " (", " - ", " ", "-", ".", "/", ")", "(", "\u{a0}", "\u{2011}", "–"];
+        let separators = [") ", ")-", " (", " - ", "  ", " ", "\t", "-", ".", "/", ")", "(", "–"];
         let Some(separator) = separators.iter().find(|separator| rest[at..].starts_with(**separator)) else { break };
         at += separator.len();
     }
@@ -110,6 +110,10 @@ impl DigitGroups<'_> {
     fn kind(self, first: Word<'_>, cue: Option<Roles>) -> Option<DataKind> {
         let len = self.digits.len();
         let plain = !self.is_decimal() && !self.starts_with_date();
+        // Wide gaps mostly part the columns of a table, so only a checksum joins across them.
+        if self.written.contains("  ") || self.written.contains('\t') {
+            return (self.sizes.len() > 2 && self.is_card()).then_some(DataKind::Card);
+        }
         let international = plain && first.before().ends_with('+');
         if international && (8..=15).contains(&len) && (self.sizes.len() > 1 || len >= 10) {
             return Some(DataKind::Phone);
@@ -183,7 +187,7 @@ impl DigitGroups<'_> {
 
     /// Whether the number is a round figure or a Unix time.
     fn is_quantity(self) -> bool {
-        self.digits.ends_with("00000") || matches!(self.sizes, [10 | 13]) && self.digits.starts_with('1')
+        self.digits.ends_with("00000") || matches!(self.sizes, [10 | 13]) && ("12".."2").contains(&self.digits)
     }
 
     fn is_decimal(self) -> bool {

@@ -2,17 +2,19 @@
 
 use std::ops::Range;
 
-use super::fields;
+use super::fields::{self, is_flag};
 use super::lexicon::Roles;
+use super::normalised::MASK;
 use super::span::Finding;
-use super::unescaped::MASK;
 use super::word::{Word, count_digits, run_len};
 use crate::privacy::DataKind;
 
 const MAX_VALUE_BYTES: usize = 4096;
-const LINKS: &str = "is was be to es era sera sea por a";
-const ADJECTIVE_ENDINGS: [&str; 12] =
-    ["ed", "ing", "ble", "ory", "ive", "al", "ent", "ant", "own", "ken", "ada", "ida"];
+const LINKS: &str = "is was be to es era sera sea por a e est ist lautet";
+const ADJECTIVE_ENDINGS: [&str; 19] = [
+    "ed", "ing", "ble", "ory", "ive", "al", "ent", "ant", "own", "ken", "ada", "ida", "eta", "ata", "ect", "ée", "ig",
+    "sch", "ich",
+];
 const KEY_KINDS: &str = "api access secret private auth license licence encryption signing master account app client
     subscription service openai anthropic stripe aws";
 /// What stands where a value would, in code, schemas and talk about passwords.
@@ -20,7 +22,8 @@ const NOT_VALUES: &str = "none null nil undefined true false str string text byt
     password passwd pwd pass secret token self any the a an not no my your too very also still now just in on at being
     incorrect wrong invalid correct expired weak strong empty missing blank same different changed reset stored saved
     hidden redacted secure safe valid long short case set used sent that this what something what please if and or for
-    el la un una mi tu su muy que incorrecta correcta segura obligatoria nueva otra demasiado";
+    el la un una mi tu su muy que incorrecta correcta segura obligatoria nueva otra demasiado fraca forte
+    faible trop pas nicht";
 
 /// How plainly the text says that a value comes next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +42,9 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         || cue.is("token") && qualifier.is_some_and(|word| word.is("next page continuation pad eos bos unk"))
         || cue.is("clave") && qualifier.is_some_and(|word| word.is("palabra palabras punto factor"))
         || cue.as_str() == "PASS" && !cue.before().ends_with('_') && !cue.after().starts_with('=')
+        || cue.is("passe") && !qualifier.is_some_and(|word| word.is("de palavra"))
+        || cue.is("ordine") && !cue.previous().is_some_and(|word| word.is("d"))
+        || cue.is("sshpass") && !cue.after().starts_with('=')
         || cue.is("basic") && !cue.previous().is_some_and(|word| word.is("authorization"))
     {
         return None;
@@ -57,22 +63,42 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
     if let Some(start) = fields::value_start(cue) {
         return accept(start, ValueLead::Assigned);
     }
+    if let Some(range) = flag_value(cue) {
+        let value = &cue.text[range.clone()];
+        let is_value = if kind == DataKind::Secret { is_random(value) } else { value.len() >= 4 && !is_code(value) };
+        return (is_value && !is_placeholder(value)).then_some((kind, range));
+    }
     if !cue.after().starts_with(' ') {
         return None;
     }
-    accept(cue.end + 1, ValueLead::Adjacent).or_else(|| {
+    let after_spaces = |word: Word<'_>| word.end + run_len(word.after(), 4, |c| c == ' ');
+    accept(after_spaces(cue), ValueLead::Adjacent).or_else(|| {
         // "the password for the guest wifi is x"
         let mut last = cue;
         cue.following()
             .take(7)
-            .take_while(|&word| matches!(std::mem::replace(&mut last, word).gap_to(word), " " | "-" | "." | "@"))
+            .take_while(|&word| {
+                matches!(std::mem::replace(&mut last, word).gap_to(word), " " | "  " | "-" | "." | "@" | "'" | "’")
+            })
             .take_while(|word| !word.is("and but or so because y pero porque"))
             .find_map(|word| match fields::value_start(word) {
                 Some(start) => accept(start, ValueLead::Stated),
-                None if word.after().starts_with(' ') && word.is(LINKS) => accept(word.end + 1, ValueLead::Stated),
+                None if word.after().starts_with(' ') && word.is(LINKS) => {
+                    accept(after_spaces(word), ValueLead::Stated)
+                }
                 None => None,
             })
     })
+}
+
+/// The argument of a flag such as `--password`, unless the text only talks about the flag.
+fn flag_value(cue: Word<'_>) -> Option<Range<usize>> {
+    let flag = Some(cue)
+        .filter(|&cue| is_flag(cue))
+        .or_else(|| fields::qualifier(cue).filter(|&word| is_flag(word) && !word.is("no ask")))?;
+    let is_mentioned = flag.previous().is_none_or(|word| word.is("the a use with or and el con"));
+    let is_whole = cue.after().starts_with([' ', '"', '\'']) && !cue.is("pin");
+    fields::argument(cue.text, cue.end).filter(|_| is_whole && !is_mentioned)
 }
 
 /// An unquoted value runs to the next space, less the punctuation of the sentence or structure around it.
@@ -114,9 +140,10 @@ fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: ValueLead) -> bool {
     if cue.is("pin cvv cvc otp") {
         return digits == value.len() && digits <= 8;
     }
-    let has_symbol = value.trim_end_matches(['!', '?']).contains(|c| "!@#$%^&*+?".contains(c));
-    let unlike_a_word = value.len() >= 4 && (digits > 0 || has_symbol);
-    if cue.is("pass passwords") || cue.is("clave") && lead == ValueLead::Adjacent {
+    let unlike_a_word = is_unlike_a_word(value);
+    // OpenSSL's `-passin pass:x`.
+    let follows_flag = cue.previous().is_some_and(is_flag) && cue.after().starts_with(':');
+    if cue.is("pass passwords") && !follows_flag || cue.is("clave") && lead == ValueLead::Adjacent {
         return lead != ValueLead::Adjacent && unlike_a_word && value.len() >= 6 || cue.is("clave") && unlike_a_word;
     }
     let ends_clause = !after.starts_with(' ')
@@ -125,7 +152,7 @@ fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: ValueLead) -> bool {
             .any(|word| after.starts_with(word));
     match lead {
         ValueLead::Adjacent => unlike_a_word && (value.len() >= 6 || digits == value.len()),
-        _ if unlike_a_word => true,
+        _ if unlike_a_word || follows_flag => true,
         // `password=user_password` and `password = hashed` pass a variable on.
         ValueLead::Assigned => {
             let is_variable =
@@ -133,17 +160,26 @@ fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: ValueLead) -> bool {
             !is_variable && (ends_clause || !cue.after().starts_with(':'))
         }
         ValueLead::Stated => {
-            let is_owned = cue.preceding().take(3).any(|word| word.is("my our mi nuestra wifi admin"));
+            let is_owned = cue
+                .preceding()
+                .take(3)
+                .any(|word| word.is("my our mi nuestra wifi admin minha meva mon mia mein mijn"));
+            let is_link = |link: Word<'_>| link.is("is es lautet") || matches!(link.as_str(), "é" | "è");
             let is_direct =
-                !cue.is("clave") && cue.next().is_some_and(|link| link.is("is es") && link.end + 1 == range.start);
+                !cue.is("clave") && cue.next().is_some_and(|link| is_link(link) && link.end + 1 == range.start);
             let describes = ADJECTIVE_ENDINGS.iter().any(|ending| value.ends_with(ending));
             ends_clause && (is_owned || is_direct) && value.len() >= 5 && !describes
         }
     }
 }
 
+pub(super) fn is_unlike_a_word(value: &str) -> bool {
+    let has_symbol = value.trim_end_matches(['!', '?']).contains(|c| "!@#$%^&*+?".contains(c));
+    value.len() >= 4 && (count_digits(value) > 0 || has_symbol)
+}
+
 /// Long enough, and mixed enough, not to be a word or an identifier.
-fn is_random(value: &str) -> bool {
+pub(super) fn is_random(value: &str) -> bool {
     let digits = count_digits(value);
     let capitals = value.bytes().filter(u8::is_ascii_uppercase).count();
     let is_mixed = digits > 0 || value.len() >= 20 && (value.len() / 4..value.len() * 3 / 4).contains(&capitals);
@@ -161,7 +197,7 @@ fn is_code(value: &str) -> bool {
         || value.starts_with(['/', '~', '=', '&'])
 }
 
-fn is_placeholder(value: &str) -> bool {
+pub(super) fn is_placeholder(value: &str) -> bool {
     let is_variable =
         value.strip_prefix('$').is_some_and(|name| name.chars().all(|c| c.is_ascii_uppercase() || c == '_'));
     is_variable

@@ -2,6 +2,8 @@
 
 use super::known::KnownValue;
 use super::lexicon::Roles;
+use super::normalised::Normalised;
+use super::questions;
 use super::search::detect;
 use super::span::Span;
 use super::word::{TaggedText, Word};
@@ -25,7 +27,7 @@ const CUES: Roles = Roles::PASSWORD
     .union(Roles::CUE_PHRASE);
 const ASKS: &str = "what when which enter type paste provide give tell send share confirm choose need have cual cuando
     introduce introduzca ingresa ingrese escribe escriba dime digame dame indica indique facilita facilite proporciona
-    proporcione confirma confirme elige necesito";
+    proporcione confirma confirme elige necesito qual digite informe quel wie";
 /// A reply that opens with one of these is talk, not a passphrase.
 const TALK: &str = "i it my the no not never yes ok okay sure thanks sorry why what which how wait skip cancel done
     forgot don si vale claro gracias por que cual la lo mi me espera";
@@ -56,6 +58,11 @@ fn answers<'p>(question: &str, reply: &str, policy: &'p PrivacyPolicy) -> Vec<Sp
             found.extend(here.filter(|span| !is_plain_words(&reply[span.range.clone()])));
         }
     }
+    // A request is read as a question, since "Tell me your name." asks as much as one.
+    for request in asked.iter().rev().filter(|sentence| may_ask(sentence) || sentence.text.ends_with('?')).take(2) {
+        let lead = format!("{}?\n", request.text.trim_end_matches(|c: char| !c.is_alphanumeric()));
+        found.extend(named_in_answer(&lead, reply, policy));
+    }
     // A name, a street or a passphrase shows only as the whole answer to the whole question.
     if !reply.contains(['"', '?', '\n'])
         && let Some(request) = asked.iter().rfind(|sentence| asks(sentence))
@@ -71,6 +78,17 @@ fn answers<'p>(question: &str, reply: &str, policy: &'p PrivacyPolicy) -> Vec<Sp
         found.extend(whole.filter(|span| span.treatment != Treatment::Drop || (is_phrase && !has_password)));
     }
     found
+}
+
+/// The name or the street with which `reply` answers the question in `lead`.
+fn named_in_answer<'p>(lead: &str, reply: &str, policy: &'p PrivacyPolicy) -> Option<Span<'p>> {
+    let joined = format!("{lead}{reply}");
+    let normalised = Normalised::new(&joined, &policy.patterns);
+    let tagged = TaggedText::new(normalised.text());
+    let last = tagged.words().find(|word| word.after().starts_with("?\n"))?;
+    let (kind, range) = questions::answer_after(last)?;
+    let range = normalised.original(&range);
+    Some(Span::built_in(kind, range.start.checked_sub(lead.len())?..range.end - lead.len(), policy))
 }
 
 /// What is found in `text` when it follows `lead`.
@@ -91,7 +109,7 @@ fn asks(sentence: &TaggedText<'_>) -> bool {
 }
 
 fn may_ask(sentence: &TaggedText<'_>) -> bool {
-    asks(sentence) || sentence.words().any(|word| word.is("your tu su"))
+    asks(sentence) || sentence.words().any(|word| word.is("your tu su sua seu votre ton dein ihr tua"))
 }
 
 /// The cue with its neighbours, since "API key" and "social security" are cues only as pairs.

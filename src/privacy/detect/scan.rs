@@ -2,28 +2,49 @@
 
 use strum::EnumCount;
 
+use super::fields::is_flag;
 use super::lexicon::Roles;
 use super::span::Finding;
+use super::tables::{self, TableFields};
 use super::word::{TaggedText, Word, WordShape};
-use super::{address, birth, email, identity, ip, numbers, passwords, person, tokens};
+use super::{
+    address, birth, commands, cookies, email, identity, ip, layouts, numbers, passwords, person, questions, tokens,
+};
 
 const SECRET_CUES: Roles = Roles::PASSWORD.union(Roles::SECRET);
 const STREET_WORDS: Roles = Roles::STREET_BEFORE.union(Roles::STREET_AFTER).union(Roles::UNIT);
+/// The words that matter even without a capital or a digit.
+const LOWER_CASE_CUES: Roles = tables::CUES
+    .union(person::CUES)
+    .union(Roles::TOKEN_PREFIX)
+    .union(Roles::STREET_BEFORE)
+    .union(Roles::COOKIE)
+    .union(Roles::KEYWORD);
 
 /// Everything that the built-in recognisers find, in any order and with overlaps.
-#[expect(clippy::collapsible_str_replace, reason = "a search for one character need not decode the text")]
 pub(super) fn findings(text: &str) -> Vec<Finding> {
-    // Unicode counts the signs in `3º` and `Mª` as letters. The degree sign is not one, and takes as many bytes.
-    let text = &text.replace('º', "°").replace('ª', "°");
+    let mut tables = TableFields::default();
+    let mut found = scan_words(text, |word| tables.read(word));
+    found.extend(tables.into_findings(|cells| scan_words(cells, |_| {})));
+    found
+}
+
+/// Reads each word, and passes on those that may be in a table's header.
+fn scan_words(text: &str, mut on_title: impl FnMut(Word<'_>)) -> Vec<Finding> {
     let mut scan = WordScan::default();
     tokens::private_keys(text, &mut scan.found);
     for at in memchr::memchr_iter(b'@', text.as_bytes()) {
         scan.found.extend(tokens::url_credentials(text, at).or_else(|| email::around(text, at)));
     }
-    let cues = SECRET_CUES | Roles::TOKEN_PREFIX | Roles::BIRTH_CUE | Roles::ADDRESS_CUE | Roles::STREET_BEFORE;
     for word in TaggedText::new(text).words() {
-        if word.shape != WordShape::Lower || word.has(cues | person::CUES) || word.after().starts_with(':') {
-            scan.read(word);
+        let is_marked =
+            || matches!(word.after().as_bytes(), [b':' | b'?', ..] | [b' ', b'?', ..]) || word.before().ends_with('-');
+        if word.shape != WordShape::Lower || word.has(LOWER_CASE_CUES) || is_marked() {
+            let key = word.as_key();
+            scan.read(word, key);
+            if word.has(tables::CUES) || key.has(tables::CUES) {
+                on_title(word);
+            }
         }
     }
     scan.found.extend(scan.names.into_findings());
@@ -35,6 +56,7 @@ pub(super) fn findings(text: &str) -> Vec<Finding> {
 enum RecogniserGroup {
     Numbers,
     Secrets,
+    Cookies,
     Births,
     Streets,
     AddressFields,
@@ -50,19 +72,32 @@ struct WordScan {
 
 impl WordScan {
     #[inline(never)]
-    fn read(&mut self, word: Word<'_>) {
-        let key = word.as_key();
+    fn read(&mut self, word: Word<'_>, key: Word<'_>) {
         let has_digits = matches!(word.shape, WordShape::Digits | WordShape::Code);
         if has_digits || word.after().starts_with(':') {
             self.run(RecogniserGroup::Numbers, word, ip::starting_at);
         }
         if has_digits {
             self.run(RecogniserGroup::Numbers, word, identity::starting_at);
+            self.run(RecogniserGroup::Numbers, word, layouts::starting_at);
             self.run(RecogniserGroup::Numbers, word, numbers::starting_at);
         }
         self.run(RecogniserGroup::Secrets, word, tokens::starting_at);
         if key.has(SECRET_CUES) {
             self.run(RecogniserGroup::Secrets, key, passwords::after);
+        }
+        let is_flag = is_flag(word);
+        if is_flag {
+            self.run(RecogniserGroup::Secrets, word, commands::after_flag);
+        } else if word.has(Roles::KEYWORD) {
+            self.run(RecogniserGroup::Secrets, word, commands::after_keyword);
+        }
+        let cookies_end = &mut self.read_to[RecogniserGroup::Cookies as usize];
+        if (key.has(Roles::COOKIE) || is_flag && word.as_str() == "b") && word.start >= *cookies_end {
+            *cookies_end = cookies::after(word, &mut self.found).unwrap_or(word.end);
+        }
+        if word.after().starts_with('?') || word.after().starts_with(" ?") {
+            self.found.extend(questions::answer_after(word));
         }
         if key.has(Roles::BIRTH_CUE) || word.has(Roles::BIRTH_CUE) {
             self.run(RecogniserGroup::Births, word, birth::after);

@@ -4,9 +4,9 @@ use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::known::KnownValue;
+use super::normalised::Normalised;
 use super::scan;
 use super::span::{Span, merge};
-use super::unescaped::Unescaped;
 use crate::privacy::{DataKind, PrivacyPolicy, Treatment};
 
 /// The values in `text` that the policy does not keep, in order and without overlaps.
@@ -20,20 +20,23 @@ pub(in crate::privacy) fn detect_with_known<'p>(
     policy: &'p PrivacyPolicy,
     known: &[KnownValue<'p>],
 ) -> Vec<Span<'p>> {
-    let plain = Unescaped::new(text, &policy.patterns);
+    let plain = Normalised::new(text, &policy.patterns);
     let built_in = scan::findings(plain.text()).into_iter().map(|(kind, range)| Span::built_in(kind, range, policy));
     let mut spans: Vec<_> = built_in.chain(pattern_matches(plain.text(), policy)).collect();
     spans.extend(known.iter().flat_map(|known| known.repeats(plain.text())));
-    let allowed = LazyCell::new(|| policy.allow.iter().map(|value| value.to_lowercase()).collect::<Vec<_>>());
+    let allowed = LazyCell::new(|| {
+        policy.allow.iter().map(|value| Normalised::new(value, &[]).text().to_lowercase()).collect::<Vec<_>>()
+    });
     spans.retain(|span| !plain.is_label(&span.range) && !is_allowed(plain.text(), &span.range, &allowed));
     for span in &mut spans {
         span.range = plain.original(&span.range);
     }
-    if !policy.patterns.is_empty() && text.contains('\\') {
-        // A pattern such as `CORP\\\w+` means a backslash that unescaping may have taken away.
+    if !policy.patterns.is_empty() && plain.is_changed() {
+        // A pattern such as `CORP\\\w+` means a backslash, or some odd character, that normalising may have taken away.
+        let is_odd = |c: char| c == '\\' || !c.is_ascii();
         spans.extend(
             pattern_matches(text, policy)
-                .filter(|span| text[span.range.clone()].contains('\\') && !is_allowed(text, &span.range, &allowed)),
+                .filter(|span| text[span.range.clone()].contains(is_odd) && !is_allowed(text, &span.range, &allowed)),
         );
     }
     spans.retain(|span| span.treatment != Treatment::Keep && !span.range.is_empty());

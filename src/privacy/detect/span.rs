@@ -36,7 +36,7 @@ impl Span<'_> {
     }
 }
 
-/// What a recogniser found, and where in the unescaped text.
+/// What a recogniser found, and where in the normalised text.
 pub(super) type Finding = (DataKind, Range<usize>);
 
 /// The built-in kind whose labels start with `name`.

@@ -159,6 +159,17 @@ impl<'t> Word<'t> {
         })
     }
 
+    /// Whether a dot and more digits follow, as in `3.12`, but not in `5.2°` for a house and its floor.
+    pub(super) fn opens_a_version(self) -> bool {
+        let is_minor = |next: Self| next.shape == WordShape::Digits && !next.after().starts_with('°');
+        self.after().starts_with('.') && self.next().is_some_and(|next| self.gap_to(next) == "." && is_minor(next))
+    }
+
+    /// Whether the word is the first of a sentence or a line.
+    pub(super) fn opens_a_sentence(self) -> bool {
+        self.previous().is_none_or(|word| word.gap_to(self).contains(['.', '!', '?', '\n']))
+    }
+
     pub(super) fn as_str(self) -> &'t str {
         &self.text[self.start..self.end]
     }

@@ -64,9 +64,13 @@ pub(super) fn with_postcode(end: Word<'_>) -> Word<'_> {
         {
             return second;
         }
-        if !is_capitalised(word)
-            || word.has(Roles::ORDINARY) && word.shape != WordShape::Upper && !word.is("new city los las el")
-            || word.has(Roles::PHONE_CUE)
+        // "Col. del Valle"
+        let joins_names =
+            word.has(Roles::PARTICLE) && last.start > end.start && word.next().is_some_and(is_capitalised);
+        if !joins_names
+            && (!is_capitalised(word)
+                || word.has(Roles::ORDINARY) && word.shape != WordShape::Upper && !word.is("new city los las el")
+                || word.has(Roles::PHONE_CUE))
         {
             break;
         }

@@ -5,7 +5,7 @@ use crate::privacy::detect::lexicon::Roles;
 use crate::privacy::detect::word::{Word, WordShape};
 
 /// Words that make "name" a person's, as in `first_name`.
-pub(super) const NAME_QUALIFIERS: &str = "first last full given family middle maiden legal customer passenger patient guest contact holder \
+pub(in crate::privacy::detect) const NAME_QUALIFIERS: &str = "first last full given family middle maiden legal customer passenger patient guest contact holder \
     cardholder recipient sender employee author person billing shipping primer segundo";
 
 /// What the word before a run says that it is.
@@ -23,6 +23,15 @@ pub(super) fn cue(word: Word<'_>, first: Word<'_>) -> NameCue {
     let gap = word.gap_to(first);
     if is_title(word, gap) || gap == " " && introduces(word) {
         return NameCue::Certain;
+    }
+    // A name after a greeting is set off from what follows. In "Hola, Busco zapatos" a sentence starts.
+    let runs_on = || {
+        first.next().is_some_and(|next| {
+            first.gap_to(next) == " " && next.shape == WordShape::Lower && !next.is("here and y de")
+        })
+    };
+    if gap == ", " && word.is("hi hello hey thanks hola gracias") && !is_listed(first) && runs_on() {
+        return NameCue::None;
     }
     if word.has(Roles::PERSON_CUE) && matches!(gap, " " | ", " | ",\n" | ",\n\n" | ": ") {
         return NameCue::Likely;

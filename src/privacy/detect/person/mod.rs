@@ -4,12 +4,15 @@ mod context;
 mod run;
 mod spelling;
 mod stated;
+mod things;
 
 use std::ops::Range;
 
 use foldhash::HashSet;
 
+pub(super) use self::context::NAME_QUALIFIERS;
 use self::run::{NameRun, NameVerdict};
+pub(super) use self::stated::as_answer;
 use super::lexicon::Roles;
 use super::span::Finding;
 use super::word::Word;
@@ -27,6 +30,8 @@ pub(super) struct NameFinder {
     known: HashSet<String>,
     /// The runs that are names only if their last word turns out to be known.
     undecided: Vec<(String, Range<usize>)>,
+    /// The runs that had a version. Such a word on its own is the same product.
+    products: HashSet<String>,
     /// The end of the last run that was judged, name or not.
     read_to: usize,
 }
@@ -39,18 +44,23 @@ impl NameFinder {
         }
         if let Some(range) = stated::in_field(key).or_else(|| stated::in_lower_case(word)) {
             self.accept(word.text, range);
-        } else if spelling::is_name_word(word) && !word.has(Roles::TITLE) {
+        } else if spelling::is_name_word(word) && !word.has(Roles::TITLE) && !things::is_opening_verb(word) {
             let run = NameRun::starting_at(word);
             let range = word.start..run.last.end;
             self.read_to = range.end;
             let since_last_name = self.found.last().and_then(|name| word.text.get(name.end..word.start));
             match run.verdict() {
+                NameVerdict::Name if run.is_bare() && self.products.contains(&word.text[range.clone()]) => {}
                 NameVerdict::Name => self.accept(word.text, range),
                 NameVerdict::Possible if matches!(since_last_name, Some(" and " | " y " | " & ")) => {
                     self.accept(word.text, range);
                 }
                 NameVerdict::Possible => self.undecided.push((plain_lowercase(run.last.as_str()), range)),
-                NameVerdict::Other => {}
+                // A given name may stand before a mark or a price too.
+                NameVerdict::Product if !word.has(Roles::GIVEN_NAME) => {
+                    self.products.extend([word.text[range].to_owned()])
+                }
+                NameVerdict::Product | NameVerdict::Other => {}
             }
         }
     }

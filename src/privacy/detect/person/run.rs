@@ -4,6 +4,7 @@ use std::iter::{once, successors};
 
 use super::context::{self, NameCue};
 use super::spelling::{is_initial, is_listed, is_name_word, is_surname, is_unfamiliar, is_unlike_english};
+use super::things;
 use crate::privacy::detect::lexicon::Roles;
 use crate::privacy::detect::word::{Word, WordShape, is_word_char};
 
@@ -14,6 +15,8 @@ pub(super) enum NameVerdict {
     Name,
     /// Nothing speaks for it or against it.
     Possible,
+    /// It has a version.
+    Product,
     Other,
 }
 
@@ -50,7 +53,7 @@ impl<'t> NameRun<'t> {
 
     fn goes_on(&self, previous: Word<'_>, word: Word<'_>) -> bool {
         let joined = match previous.gap_to(word) {
-            " " | "\u{a0}" | "-" => true,
+            " " | "-" => true,
             "'" | "’" => is_initial(previous) && word.shape == WordShape::Title,
             ". " | "." | "° " => is_initial(previous),
             _ => false,
@@ -87,6 +90,14 @@ impl<'t> NameRun<'t> {
         if is_dotted || self.is_institution(before) {
             return NameVerdict::Other;
         }
+        if cue != NameCue::Likely && !self.main_words().skip(1).any(is_surname) {
+            if things::has_version(self.first, self.last) {
+                return NameVerdict::Product;
+            }
+            if things::is_goods(self.first, self.last) || things::is_verb(self.first, self.last) {
+                return NameVerdict::Other;
+            }
+        }
         let is_name =
             if self.words == 1 && self.initials == 0 { self.is_lone_name(cue) } else { self.is_full_name(cue) };
         if is_name {
@@ -96,6 +107,13 @@ impl<'t> NameRun<'t> {
         } else {
             NameVerdict::Other
         }
+    }
+
+    /// Whether no word before the run says that it is a person's name.
+    pub(super) fn is_bare(&self) -> bool {
+        self.first
+            .previous()
+            .is_none_or(|word| matches!(context::cue(word, self.first), NameCue::None | NameCue::Thing))
     }
 
     fn is_lone_name(&self, cue: NameCue) -> bool {

@@ -11,7 +11,7 @@ const WORD_ENDINGS: &[&str] = &[
     "tion", "sion", "ment", "ness", "ity", "ing", "ed", "ly", "ive", "ous", "ful", "less", "able", "ible", "ance",
     "ence", "ship", "ism", "ist", "ogy", "phy", "ure", "ic", "ical", "nal", "ial", "ual", "tal", "ral", "ary", "ory",
     "ize", "ise", "ate", "tor", "ción", "sión", "dad", "gía", "ría", "fía", "miento", "mente", "ico", "ica", "ivo",
-    "iva", "ado", "ada", "ario", "aria", "ncia",
+    "iva", "ado", "ada", "ario", "aria", "ncia", "íaco", "íaca",
 ];
 
 pub(super) fn is_listed(word: Word<'_>) -> bool {
@@ -28,7 +28,7 @@ pub(super) fn is_name_word(word: Word<'_>) -> bool {
         |prefix: &&str| word.as_str().strip_prefix(prefix).is_some_and(|rest| rest.starts_with(char::is_uppercase));
     match word.shape {
         WordShape::Title if is_initial(word) => word.after().starts_with(['.', '\'', '’', '°']) && !word.is("i"),
-        WordShape::Title => !word.has(Roles::ORDINARY) || is_listed(word),
+        WordShape::Title => !word.has(Roles::ORDINARY | Roles::PASSWORD) || is_listed(word),
         WordShape::Camel => {
             word.len() < 14 && !word.has(Roles::PROPER_NOUN) && ["Mc", "Mac", "De", "Di", "Le"].iter().any(is_prefixed)
         }

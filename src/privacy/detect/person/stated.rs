@@ -9,6 +9,8 @@ use crate::privacy::detect::fields;
 use crate::privacy::detect::lexicon::Roles;
 use crate::privacy::detect::word::{Word, WordShape};
 
+const MAX_ANSWER_WORDS: usize = 6;
+
 /// The name in lower case that `cue` starts or leads to: "john smith", "soy ana", "my name is ana lopez".
 pub(super) fn in_lower_case(cue: Word<'_>) -> Option<Range<usize>> {
     let is_given = cue.has(Roles::GIVEN_NAME) && cue.shape == WordShape::Lower;
@@ -67,4 +69,30 @@ pub(super) fn in_field(key: Word<'_>) -> Option<Range<usize>> {
     let is_name = first.as_str().starts_with(char::is_uppercase)
         && (is_listed(first) || is_name_word(first) && !first.has(Roles::VOCABULARY | Roles::PROPER_NOUN));
     ((holds_only_names || is_form_label) && is_name && !run.is_code()).then_some(start..run.last.end)
+}
+
+/// The name that starts at `first`, in any case, where one was asked for. It must be all of its clause.
+pub(in crate::privacy::detect) fn as_answer(first: Word<'_>) -> Option<Range<usize>> {
+    let first = if first.has(Roles::TITLE) { first.next()? } else { first };
+    let is_part = |word: Word<'_>| {
+        let is_common = word.has(Roles::ORDINARY | Roles::NUMBERED) || word.is("skip cancel pass private nada nope");
+        !matches!(word.shape, WordShape::Digits | WordShape::Code) && (is_listed(word) || !is_common)
+    };
+    let (mut last, mut previous) = (Some(first).filter(|&word| is_part(word))?, first);
+    for word in first.following().take(MAX_ANSWER_WORDS) {
+        let is_particle = word.has(Roles::PARTICLE) && !word.is("y i");
+        let loses_capital = first.shape != WordShape::Lower && word.shape == WordShape::Lower && !is_listed(word);
+        let is_joined = matches!(previous.gap_to(word), " " | "-" | "'" | "’")
+            || previous.len() == 1 && previous.gap_to(word) == ". ";
+        if !is_joined || !is_particle && (!is_part(word) || loses_capital) {
+            break;
+        }
+        (last, previous) = (if is_particle { last } else { word }, word);
+    }
+    let runs_on = last.next().is_some_and(|next| match last.gap_to(next) {
+        " " => !next.is("and y from here thanks gracias please por"),
+        gap => matches!(gap, "_" | "." | "@" | "/" | "'" | "’") || gap.starts_with([':', '(', '=']),
+    });
+    let is_question = last.after().starts_with('?');
+    (!runs_on && !is_question && last.end - first.start > 1).then_some(first.start..last.end)
 }
