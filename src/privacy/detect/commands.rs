@@ -46,12 +46,12 @@ pub(super) fn after_flag(word: Word<'_>) -> Option<Finding> {
     if !FLAGS.iter().any(|(known, ..)| *known == flag) {
         return None;
     }
+    let flag_end = word.start + flag.len();
+    let range = argument(word.text, flag_end)?;
     let command = || command_words(word, word.preceding());
     let form = command().filter(|&earlier| may_be_a_program(earlier)).find_map(|earlier| {
         FLAGS.iter().find(|(known, _, programs)| *known == flag && earlier.is(programs)).map(|&(_, form, _)| form)
     });
-    let flag_end = word.start + flag.len();
-    let range = argument(word.text, flag_end)?;
     let (value, is_attached) =
         (&word.text[range.clone()], range.start <= flag_end + 1 && !word.text[flag_end..].starts_with(' '));
     let is_port = |port: &str| port.len() <= 5 && count_digits(port) == port.len();

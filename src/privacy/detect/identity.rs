@@ -13,12 +13,14 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
     iban(word).or_else(|| spanish(word)).or_else(|| lettered(word))
 }
 
-/// Whether `value` has a letter wherever `form` has an `A` and a digit wherever it has a `9`.
-fn fits(value: &str, form: &str) -> bool {
+/// Whether `value` starts as `form` does, in which `A` is any letter, `9` any digit, and `K` a digit or a K.
+pub(super) fn fits(value: &str, form: &str) -> bool {
     value.len() >= form.len()
         && value.bytes().zip(form.bytes()).all(|(byte, class)| match class {
             b'A' => byte.is_ascii_alphabetic(),
-            _ => byte.is_ascii_digit(),
+            b'9' => byte.is_ascii_digit(),
+            b'K' => byte.is_ascii_digit() || byte.eq_ignore_ascii_case(&class),
+            _ => byte == class,
         })
 }
 

@@ -1,16 +1,17 @@
 //! Latin America's ids, which their punctuation and check digits tell from other numbers.
 
+use super::identity::fits;
 use super::lexicon::Roles;
 use super::span::Finding;
 use super::word::{Word, WordShape, is_word_char, run_len};
 use super::{checksums, cues};
 use crate::privacy::DataKind;
 
-/// The ways in which an id is written, with `9` for a digit, and the test of its digits.
+/// The ways in which an id is written, as [`fits`] takes them, and the test of its digits.
 type IdLayout = (&'static [&'static str], fn(&str) -> bool);
 
 const LAYOUTS: [IdLayout; 5] = [
-    (&["99.999.999-9", "9.999.999-9", "99999999-9"], checksums::rut),
+    (&["99.999.999-K", "9.999.999-K", "99999999-K"], checksums::rut),
     (&["99-99999999-9", "99-99.999.999-9"], checksums::cuit),
     (&["999.999.999-99"], checksums::cpf),
     (&["9.999.999-9"], checksums::uruguayan),
@@ -49,7 +50,10 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
         .find(|name| lead.strip_suffix(**name).is_some_and(|before| !before.ends_with(is_word_char)));
     // `CI 4410982` and `RUN 4410982` are builds.
     let is_named = digits.len() <= 11 && abbreviation.is_some_and(|name| is_grouped || !["CI", "RUN"].contains(name));
-    let mut layouts = LAYOUTS.iter().filter(|(forms, _)| forms.iter().any(|form| fits(written, form))).peekable();
+    let mut layouts = LAYOUTS
+        .iter()
+        .filter(|(forms, _)| forms.iter().any(|form| written.len() == form.len() && fits(written, form)))
+        .peekable();
     let is_laid_out = layouts.peek().is_some() && !word.before().ends_with(['.', '-', '/']);
     let is_id = is_named
         || is_laid_out
@@ -59,13 +63,4 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
                 _ => layouts.any(|(_, is_valid)| is_valid(&digits)),
             };
     is_id.then_some((DataKind::NationalId, word.start..end))
-}
-
-/// A RUT's check digit may be a K.
-fn fits(written: &str, form: &str) -> bool {
-    written.len() == form.len()
-        && written
-            .bytes()
-            .zip(form.bytes())
-            .all(|(byte, class)| if class == b'9' { byte.is_ascii_alphanumeric() } else { byte == class })
 }

@@ -10,14 +10,14 @@ use super::span::Finding;
 use super::word::{TaggedText, Word, count_digits, run_len_back};
 
 /// The columns that only a table of people has. Beside one, `name` is a person's and `pass` a password.
-const PERSONAL: Roles = Roles::PHONE_CUE.union(Roles::ID_CUE).union(Roles::BIRTH_CUE).union(Roles::ACCOUNT_FIELD);
+const PERSONAL: Roles =
+    Roles::PHONE_CUE.union(Roles::ID_CUE).union(Roles::BIRTH_CUE).union(Roles::ADDRESS_CUE).union(Roles::ACCOUNT_FIELD);
 /// A word with one of these roles may name a column that holds values.
 pub(super) const CUES: Roles = PERSONAL
     .union(Roles::PASSWORD)
     .union(Roles::SECRET)
     .union(Roles::CARD_CUE)
     .union(Roles::IBAN_CUE)
-    .union(Roles::ADDRESS_CUE)
     .union(Roles::NAME_FIELD)
     .union(Roles::CUE_PHRASE);
 const MAX_HEADER_BYTES: usize = 4096;
@@ -56,6 +56,12 @@ impl TableFields {
         // psql indents a lone column's name, which tells it from a heading in Markdown.
         let lone_column = (is_ruled && text[line.clone()].starts_with(' ')).then_some(Delimiter::Bar);
         let Some(delimiter) = Delimiter::of(&text[line.clone()]).or(lone_column) else { return };
+        // An indented line with commas, or one that ends in a comma, is a list in code.
+        let written = &text[line.clone()];
+        if delimiter == Delimiter::Sign(',') && (written.starts_with([' ', '\t']) || written.trim_end().ends_with(','))
+        {
+            return;
+        }
         let header = TableRow::read(text, line.clone(), delimiter).cells;
         self.read_field(text, &header, delimiter);
         if (is_ruled || header.len() > 1) && is_header(text, &line, &header, delimiter) {
@@ -78,12 +84,8 @@ impl TableFields {
     fn read_rows(&mut self, text: &str, header_end: usize, header: &[Range<usize>], delimiter: Delimiter) {
         let titles: Vec<_> = header.iter().map(|cell| TaggedText::new(text[cell.clone()].trim_matches('*'))).collect();
         let is_of_people = titles.iter().any(|title| has(title, PERSONAL) && !is_vague(title));
-        let keys: Vec<_> = titles
-            .iter()
-            .map(|title| {
-                key_of(title).filter(|&key| is_of_people || !is_vague(title) || key.eq_ignore_ascii_case("address"))
-            })
-            .collect();
+        let keys: Vec<_> =
+            titles.iter().map(|title| key_of(title).filter(|_| is_of_people || !is_vague(title))).collect();
         let mut ragged = 0;
         for line in lines_after(text, header_end).filter(|line| !is_rule(&text[line.clone()])) {
             let TableRow { cells, is_last } = TableRow::read(text, line.clone(), delimiter);
@@ -141,7 +143,6 @@ fn without_lead(text: &str, line: Range<usize>) -> Range<usize> {
 
 /// Whether the cells are titles and open a table. In a list of fields, any row would pass for a header.
 fn is_header(text: &str, line: &Range<usize>, cells: &[Range<usize>], delimiter: Delimiter) -> bool {
-    let is_list = |line: &str| line.starts_with([' ', '\t']) || line.trim_end().ends_with(',');
     let follows_a_row = || {
         let above = lines_before(text, line_around(text, line.start).start).take(2);
         let above = above.map(|above| without_lead(text, above)).find(|above| !is_rule(&text[above.clone()]));
@@ -151,9 +152,7 @@ fn is_header(text: &str, line: &Range<usize>, cells: &[Range<usize>], delimiter:
                 && TableRow::read(text, above, delimiter).cells.len() == cells.len()
         })
     };
-    cells.iter().all(|cell| is_title(&text[cell.clone()]))
-        && !(delimiter == Delimiter::Sign(',') && is_list(&text[line.clone()]))
-        && (cells.len() == 1 || !follows_a_row())
+    cells.iter().all(|cell| is_title(&text[cell.clone()])) && (cells.len() == 1 || !follows_a_row())
 }
 
 /// Whether the line ends as a sentence does. A short last word may be an abbreviation, as in `Tel.`
@@ -176,7 +175,7 @@ fn has(title: &TaggedText<'_>, roles: Roles) -> bool {
 
 /// Whether the title means something else in a table of products, tests or circuits.
 fn is_vague(title: &TaggedText<'_>) -> bool {
-    title.words().all(|word| word.is("name nombre nome pass pin clave pwd pw call text contact license cell address"))
+    title.words().all(|word| word.is("name nombre nome pass pin clave pwd pw call text contact license cell"))
 }
 
 /// The key under which the column's cells are read, if they may be values.
