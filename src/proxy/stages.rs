@@ -101,7 +101,8 @@ impl Proxy {
         headers: HeaderMap,
     ) -> Result<(CallContext, Option<wire::Request>), ProxyError> {
         let format = client.route.format();
-        let tenant = Tenant::of(&policy, self.services.store.hasher(), &identity::credentials(&headers))?;
+        let credentials = identity::Credentials::of(&policy.tenancy, &headers, client.uri.query());
+        let tenant = Tenant::of(&policy, self.services.store.hasher(), &credentials)?;
         let target = Target::of(&policy, &client.uri, &headers, format)?;
         let plain = if format.is_some() { client.permit.unpack(&policy.server, &headers, &client.body)? } else { None };
         let request_bytes = plain.as_ref().unwrap_or(&client.body).len();

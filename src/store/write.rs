@@ -47,6 +47,7 @@ pub(super) async fn write_queued(engine: &Engine, work: &[PendingWrite]) -> Resu
         for batch in work.iter().filter_map(|work| work.batch.as_ref()) {
             // By `began`: time spent in the queue must not let an owner that was in use expire.
             match write_set.admit(batch, batch.began) {
+                Ok(()) if write_set.is_from_a_stranger(batch) => refused += 1,
                 Ok(()) => write_set.add(batch)?,
                 Err(StoreError::Erased) => {}
                 Err(_) => refused += 1,

@@ -101,6 +101,11 @@ impl<'a> WriteSet<'a> {
         }
     }
 
+    /// Whether a call with no user wrote to a user's session, as it may while the store cannot be read.
+    pub(super) fn is_from_a_stranger(&self, batch: &Batch) -> bool {
+        batch.owner.user.is_none() && self.owners.get(&batch.owner.id).is_some_and(|row| row.user.is_some())
+    }
+
     /// The owner's version, if it is the one expected.
     pub(super) fn check_version(&self, id: OwnerId, expected: Option<u64>) -> Result<u64> {
         let (current, exists) = self.owners.get(&id).map_or((0, false), |row| (row.version, row.sealed.is_some()));

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::call::{CallContext, CompletedCall};
 use crate::config::{DistillModel, Model};
 use crate::domain::Format;
-use crate::identity::credentials;
+use crate::identity::{credentials, is_key_parameter};
 use crate::upstream::{Target, UnknownUpstream};
 use crate::wire;
 
@@ -77,11 +77,13 @@ fn separate_upstream(context: &CallContext) -> Option<&str> {
     (name != context.target.name || policy.api_key_env.is_some()).then_some(name)
 }
 
-/// The call's URL. Of the client's query only Azure's version stays.
+/// The call's URL. Of the client's query only keys and Azure's version stay.
 fn own_target(context: &CallContext) -> Target {
     let base = context.policy.upstreams.get(&context.target.name).and_then(|upstream| upstream.url.query());
     let stays = |pair: &&str| {
-        pair.starts_with("api-version=") || base.is_some_and(|base| base.split('&').any(|own| own == *pair))
+        pair.starts_with("api-version=")
+            || is_key_parameter(&context.policy.tenancy, pair)
+            || base.is_some_and(|base| base.split('&').any(|own| own == *pair))
     };
     let query = context.target.url.query().unwrap_or_default().split('&').filter(stays).collect::<Vec<_>>().join("&");
     let mut target = context.target.clone();

@@ -6,7 +6,8 @@ use super::chain::{Chain, PrefixKey};
 use super::checkpoints::{CachedCheckpoint, CheckpointCache, CheckpointKey, PublishedCheckpoint, StoredCheckpoint};
 use super::indexes::{IndexCache, IndexUse};
 use super::redaction::learn_secrets;
-use super::session::{LatestCall, session_owner, session_record_id};
+use super::session::{FirstUsers, LatestCall, first_user, session_apart, session_owner, session_record_id};
+use super::twins::TwinDetector;
 use crate::cache::Cache;
 use crate::concurrency::lock;
 use crate::config::SessionsPolicy;
@@ -32,7 +33,8 @@ struct ThreadCaches {
     /// The prefixes that end in a user's message with no secret in it, so that it is not searched on every call.
     plain: Cache<PrefixKey, ()>,
     /// Who first called a named session, until the store says so. A deleted session's successor has another key.
-    first_users: Cache<(OwnerId, Option<Time>), (OwnerId, Time)>,
+    first_users: FirstUsers,
+    twins: TwinDetector,
 }
 
 /// One call's place in its conversation.
@@ -58,6 +60,7 @@ impl Default for Threads {
             index: Mutex::default(),
             plain: Cache::new(MAX_PLAIN_MESSAGES),
             first_users: Cache::new(MAX_FIRST_USERS),
+            twins: TwinDetector::default(),
         }))
     }
 }
@@ -119,7 +122,10 @@ impl HoldsUserData for Threads {
 impl Thread {
     /// Whether the store may know something that this process does not.
     pub fn needs_store(&self, history: &History) -> bool {
-        self.user.is_some() || self.named.is_some() || self.unknown_calls(history).nth(1).is_some()
+        self.user.is_some()
+            || self.named.is_some()
+            || self.unknown_calls(history).nth(1).is_some()
+            || self.caches.twins.opening_in_doubt(&self.chain, history).is_some()
     }
 
     /// Asks the store for a longer prefix, for an erasure of the user, and for the named session's state.
@@ -130,7 +136,8 @@ impl Thread {
         }
         let ids: Vec<_> = self.user.into_iter().chain(self.named.as_ref().map(|session| session.id)).collect();
         if ids.is_empty() {
-            return Ok(());
+            let session = self.found.as_ref().and_then(|found| found.session_name());
+            return self.caches.twins.ask_store(&self.store, &self.chain, history, session).await;
         }
         let owners = self.store.owners(&ids).await?;
         let state_of = |id| owners.iter().find(|owner| owner.id == id);
@@ -141,15 +148,9 @@ impl Thread {
         let Some(session) = &self.named else { return Ok(()) };
         let state = state_of(session.id);
         self.state_version = Some(state.map_or(0, |state| state.version));
-        let (first_users, key) = (&self.caches.first_users, (session.id, state.and_then(|state| state.erased_at)));
-        let first = || match self.user {
-            Some(user) => Some(first_users.get_or_insert_with(key, || (user, now)).0),
-            None => first_users.get(&key).map(|(user, _)| user),
-        };
-        if state.and_then(|state| state.user).or_else(first).is_some_and(|holder| Some(holder) != self.user) {
+        let first = || first_user(&self.caches.first_users, session, state.and_then(|state| state.erased_at), now);
+        if let Some(own) = session_apart(&self.store, session, state.and_then(|state| state.user).or_else(first)) {
             // The name is taken by another user, whose facts this caller must not see.
-            let name = format!("{}~{:.8}", session.name, self.user.unwrap_or_default().to_string());
-            let own = session_owner(self.store.hasher(), self.store.tenant(), &name, self.user);
             self.state_version = None;
             let id = self.named.insert(own).id;
             self.state_version = Some(self.store.owners(&[id]).await?.first().map_or(0, |state| state.version));
@@ -197,11 +198,18 @@ impl Thread {
 
     /// Makes the call's checkpoint the thread's latest. It is for a request that the provider has accepted.
     pub fn publish(&self, history: &History, real: Checkpoint, shadow: Option<Checkpoint>) -> PublishedCheckpoint {
-        let session = self.named.clone().unwrap_or_else(|| {
-            let name = self.continued_session(history).unwrap_or_else(new_session_name);
-            session_owner(self.store.hasher(), self.store.tenant(), &name, self.user)
+        let is_anonymous = self.user.is_none() && self.named.is_none();
+        let twins = if is_anonymous { self.caches.twins.note(&self.chain, history) } else { Default::default() };
+        // Where the store could not say who holds the name, this process may know.
+        let unchecked = self.named.as_ref().filter(|_| self.state_version.is_none());
+        let holder = unchecked.and_then(|named| first_user(&self.caches.first_users, named, None, real.at));
+        let apart = unchecked.and_then(|named| session_apart(&self.store, named, holder));
+        let session = apart.or_else(|| self.named.clone()).unwrap_or_else(|| {
+            let name = self.continued_session(history).filter(|_| !twins.needs_new_session);
+            session_owner(self.store.hasher(), self.store.tenant(), &name.unwrap_or_else(new_session_name), self.user)
         });
-        let saved = StoredCheckpoint { real, shadow, session: self.named.is_none().then(|| session.name.to_string()) };
+        let leads_on = self.named.is_none() && !twins.is_shared;
+        let saved = StoredCheckpoint { real, shadow, session: leads_on.then(|| session.name.to_string()) };
         let entry = CachedCheckpoint::new(saved, &self.chain, self.user);
         lock(&self.caches.checkpoints).publish(&entry, self.found.as_deref());
         PublishedCheckpoint { entry, session }

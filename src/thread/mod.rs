@@ -7,6 +7,7 @@ mod lookup;
 mod redaction;
 mod session;
 mod summaries;
+mod twins;
 
 pub(crate) use checkpoints::{AnswerFindings, PublishedCheckpoint};
 pub(crate) use lookup::{Thread, Threads};
