@@ -28,6 +28,16 @@ pub enum StartError {
     Upstream(#[from] SetupError),
 }
 
+/// What could not be stored before the store was closed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "work was lost because the store did not take it in time (writes unwritten: {writes}, calls not read for memories: {unread_calls})"
+)]
+pub struct LostWork {
+    pub writes: u64,
+    pub unread_calls: u64,
+}
+
 pub struct Services {
     pub policy: LivePolicy,
     pub clock: Clock,
@@ -45,14 +55,27 @@ pub struct Services {
 impl Services {
     /// Opens the store and starts the background workers.
     pub async fn start(policy: Policy, master_key: Option<SecretString>, clock: Clock) -> Result<Self, StartError> {
-        let (clients, metrics) = (Clients::default(), Metrics::default());
-        clients.check(&policy)?;
         let store = Store::open(&policy.store, master_key, clock.clone()).await?;
+        Self::start_on(store, policy, clock)
+    }
+
+    pub fn start_on(store: Store, policy: Policy, clock: Clock) -> Result<Self, StartError> {
+        let clients = Clients::default();
+        clients.check(&policy)?;
+        Ok(Self::wire(store, LivePolicy::new(policy), clients, Metrics::default(), clock))
+    }
+
+    /// Services on another store, with nothing cached, that share the policy, the connections and the counters.
+    pub fn successor(&self, store: Store) -> Self {
+        Self::wire(store, self.policy.clone(), self.clients.clone(), self.metrics.clone(), self.clock.clone())
+    }
+
+    fn wire(store: Store, policy: LivePolicy, clients: Clients, metrics: Metrics, clock: Clock) -> Self {
         let memories = Memories::new(store.clone(), clock.clone());
         let summariser =
             Summariser::start(store.clone(), memories.clone(), clients.clone(), metrics.clone(), clock.clone());
         let worker = Worker::start(store.clone(), memories.clone(), metrics.clone(), summariser);
-        let (policy, threads, facts) = (LivePolicy::new(policy), Threads::default(), FactCache::default());
+        let (threads, facts) = (Threads::default(), FactCache::default());
         let tenants = TenantDirectory::new(store.clone(), policy.clone());
         // Every cache or queue that holds a user's data belongs in this list, or an erasure misses it.
         let holders: Vec<Box<dyn HoldsUserData>> = vec![
@@ -63,7 +86,7 @@ impl Services {
         ];
         let users =
             Users::new(store.clone(), memories.clone(), tenants.clone(), policy.clone(), clock.clone(), holders);
-        Ok(Self { policy, clock, store, threads, facts, memories, clients, worker, metrics, tenants, users })
+        Self { policy, clock, store, threads, facts, memories, clients, worker, metrics, tenants, users }
     }
 
     /// The sessions of the `chosen` tenant, or of all.
@@ -86,11 +109,10 @@ impl Services {
         }
     }
 
-    /// Finishes the queued work and closes the store.
-    pub async fn stop(&self) {
-        if let Err(error) = self.worker.stop().await {
-            self.metrics.fault(Fault::StoreWrite, &error);
-        }
-        self.store.close().await;
+    /// Finishes the queued work and closes the store. None if nothing was lost.
+    pub async fn stop(&self) -> Option<LostWork> {
+        let unread_calls = self.worker.stop().await;
+        let writes = self.store.close().await;
+        (writes + unread_calls > 0).then_some(LostWork { writes, unread_calls })
     }
 }

@@ -42,6 +42,12 @@ impl Conversation {
         self.messages += &format!(",{answer},{next}");
     }
 
+    /// Adds the model's answer, and these words of the user's.
+    pub(crate) fn grow_with(&mut self, said: &str) {
+        let answer = json!({"role": "assistant", "content": self.prose(16)});
+        self.messages += &format!(",{answer},{}", json!({"role": "user", "content": said}));
+    }
+
     /// A Chat Completions request. `fields` go in front of the history, each with its comma.
     pub(crate) fn body(&self, fields: &str) -> Bytes {
         format!(r#"{{"model":"gpt-5.5",{fields}"messages":[{}]}}"#, self.messages).into()

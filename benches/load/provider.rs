@@ -16,6 +16,9 @@ use tokio_util::task::TaskTracker;
 pub(crate) const STREAM_HEADER: &str = "x-stream";
 /// Asks for an answer with no usage.
 pub(crate) const SILENT_HEADER: &str = "x-silent";
+/// Under this path every answer is one that the summariser accepts.
+pub(crate) const SUMMARISING_PATH: &str = "/summarising";
+const SUMMARY: &str = r#"{\"summary\":\"The user asked about a case, and it is still open.\"}"#;
 const EVENT: &str = "data: {\"choices\":[{\"index\":0,\"delta\":{\"content\":\"word \"}}]}\n\n";
 
 pub(crate) async fn serve(listener: TcpListener) {
@@ -46,8 +49,9 @@ async fn answer(request: Request<Incoming>, tasks: TaskTracker) -> anyhow::Resul
     );
     let Some((events, pause)) = head.headers.get(STREAM_HEADER).and_then(|value| value.to_str().ok()?.split_once('x'))
     else {
+        let text = if head.uri.path().starts_with(SUMMARISING_PATH) { SUMMARY } else { "Done." };
         let whole = format!(
-            r#"{{"choices":[{{"index":0,"message":{{"role":"assistant","content":"Done."}},"finish_reason":"stop"}}],{usage}}}"#
+            r#"{{"choices":[{{"index":0,"message":{{"role":"assistant","content":"{text}"}},"finish_reason":"stop"}}],{usage}}}"#
         );
         return Ok(Response::builder().header("content-type", "application/json").body(whole.into())?);
     };

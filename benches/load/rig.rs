@@ -11,12 +11,17 @@ use rustix::process::{Pid, Resource, Rlimit, prlimit};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
-use crate::provider::STREAM_HEADER;
+use crate::provider::{STREAM_HEADER, SUMMARISING_PATH};
+
+/// The secrets of a proxy that [`Proxy::summarising`] started.
+pub(crate) const ADMIN_TOKEN: &str = "the-benchmarks-admin-token";
+pub(crate) const MASTER_KEY: &str = "the-benchmarks-master-key-which-guards-nothing";
 
 #[derive(Clone)]
 pub(crate) struct Client {
     http: reqwest::Client,
     root: String,
+    key: String,
 }
 
 impl Client {
@@ -24,7 +29,13 @@ impl Client {
         Ok(Self {
             http: tersa::internal::upstream::client_builder().tls_certs_only([]).build()?,
             root: format!("http://{address}"),
+            key: "benchmark".to_owned(),
         })
+    }
+
+    /// A client of another tenant.
+    pub(crate) fn with_key(&self, key: &str) -> Self {
+        Self { key: key.to_owned(), ..self.clone() }
     }
 
     /// The time until the whole answer is in.
@@ -53,13 +64,26 @@ impl Client {
     }
 
     pub(crate) async fn get(&self, path: &str) -> reqwest::Result<String> {
-        self.http.get(format!("{}{path}", self.root)).bearer_auth("benchmark").send().await?.text().await
+        self.http.get(format!("{}{path}", self.root)).bearer_auth(&self.key).send().await?.text().await
     }
 
-    fn request(&self, path: &str, body: Bytes) -> reqwest::RequestBuilder {
+    pub(crate) async fn json(&self, path: &str) -> Result<serde_json::Value> {
+        let answer: serde_json::Value = serde_json::from_str(&self.get(path).await?)?;
+        ensure!(answer.get("error").is_none(), "{path}: {answer}");
+        Ok(answer)
+    }
+
+    /// The sum of the series whose names start so.
+    pub(crate) async fn metric(&self, start: &str) -> Result<u64> {
+        let metrics = self.with_key(ADMIN_TOKEN).get("/_tersa/metrics").await?;
+        let series = metrics.lines().filter(|line| line.starts_with(start));
+        Ok(series.filter_map(|line| line.rsplit(' ').next()?.parse::<u64>().ok()).sum())
+    }
+
+    pub(crate) fn request(&self, path: &str, body: Bytes) -> reqwest::RequestBuilder {
         self.http
             .post(format!("{}{path}", self.root))
-            .bearer_auth("benchmark")
+            .bearer_auth(&self.key)
             .header("content-type", "application/json")
             .body(body)
     }
@@ -90,6 +114,19 @@ impl Proxy {
             policy,
         )
         .await
+    }
+
+    /// With the summariser on, and the store and whatever else `policy` sets.
+    pub(crate) async fn summarising(provider: SocketAddr, policy: &str) -> Result<Self> {
+        let url = format!("http://{provider}{SUMMARISING_PATH}");
+        let policy = |listen| {
+            format!(
+                "server.listen = '{listen}'\nupstreams.openai.url = '{url}/v1'\nupstreams.anthropic.url = '{url}'\n{policy}"
+            )
+        };
+        let environment = [("TERSA_LOG", "warn"), ("TERSA_KEY", MASTER_KEY), ("TERSA_ADMIN_TOKEN", ADMIN_TOKEN)];
+        Self::start(Command::new(env!("CARGO_BIN_EXE_tersa")).args(["serve", "-c", "config"]).envs(environment), policy)
+            .await
     }
 
     /// The floor: the same bytes, relayed unread.

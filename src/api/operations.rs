@@ -34,7 +34,7 @@ pub(super) fn routes() -> OpenApiRouter<ApiState> {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub(crate) struct Health {
-    /// While it is false, calls still flow, and the log has the cause.
+    /// Whether the store can be read and written. While it is false, calls still flow, and the log has the cause.
     pub store_answers: bool,
 }
 
@@ -53,10 +53,10 @@ async fn ready() -> &'static str {
     "ready\n"
 }
 
-/// Tell whether the store answers. The status is 200 either way, since a restart would only cut calls that still flow.
+/// Tell whether the store works. The status is 200 either way, since a restart would only cut calls that still flow.
 #[utoipa::path(get, path = "/_tersa/health", tag = "operations", responses((status = 200, body = Health)))]
 async fn health(State(api): State<ApiState>) -> Json<Health> {
-    let ping = tokio::time::timeout(PING_TIMEOUT, api.services.store.ping()).await;
+    let ping = tokio::time::timeout(PING_TIMEOUT, api.services.store.check_health()).await;
     let ping = ping.unwrap_or(Err(StoreError::Stalled));
     let ping = ping.inspect_err(|cause| api.services.metrics.fault(Fault::StoreRead, cause));
     Json(Health { store_answers: ping.is_ok() })
@@ -99,5 +99,5 @@ async fn metrics(ApiCaller { services, tenant, .. }: ApiCaller) -> ApiResult<imp
     }
     let kind = [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
     let writes = services.store.stats();
-    Ok((kind, services.metrics.render(writes.queued, writes.dropped, writes.failed_writes)))
+    Ok((kind, services.metrics.render(writes.queued, writes.dropped, writes.overflowed, writes.failed_writes)))
 }

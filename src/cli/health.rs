@@ -17,7 +17,7 @@ pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
     ensure!(address.port() != 0, "the policy names port 0, so the proxy's address is not known");
     match fetch_health(address).await.with_context(|| format!("no Tersa is serving on {address}"))?.store_answers {
         true => output::text("ok\n"),
-        false => output::text("degraded: calls flow, but the store does not answer\n"),
+        false => output::text("degraded: calls flow, but the store cannot be read or cannot be written\n"),
     }
 }
 

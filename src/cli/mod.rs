@@ -1,5 +1,6 @@
 //! The command line.
 
+mod backup;
 mod completions;
 mod config;
 mod demo;
@@ -92,6 +93,8 @@ Examples:
   tersa health
   tersa health --config tersa.toml && python agent.py")]
     Health,
+    /// Copy the SQLite store to a file, while it is in use
+    Backup(backup::BackupArgs),
     /// Manage the master key
     #[command(subcommand, after_long_help = key::HELP)]
     Key(key::KeyCommand),
@@ -142,6 +145,7 @@ fn run(cli: Cli) -> anyhow::Result<ExitCode> {
         Command::Sessions(args) => setup.with_services(async |services| sessions::run(args, services).await)?,
         Command::Users(args) => setup.with_services(async |services| users::run(args, services).await)?,
         Command::Health => setup::block_on(health::run(&setup))?,
+        Command::Backup(args) => setup::block_on(backup::run(args, &setup))?,
         Command::Key(command) => setup::block_on(key::run(command, &setup))?,
         Command::Replay(args) => replay::run(&args, cli.config)?,
         Command::Redact(args) => redact::run(args, &setup.policy()?)?,

@@ -2,7 +2,10 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::net::SocketAddr;
+use std::os::fd::AsFd;
+use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -13,20 +16,30 @@ use tracing::level_filters::LevelFilter;
 
 use super::logging;
 use super::setup::{Setup, secret};
-use crate::api::{self, AdminToken};
+use crate::api::{self, AdminToken, TokenError};
+use crate::domain::Clock;
 use crate::proxy::{self, Proxy};
-use crate::services::{SWEEP_INTERVAL, Services};
+use crate::services::{LostWork, SWEEP_INTERVAL, Services};
+use crate::store::{Store, is_out_of_room};
+use crate::telemetry::Loss;
 
 /// The length of the listen queue, with room for a burst of new connections.
 const BACKLOG: u32 = 4096;
+const REOPEN_PAUSE: Duration = Duration::from_secs(2);
 
-/// A proxy that has its port and its store, and is ready to serve.
+/// A proxy that has its port, and is ready to serve.
 pub(super) struct Server {
     pub(super) services: Arc<Services>,
     pub(super) address: SocketAddr,
     pub(super) token: AdminToken,
-    listener: TcpListener,
-    probe_listener: Option<TcpListener>,
+    listeners: Listeners,
+    /// For the services that take over if the first ones could not have the store.
+    spare_listeners: Listeners,
+}
+
+struct Listeners {
+    proxy: TcpListener,
+    probes: Option<TcpListener>,
 }
 
 pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
@@ -52,8 +65,7 @@ pub(super) async fn run(setup: &Setup) -> anyhow::Result<()> {
         }
         tracing::info!("stopping: open calls and queued writes finish first");
     };
-    server.serve(stop).await;
-    Ok(())
+    server.serve(stop).await.map_or(Ok(()), |lost| Err(lost.into()))
 }
 
 impl Server {
@@ -63,39 +75,40 @@ impl Server {
         let listener = listen(policy.server.listen, "server.listen")?;
         let probe_listener =
             policy.server.probe_listen.map(|address| listen(address, "server.probe_listen")).transpose()?;
-        let services = Arc::new(setup.services().await?);
-        let token = AdminToken::load(secret("TERSA_ADMIN_TOKEN"), &policy.store.dir)?;
-        Ok(Self { services, address: listener.local_addr()?, token, listener, probe_listener })
+        let clock = Clock::default();
+        let store = Store::open_or_wait(&policy.store, secret("TERSA_KEY"), clock.clone()).await?;
+        let token = admin_token(&policy.store.dir)?;
+        let services = Arc::new(Services::start_on(store, policy, clock)?);
+        let (address, listeners) = (listener.local_addr()?, Listeners { proxy: listener, probes: probe_listener });
+        Ok(Self { services, address, token, spare_listeners: listeners.try_clone()?, listeners })
     }
 
-    /// Serves until `stop`, then finishes open calls and queued work.
-    pub(super) async fn serve(self, stop: impl Future<Output = ()>) {
-        let Self { services, token, listener, probe_listener, .. } = self;
-        let policy = services.policy.current();
-        let (proxy, api) = (Proxy::new(services.clone()), api::router(services.clone(), token.clone()));
+    /// Serves until `stop`, then finishes open calls and queued work. Returns what could not be stored then.
+    pub(super) async fn serve(self, stop: impl Future<Output = ()>) -> Option<LostWork> {
+        let Self { services, token, listeners, spare_listeners, .. } = self;
         let stopping = CancellationToken::new();
+        let first_stopping = stopping.child_token();
         let stop = async {
             stop.await;
             stopping.cancel();
         };
-        let probing = async {
-            if let Some(listener) = probe_listener {
-                let probes = api::probe_router(services.clone(), token);
-                proxy::serve(listener, None, probes, &policy.server, stopping.cancelled()).await;
-            }
+        let second = async {
+            let next = stopping.run_until_cancelled(successor(&services)).await?;
+            first_stopping.cancel();
+            spare_listeners.serve(Arc::new(next), &token, &stopping).await
         };
-        let serving = async { tokio::join!(proxy::serve(listener, Some(proxy), api, &policy.server, stop), probing) };
-        let sweeping = async {
-            loop {
-                tokio::time::sleep(SWEEP_INTERVAL).await;
-                services.sweep().await;
+        let first = async {
+            let lost = listeners.serve(services.clone(), &token, &first_stopping).await?;
+            if stopping.is_cancelled() {
+                return Some(lost);
             }
+            let (amount, cause) =
+                (lost.writes + services.store.stats().dropped, "calls from before the store opened went unrecorded");
+            services.metrics.lose(Loss::StoreUnopened, amount, &cause);
+            None
         };
-        tokio::select! {
-            _ = serving => {}
-            () = sweeping => {}
-        }
-        services.stop().await;
+        let ((), first, second) = tokio::join!(stop, first, second);
+        first.or(second)
     }
 
     fn print_banner(&self, out: &mut (impl Write + IsTerminal)) -> io::Result<()> {
@@ -107,7 +120,7 @@ impl Server {
         for name in policy.upstreams.keys().filter(|name| !matches!(name.as_str(), "openai" | "anthropic")) {
             text += &format!("  {name:<17}  {root}/u/{name}\n");
         }
-        if let Some(listener) = &self.probe_listener {
+        if let Some(listener) = &self.listeners.probes {
             let probes = format!("http://{}/_tersa", listener.local_addr()?);
             text += &format!("  Probes             {probes}/health\n  Metrics            {probes}/metrics\n");
         }
@@ -126,6 +139,69 @@ impl Server {
             );
         }
         out.flush()
+    }
+}
+
+impl Listeners {
+    /// The same sockets, so that connections wait in one queue while their server changes.
+    fn try_clone(&self) -> io::Result<Self> {
+        let clone = |listener: &TcpListener| TcpListener::from_std(listener.as_fd().try_clone_to_owned()?.into());
+        Ok(Self { proxy: clone(&self.proxy)?, probes: self.probes.as_ref().map(clone).transpose()? })
+    }
+
+    /// Serves until `stopping`, then finishes open calls and queued work.
+    async fn serve(
+        self,
+        services: Arc<Services>,
+        token: &AdminToken,
+        stopping: &CancellationToken,
+    ) -> Option<LostWork> {
+        let policy = services.policy.current();
+        let (proxy, api) = (Proxy::new(services.clone()), api::router(services.clone(), token.clone()));
+        let probing = async {
+            if let Some(listener) = self.probes {
+                let probes = api::probe_router(services.clone(), token.clone());
+                proxy::serve(listener, None, probes, &policy.server, stopping.cancelled()).await;
+            }
+        };
+        let calls = proxy::serve(self.proxy, Some(proxy), api, &policy.server, stopping.cancelled());
+        let sweeping = async {
+            loop {
+                tokio::time::sleep(SWEEP_INTERVAL).await;
+                services.sweep().await;
+            }
+        };
+        tokio::select! {
+            _ = async { tokio::join!(calls, probing) } => {}
+            () = sweeping => {}
+        }
+        services.stop().await
+    }
+}
+
+/// Services on the real store, once that opens, if `services` began without it and with ids that are not its own.
+async fn successor(services: &Services) -> Services {
+    services.store.superseded().cancelled().await;
+    loop {
+        let policy = services.policy.current();
+        match Store::open(&policy.store, secret("TERSA_KEY"), services.clock.clone()).await {
+            Ok(store) => return services.successor(store),
+            Err(error) => tracing::warn!("{error}"),
+        }
+        tokio::time::sleep(REOPEN_PAUSE).await;
+    }
+}
+
+/// A full disk is no reason not to serve, so a first start on one gets a token that nobody knows.
+fn admin_token(dir: &Path) -> anyhow::Result<AdminToken> {
+    match AdminToken::load(secret("TERSA_ADMIN_TOKEN"), dir) {
+        Err(TokenError::File { path, cause }) if is_out_of_room(&cause) => {
+            tracing::error!("cannot write {}: {cause}; there is no admin token until the next start", path.display());
+            let mut unknown = [0; 32];
+            getrandom::fill(&mut unknown).map_err(|error| io::Error::other(error.to_string()))?;
+            Ok(AdminToken::load(Some(hex::encode(unknown).into()), dir)?)
+        }
+        loaded => Ok(loaded?),
     }
 }
 

@@ -52,8 +52,8 @@ impl Setup {
         block_on(async {
             let services = self.services().await?;
             let outcome = command(&services).await;
-            services.stop().await;
-            outcome
+            let lost = services.stop().await;
+            outcome.and(lost.map_or(Ok(()), |lost| Err(lost.into())))
         })
     }
 }

@@ -19,6 +19,9 @@ pub struct StorePolicy {
     /// How many calls' writes may wait for the database.
     #[serde(deserialize_with = "whole::<1, 10_000_000, _, _>")]
     pub queue: usize,
+    /// The most connections that one process opens to PostgreSQL.
+    #[serde(deserialize_with = "whole::<8, 1000, _, _>")]
+    pub connections: usize,
     pub ledger_retention: Period,
     pub audit_retention: Period,
 }
@@ -29,6 +32,7 @@ impl Default for StorePolicy {
             dir: dirs::data_local_dir().unwrap_or_default().join("tersa"),
             url: None,
             queue: 10_000,
+            connections: 32,
             ledger_retention: Period::days(400),
             audit_retention: Period::days(90),
         }

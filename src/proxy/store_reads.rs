@@ -2,44 +2,72 @@
 
 use std::fmt::Display;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
 use crate::call::CallContext;
-use crate::domain::Period;
 use crate::memory::MemorySnapshot;
 use crate::services::Services;
 use crate::state::FactsForModel;
+use crate::store::Store;
 use crate::telemetry::Fault;
 use crate::thread::Thread;
 
 /// A call waits this long for each read at most.
 const DEADLINE: Duration = Duration::from_millis(750);
-/// After a failed read, calls do without the store for this long.
-const PAUSE: Period = Period::seconds(2);
 
 pub(super) struct StoreReads {
     services: Arc<Services>,
-    paused_until: AtomicI64,
+    watchdog: Arc<Watchdog>,
+    _watching: JoinSet<()>,
+}
+
+/// Tells a slow read, which is its own call's trouble, from a store that answers nobody.
+#[derive(Default)]
+struct Watchdog {
+    slow_read: Notify,
+    /// While it is set, calls do without the store.
+    is_silent: AtomicBool,
+}
+
+impl Watchdog {
+    /// After a slow read, tries the smallest one there is until that ends in time. One that fails holds up no call.
+    async fn watch(self: Arc<Self>, store: Store) {
+        loop {
+            self.slow_read.notified().await;
+            while timeout(DEADLINE, store.ping()).await.is_err() {
+                self.is_silent.store(true, Ordering::Relaxed);
+            }
+            self.is_silent.store(false, Ordering::Relaxed);
+        }
+    }
 }
 
 impl StoreReads {
     pub(super) fn new(services: Arc<Services>) -> Self {
-        Self { services, paused_until: AtomicI64::default() }
+        let (watchdog, mut watching) = (Arc::<Watchdog>::default(), JoinSet::new());
+        watching.spawn(watchdog.clone().watch(services.store.clone()));
+        Self { services, watchdog, _watching: watching }
     }
 
     /// The result of `read`, or None if it failed, took too long or was not tried.
     pub(super) async fn with_deadline<T, E: Display>(&self, read: impl Future<Output = Result<T, E>>) -> Option<T> {
-        let Services { clock, metrics, .. } = &*self.services;
-        if clock.now().0 < self.paused_until.load(Ordering::Relaxed) {
+        if self.watchdog.is_silent.load(Ordering::Relaxed) {
             return None;
         }
-        match tokio::time::timeout(DEADLINE, read).await {
+        let metrics = &self.services.metrics;
+        match timeout(DEADLINE, read).await {
             Ok(Ok(value)) => return Some(value),
             Ok(Err(error)) => metrics.fault(Fault::StoreRead, &error),
-            Err(_) => metrics.fault(Fault::StoreRead, &"the store is slow to answer, so calls go on without it"),
+            Err(_) => {
+                metrics.fault(Fault::StoreRead, &"the store is slow to answer, so a call went on without it");
+                self.watchdog.slow_read.notify_one();
+            }
         }
-        self.paused_until.store((clock.now() + PAUSE).0, Ordering::Relaxed);
         None
     }
 

@@ -1,44 +1,43 @@
-//! Connections and transactions. All that differs between SQLite and PostgreSQL is here.
+//! The connections to either database.
 
-use std::fmt::Write;
-use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::pool::PoolOptions;
 use sqlx::postgres::PgConnectOptions;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
-use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Pool, Postgres, Sqlite};
+use sqlx::{ConnectOptions, Pool, Sqlite};
 
 use super::error::{Result, StoreError};
-use super::files;
-use super::sql::{Sql, SqlRow, SqlValue, sql};
+use super::locks::LockScope;
+use super::postgres::PostgresPool;
+use super::sql::{Sql, SqlRow, sql};
+use super::transaction::PostgresTransaction;
+pub(super) use super::transaction::Transaction;
+use super::{files, sqlite};
 use crate::config::StorePolicy;
 
-const FILE_NAME: &str = "tersa.db";
-const READERS: u32 = 4;
-/// How long to wait for another process's lock, or for a connection.
+const SQLITE_READERS: u32 = 8;
+const REPORT_CONNECTIONS: usize = 2;
+/// How long to wait for a connection.
 const WAIT_TIMEOUT: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a report's query may wait for a connection, and on PostgreSQL how long it may then run.
+const REPORT_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Writers take turns, as on SQLite, so that each can read, decide and write with no race. The time-outs keep a
-/// replica that hangs from stopping the others.
-const POSTGRES_WRITE_LOCK: &str = "SET LOCAL lock_timeout = '5s'; \
-    SET LOCAL idle_in_transaction_session_timeout = '30s'; \
-    SELECT pg_advisory_xact_lock(hashtext('tersa'), hashtext(current_schema()))";
-
-/// The connection pools. Reads have connections of their own, so they never wait behind a write.
-pub(super) enum Database {
-    Sqlite { read: Pool<Sqlite>, write: Pool<Sqlite> },
-    Postgres { read: Pool<Postgres>, write: Pool<Postgres> },
+/// The connection pools. Calls' reads, reports and writes each have their own, so none waits behind another kind.
+pub(super) struct Database {
+    pools: Pools,
+    /// False until the store's layout and key have been checked.
+    is_open: AtomicBool,
 }
 
-/// A write transaction, which holds the store's one write lock. Dropping it rolls back.
-pub(super) enum Transaction {
-    Sqlite(sqlx::Transaction<'static, Sqlite>),
-    Postgres(sqlx::Transaction<'static, Postgres>),
+enum Pools {
+    Sqlite { read: Pool<Sqlite>, report: Pool<Sqlite>, write: Pool<Sqlite> },
+    Postgres { read: Arc<PostgresPool>, report: Arc<PostgresPool>, write: Arc<PostgresPool> },
 }
 
-/// What a committed transaction durability, on SQLite. PostgreSQL follows its own settings.
+/// What a committed transaction survives, on SQLite. PostgreSQL follows its own settings.
 #[derive(Clone, Copy)]
 pub(super) enum Durability {
     /// The data has reached the operating system. This spares the sync, which is much of a small transaction's cost.
@@ -46,23 +45,44 @@ pub(super) enum Durability {
     SurvivesPowerLoss,
 }
 
-macro_rules! query {
-    ($text:expr, $values:expr) => {
-        $values.into_iter().fold(sqlx::query(AssertSqlSafe($text)), |query, value| match value {
-            SqlValue::Integer(value) => query.bind(value),
-            SqlValue::Real(value) => query.bind(value),
-            SqlValue::Text(value) => query.bind(value),
-            SqlValue::Bytes(value) => query.bind(value),
-        })
-    };
-}
-
 impl Database {
-    pub(super) async fn connect(policy: &StorePolicy) -> Result<Self> {
-        match &policy.url {
-            Some(url) => Self::postgres(url).await,
-            None => Self::sqlite(&policy.dir).await,
+    /// Pools that are ready for use, with SQLite's file made if it was missing.
+    pub(super) fn connect(policy: &StorePolicy) -> Result<Self> {
+        if policy.url.is_none() {
+            // SQLite gives its side files the mode of this one.
+            files::ensure_private(&policy.dir, &sqlite::file(&policy.dir))?;
         }
+        Self::unopened(policy).inspect(Self::mark_open)
+    }
+
+    /// Pools that refuse every query until [`Self::mark_open`].
+    pub(super) fn unopened(policy: &StorePolicy) -> Result<Self> {
+        let pools = match &policy.url {
+            Some(url) => {
+                let options = postgres_options(url)?;
+                let shared = policy.connections.saturating_sub(REPORT_CONNECTIONS);
+                let writers = shared * 2 / 5;
+                Pools::Postgres {
+                    read: PostgresPool::new(options.clone(), shared - writers, WAIT_TIMEOUT),
+                    report: PostgresPool::new(options.clone(), REPORT_CONNECTIONS, REPORT_TIMEOUT),
+                    write: PostgresPool::new(options, writers, WAIT_TIMEOUT),
+                }
+            }
+            None => Pools::Sqlite {
+                read: sqlite::readers(&policy.dir, SQLITE_READERS, WAIT_TIMEOUT),
+                report: sqlite::readers(&policy.dir, REPORT_CONNECTIONS as u32, REPORT_TIMEOUT),
+                write: sqlite::writer(&policy.dir, WAIT_TIMEOUT),
+            },
+        };
+        Ok(Self { pools, is_open: AtomicBool::new(false) })
+    }
+
+    pub(super) fn mark_open(&self) {
+        self.is_open.store(true, Ordering::Release);
+    }
+
+    fn open_pools(&self) -> Result<&Pools> {
+        if self.is_open.load(Ordering::Acquire) { Ok(&self.pools) } else { Err(StoreError::Unopened) }
     }
 
     /// Where the store is, for messages: never the password.
@@ -70,91 +90,74 @@ impl Database {
         match policy.url.as_ref().map(postgres_options) {
             Some(Ok(options)) => format!("{}:{}", options.get_host(), options.get_port()),
             Some(Err(_)) => "store.url".to_owned(),
-            None => policy.dir.join(FILE_NAME).display().to_string(),
+            None => sqlite::file(&policy.dir).display().to_string(),
         }
     }
 
-    async fn sqlite(dir: &Path) -> Result<Self> {
-        let path = dir.join(FILE_NAME);
-        // SQLite gives its side files the mode of this one.
-        files::ensure_private(dir, &path)?;
-        let options = SqliteConnectOptions::new()
-            .filename(path)
-            .busy_timeout(WAIT_TIMEOUT)
-            .foreign_keys(false)
-            .pragma("temp_store", "MEMORY")
-            .disable_statement_logging();
-        let writing = options
-            .clone()
-            .journal_mode(SqliteJournalMode::Wal)
-            .pragma("secure_delete", "ON")
-            .pragma("cache_size", "-8192")
-            // A longer log folds more writes of the same page into one.
-            .pragma("wal_autocheckpoint", "4000")
-            .pragma("journal_size_limit", "25165824");
-        let lasting = |size| pool::<Sqlite>(size).test_before_acquire(false).idle_timeout(None).max_lifetime(None);
-        Ok(Self::Sqlite {
-            read: lasting(READERS).connect_lazy_with(options.pragma("query_only", "ON")),
-            write: lasting(1).connect_lazy_with(writing),
-        })
-    }
-
-    async fn postgres(url: &SecretString) -> Result<Self> {
-        let options = postgres_options(url)?;
-        // A pool would retry in silence and then report a time-out, not the cause.
-        let probe = tokio::time::timeout(WAIT_TIMEOUT, options.connect()).await.map_err(|_| StoreError::Stalled)??;
-        probe.close().await?;
-        Ok(Self::Postgres {
-            read: pool(2 * READERS).connect_lazy_with(options.clone()),
-            write: pool(2).connect_lazy_with(options),
-        })
-    }
-
+    /// Runs a short query, such as a call waits for.
     pub(super) async fn fetch(&self, sql: Sql) -> Result<Vec<SqlRow>> {
         // The drivers' futures are large, and each call that might read would otherwise carry and copy them.
         Box::pin(async {
-            match self {
-                Self::Sqlite { read, .. } => fetch_sqlite(&mut *read.acquire().await?, sql).await,
-                Self::Postgres { read, .. } => fetch_postgres(&mut *read.acquire().await?, sql).await,
+            match self.open_pools()? {
+                Pools::Sqlite { read, .. } => sqlite::fetch(&mut *read.acquire().await?, sql).await,
+                Pools::Postgres { read, .. } => read.fetch(sql, READ_TIMEOUT).await,
             }
         })
         .await
     }
 
+    /// Runs a query that may read much of a table, on connections that no call waits for.
+    pub(super) async fn fetch_report(&self, sql: Sql) -> Result<Vec<SqlRow>> {
+        match self.open_pools()? {
+            Pools::Sqlite { report, .. } => sqlite::fetch(&mut *report.acquire().await?, sql).await,
+            Pools::Postgres { report, .. } => report.fetch(sql, REPORT_TIMEOUT).await,
+        }
+    }
+
+    /// A transaction beside which nobody else writes.
     pub(super) async fn begin(&self, durability: Durability) -> Result<Transaction> {
-        match self {
-            Self::Sqlite { write, .. } => {
+        self.begin_locking(&LockScope::Store, durability).await
+    }
+
+    pub(super) async fn begin_locking(&self, scope: &LockScope, durability: Durability) -> Result<Transaction> {
+        Ok(match self.open_pools()? {
+            Pools::Sqlite { write, .. } => {
                 let begin = match durability {
                     Durability::SurvivesCrash => "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
                     Durability::SurvivesPowerLoss => "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
                 };
-                Ok(Transaction::Sqlite(write.begin_with(begin).await?))
+                Transaction::Sqlite(write.begin_with(begin).await?)
             }
-            Self::Postgres { write, .. } => {
-                let mut transaction =
-                    Transaction::Postgres(write.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?);
-                transaction.run_script(POSTGRES_WRITE_LOCK).await?;
-                Ok(transaction)
+            Pools::Postgres { write, .. } => {
+                Transaction::Postgres(Box::new(PostgresTransaction::new(write.lease().await?, scope)))
             }
-        }
+        })
     }
 
     /// A query that gives a row if the store has been set up.
     pub(super) fn set_up_query(&self) -> Sql {
-        match self {
-            Self::Sqlite { .. } => sql!("SELECT 1 FROM sqlite_master WHERE name = 'meta'"),
-            Self::Postgres { .. } => {
+        match self.pools {
+            Pools::Sqlite { .. } => sql!("SELECT 1 FROM sqlite_master WHERE name = 'meta'"),
+            Pools::Postgres { .. } => {
                 sql!("SELECT 1 FROM pg_tables WHERE tablename = 'meta' AND schemaname = ANY (current_schemas(false))")
             }
         }
     }
 
+    /// Ends a query for rows to delete, so that it passes over those that another transaction is changing.
+    pub(super) fn skip_locked(&self) -> &'static str {
+        match self.pools {
+            Pools::Sqlite { .. } => "",
+            Pools::Postgres { .. } => "FOR UPDATE SKIP LOCKED",
+        }
+    }
+
     /// Empties SQLite's log, which still holds the old copies of what was deleted.
     pub(super) async fn scrub(&self) -> Result<()> {
-        let Self::Sqlite { write, .. } = self else { return Ok(()) };
+        let Pools::Sqlite { write, .. } = self.open_pools()? else { return Ok(()) };
         // Another process's own checkpoint makes this one give up at once.
         for _ in 0..3 {
-            let rows = fetch_sqlite(&mut *write.acquire().await?, sql!("PRAGMA wal_checkpoint(TRUNCATE)")).await?;
+            let rows = sqlite::fetch(&mut *write.acquire().await?, sql!("PRAGMA wal_checkpoint(TRUNCATE)")).await?;
             if rows.first().map(|row| row.count(0)).transpose()? == Some(0) {
                 return Ok(());
             }
@@ -165,80 +168,24 @@ impl Database {
 
     pub(super) async fn close(&self) {
         let closing = async {
-            match self {
+            match &self.pools {
                 // The last connection to close folds the log into the file, so it must be the one that writes.
-                Self::Sqlite { read, write } => (read.close().await, write.close().await),
-                Self::Postgres { read, write } => (read.close().await, write.close().await),
+                Pools::Sqlite { read, report, write } => {
+                    (read.close().await, report.close().await, write.close().await)
+                }
+                Pools::Postgres { read, report, write } => {
+                    (read.close().await, report.close().await, write.close().await)
+                }
             }
         };
         let _ = tokio::time::timeout(WAIT_TIMEOUT, closing).await;
     }
 }
 
-impl Transaction {
-    pub(super) async fn fetch(&mut self, sql: Sql) -> Result<Vec<SqlRow>> {
-        match self {
-            Self::Sqlite(connection) => fetch_sqlite(connection, sql).await,
-            Self::Postgres(connection) => fetch_postgres(connection, sql).await,
-        }
-    }
-
-    /// Runs a query that gives one number.
-    pub(super) async fn fetch_count(&mut self, sql: Sql) -> Result<u64> {
-        self.fetch(sql).await?.first().ok_or(sqlx::Error::RowNotFound)?.count(0)
-    }
-
-    /// Runs a statement, and returns how many rows changed.
-    pub(super) async fn run(&mut self, Sql { text, values }: Sql) -> Result<u64> {
-        Ok(match self {
-            Self::Sqlite(connection) => query!(text, values).execute(&mut **connection).await?.rows_affected(),
-            Self::Postgres(connection) => {
-                query!(numbered(&text), values).execute(&mut **connection).await?.rows_affected()
-            }
-        })
-    }
-
-    pub(super) async fn run_script(&mut self, script: &'static str) -> Result<()> {
-        match self {
-            Self::Sqlite(connection) => _ = sqlx::raw_sql(script).execute(&mut **connection).await?,
-            Self::Postgres(connection) => _ = sqlx::raw_sql(script).execute(&mut **connection).await?,
-        }
-        Ok(())
-    }
-
-    pub(super) async fn commit(self) -> Result<()> {
-        match self {
-            Self::Sqlite(transaction) => Ok(transaction.commit().await?),
-            Self::Postgres(transaction) => Ok(transaction.commit().await?),
-        }
-    }
-}
-
-fn pool<D: sqlx::Database>(size: u32) -> PoolOptions<D> {
-    PoolOptions::new().max_connections(size).acquire_timeout(WAIT_TIMEOUT)
-}
-
 fn postgres_options(url: &SecretString) -> Result<PgConnectOptions> {
     let url = url.expose_secret();
     let named = url.starts_with("postgres://") || url.starts_with("postgresql://");
     let options = url.parse::<PgConnectOptions>().ok().filter(|_| named).ok_or(StoreError::BadUrl)?;
-    Ok(options.disable_statement_logging())
-}
-
-async fn fetch_sqlite(connection: &mut sqlx::SqliteConnection, sql: Sql) -> Result<Vec<SqlRow>> {
-    Ok(query!(sql.text, sql.values).fetch_all(connection).await?.into_iter().map(SqlRow::Sqlite).collect())
-}
-
-async fn fetch_postgres(connection: &mut sqlx::PgConnection, sql: Sql) -> Result<Vec<SqlRow>> {
-    Ok(query!(numbered(&sql.text), sql.values).fetch_all(connection).await?.into_iter().map(SqlRow::Postgres).collect())
-}
-
-/// Puts `$1`, `$2`… in place of `?`. SQLite takes those too, but binds them in quadratic time.
-fn numbered(text: &str) -> String {
-    let mut pieces = text.split('?');
-    let mut numbered = pieces.next().unwrap_or_default().to_owned();
-    for (number, piece) in (1..).zip(pieces) {
-        let _ = write!(numbered, "${number}{piece}");
-    }
-    numbered
+    // PgBouncer refuses a client that sets `extra_float_digits`, and since PostgreSQL 12 the default loses no digit.
+    Ok(options.extra_float_digits(None).disable_statement_logging())
 }

@@ -1,22 +1,28 @@
-//! What all handles to one open store share: the database, the keys and the queue.
+//! What all handles to one store share: the database, the keys and the queue.
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
 
 use super::database::{Database, Durability, Transaction};
 use super::error::{Result, StoreError};
+use super::health::WriteHealth;
+use super::locks::LockScope;
 use super::master_key::{KeySource, StoreKeys};
 use super::queue::WriteQueue;
 use super::schema::{self, MetaRow};
+use super::sql::{Sql, SqlRow};
 use crate::config::StorePolicy;
 use crate::domain::{Clock, Period};
-use crate::privacy::{Hasher, KeyError};
+use crate::privacy::{Hasher, Key, KeyError};
 
 pub(super) struct Engine {
     pub(super) database: Database,
-    pub(super) keys: StoreKeys,
+    /// Unset until the store has been opened.
+    keys: OnceLock<StoreKeys>,
     pub(super) hasher: Hasher,
     pub(super) clock: Clock,
     pub(super) queue: WriteQueue,
+    pub(super) health: WriteHealth,
     /// The serial of the next ledger line. It starts at random, so that replicas do not collide.
     pub(super) next_serial: AtomicI64,
     pub(super) ledger_retention: Period,
@@ -30,34 +36,60 @@ impl Engine {
             }
             other => other,
         };
-        let database = Database::connect(policy).await.map_err(with_place)?;
-        let keys = match schema::prepare(&database, source).await {
-            Ok(keys) => keys,
+        let database = Database::connect(policy)?;
+        match schema::prepare(&database, source).await {
+            Ok(keys) => Self::new(policy, database, keys.hashing.clone(), clock).inspect(|engine| engine.unlock(keys)),
             Err(error) => {
                 database.close().await;
-                return Err(with_place(error));
+                Err(with_place(error))
             }
-        };
+        }
+    }
+
+    /// An engine that makes ids with `hashing`, and can neither read nor write until [`Self::unlock`].
+    pub(super) fn new(policy: &StorePolicy, database: Database, hashing: Key, clock: Clock) -> Result<Self> {
         let first_serial = getrandom::u32().map_err(|_| KeyError::NoRandomness)?;
         Ok(Self {
             database,
-            hasher: Hasher::new(keys.hashing.clone()),
-            keys,
+            keys: OnceLock::new(),
+            hasher: Hasher::new(hashing),
             clock,
             queue: WriteQueue::new(policy.queue),
+            health: WriteHealth::default(),
             next_serial: AtomicI64::new(first_serial.into()),
             ledger_retention: policy.ledger_retention,
         })
     }
 
-    /// Takes the write lock, unless another process has since rotated the key or moved to a newer layout.
-    pub(super) async fn begin(&self, durability: Durability) -> Result<Transaction> {
-        let mut transaction = self.database.begin(durability).await?;
-        self.check_key(&MetaRow::read(&transaction.fetch(MetaRow::query()).await?)?)?;
-        Ok(transaction)
+    pub(super) fn unlock(&self, keys: StoreKeys) {
+        self.keys.get_or_init(|| keys);
+        self.database.mark_open();
+    }
+
+    pub(super) fn keys(&self) -> Result<&StoreKeys> {
+        self.keys.get().ok_or(StoreError::Unopened)
+    }
+
+    /// Takes the locks, unless another process has since rotated the key or moved to a newer layout.
+    pub(super) async fn begin(&self, scope: &LockScope, durability: Durability) -> Result<Transaction> {
+        Ok(self.begin_reading(scope, durability, Vec::new()).await?.0)
+    }
+
+    /// As [`Self::begin`], and in the same round trip reads the rows of `queries` under the locks.
+    pub(super) async fn begin_reading(
+        &self,
+        scope: &LockScope,
+        durability: Durability,
+        mut queries: Vec<Sql>,
+    ) -> Result<(Transaction, Vec<SqlRow>)> {
+        let mut transaction = self.database.begin_locking(scope, durability).await?;
+        queries.push(MetaRow::query());
+        let mut rows = transaction.fetch_all(queries).await?;
+        self.check_key(&MetaRow::read(rows.pop().as_slice())?)?;
+        Ok((transaction, rows))
     }
 
     pub(super) fn check_key(&self, meta: &MetaRow) -> Result<()> {
-        if meta.wrapped_hashing == self.keys.wrapped_hashing { Ok(()) } else { Err(StoreError::Rotated) }
+        if meta.wrapped_hashing == self.keys()?.wrapped_hashing { Ok(()) } else { Err(StoreError::Rotated) }
     }
 }

@@ -36,6 +36,10 @@ pub enum StoreError {
     Erased,
     #[error("the session or scope belongs to another user")]
     OtherUser,
+    #[error("the store could not be opened yet; the log has the cause")]
+    Unopened,
+    #[error("store.url selects PostgreSQL, which pg_dump backs up")]
+    NotSqlite,
     #[error("the database is locked, full or out of reach")]
     Stalled,
     #[error(
@@ -60,9 +64,29 @@ impl StoreError {
         move |cause| Self::File { path: path.to_owned(), cause }
     }
 
-    /// Whether the same write may succeed later.
+    /// Whether the same work may succeed later.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Stalled | Self::Database(_)) && !self.is_bad_data()
+        matches!(self, Self::Stalled | Self::Unopened | Self::Database(_)) && !self.is_bad_data()
+    }
+
+    /// Whether the store could not be opened for a cause that may pass, and not for a mistake in the settings.
+    pub(super) fn is_outage(&self) -> bool {
+        match self {
+            Self::Open { cause, .. } => cause.is_outage(),
+            Self::File { cause, .. } => is_out_of_room(cause),
+            Self::Stalled | Self::Database(sqlx::Error::PoolTimedOut) => true,
+            // A certificate that is not trusted comes as invalid data.
+            Self::Database(sqlx::Error::Io(cause)) => cause.kind() != io::ErrorKind::InvalidData,
+            // No connection, read-only for now, out of room, locked, shutting down, a fault of the disk.
+            _ if self.has_postgres_code(&["08", "25006", "53", "55P03", "57", "58"]) => true,
+            // Busy, locked, out of memory, a fault of the disk, full, no side file can be made, a race for the log.
+            _ => matches!(self.sqlite_code(), Some(5..=7 | 10 | 13..=15)),
+        }
+    }
+
+    /// Whether PostgreSQL or a pooler has closed the connection.
+    pub(super) fn is_disconnect(&self) -> bool {
+        matches!(self, Self::Database(sqlx::Error::Io(_))) || self.has_postgres_code(&["08", "57P"])
     }
 
     /// Whether the data itself was refused, so that trying again cannot help.
@@ -70,15 +94,10 @@ impl StoreError {
         match self {
             Self::Sealing(error) => !matches!(error, KeyError::NoRandomness),
             Self::Database(sqlx::Error::Encode(_) | sqlx::Error::ColumnDecode { .. }) => true,
-            Self::Database(sqlx::Error::Database(error)) => {
-                match error.try_downcast_ref::<sqlx::postgres::PgDatabaseError>() {
-                    // Bad data, a broken constraint, a limit passed.
-                    Some(error) => ["22", "23", "54"].iter().any(|class| error.code().starts_with(class)),
-                    // Too big, a broken constraint, a wrong type.
-                    None => matches!(self.sqlite_code(), Some(18..=20)),
-                }
-            }
-            _ => false,
+            // Bad data, a broken constraint, a limit passed.
+            _ if self.has_postgres_code(&["22", "23", "54"]) => true,
+            // Too big, a broken constraint, a wrong type.
+            _ => matches!(self.sqlite_code(), Some(18..=20)),
         }
     }
 
@@ -86,9 +105,21 @@ impl StoreError {
         self.sqlite_code() == Some(5)
     }
 
+    fn has_postgres_code(&self, starts: &[&str]) -> bool {
+        let Self::Database(sqlx::Error::Database(error)) = self else { return false };
+        let error = error.try_downcast_ref::<sqlx::postgres::PgDatabaseError>();
+        error.is_some_and(|error| starts.iter().any(|start| error.code().starts_with(start)))
+    }
+
     fn sqlite_code(&self) -> Option<u32> {
         let Self::Database(sqlx::Error::Database(error)) = self else { return None };
         error.try_downcast_ref::<sqlx::sqlite::SqliteError>()?;
         Some(error.code()?.parse::<u32>().ok()? & 0xff)
     }
+}
+
+/// Whether a file could not be written because the disk is full, or the system has made it read-only after a fault.
+pub(crate) fn is_out_of_room(error: &io::Error) -> bool {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, ReadOnlyFilesystem, StorageFull};
+    matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge | ReadOnlyFilesystem)
 }

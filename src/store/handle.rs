@@ -1,22 +1,33 @@
 //! The handles to an open store: opening, writing and closing.
 
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use secrecy::SecretString;
 use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
 
 use super::batch::Batch;
+use super::database::{Database, Durability};
 use super::engine::Engine;
-use super::error::Result;
+use super::error::{Result, StoreError};
+use super::health::LastWrite;
+use super::locks::LockScope;
 use super::master_key::KeySource;
 use super::pending::PendingWrite;
 use super::queue::QueueStats;
 use super::schema::MetaRow;
-use super::{write, writer};
+use super::sql::sql;
+use super::{opening, write, writer};
 use crate::concurrency::lock;
 use crate::config::StorePolicy;
 use crate::domain::{CallRecord, Clock, TenantId};
-use crate::privacy::Hasher;
+use crate::privacy::{Hasher, Key};
+
+/// A flush gives up when nothing has been written for this long.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(5);
+/// Closing is the last chance, so it outlasts a try that waits in vain for other processes' locks.
+const CLOSE_PATIENCE: Duration = Duration::from_secs(12);
 
 /// A handle to the store. Clones share one queue, which is lost unless [`Store::close`] is called before the last
 /// is dropped.
@@ -25,6 +36,7 @@ pub struct Store {
     pub(super) engine: Arc<Engine>,
     /// The task that empties the queue. Dropping the set aborts it.
     writer: Arc<Mutex<JoinSet<()>>>,
+    superseded: CancellationToken,
 }
 
 /// The only way to a tenant's data, so that no query can forget the tenant.
@@ -37,10 +49,41 @@ pub struct TenantStore {
 impl Store {
     /// Opens the store, or makes it. With no `master_secret` the key is a file in `store.dir`.
     pub async fn open(policy: &StorePolicy, master_secret: Option<SecretString>, clock: Clock) -> Result<Self> {
-        let engine = Arc::new(Engine::open(policy, &KeySource::new(policy, master_secret)?, clock).await?);
-        let mut writer = JoinSet::new();
-        writer.spawn(writer::drain_queue(engine.clone()));
-        Ok(Self { engine, writer: Arc::new(Mutex::new(writer)) })
+        Ok(Self::start(Engine::open(policy, &KeySource::new(policy, master_secret)?, clock).await?))
+    }
+
+    /// As [`Self::open`], except that an outage is no error. Until it ends, reads and commits fail, and writes queue.
+    pub async fn open_or_wait(policy: &StorePolicy, master_secret: Option<SecretString>, clock: Clock) -> Result<Self> {
+        let source = KeySource::new(policy, master_secret)?;
+        match Engine::open(policy, &source, clock.clone()).await {
+            Ok(engine) => {
+                opening::write_key_copy(policy, engine.keys()?);
+                return Ok(Self::start(engine));
+            }
+            Err(error) if error.is_outage() => tracing::error!("{error}; calls are served without it until it opens"),
+            Err(error) => return Err(error),
+        }
+        let hashing = opening::read_key_copy(policy, &source).map_or_else(Key::random, Ok)?;
+        let store = Self::new(Engine::new(policy, Database::unopened(policy)?, hashing, clock)?);
+        let opening = opening::open_later(store.engine.clone(), policy.clone(), source, store.superseded.clone());
+        lock(&store.writer).spawn(opening);
+        Ok(store)
+    }
+
+    fn start(engine: Engine) -> Self {
+        let store = Self::new(engine);
+        let engine = store.engine.clone();
+        lock(&store.writer).spawn(async move { writer::drain_queue(&engine).await });
+        store
+    }
+
+    fn new(engine: Engine) -> Self {
+        Self { engine: Arc::new(engine), writer: Arc::default(), superseded: CancellationToken::new() }
+    }
+
+    /// Cancelled once the store can be opened, if this handle never will be, since its ids are not the store's.
+    pub fn superseded(&self) -> &CancellationToken {
+        &self.superseded
     }
 
     pub fn hasher(&self) -> &Hasher {
@@ -53,20 +96,23 @@ impl Store {
 
     /// Returns once all that was queued so far is written. It fails after some seconds without progress.
     pub async fn flush(&self) -> Result<()> {
-        self.engine.queue.flush().await
+        self.engine.queue.flush(FLUSH_PATIENCE).await
     }
 
-    /// Writes what is queued, if the database lets it, and disconnects.
-    pub async fn close(&self) {
-        let flushed = self.flush().await;
-        self.engine.queue.close();
-        // The second flush is for what came in during the first.
-        if flushed.is_err() || self.flush().await.is_err() {
-            tracing::error!(lost = self.stats().queued, "the store closed with writes that it could not make");
+    /// Writes what is queued, if the database lets it, and disconnects. Returns how many writes it had to give up.
+    pub async fn close(&self) -> u64 {
+        let queue = &self.engine.queue;
+        let patience = if self.superseded.is_cancelled() { Duration::ZERO } else { CLOSE_PATIENCE };
+        let flushed = queue.flush(patience).await;
+        queue.close();
+        if flushed.is_ok() {
+            // This one is for what came in during the first.
+            let _ = queue.flush(patience).await;
         }
         let mut writer = std::mem::take(&mut *lock(&self.writer));
         writer.shutdown().await;
         self.engine.database.close().await;
+        self.stats().queued
     }
 
     pub fn stats(&self) -> QueueStats {
@@ -75,7 +121,24 @@ impl Store {
 
     /// Whether the database answers, and this process can still use it.
     pub async fn ping(&self) -> Result<()> {
-        self.engine.check_key(&MetaRow::read(&self.engine.database.fetch(MetaRow::query()).await?)?)
+        // It names the tables that calls read, so that it waits if they are locked.
+        let tables = sql!("WHERE NOT EXISTS (SELECT 1 FROM owners, records WHERE 0 = 1)");
+        self.engine.check_key(&MetaRow::read(&self.engine.database.fetch(MetaRow::query().then(tables)).await?)?)
+    }
+
+    /// As [`Self::ping`], and whether it takes writes. If none was made lately, it makes one that changes nothing.
+    pub async fn check_health(&self) -> Result<()> {
+        self.ping().await?;
+        if let Some(takes_writes) = self.engine.health.takes_writes() {
+            return if takes_writes { Ok(()) } else { Err(StoreError::Stalled) };
+        }
+        let mut transaction = self.engine.begin(&LockScope::NO_OWNER, Durability::SurvivesCrash).await?;
+        // SQLite writes nothing for a row that is set to what it holds.
+        let there_and_back = [1_i64, -1].map(|step| sql!("UPDATE meta SET version_floor = version_floor + ?", step));
+        transaction.defer(there_and_back.into()).await?;
+        transaction.commit().await?;
+        self.engine.health.note(LastWrite::Succeeded(Instant::now()));
+        Ok(())
     }
 }
 
@@ -116,7 +179,7 @@ impl TenantStore {
 
     async fn write_now(&self, mut batch: Batch, expected_version: Option<u64>) -> Result<u64> {
         let ledger = self.pending(None, std::mem::take(&mut batch.calls));
-        write::write_now(self.engine(), batch, ledger, expected_version).await
+        Box::pin(write::write_now(self.engine(), batch, ledger, expected_version)).await
     }
 
     fn pending(&self, batch: Option<Batch>, calls: Vec<CallRecord>) -> PendingWrite {

@@ -20,6 +20,7 @@ pub(super) enum KeySource {
 }
 
 /// The master key, proven to be this store's, and the hashing key that it wraps.
+#[derive(Clone)]
 pub(super) struct StoreKeys {
     pub(super) master: Key,
     pub(super) hashing: Key,

@@ -13,8 +13,8 @@ impl Store {
     /// Every tenant that has anything stored.
     pub async fn tenants(&self) -> Result<Vec<TenantId>> {
         let mut tenants: BTreeSet<_> = self.ledger_tenants().await?.into_iter().map(|(tenant, _)| tenant).collect();
-        for row in self.engine.database.fetch(sql!("SELECT DISTINCT tenant FROM owners WHERE kind IS NOT NULL")).await?
-        {
+        let with_owners = sql!("SELECT DISTINCT tenant FROM owners WHERE kind IS NOT NULL");
+        for row in self.engine.database.fetch_report(with_owners).await? {
             tenants.insert(TenantId(row.id(0)?));
         }
         Ok(tenants.into_iter().collect())
@@ -79,11 +79,11 @@ impl TenantStore {
 
     fn unseal_owner(&self, row: &SqlRow) -> Result<StoredOwner> {
         let id = OwnerId(row.id(0)?);
-        let key = self.engine().keys.owner_key(self.tenant, id, row.get(3)?)?;
+        let key = self.engine().keys()?.owner_key(self.tenant, id, &row.bytes(3)?)?;
         let owner = Owner {
             id,
             kind: row.get::<&str>(1)?.parse().map_err(|_| KeyError::Shape)?,
-            name: key.open(&associated_data(self.tenant, id.0), row.get(4)?)?,
+            name: key.open(&associated_data(self.tenant, id.0), &row.bytes(4)?)?,
             user: row.optional_owner(2)?,
         };
         Ok(StoredOwner { owner, used_at: row.time(5)?, expires: row.time(6)?, version: row.count(7)? })

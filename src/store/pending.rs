@@ -3,7 +3,8 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use super::batch::Batch;
-use crate::domain::{CallRecord, OwnerId, TenantId};
+use super::locks::OwnerKey;
+use crate::domain::{CallRecord, TenantId};
 
 /// The client chooses the model's name, so it needs a bound.
 const MAX_MODEL_BYTES: usize = 128;
@@ -28,17 +29,14 @@ impl PendingWrite {
         Self { tenant, batch, lines, bytes }
     }
 
-    pub(super) fn ledger_only(&self) -> Self {
-        Self { batch: None, lines: self.lines.clone(), ..*self }
-    }
-
-    pub(super) fn owners(&self) -> impl Iterator<Item = OwnerId> {
+    /// The owners that it writes to or names.
+    pub(super) fn owners(&self) -> impl Iterator<Item = OwnerKey> {
         let of_batch = self.batch.iter().flat_map(|batch| [Some(batch.owner.id), batch.owner.user]);
-        of_batch.chain(self.lines.iter().flat_map(|line| [line.call.user, line.call.session])).flatten()
+        let of_lines = self.lines.iter().flat_map(|line| [line.call.user, line.call.session]);
+        of_batch.chain(of_lines).flatten().map(|id| (self.tenant, id))
     }
 }
 
-#[derive(Clone)]
 pub(super) struct LedgerLine {
     pub(super) serial: i64,
     pub(super) call: CallRecord,

@@ -4,20 +4,20 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
-use tokio::sync::{Notify, watch};
-use tokio::time::timeout;
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
 
-use super::error::{Result, StoreError};
+use super::backlog::{Backlog, Ticket};
+use super::error::Result;
 use super::pending::PendingWrite;
 use crate::concurrency::lock;
 
 const MAX_QUEUED_BYTES: usize = 64 << 20;
-/// A transaction costs much the same for one call as for many, so the writer waits this long for more.
-const GATHER_WINDOW: Duration = Duration::from_millis(250);
+/// A transaction costs much the same for one call as for many, so they start this far apart. A write that comes after
+/// a pause goes at once, since the conversation's next call may be on its way to another replica.
+const TRANSACTION_SPACING: Duration = Duration::from_millis(40);
 const MAX_TRANSACTION_WRITES: usize = 512;
 const MAX_TRANSACTION_BYTES: usize = 4 << 20;
-/// A flush gives up when nothing has been written for this long.
-const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct QueueStats {
@@ -25,40 +25,48 @@ pub struct QueueStats {
     pub queued: u64,
     /// Writes that are lost: the queue was full, they named the wrong user, or the database refused them.
     pub dropped: u64,
+    /// Of the dropped, those for which the queue had no room.
+    pub overflowed: u64,
     /// Transactions that failed, most of which were tried again.
     pub failed_writes: u64,
+}
+
+/// A write that the queue has taken. It counts against the bounds until it is settled.
+pub(super) struct QueuedWrite {
+    pub(super) work: PendingWrite,
+    _ticket: Ticket,
 }
 
 pub(super) struct WriteQueue {
     capacity: u64,
     state: Mutex<QueueState>,
     wake: Notify,
-    /// How much of all the work ever accepted has been dealt with.
-    settled: watch::Sender<u64>,
+    backlog: Backlog,
 }
 
 #[derive(Default)]
 struct QueueState {
-    waiting: VecDeque<PendingWrite>,
+    waiting: VecDeque<QueuedWrite>,
     /// Like `stats.queued`, this includes the work that is being written.
     bytes: usize,
     stats: QueueStats,
-    accepted: u64,
-    /// A flush waits for the work up to here.
-    wanted: u64,
+    gathered_at: Option<Instant>,
+    /// A flush waits for what is waiting.
+    is_wanted: bool,
     closed: bool,
 }
 
 impl WriteQueue {
     pub(super) fn new(capacity: usize) -> Self {
-        Self { capacity: capacity as u64, state: Mutex::default(), wake: Notify::new(), settled: watch::Sender::new(0) }
+        Self { capacity: capacity as u64, state: Mutex::default(), wake: Notify::new(), backlog: Backlog::default() }
     }
 
     pub(super) fn push(&self, work: PendingWrite) {
         let mut state = self.state();
         if state.closed || state.stats.queued >= self.capacity || state.bytes + work.bytes > MAX_QUEUED_BYTES {
             state.stats.dropped += 1;
-            let dropped = state.stats.dropped;
+            state.stats.overflowed += 1;
+            let dropped = state.stats.overflowed;
             drop(state);
             if dropped.is_power_of_two() {
                 tracing::warn!(dropped, "the store's queue (store.queue) has no room, so a write was dropped");
@@ -67,43 +75,37 @@ impl WriteQueue {
         }
         state.bytes += work.bytes;
         state.stats.queued += 1;
-        state.accepted += 1;
-        state.waiting.push_back(work);
+        state.waiting.push_back(QueuedWrite { work, _ticket: self.backlog.add() });
         if state.waiting.len() == 1 || self.is_urgent(&state) {
             self.wake.notify_one();
         }
     }
 
-    pub(super) async fn flush(&self) -> Result<()> {
-        let wanted = {
+    /// Waits for all that was queued so far. It fails once none of that has been written for `patience`.
+    pub(super) async fn flush(&self, patience: Duration) -> Result<()> {
+        {
             let mut state = self.state();
-            state.wanted = state.accepted;
-            state.wanted
-        };
-        self.wake.notify_one();
-        let mut settled = self.settled.subscribe();
-        while *settled.borrow_and_update() < wanted {
-            timeout(FLUSH_TIMEOUT, settled.changed()).await.ok().and_then(Result::ok).ok_or(StoreError::Stalled)?;
+            state.is_wanted = !state.waiting.is_empty();
         }
-        Ok(())
+        self.wake.notify_one();
+        self.backlog.wait(patience).await
     }
 
-    /// Takes no more work. The writer ends once the queue is empty or a write fails.
+    /// Takes no more work.
     pub(super) fn close(&self) {
         self.state().closed = true;
-        self.wake.notify_one();
     }
 
     pub(super) fn stats(&self) -> QueueStats {
         self.state().stats
     }
 
-    pub(super) fn is_closed(&self) -> bool {
-        self.state().closed
-    }
-
     pub(super) fn count_failure(&self) {
         self.state().stats.failed_writes += 1;
+    }
+
+    pub(super) fn count_dropped(&self, writes: u64) {
+        self.state().stats.dropped += writes;
     }
 
     fn state(&self) -> MutexGuard<'_, QueueState> {
@@ -111,12 +113,8 @@ impl WriteQueue {
     }
 
     fn is_urgent(&self, state: &QueueState) -> bool {
-        let first_waiting = state.accepted - state.waiting.len() as u64;
         let large = (self.capacity / 2).min(MAX_TRANSACTION_WRITES as u64);
-        state.closed
-            || state.wanted > first_waiting
-            || state.waiting.len() as u64 >= large
-            || state.bytes >= MAX_TRANSACTION_BYTES
+        state.is_wanted || state.waiting.len() as u64 >= large || state.bytes >= MAX_TRANSACTION_BYTES
     }
 
     async fn until(&self, holds: impl Fn(&QueueState) -> bool) {
@@ -125,27 +123,30 @@ impl WriteQueue {
         }
     }
 
-    /// Waits for the work of one transaction. It is empty when the queue is closed and drained.
-    pub(super) async fn gather(&self) -> Vec<PendingWrite> {
-        self.until(|state| state.closed || !state.waiting.is_empty()).await;
-        let _ = timeout(GATHER_WINDOW, self.until(|state| self.is_urgent(state))).await;
+    /// Waits for the work of one transaction.
+    pub(super) async fn gather(&self) -> Vec<QueuedWrite> {
+        self.until(|state| !state.waiting.is_empty()).await;
+        let due = self.state().gathered_at.map(|at| at + TRANSACTION_SPACING);
+        if let Some(due) = due.filter(|&due| due > Instant::now()) {
+            let _ = timeout_at(due, self.until(|state| self.is_urgent(state))).await;
+        }
         let (mut state, mut gathered, mut bytes) = (self.state(), Vec::new(), 0);
         while gathered.len() < MAX_TRANSACTION_WRITES
             && bytes < MAX_TRANSACTION_BYTES
-            && let Some(work) = state.waiting.pop_front()
+            && let Some(queued) = state.waiting.pop_front()
         {
-            bytes += work.bytes;
-            gathered.push(work);
+            bytes += queued.work.bytes;
+            gathered.push(queued);
         }
+        state.gathered_at = Some(Instant::now());
+        state.is_wanted &= !state.waiting.is_empty();
         gathered
     }
 
-    /// Takes `work` off the books, whether it was written or `dropped`.
-    pub(super) fn settle(&self, work: &[PendingWrite], dropped: u64) {
+    /// Takes writes off the books, whether they were made or given up.
+    pub(super) fn settle(&self, writes: Vec<QueuedWrite>) {
         let mut state = self.state();
-        state.bytes -= work.iter().map(|work| work.bytes).sum::<usize>();
-        state.stats.queued -= work.len() as u64;
-        state.stats.dropped += dropped;
-        self.settled.send_modify(|settled| *settled += work.len() as u64);
+        state.bytes -= writes.iter().map(|queued| queued.work.bytes).sum::<usize>();
+        state.stats.queued -= writes.len() as u64;
     }
 }

@@ -121,9 +121,11 @@ impl TenantStore {
             let (id, owner) = (RecordId(row.id(0)?), OwnerId(row.id(1)?));
             let key = match keys.entry(owner) {
                 Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(slot) => slot.insert(self.engine().keys.owner_key(self.tenant, owner, row.get(5)?)?),
+                Entry::Vacant(slot) => {
+                    slot.insert(self.engine().keys()?.owner_key(self.tenant, owner, &row.bytes(5)?)?)
+                }
             };
-            let value = key.open(&associated_data(self.tenant, id.0), row.get(4)?)?;
+            let value = key.open(&associated_data(self.tenant, id.0), &row.bytes(4)?)?;
             records.push(Stored { id, owner, at: row.time(2)?, expires: row.optional_time(3)?, value });
         }
         Ok(records)

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::database::{Durability, Transaction};
 use super::error::Result;
-use super::schema::{raise_version_floor, version_floor};
+use super::locks::LockScope;
+use super::schema::version_floor;
 use super::sql::{MAX_IDS, Sql, SqlValue, sql};
 use super::{Store, TenantStore};
 use crate::domain::{OwnerId, Period, TenantId, Time};
@@ -30,21 +31,25 @@ impl TenantStore {
     /// Deletes the keys and records of a user and of their sessions, scopes and projects, and takes their ids off the
     /// ledger. Work that began earlier is refused from now on. Follow it with [`Store::scrub`].
     pub async fn erase(&self, user: OwnerId) -> Result<()> {
-        let mut transaction = self.engine().begin(Durability::SurvivesPowerLoss).await?;
+        let mut transaction =
+            self.engine().begin(&LockScope::Tenant(self.tenant), Durability::SurvivesPowerLoss).await?;
         let children = sql!("SELECT id FROM owners WHERE user_id = ? AND tenant = ?", user, self.tenant);
         let children = transaction.fetch(children).await?;
         let mut owners = children.iter().map(|row| row.id(0).map(OwnerId)).collect::<Result<Vec<_>>>()?;
         let blank = "UPDATE calls SET user_id = NULL, session_id = NULL, project_id = NULL WHERE tenant = ? AND";
         transaction.run(sql!(blank, self.tenant).then(sql!("user_id = ?", user))).await?;
         // What is left of a session are the calls that named no user. Their project is nobody's child.
+        let of_sessions = |start: &str| {
+            let for_some = |ids| sql!(start, self.tenant).then(sql!("session_id")).in_list(ids);
+            owners.chunks(MAX_IDS).map(for_some).collect()
+        };
         let mut projects = BTreeSet::new();
-        for &session in &owners {
-            let named = "SELECT DISTINCT project_id FROM calls WHERE session_id = ? AND tenant = ?";
-            for row in transaction.fetch(sql!(named, session, self.tenant)).await? {
-                projects.extend(row.optional_owner(0)?);
-            }
-            transaction.run(sql!(blank, self.tenant).then(sql!("session_id = ?", session))).await?;
+        for row in
+            transaction.fetch_all(of_sessions("SELECT DISTINCT project_id FROM calls WHERE tenant = ? AND")).await?
+        {
+            projects.extend(row.optional_owner(0)?);
         }
+        transaction.defer(of_sessions(blank)).await?;
         for project in projects {
             let in_use = sql!("SELECT 1 FROM calls WHERE tenant = ? AND project_id = ? LIMIT 1", self.tenant, project);
             if !owners.contains(&project) && transaction.fetch(in_use).await?.is_empty() {
@@ -58,14 +63,13 @@ impl TenantStore {
 
     /// Deletes the key and records of one session or scope. Work on it that began earlier is refused from now on.
     pub async fn remove_owner(&self, id: OwnerId) -> Result<()> {
-        self.replace_with_tombstones(self.engine().begin(Durability::SurvivesPowerLoss).await?, &[id]).await?;
+        let scope = LockScope::Owners([(self.tenant, id)].into());
+        self.replace_with_tombstones(self.engine().begin(&scope, Durability::SurvivesPowerLoss).await?, &[id]).await?;
         self.store.scrub().await
     }
 
     async fn replace_with_tombstones(&self, mut transaction: Transaction, owners: &[OwnerId]) -> Result<()> {
-        for ids in owners.chunks(MAX_IDS) {
-            strip_owners(&mut transaction, self.tenant, ids).await?;
-        }
+        transaction.defer(owners.chunks(MAX_IDS).flat_map(|ids| strip_owners(self.tenant, ids)).collect()).await?;
         let (now, version) = (self.engine().clock.now(), version_floor(&mut transaction).await? + 1);
         let tombstone = |&id: &OwnerId| -> [SqlValue; 6] {
             [self.tenant.into(), id.into(), version.into(), now.into(), now.into(), (now + TOMBSTONE_LIFE).into()]
@@ -73,31 +77,30 @@ impl TenantStore {
         let into = "owners (tenant, id, version, erased_at, used_at, expires_at)";
         let replace = "(id, tenant) DO UPDATE SET version = excluded.version, erased_at = excluded.erased_at, \
                        used_at = excluded.used_at, expires_at = excluded.expires_at";
-        for statement in Sql::inserts(into, owners.iter().map(tombstone).collect(), replace) {
-            transaction.run(statement).await?;
-        }
+        transaction.defer(Sql::inserts(into, owners.iter().map(tombstone).collect(), replace)).await?;
         transaction.commit().await
     }
 }
 
-/// Removes owners that expired or were evicted. One that was lately erased goes back to being a tombstone.
-pub(super) async fn discard(transaction: &mut Transaction, tenant: TenantId, ids: &[OwnerId], now: Time) -> Result<()> {
-    strip_owners(transaction, tenant, ids).await?;
+/// The statements that remove owners which expired or were evicted. One that was lately erased stays as a tombstone.
+pub(super) fn discard(tenant: TenantId, ids: &[OwnerId], now: Time) -> impl Iterator<Item = Sql> + use<> {
     let delete = "DELETE FROM owners WHERE tenant = ? AND (erased_at IS NULL OR erased_at <= ?) AND id";
-    transaction.run(sql!(delete, tenant, now - TOMBSTONE_LIFE).in_list(ids)).await?;
     let keep = "UPDATE owners SET version = 0, expires_at = erased_at + ? WHERE tenant = ? AND id";
-    transaction.run(sql!(keep, Time(0) + TOMBSTONE_LIFE, tenant).in_list(ids)).await?;
-    Ok(())
+    strip_owners(tenant, ids).into_iter().chain([
+        sql!(delete, tenant, now - TOMBSTONE_LIFE).in_list(ids),
+        sql!(keep, Time(0) + TOMBSTONE_LIFE, tenant).in_list(ids),
+    ])
 }
 
-/// Deletes the owners' records, keys and names, and leaves their bare rows.
-async fn strip_owners(transaction: &mut Transaction, tenant: TenantId, ids: &[OwnerId]) -> Result<()> {
-    let highest = sql!("SELECT COALESCE(MAX(version), 0) FROM owners WHERE tenant = ? AND id", tenant).in_list(ids);
-    let highest = transaction.fetch_count(highest).await?;
-    raise_version_floor(transaction, highest).await?;
-    transaction.run(sql!("DELETE FROM records WHERE tenant = ? AND owner", tenant).in_list(ids)).await?;
+/// The statements that delete the owners' records, keys and names, and leave their bare rows.
+fn strip_owners(tenant: TenantId, ids: &[OwnerId]) -> [Sql; 3] {
+    let highest =
+        || sql!("(SELECT MAX(version) FROM owners WHERE tenant = ? AND id", tenant).in_list(ids).then(sql!(")"));
     let strip = "UPDATE owners SET kind = NULL, user_id = NULL, wrapped_key = NULL, sealed_name = NULL \
                  WHERE tenant = ? AND id";
-    transaction.run(sql!(strip, tenant).in_list(ids)).await?;
-    Ok(())
+    [
+        sql!("UPDATE meta SET version_floor =").then(highest()).then(sql!("WHERE version_floor <")).then(highest()),
+        sql!("DELETE FROM records WHERE tenant = ? AND owner", tenant).in_list(ids),
+        sql!(strip, tenant).in_list(ids),
+    ]
 }

@@ -6,7 +6,9 @@ use super::Store;
 use super::database::Durability;
 use super::engine::Engine;
 use super::error::Result;
+use super::locks::LockScope;
 use super::master_key::{KeySource, StoreKeys};
+use super::opening::remove_key_copy;
 use super::sql::sql;
 use crate::config::StorePolicy;
 use crate::domain::{Clock, OwnerId, TenantId};
@@ -21,13 +23,13 @@ impl Store {
         let engine = Engine::open(policy, &old, Clock::default()).await?;
         let outcome = rotate(&engine, &old, &new).await;
         engine.database.close().await;
-        outcome
+        outcome.inspect(|_| remove_key_copy(policy))
     }
 }
 
 async fn rotate(engine: &Engine, old: &KeySource, new: &KeySource) -> Result<u64> {
-    let mut transaction = engine.begin(Durability::SurvivesPowerLoss).await?;
-    let keys = StoreKeys::new(new.next_key()?, engine.keys.hashing.clone())?;
+    let mut transaction = engine.begin(&LockScope::Store, Durability::SurvivesPowerLoss).await?;
+    let keys = StoreKeys::new(new.next_key()?, engine.keys()?.hashing.clone())?;
     transaction.run(sql!("UPDATE meta SET hashing_key = ?", keys.wrapped_hashing.clone())).await?;
     let page = "SELECT id, tenant, wrapped_key FROM owners WHERE wrapped_key IS NOT NULL AND (id, tenant) > (?, ?) \
                 ORDER BY id, tenant LIMIT ?";
@@ -38,10 +40,9 @@ async fn rotate(engine: &Engine, old: &KeySource, new: &KeySource) -> Result<u64
         after = (last.get(0)?, last.get(1)?);
         for row in &rows {
             let (id, tenant) = (OwnerId(row.id(0)?), TenantId(row.id(1)?));
-            let wrapped = keys.wrap(tenant, id, &engine.keys.owner_key(tenant, id, row.get(2)?)?)?;
-            transaction
-                .run(sql!("UPDATE owners SET wrapped_key = ? WHERE id = ? AND tenant = ?", wrapped, id, tenant))
-                .await?;
+            let wrapped = keys.wrap(tenant, id, &engine.keys()?.owner_key(tenant, id, &row.bytes(2)?)?)?;
+            let update = sql!("UPDATE owners SET wrapped_key = ? WHERE id = ? AND tenant = ?", wrapped, id, tenant);
+            transaction.defer(vec![update]).await?;
             rewrapped += 1;
         }
     }

@@ -110,6 +110,11 @@ impl SqlRow {
         })
     }
 
+    /// PostgreSQL sends bytes as hexadecimal text, so they cannot be borrowed from the row.
+    pub(super) fn bytes(&self, column: usize) -> Result<Vec<u8>> {
+        self.get(column)
+    }
+
     pub(super) fn count(&self, column: usize) -> Result<u64> {
         Ok(self.get::<i64>(column)?.try_into().unwrap_or(0))
     }
@@ -123,12 +128,11 @@ impl SqlRow {
     }
 
     pub(super) fn id(&self, column: usize) -> Result<[u8; 16]> {
-        let wrong_length =
-            |error| sqlx::Error::ColumnDecode { index: column.to_string(), source: Box::new(error) }.into();
-        self.get::<&[u8]>(column)?.try_into().map_err(wrong_length)
+        let wrong_length = |_| sqlx::Error::ColumnDecode { index: column.to_string(), source: "not 16 bytes".into() };
+        Ok(self.bytes(column)?.try_into().map_err(wrong_length)?)
     }
 
     pub(super) fn optional_owner(&self, column: usize) -> Result<Option<OwnerId>> {
-        self.get::<Option<&[u8]>>(column)?.map(|_| self.id(column).map(OwnerId)).transpose()
+        self.get::<Option<Vec<u8>>>(column)?.map(|_| self.id(column).map(OwnerId)).transpose()
     }
 }

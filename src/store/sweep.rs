@@ -1,11 +1,12 @@
 //! Deleting what has expired, in steps short enough for other writes to get in between.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::database::Durability;
 use super::error::Result;
+use super::locks::{LockScope, OwnerKey};
 use super::removal::discard;
-use super::sql::{MAX_IDS, Sql, sql};
+use super::sql::{MAX_IDS, Sql, SqlRow, sql};
 use super::{OwnerKind, Store};
 use crate::domain::{OwnerId, TenantId};
 
@@ -18,14 +19,19 @@ impl Store {
     pub async fn sweep(&self, max_sessions: impl Fn(TenantId) -> u64) -> Result<()> {
         let now = self.engine.clock.now();
         let expired = || sql!("SELECT tenant, id FROM owners WHERE expires_at <= ? LIMIT ?", now, OWNERS_PER_STEP);
-        while self.discard_owners(expired()).await? == OWNERS_PER_STEP {}
+        while self.discard_owners(expired).await? > 0 {}
 
-        let records =
-            "DELETE FROM records WHERE (id, tenant) IN (SELECT id, tenant FROM records WHERE expires_at <= ? LIMIT ?)";
+        let skip_locked = self.engine.database.skip_locked();
+        let records = &format!(
+            "DELETE FROM records WHERE (id, tenant) IN \
+             (SELECT id, tenant FROM records WHERE expires_at <= ? LIMIT ? {skip_locked})"
+        );
         while self.delete(sql!(records, now, ROWS_PER_STEP)).await? == ROWS_PER_STEP {}
 
-        let calls = "DELETE FROM calls WHERE (tenant, at, serial) IN \
-                     (SELECT tenant, at, serial FROM calls WHERE tenant = ? AND at < ? LIMIT ?)";
+        let calls = &format!(
+            "DELETE FROM calls WHERE (tenant, at, serial) IN \
+             (SELECT tenant, at, serial FROM calls WHERE tenant = ? AND at < ? LIMIT ? {skip_locked})"
+        );
         let cutoff = now - self.engine.ledger_retention;
         for (tenant, oldest) in self.ledger_tenants().await? {
             while oldest < cutoff && self.delete(sql!(calls, tenant, cutoff, ROWS_PER_STEP)).await? == ROWS_PER_STEP {}
@@ -34,7 +40,8 @@ impl Store {
         // Sessions with a commit hold application state, which a flood of plain conversations must not push out.
         for class in ["version = 0", "version > 0"] {
             let counts = sql!("SELECT tenant, COUNT(*) FROM owners WHERE kind = ? AND", OwnerKind::Session.name());
-            for row in self.engine.database.fetch(counts.then(sql!(class)).then(sql!("GROUP BY tenant"))).await? {
+            for row in self.engine.database.fetch_report(counts.then(sql!(class)).then(sql!("GROUP BY tenant"))).await?
+            {
                 let tenant = TenantId(row.id(0)?);
                 let max = max_sessions(tenant);
                 if row.count(1)? > max {
@@ -45,34 +52,45 @@ impl Store {
         Ok(())
     }
 
-    /// Each step counts afresh under the write lock, so replicas that sweep at once do not evict twice over.
+    /// Each step counts afresh under its locks, so replicas that sweep at once do not evict twice over.
     async fn evict(&self, tenant: TenantId, class: &'static str, max: u64) -> Result<()> {
         let past = || {
             sql!("SELECT tenant, id FROM owners WHERE kind = ? AND tenant = ? AND", OwnerKind::Session.name(), tenant)
                 .then(sql!(class))
                 .then(sql!("ORDER BY used_at DESC LIMIT ? OFFSET ?", OWNERS_PER_STEP, max))
         };
-        while self.discard_owners(past()).await? == OWNERS_PER_STEP {}
+        while self.discard_owners(past).await? > 0 {}
         Ok(())
     }
 
-    async fn discard_owners(&self, query: Sql) -> Result<u64> {
-        let mut transaction = self.engine.begin(Durability::SurvivesCrash).await?;
-        let (rows, mut by_tenant) = (transaction.fetch(query).await?, BTreeMap::<_, Vec<_>>::new());
-        for row in &rows {
-            by_tenant.entry(TenantId(row.id(0)?)).or_default().push(OwnerId(row.id(1)?));
+    /// Discards the owners that `query` finds both before and after they are locked, and returns how many those are.
+    async fn discard_owners(&self, query: impl Fn() -> Sql) -> Result<u64> {
+        let found = owner_keys(&self.engine.database.fetch_report(query()).await?)?;
+        if found.is_empty() {
+            return Ok(0);
         }
-        for (tenant, ids) in by_tenant {
-            discard(&mut transaction, tenant, &ids, self.engine.clock.now()).await?;
+        let scope = LockScope::Owners(found.clone());
+        let (mut transaction, rows) =
+            self.engine.begin_reading(&scope, Durability::SurvivesCrash, vec![query()]).await?;
+        let (mut by_tenant, mut count) = (BTreeMap::<_, Vec<_>>::new(), 0);
+        for &(tenant, id) in owner_keys(&rows)?.intersection(&found) {
+            by_tenant.entry(tenant).or_default().push(id);
+            count += 1;
         }
+        let now = self.engine.clock.now();
+        transaction.defer(by_tenant.iter().flat_map(|(&tenant, ids)| discard(tenant, ids, now)).collect()).await?;
         transaction.commit().await?;
-        Ok(rows.len() as u64)
+        Ok(count)
     }
 
     async fn delete(&self, statement: Sql) -> Result<u64> {
-        let mut transaction = self.engine.begin(Durability::SurvivesCrash).await?;
+        let mut transaction = self.engine.begin(&LockScope::NO_OWNER, Durability::SurvivesCrash).await?;
         let deleted = transaction.run(statement).await?;
         transaction.commit().await?;
         Ok(deleted)
     }
+}
+
+fn owner_keys(rows: &[SqlRow]) -> Result<BTreeSet<OwnerKey>> {
+    rows.iter().map(|row| Ok((TenantId(row.id(0)?), OwnerId(row.id(1)?)))).collect()
 }

@@ -1,16 +1,17 @@
 //! The two ways in which batches reach the database: many from the queue, or one as a commit.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use super::batch::Batch;
 use super::database::{Durability, Transaction};
 use super::engine::Engine;
 use super::error::{Result, StoreError};
+use super::locks::{LockScope, OwnerKey};
 use super::pending::{LEDGER_COLUMNS, LedgerLine, PendingWrite};
 use super::schema::{raise_version_floor, version_floor};
-use super::sql::{MAX_IDS, Sql, SqlValue, sql};
+use super::sql::{Sql, SqlValue, sql};
 use super::write_set::{Precedence, WriteSet};
-use crate::domain::{OwnerId, TenantId};
+use crate::domain::TenantId;
 
 /// Writes one batch durably, with the ledger lines in `ledger`, and returns its owner's new version.
 pub(super) async fn write_now(
@@ -19,92 +20,82 @@ pub(super) async fn write_now(
     ledger: PendingWrite,
     expected_version: Option<u64>,
 ) -> Result<u64> {
-    let (tenant, id) = (ledger.tenant, batch.owner.id);
-    let owners = ledger.owners().chain([id]).chain(batch.owner.user).collect();
-    let mut transaction = engine.begin(Durability::SurvivesPowerLoss).await?;
-    let mut write_set = load(engine, &mut transaction, tenant, owners).await?;
-    write_set.admit(&batch, engine.clock.now())?;
-    let current = write_set.check_version(id, expected_version)?;
-    clear_restarted(&mut transaction, tenant, &write_set).await?;
+    let (tenant, owner) = (ledger.tenant, (ledger.tenant, batch.owner.id));
+    let owners = ledger.owners().chain([owner]).chain(batch.owner.user.map(|user| (tenant, user))).collect();
+    let (mut transaction, mut write_set) = begin(engine, owners, Durability::SurvivesPowerLoss).await?;
+    let admitted = write_set.admit(tenant, &batch, engine.clock.now());
+    let current = match admitted.and_then(|()| write_set.check_version(owner, expected_version)) {
+        Ok(current) => current,
+        Err(refusal) => {
+            transaction.roll_back().await;
+            return Err(refusal);
+        }
+    };
+    clear_restarted(&mut transaction, &write_set).await?;
     let version = 1 + if current == 0 { version_floor(&mut transaction).await? } else { current };
-    write_set.set_version(id, version);
-    write_set.add(&batch)?;
-    save(&mut transaction, tenant, write_set, &[&ledger], Precedence::Incoming).await?;
-    transaction.commit().await?;
+    write_set.set_version(owner, version);
+    write_set.add(tenant, &batch)?;
+    save(transaction, write_set, &[&ledger], Precedence::Incoming).await?;
     Ok(version)
 }
 
-/// Writes queued work in one transaction. Returns how many batches named another user than their owner's.
-pub(super) async fn write_queued(engine: &Engine, work: &[PendingWrite]) -> Result<u64> {
-    let mut by_tenant = BTreeMap::<_, Vec<_>>::new();
-    for work in work {
-        by_tenant.entry(work.tenant).or_default().push(work);
-    }
-    let (mut transaction, mut refused) = (engine.begin(Durability::SurvivesCrash).await?, 0);
-    for (tenant, work) in by_tenant {
-        let owners = work.iter().flat_map(|work| work.owners()).collect();
-        let mut write_set = load(engine, &mut transaction, tenant, owners).await?;
-        for batch in work.iter().filter_map(|work| work.batch.as_ref()) {
-            // By `began`: time spent in the queue must not let an owner that was in use expire.
-            match write_set.admit(batch, batch.began) {
-                Ok(()) => write_set.add(batch)?,
-                Err(StoreError::Erased) => {}
-                Err(_) => refused += 1,
-            }
+/// Writes queued work in one transaction, whose round trips are as many for a thousand tenants as for one.
+/// Returns how many batches named another user than their owner's.
+pub(super) async fn write_queued(engine: &Engine, work: &[&PendingWrite]) -> Result<u64> {
+    let owners = work.iter().flat_map(|work| work.owners()).collect();
+    let (mut transaction, mut write_set) = begin(engine, owners, Durability::SurvivesCrash).await?;
+    let mut refused = 0;
+    for PendingWrite { tenant, batch, .. } in work {
+        let Some(batch) = batch else { continue };
+        // By `began`: time spent in the queue must not let an owner that was in use expire.
+        match write_set.admit(*tenant, batch, batch.began) {
+            Ok(()) => write_set.add(*tenant, batch)?,
+            Err(StoreError::Erased) => {}
+            Err(_) => refused += 1,
         }
-        clear_restarted(&mut transaction, tenant, &write_set).await?;
-        save(&mut transaction, tenant, write_set, &work, Precedence::Latest).await?;
     }
-    transaction.commit().await?;
+    clear_restarted(&mut transaction, &write_set).await?;
+    save(transaction, write_set, work, Precedence::Latest).await?;
     Ok(refused)
 }
 
-async fn load<'a>(
-    engine: &'a Engine,
-    transaction: &mut Transaction,
-    tenant: TenantId,
-    mut owners: Vec<OwnerId>,
-) -> Result<WriteSet<'a>> {
-    owners.sort_unstable();
-    owners.dedup();
-    let mut rows = Vec::new();
-    for ids in owners.chunks(MAX_IDS) {
-        rows.extend(transaction.fetch(WriteSet::query(tenant, ids)).await?);
-    }
-    WriteSet::new(engine, tenant, &rows)
+/// Locks the owners and reads them.
+async fn begin(
+    engine: &Engine,
+    owners: BTreeSet<OwnerKey>,
+    durability: Durability,
+) -> Result<(Transaction, WriteSet<'_>)> {
+    let queries = WriteSet::queries(&owners);
+    let (transaction, rows) = engine.begin_reading(&LockScope::Owners(owners), durability, queries).await?;
+    Ok((transaction, WriteSet::new(engine, &rows)?))
 }
 
-async fn clear_restarted(transaction: &mut Transaction, tenant: TenantId, write_set: &WriteSet<'_>) -> Result<()> {
-    for &(owner, version) in &write_set.restarted {
-        transaction.run(sql!("DELETE FROM records WHERE owner = ? AND tenant = ?", owner, tenant)).await?;
-        raise_version_floor(transaction, version).await?;
-    }
-    Ok(())
+async fn clear_restarted(transaction: &mut Transaction, write_set: &WriteSet<'_>) -> Result<()> {
+    let Some(highest) = write_set.restarted.iter().map(|&(_, version)| version).max() else { return Ok(()) };
+    raise_version_floor(transaction, highest).await?;
+    let clear = |&((tenant, owner), _): &(OwnerKey, u64)| {
+        sql!("DELETE FROM records WHERE owner = ? AND tenant = ?", owner, tenant)
+    };
+    transaction.defer(write_set.restarted.iter().map(clear).collect()).await
 }
 
 async fn save(
-    transaction: &mut Transaction,
-    tenant: TenantId,
+    mut transaction: Transaction,
     write_set: WriteSet<'_>,
     work: &[&PendingWrite],
     precedence: Precedence,
 ) -> Result<()> {
-    let mut statements = ledger_inserts(tenant, work.iter().flat_map(|work| &work.lines), &write_set);
-    statements.extend(write_set.into_statements(precedence)?);
-    for statement in statements {
-        transaction.run(statement).await?;
-    }
-    Ok(())
+    let lines = work.iter().flat_map(|work| work.lines.iter().map(|line| (work.tenant, line)));
+    let ledger = ledger_inserts(lines, &write_set);
+    transaction.defer(write_set.into_statements(precedence)?).await?;
+    transaction.defer(ledger).await?;
+    transaction.commit().await
 }
 
-fn ledger_inserts<'a>(
-    tenant: TenantId,
-    lines: impl Iterator<Item = &'a LedgerLine>,
-    write_set: &WriteSet<'_>,
-) -> Vec<Sql> {
-    let row = |LedgerLine { serial, call }: &LedgerLine| -> [SqlValue; 26] {
+fn ledger_inserts<'a>(lines: impl Iterator<Item = (TenantId, &'a LedgerLine)>, write_set: &WriteSet<'_>) -> Vec<Sql> {
+    let row = |(tenant, LedgerLine { serial, call }): (TenantId, &LedgerLine)| -> [SqlValue; 26] {
         let [user, session, project] =
-            if write_set.may_name(call) { [call.user, call.session, call.project] } else { [None; 3] };
+            if write_set.may_name(tenant, call) { [call.user, call.session, call.project] } else { [None; 3] };
         [
             call.at.into(),
             call.model.as_str().into(),

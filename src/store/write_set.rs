@@ -1,12 +1,13 @@
-//! One tenant's batches, judged against its owners and merged into the rows to write. No I/O happens here.
+//! One transaction's batches, judged against their owners and merged into the rows to write. No I/O happens here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::batch::{Batch, Record, RecordChange, vault_id};
 use super::engine::Engine;
 use super::error::{Result, StoreError};
+use super::locks::OwnerKey;
 use super::master_key::associated_data;
-use super::sql::{Sql, SqlRow, SqlValue, sql};
+use super::sql::{MAX_IDS, Sql, SqlRow, SqlValue, sql};
 use crate::domain::{CallRecord, OwnerId, Period, RecordId, TenantId, Time};
 use crate::privacy::{Key, KeyError, VaultEntry};
 
@@ -49,23 +50,25 @@ struct OwnerRow {
 
 pub(super) struct WriteSet<'a> {
     engine: &'a Engine,
-    tenant: TenantId,
-    owners: BTreeMap<OwnerId, OwnerRow>,
-    changes: BTreeMap<RecordId, (&'a Batch, &'a RecordChange)>,
-    vault: BTreeMap<(OwnerId, &'a str), (&'a VaultEntry, Option<Time>)>,
+    owners: BTreeMap<OwnerKey, OwnerRow>,
+    /// A record can pass from one owner to another, so two transactions may want its row. Each writes in this order.
+    changes: BTreeMap<(TenantId, RecordId), (&'a Batch, &'a RecordChange)>,
+    vault: BTreeMap<(OwnerKey, &'a str), (&'a VaultEntry, Option<Time>)>,
     /// Owners that had expired and start again, each with the version that it had reached.
-    pub(super) restarted: Vec<(OwnerId, u64)>,
+    pub(super) restarted: Vec<(OwnerKey, u64)>,
 }
 
 impl<'a> WriteSet<'a> {
-    pub(super) fn query(tenant: TenantId, ids: &[OwnerId]) -> Sql {
-        let query = "SELECT id, user_id, version, erased_at, used_at, expires_at, wrapped_key, sealed_name \
-                     FROM owners WHERE tenant = ? AND id";
-        sql!(query, tenant).in_list(ids)
+    /// They ask by id alone, so that one serves many tenants. Each row is then filed under its own tenant.
+    pub(super) fn queries(owners: &BTreeSet<OwnerKey>) -> Vec<Sql> {
+        let query = "SELECT id, user_id, version, erased_at, used_at, expires_at, wrapped_key, sealed_name, tenant \
+                     FROM owners WHERE id";
+        let ids: Vec<_> = owners.iter().map(|&(_, id)| id).collect();
+        ids.chunks(MAX_IDS).map(|ids| sql!(query).in_list(ids)).collect()
     }
 
-    /// An empty set, from the rows that [`Self::query`] gave.
-    pub(super) fn new(engine: &'a Engine, tenant: TenantId, rows: &[SqlRow]) -> Result<Self> {
+    /// An empty set, from the rows that [`Self::queries`] gave.
+    pub(super) fn new(engine: &'a Engine, rows: &[SqlRow]) -> Result<Self> {
         let read = |row: &SqlRow| {
             let owner = OwnerRow {
                 user: row.optional_owner(1)?,
@@ -76,23 +79,23 @@ impl<'a> WriteSet<'a> {
                 sealed: row.get::<Option<_>>(6)?.zip(row.get::<Option<_>>(7)?),
                 opened: None,
             };
-            Ok((OwnerId(row.id(0)?), owner))
+            Ok(((TenantId(row.id(8)?), OwnerId(row.id(0)?)), owner))
         };
         let owners = rows.iter().map(read).collect::<Result<_>>()?;
-        Ok(Self { engine, tenant, owners, changes: BTreeMap::new(), vault: BTreeMap::new(), restarted: Vec::new() })
+        Ok(Self { engine, owners, changes: BTreeMap::new(), vault: BTreeMap::new(), restarted: Vec::new() })
     }
 
     /// Checks that the batch may be written. An owner that had expired by `as_of` is emptied first.
-    pub(super) fn admit(&mut self, batch: &Batch, as_of: Time) -> Result<()> {
-        let id = batch.owner.id;
-        if self.erased_since([Some(id), batch.owner.user], batch.began) {
+    pub(super) fn admit(&mut self, tenant: TenantId, batch: &Batch, as_of: Time) -> Result<()> {
+        let id = (tenant, batch.owner.id);
+        if self.erased_since(tenant, [Some(batch.owner.id), batch.owner.user], batch.began) {
             return Err(StoreError::Erased);
         }
         let Some(row) = self.owners.get_mut(&id) else { return Ok(()) };
         if row.expires <= as_of {
             self.restarted.push((id, row.version));
             *row = OwnerRow { erased_at: row.erased_at, ..OwnerRow::default() };
-            self.changes.retain(|_, (earlier, _)| earlier.owner.id != id);
+            self.changes.retain(|&(tenant, _), (earlier, _)| (tenant, earlier.owner.id) != id);
             self.vault.retain(|(owner, _), _| *owner != id);
         }
         match (row.user, batch.owner.user) {
@@ -102,7 +105,7 @@ impl<'a> WriteSet<'a> {
     }
 
     /// The owner's version, if it is the one expected.
-    pub(super) fn check_version(&self, id: OwnerId, expected: Option<u64>) -> Result<u64> {
+    pub(super) fn check_version(&self, id: OwnerKey, expected: Option<u64>) -> Result<u64> {
         let (current, exists) = self.owners.get(&id).map_or((0, false), |row| (row.version, row.sealed.is_some()));
         // To most reads a tombstone looks like no owner at all, so zero is right for it too.
         if expected.is_none_or(|expected| expected == current || (expected == 0 && !exists)) {
@@ -112,21 +115,21 @@ impl<'a> WriteSet<'a> {
         }
     }
 
-    pub(super) fn set_version(&mut self, id: OwnerId, version: u64) {
+    pub(super) fn set_version(&mut self, id: OwnerKey, version: u64) {
         self.owners.entry(id).or_default().version = version;
     }
 
     /// Takes in a batch that was admitted.
-    pub(super) fn add(&mut self, batch: &'a Batch) -> Result<()> {
-        let (owner, keys) = (&batch.owner, &self.engine.keys);
-        let row = self.owners.entry(owner.id).or_default();
+    pub(super) fn add(&mut self, tenant: TenantId, batch: &'a Batch) -> Result<()> {
+        let (owner, keys) = (&batch.owner, self.engine.keys()?);
+        let row = self.owners.entry((tenant, owner.id)).or_default();
         if row.opened.is_none() {
             let key = match &row.sealed {
-                Some((wrapped, _)) => keys.owner_key(self.tenant, owner.id, wrapped)?,
+                Some((wrapped, _)) => keys.owner_key(tenant, owner.id, wrapped)?,
                 None => {
                     let key = Key::random()?;
-                    let name = key.seal(&associated_data(self.tenant, owner.id.0), &owner.name)?;
-                    row.sealed = Some((keys.wrap(self.tenant, owner.id, &key)?, name));
+                    let name = key.seal(&associated_data(tenant, owner.id.0), &owner.name)?;
+                    row.sealed = Some((keys.wrap(tenant, owner.id, &key)?, name));
                     // A tombstone's own life is not the new owner's.
                     row.expires = batch.owner_expires;
                     key
@@ -138,25 +141,28 @@ impl<'a> WriteSet<'a> {
         row.used_at = row.used_at.max(batch.began);
         row.expires = row.expires.max(batch.owner_expires);
         for (id, change) in &batch.changes {
-            let standing = self.changes.entry(*id).or_insert((batch, change));
+            let standing = self.changes.entry((tenant, *id)).or_insert((batch, change));
             if standing.0.began <= batch.began {
                 *standing = (batch, change);
             }
         }
         for (entry, expires) in &batch.vault {
-            let (_, standing) = self.vault.entry((owner.id, &entry.label)).or_insert((entry, *expires));
+            let (_, standing) = self.vault.entry(((tenant, owner.id), &entry.label)).or_insert((entry, *expires));
             *standing = standing.zip(*expires).map(|(one, other)| one.max(other));
         }
         Ok(())
     }
 
     /// Whether a ledger line may still name its user, session and project.
-    pub(super) fn may_name(&self, call: &CallRecord) -> bool {
-        !self.erased_since([call.user, call.session], call.at)
+    pub(super) fn may_name(&self, tenant: TenantId, call: &CallRecord) -> bool {
+        !self.erased_since(tenant, [call.user, call.session], call.at)
     }
 
-    fn erased_since(&self, ids: [Option<OwnerId>; 2], began: Time) -> bool {
-        ids.iter().flatten().filter_map(|id| self.owners.get(id)?.erased_at).any(|erased_at| began <= erased_at)
+    fn erased_since(&self, tenant: TenantId, ids: [Option<OwnerId>; 2], began: Time) -> bool {
+        ids.iter()
+            .flatten()
+            .filter_map(|&id| self.owners.get(&(tenant, id))?.erased_at)
+            .any(|erased_at| began <= erased_at)
     }
 
     pub(super) fn into_statements(self, precedence: Precedence) -> Result<Vec<Sql>> {
@@ -168,46 +174,43 @@ impl<'a> WriteSet<'a> {
         };
         let mut statements = Sql::inserts(RECORD_COLUMNS, changes.collect::<Result<_>>()?, replace);
         statements.extend(Sql::inserts(RECORD_COLUMNS, vault.collect::<Result<_>>()?, EXTEND_EXPIRY));
-        let owners = self.owners.into_iter().filter_map(|(id, row)| owner_row(self.tenant, id, row));
+        let owners = self.owners.into_iter().filter_map(|(id, row)| owner_row(id, row));
         statements.extend(Sql::inserts(OWNER_COLUMNS, owners.collect(), REPLACE_OWNER));
         Ok(statements)
     }
 
-    fn change_row(&self, id: RecordId, batch: &Batch, change: &RecordChange) -> Result<[SqlValue; 7]> {
+    fn change_row(
+        &self,
+        (tenant, id): (TenantId, RecordId),
+        batch: &Batch,
+        change: &RecordChange,
+    ) -> Result<[SqlValue; 7]> {
         let owner = batch.owner.id;
         let (kind, expires, sealed) = match change {
             RecordChange::Put { kind, json, expires } => {
                 let json = json.as_ref().ok_or(KeyError::Shape)?;
-                (*kind, *expires, Some(self.key_of(owner)?.seal_json(&associated_data(self.tenant, id.0), json)?))
+                (*kind, *expires, Some(self.key_of((tenant, owner))?.seal_json(&associated_data(tenant, id.0), json)?))
             }
             // No record is of this kind, so no read finds it.
             RecordChange::Delete => ("", Some(batch.began + DELETION_LIFE), None),
         };
-        Ok([
-            self.tenant.into(),
-            id.into(),
-            owner.into(),
-            kind.into(),
-            batch.began.into(),
-            expires.into(),
-            sealed.into(),
-        ])
+        Ok([tenant.into(), id.into(), owner.into(), kind.into(), batch.began.into(), expires.into(), sealed.into()])
     }
 
-    fn vault_row(&self, owner: OwnerId, entry: &VaultEntry, expires: Option<Time>) -> Result<[SqlValue; 7]> {
+    fn vault_row(&self, (tenant, owner): OwnerKey, entry: &VaultEntry, expires: Option<Time>) -> Result<[SqlValue; 7]> {
         let id = vault_id(&self.engine.hasher, owner, &entry.label);
-        let sealed = self.key_of(owner)?.seal(&associated_data(self.tenant, id.0), entry)?;
+        let sealed = self.key_of((tenant, owner))?.seal(&associated_data(tenant, id.0), entry)?;
         let (kind, at) = (VaultEntry::KIND, self.engine.clock.now());
-        Ok([self.tenant.into(), id.into(), owner.into(), kind.into(), at.into(), expires.into(), sealed.into()])
+        Ok([tenant.into(), id.into(), owner.into(), kind.into(), at.into(), expires.into(), sealed.into()])
     }
 
-    fn key_of(&self, owner: OwnerId) -> Result<&Key> {
+    fn key_of(&self, owner: OwnerKey) -> Result<&Key> {
         Ok(&self.owners.get(&owner).and_then(|row| row.opened.as_ref()).ok_or(KeyError::WrongKey)?.0)
     }
 }
 
 /// The row to write, or None for an owner that was only looked at.
-fn owner_row(tenant: TenantId, id: OwnerId, row: OwnerRow) -> Option<[SqlValue; 10]> {
+fn owner_row((tenant, id): OwnerKey, row: OwnerRow) -> Option<[SqlValue; 10]> {
     let ((_, kind), (wrapped_key, sealed_name)) = row.opened.zip(row.sealed)?;
     Some([
         tenant.into(),

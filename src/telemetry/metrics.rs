@@ -10,7 +10,7 @@ use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use strum::VariantArray;
 
-use super::fault::Fault;
+use super::fault::{Fault, Loss};
 use crate::domain::{Action, CallRecord, Reason, Refusal};
 
 type LabelledCounter<const N: usize, C = Counter> = Family<[(&'static str, &'static str); N], C>;
@@ -42,6 +42,7 @@ struct Families {
     recalls: Counter,
     rescues: LabelledCounter<1>,
     faults: LabelledCounter<1>,
+    losses: LabelledCounter<1>,
     /// The sum of `faults`, which a family cannot give.
     all_faults: Counter,
     open_calls: Gauge,
@@ -79,9 +80,25 @@ impl Metrics {
         let kind: &str = fault.into();
         self.0.all_faults.inc();
         let count = self.0.faults.get_or_create(&[("kind", kind)]).inc() + 1;
-        if count <= 16 || count.is_power_of_two() || count.is_multiple_of(1024) {
+        if is_logged(count) {
             tracing::warn!(kind, count, "{cause}");
         }
+    }
+
+    /// Counts and logs `amount` pieces of work that are given up. That is one fault too.
+    pub fn lose(&self, loss: Loss, amount: u64, cause: &dyn Display) {
+        let kind: &str = loss.into();
+        self.0.all_faults.inc();
+        self.0.faults.get_or_create(&[("kind", loss.fault().into())]).inc();
+        let before = self.0.losses.get_or_create(&[("kind", kind)]).inc_by(amount);
+        if is_logged(before + 1) {
+            tracing::error!(kind, count = before + amount, "{cause}");
+        }
+    }
+
+    /// How much work of one kind was given up so far.
+    pub fn lost(&self, loss: Loss) -> u64 {
+        self.0.losses.get_or_create(&[("kind", loss.into())]).get()
     }
 
     pub fn open_calls(&self) -> &Gauge {
@@ -113,8 +130,27 @@ impl Metrics {
     }
 
     /// Writes the counters, and the given ones of the store's write queue, in the OpenMetrics text format.
-    pub fn render(&self, queued_writes: u64, dropped_writes: u64, failed_writes: u64) -> String {
+    pub fn render(
+        &self,
+        queued_writes: u64,
+        dropped_writes: u64,
+        overflowed_writes: u64,
+        failed_writes: u64,
+    ) -> String {
         let families = &self.0;
+        // A series that first appears at 1 shows no increase, so an alert would miss the first of each kind.
+        for &fault in Fault::VARIANTS {
+            drop(families.faults.get_or_create(&[("kind", fault.into())]));
+        }
+        let losses = LabelledCounter::<1>::default();
+        for &loss in Loss::VARIANTS {
+            let count = match loss {
+                Loss::StoreQueue => overflowed_writes,
+                Loss::StoreRefused => dropped_writes - overflowed_writes,
+                other => self.lost(other),
+            };
+            losses.get_or_create(&[("kind", loss.into())]).inc_by(count);
+        }
         let mut registry = Registry::with_prefix("tersa");
         registry.register("calls", "Answered calls, by what Tersa did and why", families.calls.clone());
         registry.register(
@@ -126,6 +162,7 @@ impl Metrics {
         registry.register("recalls", "Calls of the recall tool that were answered", families.recalls.clone());
         registry.register("rescues", "Second tries after a provider's 400", families.rescues.clone());
         registry.register("faults", "Things that went wrong", families.faults.clone());
+        registry.register("dropped", "Work that was given up, by where", losses);
         registry.register("open_calls", "Calls under way", families.open_calls.clone());
         let queued = ConstGauge::new(i64::try_from(queued_writes).unwrap_or(i64::MAX));
         registry.register("store_queued", "Writes that wait for the database", queued);
@@ -136,4 +173,8 @@ impl Metrics {
         let _ = prometheus_client::encoding::text::encode(&mut text, &registry);
         text
     }
+}
+
+fn is_logged(count: u64) -> bool {
+    count <= 16 || count.is_power_of_two() || count.is_multiple_of(1024)
 }

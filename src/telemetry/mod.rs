@@ -3,5 +3,5 @@
 mod fault;
 mod metrics;
 
-pub(crate) use fault::Fault;
+pub(crate) use fault::{Fault, Loss};
 pub(crate) use metrics::{MetricTotals, Metrics};

@@ -6,6 +6,7 @@ use super::chain::{Chain, PrefixKey};
 use super::checkpoints::{CachedCheckpoint, CheckpointCache, CheckpointKey, PublishedCheckpoint, StoredCheckpoint};
 use super::indexes::{IndexCache, IndexUse};
 use super::redaction::learn_secrets;
+use super::replicas::{HANDOVER_POLL, HANDOVER_WAIT, Replicas};
 use super::session::{LatestCall, session_owner, session_record_id};
 use crate::cache::Cache;
 use crate::concurrency::lock;
@@ -33,6 +34,7 @@ struct ThreadCaches {
     plain: Cache<PrefixKey, ()>,
     /// Who first called a named session, until the store says so. A deleted session's successor has another key.
     first_users: Cache<(OwnerId, Option<Time>), (OwnerId, Time)>,
+    replicas: Replicas,
 }
 
 /// One call's place in its conversation.
@@ -58,6 +60,7 @@ impl Default for Threads {
             index: Mutex::default(),
             plain: Cache::new(MAX_PLAIN_MESSAGES),
             first_users: Cache::new(MAX_FIRST_USERS),
+            replicas: Replicas::default(),
         }))
     }
 }
@@ -127,6 +130,7 @@ impl Thread {
         let unknown: Vec<_> = self.unknown_calls(history).collect();
         if unknown.len() > 1 {
             self.load(&unknown).await?;
+            self.await_handover(history, now).await?;
         }
         let ids: Vec<_> = self.user.into_iter().chain(self.named.as_ref().map(|session| session.id)).collect();
         if ids.is_empty() {
@@ -233,11 +237,28 @@ impl Thread {
         history.call_lengths().take(MAX_LOOKUPS).take_while(move |&length| Some(length) > known)
     }
 
+    /// Looks again, for a moment, if the thread is known up to its last call but one, and has moved between replicas.
+    async fn await_handover(&mut self, history: &History, now: Time) -> Result<(), StoreError> {
+        let (opening, deadline) = (self.chain.link(1), tokio::time::Instant::now() + HANDOVER_WAIT);
+        while let [_, last] = self.unknown_calls(history).take(3).collect::<Vec<_>>()[..]
+            && self.previous.is_some()
+            && self.rewritten_call(history).is_none()
+            && self.caches.replicas.may_wait(opening, now)
+        {
+            if tokio::time::Instant::now() >= deadline {
+                self.caches.replicas.note_vain_wait(opening, now);
+                break;
+            }
+            tokio::time::sleep(HANDOVER_POLL).await;
+            self.load(&[last]).await?;
+        }
+        Ok(())
+    }
+
     /// Most often the last call is there, so the older ones, which are many and large, are asked for later.
     async fn load(&mut self, lengths: &[usize]) -> Result<(), StoreError> {
-        for lengths in
-            [lengths.get(..2), lengths.get(2..16.min(lengths.len())), lengths.get(16..)].into_iter().flatten()
-        {
+        let groups = [lengths.get(..2.min(lengths.len())), lengths.get(2..16.min(lengths.len())), lengths.get(16..)];
+        for lengths in groups.into_iter().flatten() {
             let ids: Vec<_> = lengths.iter().map(|&length| self.chain.record_id::<StoredCheckpoint>(length)).collect();
             let Some(stored) = self
                 .store
@@ -252,11 +273,13 @@ impl Thread {
             let entry = CachedCheckpoint::new(stored.value, &self.chain, self.user);
             if is_unnamed {
                 let id = session_record_id(self.store.hasher(), LatestCall::KIND, stored.owner);
-                if self.store.get::<LatestCall>(&[id]).await?.first().is_some_and(|latest| latest.value.head != prefix)
-                {
+                // A checkpoint that is stored while its answer streams is ahead of the session's latest call.
+                let latest = self.store.get::<LatestCall>(&[id]).await?.pop();
+                if latest.is_some_and(|latest| latest.value.head != prefix && latest.at >= stored.at) {
                     entry.take_over();
                 }
             }
+            self.caches.replicas.note_loaded(entry.began());
             let entry = lock(&self.caches.checkpoints).restore(entry);
             self.continue_from(Some(entry));
             break;

@@ -5,6 +5,7 @@ mod checkpoints;
 mod indexes;
 mod lookup;
 mod redaction;
+mod replicas;
 mod session;
 mod summaries;
 

@@ -1,9 +1,9 @@
 //! The work that follows a call, off the request path: the ledger, the session's state, memories and the summary.
 
-mod entry;
 mod learner;
 mod queue;
 mod record;
 mod recorder;
+mod room;
 
 pub(crate) use queue::Worker;

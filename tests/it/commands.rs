@@ -1,4 +1,4 @@
-//! `tersa config`, `tersa completions` and the help.
+//! `tersa config`, `tersa backup`, `tersa completions` and the help.
 
 use std::io::Write;
 
@@ -65,7 +65,7 @@ async fn completions_know_the_flags_and_help_has_examples() {
     for shell in ["bash", "zsh", "fish"] {
         assert!(home.run(&["completions", shell]).await.stdout.contains("superseded"), "{shell}");
     }
-    for command in ["", "run", "demo", "serve", "redact", "key", "health", "config", "config check"] {
+    for command in ["", "run", "demo", "serve", "redact", "key", "health", "backup", "config", "config check"] {
         let arguments: Vec<_> = command.split_whitespace().chain(["--help"]).collect();
         assert!(home.run(&arguments).await.stdout.contains("Examples:\n  tersa "), "{arguments:?}");
     }
@@ -93,4 +93,48 @@ async fn the_proxy_refuses_a_policy_from_a_pipe_rather_than_serve_with_the_defau
     let ran = Ran::from(command.stdin(reader).output().await.unwrap());
 
     assert!(ran.code == Some(1) && ran.stdout.is_empty() && ran.stderr.contains("is a pipe"), "{ran:?}");
+}
+
+#[tokio::test]
+async fn a_backup_of_a_running_store_is_private_and_restores_with_the_master_key() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    tersa.user("ana").says("I prefer my reports as PDF.").await;
+    tersa.flush().await;
+
+    let ran = tersa.home.run(&["backup", "it's a copy?.db"]).await;
+
+    assert!(ran.code == Some(0) && ran.stdout.contains("master.key"), "{ran:?}");
+    tersa.remember("user=ana", "I like tea.").await;
+    let (copy, restored) = (tersa.home.path().join("it's a copy?.db"), Home::new(&upstream.url, ""));
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&copy.metadata().unwrap()) & 0o777, 0o600);
+    std::fs::create_dir(restored.path().join("data")).unwrap();
+    std::fs::copy(copy, restored.path().join("data/tersa.db")).unwrap();
+    assert!(restored.run(&["report"]).await.stderr.contains("key is missing"));
+    std::fs::copy(tersa.home.path().join("data/master.key"), restored.path().join("data/master.key")).unwrap();
+    let restored = restored.serve().await;
+    restored.user("ana").says("I live in Bilbao.").await;
+    assert_eq!(restored.report().await["calls"], 2);
+    let memories = restored.memories("user=ana").await.concat();
+    assert!(memories.contains("PDF") && memories.contains("Bilbao") && !memories.contains("tea"), "{memories}");
+}
+
+#[tokio::test]
+async fn a_backup_that_cannot_be_made_says_why_and_touches_nothing() {
+    let upstream = Upstream::start().await;
+    let home = Home::new(&upstream.url, "");
+    let refused = async |home: &Home, file: &str, cause: &str| {
+        let ran = home.run(&["backup", file]).await;
+        assert!(ran.code == Some(1) && ran.stderr.contains(cause), "{ran:?}");
+    };
+    refused(&home, "copy.db", "tersa.db").await;
+    assert!(!home.path().join("data").exists());
+    home.run(&["report"]).await;
+    refused(&home, "data/tersa.db", "it exists").await;
+    refused(&home, "missing/copy.db", "missing").await;
+    let url = upstream.url.replace("http", "postgres");
+    refused(&home.clone().with_env("TERSA_STORE__URL", &url), "copy.db", "pg_dump").await;
+    std::fs::write(home.path().join("data/tersa.db"), "some other program's file").unwrap();
+    refused(&home, "copy.db", "not a database").await;
+    assert_eq!(home.path().read_dir().unwrap().count(), 2, "only the policy and the store are there");
 }

@@ -3,3 +3,6 @@
 mod cable;
 mod database;
 mod network;
+mod postgres;
+mod queues;
+mod restart;

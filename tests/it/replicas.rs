@@ -49,6 +49,54 @@ async fn two_processes_forward_the_same_prompts_as_one() {
 }
 
 #[tokio::test]
+async fn two_processes_in_turn_keep_one_line_with_no_pause_between_calls() {
+    on_each(async |rig| {
+        let upstream = Upstream::start().await;
+        let home = rig.home(&upstream, "context.max_tokens = 1200");
+        let (one, other) = tokio::join!(home.serve(), home.serve());
+        let (messages, mut sessions, mut last) = (small_talk(24, &[]), Vec::new(), String::new());
+        for (turn, tersa) in (0..24).zip([&one, &other].into_iter().cycle()) {
+            let answer = tersa.user("ana").ask(Format::Chat, &messages[..=2 * turn]).await;
+            let prompt = upstream.last().prompt();
+            assert!(prompt.starts_with(&last) || answer.header("x-tersa-action").starts_with("folded"), "turn {turn}");
+            last = prompt;
+            sessions.push(answer.header("x-tersa-session").to_owned());
+            if turn < 2 {
+                // So each learns that it is not alone.
+                tersa.flush().await;
+            }
+        }
+        sessions.dedup();
+        assert_eq!(sessions.len(), 1);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn many_processes_that_learn_of_one_user_at_once_lose_nothing() {
+    on_each(async |rig| {
+        let upstream = Upstream::start().await;
+        let (home, mut processes) = (rig.home(&upstream, "store.connections = 8"), JoinSet::new());
+        let all_started = std::sync::Arc::new(tokio::sync::Barrier::new(8));
+        for process in 0..8 {
+            let (home, all_started) = (home.clone(), all_started.clone());
+            processes.spawn(async move {
+                let mut tersa = home.serve().await;
+                all_started.wait().await;
+                for number in process * 8..process * 8 + 8 {
+                    tersa.user("ana").says(&format!("Remember that crate{number} is in bay{number}.")).await;
+                }
+                tersa.signal("TERM").await;
+                tersa.exit_code().await
+            });
+        }
+        assert_eq!(processes.join_all().await, [Some(0); 8]);
+        assert_eq!(home.serve().await.memories("user=ana&limit=100&superseded=true").await.len(), 64);
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_memory_written_deleted_or_erased_on_one_shows_on_the_other() {
     on_each(async |rig| {
         let upstream = Upstream::start().await;

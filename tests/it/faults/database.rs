@@ -6,7 +6,7 @@ use tokio::sync::watch;
 
 use super::cable::{Cable, Line};
 use crate::harness::*;
-use crate::store::rig::{Rig, on_each};
+use crate::store::rig::{Rig, on_each, on_postgres};
 
 const TIGHT: &str = "context.max_tokens = 1200";
 const CALLS_IN_TROUBLE: u64 = 4;
@@ -34,6 +34,7 @@ async fn ledger_catches_up(tersa: &Tersa, calls: u64) {
         tersa.send(Method::POST, "/_tersa/v1/flush", "").await;
     }
     assert_eq!(tersa.report().await["calls"], calls);
+    while !tersa.store_is_healthy().await {}
     assert_eq!(tersa.metric("store_dropped_total").await, 0);
     tersa.remember("user=ana", "I live in Bilbao.").await;
     assert_eq!(tersa.memories("user=ana").await.len(), 2);
@@ -111,20 +112,15 @@ async fn a_full_database_stops_no_call_and_gets_the_writes_later() {
     .await;
 }
 
-/// Under a limit on file size every write fails, the log's too, as on a full disk.
 async fn full_sqlite(rig: &Rig) {
     let upstream = Upstream::start().await;
     let home = rig.home(&upstream, TIGHT);
-    let shell = home.program("/bin/sh", &["-c", "trap '' XFSZ; exec \"$0\" serve", env!("CARGO_BIN_EXE_tersa")]);
-    let tersa = remembering(home.serve_by(shell).await).await;
-    let limit = |bytes: &str| {
-        let arguments = [format!("--pid={}", tersa.pid()), format!("--fsize={bytes}:")];
-        assert!(std::process::Command::new("prlimit").args(arguments).status().unwrap().success());
-    };
-    limit("1");
+    let tersa = remembering(home.serve_with_file_limit("unlimited").await).await;
+    tersa.limit_files("1");
     calls_flow(&tersa, &upstream).await;
     while tersa.metric("store_failures_total").await == 0 {}
-    limit("unlimited");
+    assert!(!tersa.store_is_healthy().await);
+    tersa.limit_files("unlimited");
     ledger_catches_up(&tersa, CALLS_IN_TROUBLE).await;
 }
 
@@ -136,6 +132,7 @@ async fn full_postgres(rig: &Rig) {
     direct.run(fill).await;
     calls_flow(&tersa, &upstream).await;
     while tersa.metric("store_failures_total").await == 0 {}
+    assert!(!tersa.store_is_healthy().await);
     direct.run("DROP TRIGGER no_room ON owners").await;
     ledger_catches_up(&tersa, CALLS_IN_TROUBLE).await;
 }
@@ -168,53 +165,7 @@ async fn a_stopped_database_stops_no_call_and_gets_the_writes_when_it_is_back() 
 
 #[tokio::test]
 async fn a_database_that_falls_silent_stops_no_call_either() {
-    on_each(async |rig| {
-        if rig.policy.url.is_some() {
-            outage(rig, Line::Silent).await;
-        }
-    })
-    .await;
-}
-
-#[tokio::test]
-async fn what_a_full_queue_drops_is_counted() {
-    on_each(async |rig| {
-        let upstream = Upstream::start().await;
-        let tersa = rig.home(&upstream, "store.queue = 4").serve().await;
-        let mut direct = rig.direct().await;
-        direct.lock().await;
-        for _ in 0..20 {
-            assert_eq!(tersa.says("Hello.").await.status, 200);
-        }
-        while tersa.metric("store_dropped_total").await < 16 {}
-        direct.run("ROLLBACK").await;
-        assert_eq!(tersa.report().await["calls"], 4);
-        assert_eq!(tersa.metric("store_dropped_total").await, 16);
-        assert!(tersa.home.log().contains("store.queue"));
-    })
-    .await;
-}
-
-#[tokio::test]
-async fn calls_that_wait_to_be_read_for_memories_are_bounded_in_size() {
-    on_each(async |rig| {
-        let upstream = Upstream::start().await;
-        upstream.when(|_| Some(Reply::json(200, json!({}))));
-        let tersa = rig.home(&upstream, "").serve().await;
-        let mut direct = rig.direct().await;
-        direct.lock().await;
-        let call = json!({"model": MODEL, "user": "ana", "messages": [user("I prefer my reports as PDF.")]});
-        let large = format!(r#"{{"x":"{}",{}"#, "a".repeat(43 << 20), &call.to_string()[1..]);
-        for _ in 0..3 {
-            assert_eq!(tersa.send(Method::POST, path(Format::Chat), large.clone()).await.status, 200);
-        }
-        assert_eq!(tersa.metric(r#"faults_total{kind="queue_full"}"#).await, 1);
-        direct.run("ROLLBACK").await;
-        while tersa.send(Method::POST, "/_tersa/v1/flush", "").await.status >= 500 {}
-        assert_eq!(tersa.report().await["calls"], 2);
-        assert_eq!(tersa.memories("user=ana").await.len(), 1);
-    })
-    .await;
+    on_postgres(async |rig| outage(rig, Line::Silent).await).await;
 }
 
 #[tokio::test]

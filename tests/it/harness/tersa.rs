@@ -82,6 +82,12 @@ impl Home {
         self.serve_by(self.command(&["serve"])).await
     }
 
+    /// Past a limit on file size every write fails, the log's too, as on a full disk. It needs Linux.
+    pub(crate) async fn serve_with_file_limit(&self, blocks: &str) -> Tersa {
+        let script = format!("trap '' XFSZ; ulimit -S -f {blocks}; exec \"$0\" serve");
+        self.serve_by(self.program("/bin/sh", &["-c", &script, env!("CARGO_BIN_EXE_tersa")])).await
+    }
+
     pub(crate) async fn serve_by(&self, mut command: Command) -> Tersa {
         let log = fs::File::options().create(true).append(true).open(self.path().join("log")).unwrap();
         let mut process = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
@@ -133,6 +139,12 @@ impl Tersa {
 
     pub(crate) fn pid(&self) -> u32 {
         self.process.id().unwrap()
+    }
+
+    /// Changes the limit of [`Home::serve_with_file_limit`].
+    pub(crate) fn limit_files(&self, bytes: &str) {
+        let arguments = [format!("--pid={}", self.pid()), format!("--fsize={bytes}:")];
+        assert!(std::process::Command::new("prlimit").args(arguments).status().unwrap().success());
     }
 
     /// Sends a signal by name, such as `TERM`.
@@ -277,6 +289,10 @@ impl Client {
         let (metrics, name) = (self.admin().get("/_tersa/metrics").await, format!("tersa_{series} "));
         assert_eq!(metrics.status, 200);
         metrics.text().lines().find_map(|line| line.strip_prefix(&name)).map_or(0, |value| value.parse().unwrap())
+    }
+
+    pub(crate) async fn store_is_healthy(&self) -> bool {
+        self.get("/_tersa/health").await.json()["store_answers"] == true
     }
 
     pub(crate) async fn report(&self) -> Value {

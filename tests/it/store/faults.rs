@@ -67,7 +67,7 @@ async fn a_write_that_fails_halfway_is_kept_and_later_made_once() {
         tenant.queue(batch);
         let mend = async {
             while store.stats().failed_writes == 0 {
-                store.ping().await.unwrap();
+                tenant.owners(&[chat.id]).await.unwrap();
             }
             direct.run("ALTER TABLE away RENAME TO records").await;
         };
@@ -103,7 +103,7 @@ async fn the_queue_is_bounded_by_bytes_too() {
     let mut batch = rig.batch(&user("ana"));
     batch.vault(entry("label", &"x".repeat(65 << 20)), None);
     tenant.queue(batch);
-    assert_eq!(store.stats(), QueueStats { dropped: 1, ..QueueStats::default() });
+    assert_eq!(store.stats(), QueueStats { dropped: 1, overflowed: 1, ..QueueStats::default() });
 }
 
 /// A full disk does the same.

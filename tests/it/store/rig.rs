@@ -50,6 +50,16 @@ pub(crate) async fn on_each(test: impl AsyncFn(&mut Rig)) {
     server.run(&format!("DROP SCHEMA {schema} CASCADE")).await;
 }
 
+/// Runs the test on PostgreSQL alone, if there is one.
+pub(crate) async fn on_postgres(test: impl AsyncFn(&mut Rig)) {
+    on_each(async |rig| {
+        if rig.policy.url.is_some() {
+            test(rig).await;
+        }
+    })
+    .await;
+}
+
 pub(crate) fn secret(letter: char) -> Option<SecretString> {
     Some(letter.to_string().repeat(32).into())
 }
@@ -176,6 +186,16 @@ impl Direct {
             Self::Sqlite(connection) => connection.close().await.unwrap(),
             Self::Postgres(connection) => connection.close().await.unwrap(),
         }
+    }
+
+    /// Makes PostgreSQL fail, with an error that says nothing of its cause, to write a record for which this holds.
+    pub(crate) async fn refuse_records(&mut self, condition: &str) {
+        self.run(&format!(
+            "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS \
+             $$BEGIN IF {condition} THEN RAISE 'no'; END IF; RETURN NEW; END$$; \
+             CREATE TRIGGER refuse BEFORE INSERT ON records FOR EACH ROW EXECUTE FUNCTION refuse()"
+        ))
+        .await;
     }
 
     /// Stops writers until `ROLLBACK`.
