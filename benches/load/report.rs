@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use tersa::internal::config::StorePolicy;
-use tersa::internal::domain::{CallRecord, Clock, OwnerId, Period, TenantId};
+use tersa::internal::domain::{Action, CallRecord, Clock, OwnerId, Period, TenantId};
 use tersa::internal::store::{Batch, Owner, OwnerKind, Page, Store};
 use tokio::task::JoinSet;
 
@@ -85,11 +85,16 @@ async fn time_report(admin: Client, path: String, lines: u32) -> Result<Duration
     Ok(started.elapsed())
 }
 
-/// Spreads copies of the store's one real line over the month, by way of the queue that calls use.
+/// Spreads copies of a real call's line over the month, by way of the queue that calls use.
 async fn fill(store: &Store, clock: &Clock, lines: u32) -> Result<()> {
     let first = store.for_tenant(*store.tenants().await?.first().context("no tenant")?);
     let user = first.list_owners(OwnerKind::User, None, Page::all()).await?.pop().context("no user")?;
-    let real = first.calls_of_user(user.owner.id, 1).await?.pop().context("no line")?;
+    let real = first
+        .calls_of_user(user.owner.id, 10)
+        .await?
+        .into_iter()
+        .find(|line| line.action != Action::Background)
+        .context("no line")?;
     let id = |purpose, number: u32| store.hasher().hash(purpose, &[&number.to_le_bytes()]);
     let owner = |kind, purpose, number, user| Owner {
         id: OwnerId(id(purpose, number)),

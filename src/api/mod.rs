@@ -20,7 +20,7 @@ use axum::Router;
 
 pub(crate) use operations::Health;
 pub use token::AdminToken;
-pub(crate) use token::reachable;
+pub(crate) use token::{TokenError, reachable};
 
 use crate::services::Services;
 use caller::ApiState;

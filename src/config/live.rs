@@ -43,7 +43,7 @@ fn keep_running_values(running: &Policy, wanted: &mut Policy) -> Vec<&'static st
     }
     keep!("server", running.server, wanted.server, listen, probe_listen, max_in_flight_mib, max_open_calls);
     keep!("server", running.server, wanted.server, shutdown_timeout, log_format);
-    keep!("store", running.store, wanted.store, dir, queue, ledger_retention, audit_retention);
+    keep!("store", running.store, wanted.store, dir, queue, connections, ledger_retention, audit_retention);
     if running.store.url.as_ref().map(ExposeSecret::expose_secret)
         != wanted.store.url.as_ref().map(ExposeSecret::expose_secret)
     {

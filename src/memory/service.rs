@@ -15,13 +15,13 @@ use crate::cache::Cache;
 use crate::concurrency::detached;
 use crate::config::{MemoryPolicy, Rules};
 use crate::domain::{Clock, ErasedUsers, HoldsUserData, OwnerId, ScopeKind, TenantId, Time};
-use crate::store::{Owner, OwnerKind, OwnerState, Page, Store, StoreError, TenantStore};
+use crate::store::{Owner, OwnerKind, OwnerState, Page, RetryDelay, Store, StoreError, TenantStore};
 
 const CACHE_BYTES: usize = 64 << 20;
 const MAX_TRACKED_SCOPES: usize = 10_000;
 /// How stale the organisation's memories may be for a call that names no user, project or agent.
 const MAX_ANONYMOUS_LAG: Duration = Duration::from_secs(1);
-const MAX_COMMIT_TRIES: usize = 16;
+const MAX_COMMIT_TRIES: usize = 48;
 const WRITER_LOCKS: usize = 64;
 
 /// The memory service. Clones share one cache.
@@ -173,6 +173,7 @@ impl Memories {
     ) -> Result<T> {
         let (store, id) = (self.store.for_tenant(tenant), scope.owner.id);
         let turn = self.writers[usize::from(id.0[0]) % WRITER_LOCKS].lock().await;
+        let mut delay = RetryDelay::AFTER_CONFLICT;
         for _ in 0..MAX_COMMIT_TRIES {
             let index = ScopeIndex::clone(&*self.fresh_index(&store, scope, store.owners(&[id]).await?.first()).await?);
             let mut tx = ScopeTransaction::new(scope, index, rules, store.hasher(), began, self.clock.now());
@@ -193,7 +194,7 @@ impl Memories {
                     }
                     return Ok(outcome);
                 }
-                Err(StoreError::Conflict { .. }) => {}
+                Err(StoreError::Conflict { .. }) => delay.wait().await,
                 Err(error) => return Err(error.into()),
             }
         }

@@ -14,13 +14,13 @@ const MAX_PROJECT_BYTES: usize = 512;
 impl Store {
     /// Each tenant in the ledger, with the time of its oldest line. It hops along the index and reads no other line.
     pub(super) async fn ledger_tenants(&self) -> Result<Vec<(TenantId, Time)>> {
-        let (mut tenants, mut after) = (Vec::new(), Vec::new());
-        let next = "SELECT tenant, at FROM calls WHERE tenant > ? ORDER BY tenant, at LIMIT 1";
-        while let Some(row) = self.engine.database.fetch(sql!(next, after)).await?.pop() {
-            tenants.push((TenantId(row.id(0)?), row.time(1)?));
-            after = row.get(0)?;
-        }
-        Ok(tenants)
+        let query = "WITH RECURSIVE hops (tenant) AS (\
+                SELECT (SELECT tenant FROM calls ORDER BY tenant LIMIT 1) UNION ALL \
+                SELECT (SELECT tenant FROM calls WHERE calls.tenant > hops.tenant ORDER BY tenant LIMIT 1) \
+                FROM hops WHERE tenant IS NOT NULL) \
+            SELECT tenant, (SELECT MIN(at) FROM calls WHERE calls.tenant = hops.tenant) FROM hops WHERE tenant IS NOT NULL";
+        let rows = self.engine.database.fetch(sql!(query)).await?;
+        rows.iter().map(|row| Ok((TenantId(row.id(0)?), row.time(1)?))).collect()
     }
 }
 

@@ -9,7 +9,8 @@ use std::time::Duration;
 use super::sql::{Sql, sql};
 use crate::domain::{OwnerId, TenantId};
 
-pub(super) type OwnerKey = (TenantId, OwnerId);
+/// An owner with its tenant, which together name its row.
+pub(super) type TenantOwner = (TenantId, OwnerId);
 
 pub(super) enum LockScope {
     /// Nobody else writes: for a migration or a new master key.
@@ -17,7 +18,7 @@ pub(super) enum LockScope {
     /// Nobody else writes the tenant's owners or names them in the ledger: for an erasure, which has yet to find them.
     Tenant(TenantId),
     /// Nobody else writes these owners, whether they exist yet or not.
-    Owners(BTreeSet<OwnerKey>),
+    Owners(BTreeSet<TenantOwner>),
 }
 
 impl LockScope {

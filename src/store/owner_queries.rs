@@ -14,7 +14,7 @@ impl Store {
     pub async fn tenants(&self) -> Result<Vec<TenantId>> {
         let mut tenants: BTreeSet<_> = self.ledger_tenants().await?.into_iter().map(|(tenant, _)| tenant).collect();
         let with_owners = sql!("SELECT DISTINCT tenant FROM owners WHERE kind IS NOT NULL");
-        for row in self.engine.database.fetch_report(with_owners).await? {
+        for row in self.engine.database.fetch(with_owners).await? {
             tenants.insert(TenantId(row.id(0)?));
         }
         Ok(tenants.into_iter().collect())

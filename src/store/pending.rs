@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use super::batch::Batch;
-use super::locks::OwnerKey;
+use super::locks::TenantOwner;
 use crate::domain::{CallRecord, TenantId};
 
 /// The client chooses the model's name, so it needs a bound.
@@ -30,7 +30,7 @@ impl PendingWrite {
     }
 
     /// The owners that it writes to or names.
-    pub(super) fn owners(&self) -> impl Iterator<Item = OwnerKey> {
+    pub(super) fn owners(&self) -> impl Iterator<Item = TenantOwner> {
         let of_batch = self.batch.iter().flat_map(|batch| [Some(batch.owner.id), batch.owner.user]);
         let of_lines = self.lines.iter().flat_map(|line| [line.call.user, line.call.session]);
         of_batch.chain(of_lines).flatten().map(|id| (self.tenant, id))

@@ -46,7 +46,7 @@ pub(super) struct PostgresPool {
 }
 
 /// The use of one connection. Unless it is released, the connection is closed, which rolls back.
-pub(super) struct Lease {
+pub(super) struct PostgresLease {
     pool: Arc<PostgresPool>,
     connection: Option<PgConnection>,
     /// It comes from the pool and has not answered yet, so the server may have closed it meanwhile.
@@ -93,13 +93,13 @@ impl PostgresPool {
         Arc::new(Self { options, slots, wait, idle: Mutex::default(), tasks: TaskTracker::new() })
     }
 
-    pub(super) async fn lease(self: &Arc<Self>) -> Result<Lease> {
+    pub(super) async fn lease(self: &Arc<Self>) -> Result<PostgresLease> {
         let slot = timeout(self.wait, self.slots.clone().acquire_owned()).await;
         let slot = slot.ok().and_then(Result::ok).ok_or(StoreError::Stalled)?;
         let mut idle = lock(&self.idle);
         idle.retain(|(_, since)| since.elapsed() < MAX_IDLE);
         let connection = idle.pop().map(|(connection, _)| connection);
-        Ok(Lease { pool: self.clone(), may_be_stale: connection.is_some(), connection, _slot: slot })
+        Ok(PostgresLease { pool: self.clone(), may_be_stale: connection.is_some(), connection, _slot: slot })
     }
 
     /// Runs one query. If the caller gives up, it still runs to its end, since the server would go on with it anyway.
@@ -124,7 +124,7 @@ impl PostgresPool {
     }
 }
 
-impl Lease {
+impl PostgresLease {
     /// One round trip. The first script of a lease may be sent twice, so it must commit nothing.
     pub(super) async fn send(&mut self, script: &Script, limit: Duration) -> Result<Vec<StatementResult>> {
         let may_be_stale = std::mem::take(&mut self.may_be_stale);

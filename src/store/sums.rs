@@ -151,7 +151,13 @@ impl Store {
             let (keys, order) = (keys.join(", "), "COALESCE(SUM(actual_cost), 0.0) DESC, SUM(input_tokens) DESC");
             query = query.then(sql!(format!("GROUP BY {keys} {having} ORDER BY {order}, {keys} LIMIT ?"), limit));
         }
-        self.engine.database.fetch(query).await?.iter().map(|row| Ok((read_key(row)?, read_sums(row)?))).collect()
+        self.engine
+            .database
+            .fetch_report(query)
+            .await?
+            .iter()
+            .map(|row| Ok((read_key(row)?, read_sums(row)?)))
+            .collect()
     }
 }
 

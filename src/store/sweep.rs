@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::database::Durability;
 use super::error::Result;
-use super::locks::{LockScope, OwnerKey};
+use super::locks::{LockScope, TenantOwner};
 use super::removal::discard;
 use super::sql::{MAX_IDS, Sql, SqlRow, sql};
 use super::{OwnerKind, Store};
@@ -65,7 +65,7 @@ impl Store {
 
     /// Discards the owners that `query` finds both before and after they are locked, and returns how many those are.
     async fn discard_owners(&self, query: impl Fn() -> Sql) -> Result<u64> {
-        let found = owner_keys(&self.engine.database.fetch_report(query()).await?)?;
+        let found = tenant_owners(&self.engine.database.fetch_report(query()).await?)?;
         if found.is_empty() {
             return Ok(0);
         }
@@ -73,7 +73,7 @@ impl Store {
         let (mut transaction, rows) =
             self.engine.begin_reading(&scope, Durability::SurvivesCrash, vec![query()]).await?;
         let (mut by_tenant, mut count) = (BTreeMap::<_, Vec<_>>::new(), 0);
-        for &(tenant, id) in owner_keys(&rows)?.intersection(&found) {
+        for &(tenant, id) in tenant_owners(&rows)?.intersection(&found) {
             by_tenant.entry(tenant).or_default().push(id);
             count += 1;
         }
@@ -91,6 +91,6 @@ impl Store {
     }
 }
 
-fn owner_keys(rows: &[SqlRow]) -> Result<BTreeSet<OwnerKey>> {
+fn tenant_owners(rows: &[SqlRow]) -> Result<BTreeSet<TenantOwner>> {
     rows.iter().map(|row| Ok((TenantId(row.id(0)?), OwnerId(row.id(1)?)))).collect()
 }

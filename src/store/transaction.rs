@@ -6,7 +6,7 @@ use sqlx::Sqlite;
 
 use super::error::Result;
 use super::locks::LockScope;
-use super::postgres::{Lease, Script, StatementResult};
+use super::postgres::{PostgresLease, Script, StatementResult};
 use super::sql::{Sql, SqlRow, sql};
 use super::sqlite;
 
@@ -23,7 +23,7 @@ pub(super) enum Transaction {
 }
 
 pub(super) struct PostgresTransaction {
-    lease: Lease,
+    lease: PostgresLease,
     /// Statements that go out with the next one whose result is wanted.
     unsent: Script,
     next_limit: Duration,
@@ -31,7 +31,7 @@ pub(super) struct PostgresTransaction {
 }
 
 impl PostgresTransaction {
-    pub(super) fn new(lease: Lease, scope: &LockScope) -> Self {
+    pub(super) fn new(lease: PostgresLease, scope: &LockScope) -> Self {
         let mut unsent = Script::default();
         unsent.push(sql!(POSTGRES_BEGIN));
         scope.statements().into_iter().for_each(|statement| unsent.push(statement));

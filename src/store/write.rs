@@ -6,7 +6,7 @@ use super::batch::Batch;
 use super::database::{Durability, Transaction};
 use super::engine::Engine;
 use super::error::{Result, StoreError};
-use super::locks::{LockScope, OwnerKey};
+use super::locks::{LockScope, TenantOwner};
 use super::pending::{LEDGER_COLUMNS, LedgerLine, PendingWrite};
 use super::schema::{raise_version_floor, version_floor};
 use super::sql::{Sql, SqlValue, sql};
@@ -62,7 +62,7 @@ pub(super) async fn write_queued(engine: &Engine, work: &[&PendingWrite]) -> Res
 /// Locks the owners and reads them.
 async fn begin(
     engine: &Engine,
-    owners: BTreeSet<OwnerKey>,
+    owners: BTreeSet<TenantOwner>,
     durability: Durability,
 ) -> Result<(Transaction, WriteSet<'_>)> {
     let queries = WriteSet::queries(&owners);
@@ -73,7 +73,7 @@ async fn begin(
 async fn clear_restarted(transaction: &mut Transaction, write_set: &WriteSet<'_>) -> Result<()> {
     let Some(highest) = write_set.restarted.iter().map(|&(_, version)| version).max() else { return Ok(()) };
     raise_version_floor(transaction, highest).await?;
-    let clear = |&((tenant, owner), _): &(OwnerKey, u64)| {
+    let clear = |&((tenant, owner), _): &(TenantOwner, u64)| {
         sql!("DELETE FROM records WHERE owner = ? AND tenant = ?", owner, tenant)
     };
     transaction.defer(write_set.restarted.iter().map(clear).collect()).await

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::batch::{Batch, Record, RecordChange, vault_id};
 use super::engine::Engine;
 use super::error::{Result, StoreError};
-use super::locks::OwnerKey;
+use super::locks::TenantOwner;
 use super::master_key::associated_data;
 use super::sql::{MAX_IDS, Sql, SqlRow, SqlValue, sql};
 use crate::domain::{CallRecord, OwnerId, Period, RecordId, TenantId, Time};
@@ -50,17 +50,17 @@ struct OwnerRow {
 
 pub(super) struct WriteSet<'a> {
     engine: &'a Engine,
-    owners: BTreeMap<OwnerKey, OwnerRow>,
+    owners: BTreeMap<TenantOwner, OwnerRow>,
     /// A record can pass from one owner to another, so two transactions may want its row. Each writes in this order.
     changes: BTreeMap<(TenantId, RecordId), (&'a Batch, &'a RecordChange)>,
-    vault: BTreeMap<(OwnerKey, &'a str), (&'a VaultEntry, Option<Time>)>,
+    vault: BTreeMap<(TenantOwner, &'a str), (&'a VaultEntry, Option<Time>)>,
     /// Owners that had expired and start again, each with the version that it had reached.
-    pub(super) restarted: Vec<(OwnerKey, u64)>,
+    pub(super) restarted: Vec<(TenantOwner, u64)>,
 }
 
 impl<'a> WriteSet<'a> {
     /// They ask by id alone, so that one serves many tenants. Each row is then filed under its own tenant.
-    pub(super) fn queries(owners: &BTreeSet<OwnerKey>) -> Vec<Sql> {
+    pub(super) fn queries(owners: &BTreeSet<TenantOwner>) -> Vec<Sql> {
         let query = "SELECT id, user_id, version, erased_at, used_at, expires_at, wrapped_key, sealed_name, tenant \
                      FROM owners WHERE id";
         let ids: Vec<_> = owners.iter().map(|&(_, id)| id).collect();
@@ -105,7 +105,7 @@ impl<'a> WriteSet<'a> {
     }
 
     /// The owner's version, if it is the one expected.
-    pub(super) fn check_version(&self, id: OwnerKey, expected: Option<u64>) -> Result<u64> {
+    pub(super) fn check_version(&self, id: TenantOwner, expected: Option<u64>) -> Result<u64> {
         let (current, exists) = self.owners.get(&id).map_or((0, false), |row| (row.version, row.sealed.is_some()));
         // To most reads a tombstone looks like no owner at all, so zero is right for it too.
         if expected.is_none_or(|expected| expected == current || (expected == 0 && !exists)) {
@@ -115,7 +115,7 @@ impl<'a> WriteSet<'a> {
         }
     }
 
-    pub(super) fn set_version(&mut self, id: OwnerKey, version: u64) {
+    pub(super) fn set_version(&mut self, id: TenantOwner, version: u64) {
         self.owners.entry(id).or_default().version = version;
     }
 
@@ -197,20 +197,25 @@ impl<'a> WriteSet<'a> {
         Ok([tenant.into(), id.into(), owner.into(), kind.into(), batch.began.into(), expires.into(), sealed.into()])
     }
 
-    fn vault_row(&self, (tenant, owner): OwnerKey, entry: &VaultEntry, expires: Option<Time>) -> Result<[SqlValue; 7]> {
+    fn vault_row(
+        &self,
+        (tenant, owner): TenantOwner,
+        entry: &VaultEntry,
+        expires: Option<Time>,
+    ) -> Result<[SqlValue; 7]> {
         let id = vault_id(&self.engine.hasher, owner, &entry.label);
         let sealed = self.key_of((tenant, owner))?.seal(&associated_data(tenant, id.0), entry)?;
         let (kind, at) = (VaultEntry::KIND, self.engine.clock.now());
         Ok([tenant.into(), id.into(), owner.into(), kind.into(), at.into(), expires.into(), sealed.into()])
     }
 
-    fn key_of(&self, owner: OwnerKey) -> Result<&Key> {
+    fn key_of(&self, owner: TenantOwner) -> Result<&Key> {
         Ok(&self.owners.get(&owner).and_then(|row| row.opened.as_ref()).ok_or(KeyError::WrongKey)?.0)
     }
 }
 
 /// The row to write, or None for an owner that was only looked at.
-fn owner_row((tenant, id): OwnerKey, row: OwnerRow) -> Option<[SqlValue; 10]> {
+fn owner_row((tenant, id): TenantOwner, row: OwnerRow) -> Option<[SqlValue; 10]> {
     let ((_, kind), (wrapped_key, sealed_name)) = row.opened.zip(row.sealed)?;
     Some([
         tenant.into(),

@@ -21,7 +21,7 @@ use crate::config::{DistillModel, Mode};
 use crate::domain::{Clock, OwnerId, Period, Prefix, TenantId, Time};
 use crate::memory::Memories;
 use crate::store::Store;
-use crate::telemetry::{Fault, Metrics};
+use crate::telemetry::{Fault, Loss, Metrics};
 use crate::upstream::Clients;
 
 const CALLS_AT_ONCE: usize = 8;
@@ -155,7 +155,7 @@ impl Summariser {
         let kib = (call.context.request_bytes / 1024).clamp(MIN_KIB, ROOM_KIB / 2) as u32;
         let Ok(room) = room.clone().try_acquire_many_owned(kib) else {
             let cause = "the summariser's queue is full, so a job was left out";
-            return shared.services.metrics.fault(Fault::QueueFull, &cause);
+            return shared.services.metrics.lose(Loss::SummaryQueue, 1, &cause);
         };
         let queued = QueuedJob { job: SummaryJob { call, occasion, estimate, budget, schedule }, due, _room: room };
         match occasion {

@@ -105,7 +105,9 @@ pub(super) async fn run(args: RunArgs, mut setup: Setup) -> anyhow::Result<ExitC
             () = warn_if_silent => {}
         }
     };
-    server.serve(run_child).await;
+    if let Some(lost) = server.serve(run_child).await {
+        output::notice(format_args!("tersa: {lost}"));
+    }
     for line in summary::describe(&services.metrics.totals(), services.clients.posts_sent(), &reason) {
         output::notice(format_args!("tersa: {line}"));
     }
