@@ -24,7 +24,7 @@ use crate::config::{DistillModel, Mode};
 use crate::domain::{Clock, OwnerId, Period, Prefix, TenantId, Time};
 use crate::memory::Memories;
 use crate::store::Store;
-use crate::telemetry::{Fault, Metrics};
+use crate::telemetry::{Fault, Loss, Metrics};
 use crate::upstream::Clients;
 
 const CALLS_AT_ONCE: usize = 8;
@@ -172,7 +172,7 @@ impl Summariser {
             return shared
                 .services
                 .metrics
-                .fault(Fault::QueueFull, &"the summariser's queue is full, so a job was left out");
+                .lose(Loss::SummaryQueue, 1, &"the summariser's queue is full, so a job was left out");
         };
         let queued = QueuedJob { job, due, room, failures: 0 };
         if due_now.is_some() {
