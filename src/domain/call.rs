@@ -53,6 +53,10 @@ pub struct Cost {
     pub direct: f64,
     /// The cost had `auto` been in force. Outside shadow mode, the same as `actual`.
     pub shadow: f64,
+    /// What the call would have cost without Tersa's cache marker, less `actual`. None if it had no such marker.
+    pub marker_saving: Option<f64>,
+    /// The prices are not the model's own.
+    pub is_assumed: bool,
 }
 
 /// What Tersa did with a call.
@@ -64,11 +68,11 @@ pub enum Action {
     Passed,
     /// A new brief replaced old history.
     Folded,
-    /// Earlier edits were replayed, or a note was added.
+    /// Earlier edits were replayed, or a note or a cache marker was added.
     Edited,
     /// The request went out as it came, and a plan was only measured.
     Shadow,
-    /// Tersa's own call, for a summary.
+    /// Tersa's own call, for a summary or for memory.
     Background,
 }
 
@@ -95,6 +99,39 @@ pub enum Reason {
     Unreadable,
     Fault,
     Summary,
+    /// A background call that reads a session for memories alone.
+    Memory,
+    Embedding,
+    /// No call: a session went unread for lack of budget.
+    Unread,
+}
+
+impl CallRecord {
+    /// One of Tersa's own calls, which names no user, session or project yet.
+    pub fn background(at: Time, reason: Reason, model: String, usage: Usage, cost: Option<Cost>) -> Self {
+        Self {
+            at,
+            model,
+            user: None,
+            session: None,
+            project: None,
+            action: Action::Background,
+            reason,
+            rescued: false,
+            usage,
+            estimated: false,
+            original_tokens: 0,
+            shadow_tokens: usage.input,
+            cost,
+            recalls: 0,
+            baseline: None,
+        }
+    }
+
+    /// The line for a session that no model read for lack of budget. It counts as no call.
+    pub fn unread_session(at: Time) -> Self {
+        Self::background(at, Reason::Unread, String::new(), Usage::default(), None)
+    }
 }
 
 impl Action {
@@ -114,10 +151,10 @@ impl Reason {
     pub fn explanation_for(self, action: Action) -> &'static str {
         match (action, self) {
             (Action::Edited, Self::NothingToFold) => {
-                "An earlier fold or a note still applies, and no new fold was due."
+                "An earlier fold, a note or a cache marker applies, and no new fold was due."
             }
             (Action::Edited, Self::CacheCheaper) => {
-                "An earlier fold or a note still applies, and no new fold was due: the cache was cheaper."
+                "An earlier fold, a note or a cache marker applies, and no new fold was due: the cache was cheaper."
             }
             _ => self.explanation(),
         }
@@ -147,9 +184,12 @@ impl Reason {
             Self::BackingOff => "The provider refused an earlier edit of this thread, so new ones wait.",
             Self::Off => "context.mode or the x-tersa-mode header is \"off\".",
             Self::ProviderHistory => "The provider holds the history. Have the client send it with each call.",
-            Self::Unreadable => "Tersa could not read the history.",
+            Self::Unreadable => "The request was not understood, and went out as it came.",
             Self::Fault => "Planning failed; the log has the cause.",
             Self::Summary => "Tersa's own call for a summary. distill.budget limits these.",
+            Self::Memory => "Tersa's own call to read a session for memories. distill.budget limits these.",
+            Self::Embedding => "Tersa's own call for embeddings. memory.embeddings turns these on.",
+            Self::Unread => "No model read the session for memories. Raise distill.budget to read more.",
         }
     }
 }

@@ -1,86 +1,113 @@
-//! Reading the ledger's lines.
+//! Adding and removing the ledger's lines. Each change is made to the roll-ups too.
 
+use super::database::Transaction;
 use super::error::Result;
-use super::pending::LEDGER_COLUMNS;
-use super::sql::{SqlRow, sql};
-use super::{Owner, OwnerKind, Store, TenantStore};
-use crate::domain::{Action, Baseline, CallRecord, Cost, OwnerId, Reason, TenantId, Time, Usage};
-use crate::privacy::KeyError;
-use crate::text::clip;
+use super::measures::Measures;
+use super::pending::LedgerLine;
+use super::roll_up::{LINE_KEYS, RollUp};
+use super::sql::{MAX_IDS, Sql, SqlValue, sql};
+use crate::domain::{OwnerId, TenantId, Time};
 
-/// A client chooses a project's name, so it needs a bound.
-const MAX_PROJECT_BYTES: usize = 512;
+/// The columns of the `calls` table, in the order in which a line is written and read.
+pub(super) const LEDGER_COLUMNS: &str = "at, model, user_id, session_id, action, reason, rescued, estimated, \
+    input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, original_tokens, shadow_tokens, \
+    actual_cost, direct_cost, shadow_cost, project_id, recalls, baseline_tokens, baseline_cost, compacts_at, \
+    compacted, tenant, serial, named_user, price_assumed, marker_saving";
 
-impl Store {
-    /// Each tenant in the ledger, with the time of its oldest line. It hops along the index and reads no other line.
-    pub(super) async fn ledger_tenants(&self) -> Result<Vec<(TenantId, Time)>> {
-        let (mut tenants, mut after) = (Vec::new(), Vec::new());
-        let next = "SELECT tenant, at FROM calls WHERE tenant > ? ORDER BY tenant, at LIMIT 1";
-        while let Some(row) = self.engine.database.fetch(sql!(next, after)).await?.pop() {
-            tenants.push((TenantId(row.id(0)?), row.time(1)?));
-            after = row.get(0)?;
-        }
-        Ok(tenants)
-    }
+/// A line on its way into the ledger.
+pub(super) struct NewLine<'a> {
+    pub(super) tenant: TenantId,
+    pub(super) line: &'a LedgerLine,
+    /// False if its user or session has been erased since the call began.
+    pub(super) may_name: bool,
 }
 
-impl TenantStore {
-    /// The owner by which ledger lines name a project. A folder's path often names its user, so each user has their
-    /// own, which their erasure takes with it.
-    pub fn project_owner(&self, name: &str, user: Option<OwnerId>) -> Owner {
-        let parts = [&self.tenant.0[..], user.as_ref().map_or(&[][..], |user| &user.0), name.as_bytes()];
-        let id = OwnerId(self.hasher().hash("project in the ledger", &parts));
-        Owner { id, kind: OwnerKind::Project, name: clip(name, MAX_PROJECT_BYTES).into(), user }
-    }
-
-    /// A session's latest `limit` ledger lines, oldest first.
-    pub async fn calls(&self, session: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
-        self.latest_calls("session_id", session, limit).await
-    }
-
-    /// A user's latest `limit` ledger lines, oldest first.
-    pub async fn calls_of_user(&self, user: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
-        self.latest_calls("user_id", user, limit).await
-    }
-
-    async fn latest_calls(&self, column: &'static str, id: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
-        let query =
-            format!("SELECT {LEDGER_COLUMNS} FROM calls WHERE {column} = ? AND tenant = ? ORDER BY at DESC LIMIT ?");
-        self.engine().database.fetch(sql!(query, id, self.tenant, limit)).await?.iter().rev().map(read).collect()
-    }
+/// Adds a transaction's lines, of any tenants, in one round trip. One that is there already counts no second time.
+///
+/// It locks rows of the roll-ups, so call it once, and last.
+pub(super) async fn insert_lines(transaction: &mut Transaction, lines: &[NewLine<'_>]) -> Result<()> {
+    let on_conflict = format!("DO NOTHING RETURNING {}, {LINE_KEYS}", Measures::ALL.of_line());
+    let rows = lines.iter().map(NewLine::values).collect();
+    let added = transaction.fetch_all(Sql::inserts(&format!("calls ({LEDGER_COLUMNS})"), rows, &on_conflict)).await?;
+    transaction.defer(RollUp::of(&added)?.additions()).await
 }
 
-fn read(row: &SqlRow) -> Result<CallRecord> {
-    let tokens = |column| row.count(column).map(|count| count.try_into().unwrap_or(u32::MAX));
-    let cost = match row.get(14)? {
-        Some(actual) => Some(Cost { actual, direct: row.get(15)?, shadow: row.get(16)? }),
-        None => None,
-    };
-    let optional_tokens = |column| row.get::<Option<i64>>(column)?.map(|_| tokens(column)).transpose();
-    let baseline = match optional_tokens(19)? {
-        Some(input_tokens) => Some(Baseline {
-            input_tokens,
-            cost: row.get(20)?,
-            compacts_at: optional_tokens(21)?,
-            compacted: row.count(22)? != 0,
-        }),
-        None => None,
-    };
-    Ok(CallRecord {
-        at: row.time(0)?,
-        model: row.get(1)?,
-        user: row.optional_owner(2)?,
-        session: row.optional_owner(3)?,
-        project: row.optional_owner(17)?,
-        action: row.get::<&str>(4)?.parse::<Action>().ok().ok_or(KeyError::Shape)?,
-        reason: row.get::<&str>(5)?.parse::<Reason>().ok().ok_or(KeyError::Shape)?,
-        rescued: row.count(6)? != 0,
-        estimated: row.count(7)? != 0,
-        usage: Usage { input: tokens(8)?, cache_read: tokens(9)?, cache_write: tokens(10)?, output: tokens(11)? },
-        original_tokens: tokens(12)?,
-        shadow_tokens: tokens(13)?,
-        cost,
-        recalls: tokens(18)?,
-        baseline,
-    })
+/// Deletes up to `limit` of a tenant's lines from before `cutoff`, and returns how many.
+pub(super) async fn delete_lines(
+    transaction: &mut Transaction,
+    tenant: TenantId,
+    cutoff: Time,
+    limit: u64,
+) -> Result<u64> {
+    let delete = format!(
+        "DELETE FROM calls WHERE (tenant, at, serial) IN \
+         (SELECT tenant, at, serial FROM calls WHERE tenant = ? AND at < ? LIMIT ? {}) RETURNING {}, {LINE_KEYS}",
+        on_postgres(transaction, "FOR UPDATE SKIP LOCKED"),
+        Measures::ALL.of_line()
+    );
+    let deleted = transaction.fetch(sql!(delete, tenant, cutoff, limit)).await?;
+    transaction.defer(RollUp::of(&deleted)?.subtractions(tenant)).await?;
+    Ok(deleted.len() as u64)
+}
+
+/// Takes the lines of a user and of their `sessions` out of the sums of every owner that they name. The caller then
+/// blanks those lines' ids.
+pub(super) async fn disown_lines(
+    transaction: &mut Transaction,
+    tenant: TenantId,
+    user: OwnerId,
+    sessions: &[OwnerId],
+) -> Result<()> {
+    // A line that a sweep deleted meanwhile would be taken out twice.
+    let lock = on_postgres(transaction, "FOR UPDATE");
+    let select =
+        format!("SELECT {}, {LINE_KEYS} FROM (SELECT * FROM calls WHERE tenant = ? AND", Measures::ALL.over_lines());
+    let of_sessions = |ids| sql!("(user_id IS NULL OR user_id <> ?) AND session_id", user).in_list(ids);
+    let conditions = [sql!("user_id = ?", user)].into_iter().chain(sessions.chunks(MAX_IDS).map(of_sessions));
+    let grouping = format!("{lock}) AS chosen GROUP BY {LINE_KEYS}");
+    let queries = conditions.map(|condition| sql!(&select, tenant).then(condition).then(sql!(&grouping))).collect();
+    let sums = transaction.fetch_all(queries).await?;
+    transaction.defer(RollUp::of(&sums)?.owners_only().subtractions(tenant)).await
+}
+
+/// SQLite has one writer at a time, and no locks on rows.
+fn on_postgres(transaction: &Transaction, lock: &'static str) -> &'static str {
+    if matches!(transaction, Transaction::Postgres(_)) { lock } else { "" }
+}
+
+impl NewLine<'_> {
+    fn values(&self) -> [SqlValue; 28] {
+        let LedgerLine { serial, call } = self.line;
+        let [user, session, project] = if self.may_name { [call.user, call.session, call.project] } else { [None; 3] };
+        [
+            call.at.into(),
+            call.model.as_str().into(),
+            user.into(),
+            session.into(),
+            call.action.name().into(),
+            call.reason.name().into(),
+            call.rescued.into(),
+            call.estimated.into(),
+            call.usage.input.into(),
+            call.usage.cache_read.into(),
+            call.usage.cache_write.into(),
+            call.usage.output.into(),
+            call.original_tokens.into(),
+            call.shadow_tokens.into(),
+            call.cost.map(|cost| cost.actual).into(),
+            call.cost.map(|cost| cost.direct).into(),
+            call.cost.map(|cost| cost.shadow).into(),
+            project.into(),
+            call.recalls.into(),
+            call.baseline.map(|baseline| baseline.input_tokens).into(),
+            call.baseline.and_then(|baseline| baseline.cost).into(),
+            call.baseline.and_then(|baseline| baseline.compacts_at).into(),
+            call.baseline.is_some_and(|baseline| baseline.compacted).into(),
+            self.tenant.into(),
+            (*serial).into(),
+            call.user.is_some().into(),
+            call.cost.is_some_and(|cost| cost.is_assumed).into(),
+            call.cost.and_then(|cost| cost.marker_saving).into(),
+        ]
+    }
 }

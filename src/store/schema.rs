@@ -8,8 +8,11 @@ use super::master_key::{KeySource, StoreKeys};
 use super::sql::{Sql, SqlRow, sql};
 
 /// Only ever append: a store's layout number is how many of these it has had.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/0001_start.sql"), include_str!("migrations/0002_projects_and_baseline.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/0001_start.sql"),
+    include_str!("migrations/0002_projects_and_baseline.sql"),
+    include_str!("migrations/0003_roll_ups.sql"),
+];
 const LAYOUT: i64 = MIGRATIONS.len() as i64;
 
 /// The store's one row about itself.

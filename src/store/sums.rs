@@ -1,42 +1,21 @@
-//! Sums over the ledger.
+//! Sums over the ledger. Whole days are read from its roll-ups, and only shorter times from its lines.
 
 use std::ops::Range;
 
-use super::Store;
 use super::error::Result;
-use super::sql::{SqlRow, sql};
+use super::master_key::associated_data;
+use super::measures::{Amounts, LedgerSums, Measures};
+use super::roll_up::{DAY, month_of, tenant_key};
+use super::sql::{Sql, SqlRow, sql};
+use super::{OwnerKind, Store};
 use crate::domain::{Action, OwnerId, Reason, TenantId, Time};
 use crate::privacy::KeyError;
 
-const MICROSECONDS_PER_HOUR: i64 = 3_600_000_000;
-
-/// The terms that are summed, in the order of the fields of [`LedgerSums`].
-const COUNTS: [&str; 15] = [
-    "CASE WHEN action = 'background' THEN 0 ELSE 1 END",
-    "CASE WHEN action = 'background' THEN 1 ELSE 0 END",
-    "CASE WHEN action = 'folded' THEN 1 ELSE 0 END",
-    "CASE WHEN action = 'shadow' THEN 1 ELSE 0 END",
-    "rescued",
-    "estimated",
-    "CASE WHEN actual_cost IS NULL THEN 1 ELSE 0 END",
-    "CASE WHEN action = 'background' THEN 0 ELSE 1 - named_user END",
-    "original_tokens",
-    "input_tokens",
-    "CASE WHEN action = 'shadow' THEN input_tokens - shadow_tokens ELSE 0 END",
-    "COALESCE(baseline_tokens, original_tokens)",
-    "compacted",
-    "recalls",
-    "CASE WHEN recalls > 0 THEN 1 ELSE 0 END",
-];
-const COSTS: [&str; 6] = [
-    "direct_cost",
-    "actual_cost",
-    "CASE WHEN action = 'background' THEN actual_cost END",
-    "CASE WHEN action = 'shadow' THEN actual_cost - shadow_cost END",
-    "COALESCE(baseline_cost, direct_cost)",
-    "CASE WHEN recalls > 0 THEN actual_cost END",
-];
-const FIRST_KEY: usize = COUNTS.len() + COSTS.len();
+const FIRST_KEY: usize = Measures::ALL.len();
+const FIRST_OWNER_KEY: usize = Measures::OF_OWNERS.len();
+/// An unread session is no call, so it has no day, hour or model.
+const OF_CALLS: &str = "reason <> 'unread'";
+const COSTLIEST_FIRST: &str = "ORDER BY actual_cost DESC, forwarded_tokens DESC";
 
 /// Which ledger lines to sum.
 #[derive(Debug, Clone)]
@@ -46,32 +25,19 @@ pub struct LedgerFilter {
     pub times: Range<Time>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct LedgerSums {
-    /// Clients' calls.
-    pub calls: i64,
-    /// Tersa's own calls.
-    pub background_calls: i64,
-    pub folded: i64,
-    pub shadowed: i64,
-    pub rescued: i64,
-    pub estimated: i64,
-    pub unpriced: i64,
-    pub without_user: i64,
-    pub original_tokens: i64,
-    pub forwarded_tokens: i64,
-    pub shadow_saved_tokens: i64,
-    pub baseline_tokens: i64,
-    pub compactions: i64,
-    pub recalls: i64,
-    /// The calls that answered those recalls.
-    pub recall_calls: i64,
-    pub direct_cost: f64,
-    pub actual_cost: f64,
-    pub background_cost: f64,
-    pub shadow_saved_cost: f64,
-    pub baseline_cost: f64,
-    pub recall_cost: f64,
+/// The whole days that a filter chooses, as the fewest days and months that hold their lines.
+pub struct LedgerPeriods {
+    tenant: Option<TenantId>,
+    periods: Vec<Time>,
+}
+
+/// The sums of a user, a session or a project. Only calls, tokens, the three bills and the counts of prices are kept.
+pub struct OwnerSums {
+    pub tenant: TenantId,
+    pub id: OwnerId,
+    /// None for an owner that has expired or was erased.
+    pub name: Option<String>,
+    pub sums: LedgerSums,
 }
 
 /// Each group's key with its sums.
@@ -79,108 +45,133 @@ type Groups<K> = Result<Vec<(K, LedgerSums)>>;
 
 /// Groups come costliest first, and by tokens where costs are equal.
 impl Store {
-    /// Sums all the chosen lines.
-    pub async fn sum(&self, filter: &LedgerFilter) -> Result<LedgerSums> {
-        let all = self.sum_by(filter, &[], "", 1, |_| Ok(())).await?;
-        Ok(all.first().map(|&((), sums)| sums).unwrap_or_default())
-    }
-
     /// Sums by the start of the day, in UTC.
     pub async fn sum_by_day(&self, filter: &LedgerFilter) -> Groups<Time> {
-        self.sum_by_start(filter, 24 * MICROSECONDS_PER_HOUR).await
+        self.sum_by(filter.rows(), "day", OF_CALLS, u64::MAX, |row| row.time(FIRST_KEY)).await
     }
 
+    /// It reads the lines, so it is for a day or so.
     pub async fn sum_by_hour(&self, filter: &LedgerFilter) -> Groups<Time> {
-        self.sum_by_start(filter, MICROSECONDS_PER_HOUR).await
+        self.sum_by(filter.lines(), "hour", OF_CALLS, u64::MAX, |row| row.time(FIRST_KEY)).await
     }
 
-    async fn sum_by_start(&self, filter: &LedgerFilter, microseconds: i64) -> Groups<Time> {
-        let start = format!("at - at % {microseconds}");
-        self.sum_by(filter, &[&start], "", u64::MAX, |row| row.time(FIRST_KEY)).await
+    /// The sums of each action and reason, and of them all.
+    pub async fn sum_with_reasons(
+        &self,
+        filter: &LedgerFilter,
+    ) -> Result<(LedgerSums, Vec<((Action, Reason), LedgerSums)>)> {
+        let mut all = Amounts::default();
+        let mut groups = Vec::new();
+        for row in self.fetch_sums(grouped(filter.rows(), "action, reason", "TRUE", u64::MAX)).await? {
+            let (action, reason) =
+                (row.get::<&str>(FIRST_KEY)?.parse().ok(), row.get::<&str>(FIRST_KEY + 1)?.parse().ok());
+            let amounts = Measures::ALL.read(&row)?;
+            groups.push((action.zip(reason).ok_or(KeyError::Shape)?, amounts.into()));
+            all += amounts;
+        }
+        Ok((all.into(), groups))
     }
 
     pub async fn sum_by_reason(&self, filter: &LedgerFilter) -> Groups<(Action, Reason)> {
-        let key = |row: &SqlRow| {
-            let action = row.get::<&str>(FIRST_KEY)?.parse::<Action>().ok();
-            Ok(action.zip(row.get::<&str>(FIRST_KEY + 1)?.parse::<Reason>().ok()).ok_or(KeyError::Shape)?)
-        };
-        self.sum_by(filter, &["action", "reason"], "", u64::MAX, key).await
+        Ok(self.sum_with_reasons(filter).await?.1)
     }
 
     pub async fn sum_by_model(&self, filter: &LedgerFilter, limit: u64) -> Groups<String> {
-        self.sum_by(filter, &["model"], "", limit, |row| row.get(FIRST_KEY)).await
-    }
-
-    /// Sums by user, leaving out lines with none.
-    pub async fn sum_by_user(&self, filter: &LedgerFilter, limit: u64) -> Groups<(TenantId, OwnerId)> {
-        self.sum_by(filter, &["tenant", "user_id"], "HAVING user_id IS NOT NULL", limit, owner_key).await
-    }
-
-    /// Sums by session, leaving out lines with none.
-    pub async fn sum_by_session(&self, filter: &LedgerFilter, limit: u64) -> Groups<(TenantId, OwnerId)> {
-        self.sum_by(filter, &["tenant", "session_id"], "HAVING session_id IS NOT NULL", limit, owner_key).await
-    }
-
-    /// Sums by the owner of a project's name, leaving out lines with none.
-    pub async fn sum_by_project(&self, filter: &LedgerFilter, limit: u64) -> Groups<(TenantId, OwnerId)> {
-        self.sum_by(filter, &["tenant", "project_id"], "HAVING project_id IS NOT NULL", limit, owner_key).await
+        self.sum_by(filter.rows(), "model", OF_CALLS, limit, |row| row.get(FIRST_KEY)).await
     }
 
     /// Sums by the size at which the client is taken to compact, leaving out clients that do not.
     pub async fn sum_by_compaction(&self, filter: &LedgerFilter, limit: u64) -> Groups<i64> {
-        self.sum_by(filter, &["compacts_at"], "HAVING compacts_at IS NOT NULL", limit, |row| row.get(FIRST_KEY)).await
+        self.sum_by(filter.rows(), "compacts_at", "compacts_at > 0", limit, |row| row.get(FIRST_KEY)).await
+    }
+
+    /// A month stands for its days where all of those that have lines are chosen.
+    pub async fn ledger_periods(&self, filter: &LedgerFilter) -> Result<LedgerPeriods> {
+        let query = sql!("SELECT DISTINCT day FROM day_sums WHERE tenant = ? ORDER BY day", tenant_key(filter.tenant));
+        let days = self.fetch_sums(query).await?.iter().map(|row| row.time(0)).collect::<Result<Vec<_>>>()?;
+        let mut periods = Vec::new();
+        for month in days.chunk_by(|&a, &b| month_of(a) == month_of(b)) {
+            let chosen = Vec::from_iter(month.iter().copied().filter(|day| filter.times.contains(day)));
+            periods.extend(if chosen.len() == month.len() { vec![month_of(month[0])] } else { chosen });
+        }
+        Ok(LedgerPeriods { tenant: filter.tenant, periods })
+    }
+
+    /// Sums by user, by session or by the owner of a project's name, leaving out lines with none.
+    pub async fn sum_by_owner(&self, of: &LedgerPeriods, kind: OwnerKind, limit: u64) -> Result<Vec<OwnerSums>> {
+        if of.periods.is_empty() {
+            return Ok(Vec::new());
+        }
+        let select = format!("SELECT {}, tenant, owner FROM owner_sums", Measures::OF_OWNERS.over_roll_up());
+        let mut query = sql!(format!("SELECT top.*, wrapped_key, sealed_name FROM ({select}"));
+        query = query.then(sql!("WHERE kind = ? AND period", kind.name()).in_list(&of.periods));
+        if let Some(tenant) = of.tenant {
+            query = query.then(sql!("AND tenant = ?", tenant));
+        }
+        let rest = format!(
+            "GROUP BY tenant, owner {COSTLIEST_FIRST}, tenant, owner LIMIT ?) AS top \
+             LEFT JOIN owners ON owners.id = top.owner AND owners.tenant = top.tenant AND expires_at > ? \
+             {COSTLIEST_FIRST}, top.tenant, owner"
+        );
+        let rows = self.fetch_sums(query.then(sql!(rest, limit, self.engine.clock.now()))).await?;
+        rows.iter().map(|row| self.read_owner_sums(row)).collect()
+    }
+
+    fn read_owner_sums(&self, row: &SqlRow) -> Result<OwnerSums> {
+        let (tenant, id) = (TenantId(row.id(FIRST_OWNER_KEY)?), OwnerId(row.id(FIRST_OWNER_KEY + 1)?));
+        let unseal = |wrapped_key: Vec<u8>| -> Result<String> {
+            let key = self.engine.keys.owner_key(tenant, id, &wrapped_key)?;
+            Ok(key.open(&associated_data(tenant, id.0), &row.get::<Vec<u8>>(FIRST_OWNER_KEY + 3)?)?)
+        };
+        let name = row.get::<Option<Vec<u8>>>(FIRST_OWNER_KEY + 2)?.map(unseal).transpose()?;
+        Ok(OwnerSums { tenant, id, name, sums: Measures::OF_OWNERS.read(row)?.into() })
     }
 
     async fn sum_by<K>(
         &self,
-        filter: &LedgerFilter,
-        keys: &[&str],
-        having: &str,
+        rows: Sql,
+        key: &str,
+        condition: &str,
         limit: u64,
         read_key: impl Fn(&SqlRow) -> Result<K>,
     ) -> Groups<K> {
-        let counts = COUNTS.map(|term| format!("CAST(COALESCE(SUM({term}), 0) AS BIGINT)")).join(", ");
-        let costs = COSTS.map(|term| format!("COALESCE(SUM({term}), 0.0)")).join(", ");
-        let columns = [&[&*counts, &*costs], keys].concat().join(", ");
-        let Range { start, end } = filter.times;
-        let mut query = sql!(format!("SELECT {columns} FROM calls WHERE at >= ? AND at < ?"), start, end);
-        if let Some(tenant) = filter.tenant {
-            query = query.then(sql!("AND tenant = ?", tenant));
-        }
-        if !keys.is_empty() {
-            let (keys, order) = (keys.join(", "), "COALESCE(SUM(actual_cost), 0.0) DESC, SUM(input_tokens) DESC");
-            query = query.then(sql!(format!("GROUP BY {keys} {having} ORDER BY {order}, {keys} LIMIT ?"), limit));
-        }
-        self.engine.database.fetch(query).await?.iter().map(|row| Ok((read_key(row)?, read_sums(row)?))).collect()
+        let rows = self.fetch_sums(grouped(rows, key, condition, limit)).await?;
+        rows.iter().map(|row| Ok((read_key(row)?, Measures::ALL.read(row)?.into()))).collect()
+    }
+
+    /// Every query of a report goes through here.
+    async fn fetch_sums(&self, query: Sql) -> Result<Vec<SqlRow>> {
+        self.engine.database.fetch(query).await
     }
 }
 
-fn owner_key(row: &SqlRow) -> Result<(TenantId, OwnerId)> {
-    Ok((TenantId(row.id(FIRST_KEY)?), OwnerId(row.id(FIRST_KEY + 1)?)))
+fn grouped(rows: Sql, keys: &str, condition: &str, limit: u64) -> Sql {
+    let rest = format!(") AS chosen WHERE {condition} GROUP BY {keys} {COSTLIEST_FIRST}, {keys} LIMIT ?");
+    sql!(format!("SELECT {}, {keys} FROM (", Measures::ALL.over_roll_up())).then(rows).then(sql!(rest, limit))
 }
 
-fn read_sums(row: &SqlRow) -> Result<LedgerSums> {
-    Ok(LedgerSums {
-        calls: row.get(0)?,
-        background_calls: row.get(1)?,
-        folded: row.get(2)?,
-        shadowed: row.get(3)?,
-        rescued: row.get(4)?,
-        estimated: row.get(5)?,
-        unpriced: row.get(6)?,
-        without_user: row.get(7)?,
-        original_tokens: row.get(8)?,
-        forwarded_tokens: row.get(9)?,
-        shadow_saved_tokens: row.get(10)?,
-        baseline_tokens: row.get(11)?,
-        compactions: row.get(12)?,
-        recalls: row.get(13)?,
-        recall_calls: row.get(14)?,
-        direct_cost: row.get(15)?,
-        actual_cost: row.get(16)?,
-        background_cost: row.get(17)?,
-        shadow_saved_cost: row.get(18)?,
-        baseline_cost: row.get(19)?,
-        recall_cost: row.get(20)?,
-    })
+impl LedgerFilter {
+    /// A query for rows like those of `day_sums` that add up to the chosen lines.
+    fn rows(&self) -> Sql {
+        let Range { start, end } = self.times;
+        let is_between_days = |Time(time)| time % DAY == 0 || time == i64::MIN || time == i64::MAX;
+        if !is_between_days(start) || !is_between_days(end) {
+            return self.lines();
+        }
+        sql!("SELECT * FROM day_sums WHERE tenant = ? AND day >= ? AND day < ?", tenant_key(self.tenant), start, end)
+    }
+
+    /// The same with a row for each line, which also has its `hour`.
+    fn lines(&self) -> Sql {
+        let Range { start, end } = self.times;
+        let keys =
+            format!("at - at % {DAY} AS day, at - at % {} AS hour, model, action, reason, compacts_at", DAY / 24);
+        let select = format!("SELECT {}, {keys} FROM calls WHERE at >= ? AND at < ?", Measures::ALL.of_line());
+        // The ledger's index starts with the tenant, so a query that named none would read all of it.
+        let active = "AND tenant IN (SELECT tenant FROM day_sums WHERE day > ? AND day < ?)";
+        sql!(select, start, end).then(match self.tenant {
+            Some(tenant) => sql!("AND tenant = ?", tenant),
+            None => sql!(active, start.0.saturating_sub(DAY), end),
+        })
+    }
 }

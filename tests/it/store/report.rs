@@ -7,18 +7,29 @@ use tersa::internal::domain::{Action, CallRecord, Cost, Reason, Time, Usage};
 
 use super::rig::*;
 
+mod markers;
+mod prices;
+mod roll_ups;
+
+/// Takes a store back to the second layout.
+const UNDO_ROLL_UPS: &str = "DROP TABLE day_sums; DROP TABLE owner_sums; ALTER TABLE calls DROP COLUMN price_assumed; \
+    ALTER TABLE calls DROP COLUMN marker_saving; UPDATE meta SET schema_version = 2";
+
 fn at(time: &str) -> Time {
     time.parse::<jiff::Timestamp>().unwrap().into()
 }
 
 /// The call as it would be had it gone out untouched.
 fn passed(call: CallRecord, reason: Reason) -> CallRecord {
-    let (usage, cost) = (Usage { input: 1000, ..call.usage }, Some(Cost { actual: 1.25, direct: 1.25, shadow: 1.25 }));
+    let (usage, cost) = (
+        Usage { input: 1000, ..call.usage },
+        Some(Cost { actual: 1.25, direct: 1.25, shadow: 1.25, ..Cost::default() }),
+    );
     CallRecord { action: Action::Passed, reason, usage, shadow_tokens: 1000, cost, ..call }
 }
 
 fn background(call: CallRecord) -> CallRecord {
-    let cost = Some(Cost { actual: 0.25, direct: 0.0, shadow: 0.25 });
+    let cost = Some(Cost { actual: 0.25, direct: 0.0, shadow: 0.25, ..Cost::default() });
     CallRecord { action: Action::Background, reason: Reason::Summary, original_tokens: 0, cost, ..call }
 }
 
@@ -86,10 +97,10 @@ async fn when_nothing_was_saved_the_headline_names_the_key_to_change() {
     says(report_of(|call| vec![passed(call, Reason::TooShort)]).await, ["saved nothing.", "context.min_tokens"]);
     let summarised = report_of(|call| vec![passed(call.clone(), Reason::CacheCheaper), background(call)]).await;
     says(summarised, ["added $0.25 (20%) to the bill", "distill.budget"]);
-    let cost = Some(Cost { actual: 2.0, direct: 1.0, shadow: 2.0 });
+    let cost = Some(Cost { actual: 2.0, direct: 1.0, shadow: 2.0, ..Cost::default() });
     let forced = report_of(|call| vec![CallRecord { reason: Reason::Always, cost, ..call }]).await;
     says(forced, ["saved 600 input tokens (60%) but added $1.00", "context.mode"]);
-    let cost = Some(Cost { actual: 1.25, direct: 1.25, shadow: 0.5 });
+    let cost = Some(Cost { actual: 1.25, direct: 1.25, shadow: 0.5, ..Cost::default() });
     let shadow =
         |call| CallRecord { action: Action::Shadow, shadow_tokens: 400, cost, ..passed(call, Reason::NoCache) };
     says(
@@ -128,6 +139,7 @@ async fn a_ledger_of_the_first_layout_is_migrated_and_its_baseline_is_the_direct
         for column in ["project_id", "recalls", "baseline_tokens", "baseline_cost", "compacts_at", "compacted"] {
             direct.run(&format!("ALTER TABLE calls DROP COLUMN {column}")).await;
         }
+        direct.run(UNDO_ROLL_UPS).await;
         direct.run("UPDATE meta SET schema_version = 1").await;
 
         let (store, tenant) = rig.open().await;
@@ -159,7 +171,7 @@ async fn names_stay_text_in_a_terminal_and_a_spreadsheet() {
     let cells = csv
         .lines()
         .skip(1)
-        .map(|line| line.strip_suffix(",1,1000,400,1.250000,0.500000,0.750000,1.250000,0.750000").unwrap());
+        .map(|line| line.strip_suffix(",1,1000,400,1.250000,0.500000,0.750000,1.250000,0.750000,0,0").unwrap());
     assert_eq!(Vec::from_iter(cells), [" [2J x", "' =1+1", "\"'@a,\"\"b\"\"\"", "\"c;'-1\""]);
 }
 
@@ -172,4 +184,28 @@ async fn a_call_under_an_earlier_fold_asks_for_no_change() {
         assert_eq!(edited.reasons[0].reason, reason);
         assert!(report_of(|call| vec![passed(call, reason)]).await.reasons[0].explanation.contains("context."));
     }
+}
+
+#[tokio::test]
+async fn memory_has_its_own_cost_and_an_unread_session_is_no_call() {
+    let report = report_of(|call| {
+        let own = |reason| CallRecord { reason, ..background(call.clone()) };
+        let unread = CallRecord::unread_session(at("2020-01-01T00:00Z"));
+        vec![
+            own(Reason::Summary),
+            own(Reason::Memory),
+            own(Reason::Memory),
+            own(Reason::Embedding),
+            unread.clone(),
+            unread,
+            call,
+        ]
+    })
+    .await;
+
+    let line = "Memory cost $0.75 in 2 readings and 1 embedding call. 2 sessions went unread; raise distill.budget";
+    assert!(report.table(Grouping::Day).contains(line), "{}", report.table(Grouping::Day));
+    assert_eq!((report.memory.cost_usd, report.memory.unread_sessions), (0.75, 2));
+    assert_eq!((report.total.calls, report.background_calls, report.unpriced_share), (1, 4, 0.0));
+    assert_eq!((report.by_day.len(), report.by_model.len(), report.reasons.len()), (1, 1, 4));
 }
