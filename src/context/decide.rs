@@ -71,13 +71,18 @@ impl Decision {
 
 impl Planner<'_> {
     pub fn decide(&self) -> Decision {
+        self.decide_sharing(0)
+    }
+
+    /// The decision for a history whose first `shared` messages came in a recent request that left no checkpoint.
+    pub(crate) fn decide_sharing(&self, shared: usize) -> Decision {
         let (turn, recalls) = (self.turn_text(), recall_tool::calls(self.history));
         let ceiling = self.ceiling();
-        let decision = self.weigh(turn.as_deref(), ceiling - recall_tool::room(recalls.len(), ceiling));
+        let decision = self.weigh(turn.as_deref(), ceiling - recall_tool::room(recalls.len(), ceiling), shared);
         Decision { turn, recalls, ..decision }
     }
 
-    fn weigh(&self, turn: Option<&str>, ceiling: u32) -> Decision {
+    fn weigh(&self, turn: Option<&str>, ceiling: u32, shared: usize) -> Decision {
         let carried = self.previous.map_or(0.0, |previous| previous.carried);
         let hold = |reason| Decision {
             reason,
@@ -132,6 +137,14 @@ impl Planner<'_> {
             }
             _ if self.policy.mode == Mode::Always => fold(Reason::Always),
             None => fold(Reason::NoCache),
+            // The client rewrites its history, so the next call will not find this fold, which must pay at once.
+            Some(cache) if shared > self.previous.map_or(0, |previous| previous.length) => {
+                let unshared = self.tokens_of(shared..self.history.messages.len());
+                let rewriting = self.fold_cost(cache, proposal.size.saturating_sub(unshared));
+                let pays =
+                    self.cost_of_carrying(cache, current, &proposal) > rewriting + self.summary_cost(cache, current);
+                if pays { fold(Reason::CarryingCost) } else { hold(Reason::ClientTrims) }
+            }
             Some(_) if !self.is_warm() => fold(Reason::CacheCold),
             Some(cache) => {
                 let each_call = self.cost_of_carrying(cache, current, &proposal);

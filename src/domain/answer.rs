@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+const MAX_MODEL_BYTES: usize = 256;
+
 /// Tokens, as a provider bills them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
@@ -23,10 +25,58 @@ impl Usage {
     }
 }
 
+/// What an answer says of its price, besides its usage.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct PriceSignals {
+    pub tier: ServiceTier,
+    /// The call was kept within one region.
+    pub is_regional: bool,
+    /// Of the tokens written to the cache, those kept for an hour and those kept for half a day. None if not stated.
+    pub long_writes: Option<(u32, u32)>,
+    /// What the provider says that the call cost, in US dollars.
+    pub stated_cost: Option<f64>,
+    /// The model that answered. Empty if none is named.
+    pub model: String,
+    /// The models that it consulted, whose tokens are not in its own usage.
+    pub advisors: Vec<(String, Usage)>,
+}
+
+/// The speed at which a call was served, as far as that changes its price.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ServiceTier {
+    #[default]
+    Standard,
+    Flex,
+    Priority,
+    Fast,
+    Ultrafast,
+}
+
+impl PriceSignals {
+    /// Takes a provider's name for a tier, such as `flex` or `ON_DEMAND_PRIORITY`. Any other word changes nothing.
+    pub fn note_tier(&mut self, name: &str) {
+        self.tier = match name.rsplit('_').next().unwrap_or_default().to_ascii_lowercase().as_str() {
+            "flex" | "batch" => ServiceTier::Flex,
+            "priority" => ServiceTier::Priority,
+            "fast" => ServiceTier::Fast,
+            "ultrafast" => ServiceTier::Ultrafast,
+            _ => self.tier,
+        };
+    }
+
+    /// Takes the name of the model that answered, unless it is empty or too long to be one.
+    pub fn note_model(&mut self, name: &str) {
+        if (1..=MAX_MODEL_BYTES).contains(&name.len()) {
+            name.clone_into(&mut self.model);
+        }
+    }
+}
+
 /// A provider's answer, with a bound on each text. It has no `Debug`, so that it cannot reach the log.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Answer {
     pub usage: Option<Usage>,
+    pub signals: PriceSignals,
     /// The provider ran tools itself and summed several passes, so `usage` is no measure of the prompt.
     pub several_passes: bool,
     /// The start of the reply's text.

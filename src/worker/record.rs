@@ -1,6 +1,6 @@
 //! Writes down one call: its line in the ledger, its checkpoint and what it shows of its session.
 
-use crate::billing::{self, CompactingClient};
+use crate::billing::{self, BilledCall, CompactingClient, PromptEstimate, Tariff};
 use crate::call::{CompletedCall, Conversation};
 use crate::config::Mode;
 use crate::domain::{Answer, Baseline, CallRecord, Cost, Ending, Usage, UsageCalibration};
@@ -60,36 +60,38 @@ fn was_billed(answer: &Answer) -> bool {
 }
 
 fn ledger_line(call: &CompletedCall) -> CallRecord {
+    let (context, signals) = (&call.context, &call.answer.signals);
     let output = estimate_tokens(call.answer.output_bytes);
+    let tariff = |usage, cache| {
+        BilledCall { policy: &context.policy, target: &context.target, model: &context.model, usage, signals }
+            .tariff(cache)
+    };
     let (usage, direct, shadow, cost, baseline) = match &call.conversation {
         Some(conversation) => {
-            let ratio = ratio(call, conversation);
-            let usage = call.answer.usage.unwrap_or_else(|| conversation.prompt.expected_usage(ratio, output));
-            let direct = conversation.prompt.direct_usage(usage, ratio);
+            let (prompt, ratio) = (conversation.prompt, ratio(call, conversation));
+            let prompt =
+                if prompt.is_marked && conversation.request.marks_head() { prompt.with_marked_head() } else { prompt };
+            let usage = call.answer.usage.unwrap_or_else(|| prompt.expected_usage(ratio, output));
+            let (direct, tariff) = (prompt.direct_usage(usage, ratio), tariff(usage, prompt.cache));
             let shadow = conversation
                 .shadow
                 .filter(|shadow| shadow.is_edited())
                 .map_or(usage, |shadow| shadow.expected_usage(ratio, usage.output));
-            let baseline = baseline(call, conversation, direct, ratio);
-            (usage, direct, shadow, conversation.prompt.cost(usage, direct, shadow), baseline)
+            let cost = tariff.map(|tariff| {
+                let saving = tariff.price(prompt.unmarked_usage(usage, ratio)) - tariff.price(usage);
+                Cost { marker_saving: prompt.is_marked.then_some(saving), ..tariff.cost(direct, shadow) }
+            });
+            (usage, direct, shadow, cost, baseline(call, conversation, &prompt, tariff, direct, ratio))
         }
         None => {
-            let usage = call.answer.usage.unwrap_or(Usage {
-                input: estimate_tokens(call.context.request_bytes),
-                output,
-                ..Usage::default()
-            });
-            let cost = billing::price(&call.context.model, None, usage).map(|actual| Cost {
-                actual,
-                direct: actual,
-                shadow: actual,
-            });
-            (usage, usage, usage, cost, None)
+            let estimate = Usage { input: estimate_tokens(context.request_bytes), output, ..Usage::default() };
+            let usage = call.answer.usage.unwrap_or(estimate);
+            (usage, usage, usage, tariff(usage, None).map(|tariff| tariff.cost(usage, usage)), None)
         }
     };
     CallRecord {
         at: call.context.began,
-        model: call.context.model_name.clone(),
+        model: if context.model_name.is_empty() { &signals.model } else { &context.model_name }.clone(),
         user: call.conversation.as_ref().and_then(|conversation| conversation.thread.user()),
         session: call.conversation.as_ref().map(|conversation| conversation.published.session.id),
         project: None,
@@ -107,13 +109,20 @@ fn ledger_line(call: &CompletedCall) -> CallRecord {
 }
 
 /// None where the client would simply have paid the direct bill.
-fn baseline(call: &CompletedCall, conversation: &Conversation, direct: Usage, ratio: f32) -> Option<Baseline> {
-    let (context, prompt) = (&call.context, &conversation.prompt);
+fn baseline(
+    call: &CompletedCall,
+    conversation: &Conversation,
+    prompt: &PromptEstimate,
+    tariff: Option<Tariff>,
+    direct: Usage,
+    ratio: f32,
+) -> Option<Baseline> {
+    let (context, price) = (&call.context, |usage| tariff.map(|tariff| tariff.price(usage)));
     let compaction = CompactingClient::of(&context.headers)
         .map(|client| client.compaction(&context.model, context.policy.report.compact_window));
     let uncompacted = |usage: Usage| Baseline {
         input_tokens: usage.input,
-        cost: prompt.price(usage),
+        cost: price(usage),
         compacts_at: compaction.map(|compaction| compaction.threshold),
         compacted: false,
     };
@@ -124,7 +133,7 @@ fn baseline(call: &CompletedCall, conversation: &Conversation, direct: Usage, ra
     // A client whose prompt goes out whole is told its true size, and compacts for real when it wants to.
     let compaction = compaction?;
     Some(if prompt.is_edited() {
-        prompt.baseline(compaction, direct, &prompt.growth(ratio), ratio)
+        prompt.baseline_at(compaction, direct, &prompt.growth(ratio), ratio, price)
     } else {
         uncompacted(direct)
     })

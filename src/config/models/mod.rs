@@ -1,13 +1,19 @@
 //! What Tersa knows of each model: prices, window and caching.
 
 mod entry;
+mod lineage;
 mod name;
+mod price_file;
 mod table;
 
 pub(super) use entry::{ModelEntry, PriceEntry};
+pub(super) use price_file::PriceFile;
 pub(super) use table::{ByModel, ModelTable};
 
 use crate::domain::Period;
+
+/// What a call costs that is kept within one region, where a global one costs 1.
+pub(crate) const REGIONAL_FACTOR: f64 = 1.1;
 
 /// US dollars for a million tokens.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,6 +27,10 @@ pub struct Prices {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Model {
     pub prices: Option<Prices>,
+    /// The model is not listed, and the prices are those of its nearest relative.
+    pub prices_assumed: bool,
+    /// What the priority tier multiplies the prices by.
+    pub priority_factor: f64,
     /// The prices for a prompt of more than so many tokens.
     pub long_context: Option<(u32, Prices)>,
     pub window: Option<u32>,
@@ -30,17 +40,22 @@ pub struct Model {
     pub cache_min_tokens: u32,
     /// Whether the provider checks that a thinking block follows the very prompt that it was made under.
     pub thinking_bound: bool,
+    /// The provider caches a prompt only up to a `cache_control` marker.
+    pub needs_cache_markers: bool,
 }
 
 impl Default for Model {
     fn default() -> Self {
         Self {
             prices: None,
+            prices_assumed: false,
+            priority_factor: 2.0,
             long_context: None,
             window: None,
             cache_life: Period::minutes(5),
             cache_min_tokens: 1024,
             thinking_bound: true,
+            needs_cache_markers: false,
         }
     }
 }

@@ -2,6 +2,13 @@
 
 use serde::Deserialize;
 
+use super::REGIONAL_FACTOR;
+use super::lineage::Lineage;
+
+/// Bedrock charges more for a regional profile from this version of Claude on.
+const REGIONAL_SINCE: [u8; 2] = [4, 5];
+const GOVERNMENT_FACTOR: f64 = 1.2;
+
 /// A key of `[models]` or `[prices]`: a model's name, or the start of one and a `*`. The more specific sorts later.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
@@ -11,6 +18,8 @@ pub(in crate::config) struct ModelPattern {
     /// Folded, and without the `*`.
     stem: String,
     pub(super) written: String,
+    /// None for a pattern with a `*`.
+    pub(super) lineage: Option<Lineage>,
 }
 
 impl TryFrom<String> for ModelPattern {
@@ -22,20 +31,27 @@ impl TryFrom<String> for ModelPattern {
         if name.is_empty() || stem.contains('*') {
             return Err("must be a model's name, with a * only at its end");
         }
-        Ok(Self { is_exact: stem == name, length: stem.len(), stem: stem.to_owned(), written })
+        let is_exact = stem == name;
+        let lineage = is_exact.then(|| Lineage::of(stem));
+        Ok(Self { is_exact, length: stem.len(), stem: stem.to_owned(), written, lineage })
     }
 }
 
 impl ModelPattern {
     pub(super) fn matches(&self, name: &ModelName) -> bool {
+        self.factor_for(name).is_some()
+    }
+
+    /// What this pattern's prices are multiplied by for `name`. None if it does not match.
+    pub(super) fn factor_for(&self, name: &ModelName) -> Option<f64> {
         let fits =
-            |spelling: &String| if self.is_exact { *spelling == self.stem } else { spelling.starts_with(&self.stem) };
-        name.spellings.iter().any(fits)
+            |spelling: &str| if self.is_exact { spelling == self.stem } else { spelling.starts_with(&self.stem) };
+        name.spellings().find(|(spelling, _)| fits(spelling)).map(|(_, factor)| factor)
     }
 }
 
 /// Case, and the choice of `4.6` or `4-6`, make no difference.
-fn fold(name: &str) -> String {
+pub(super) fn fold(name: &str) -> String {
     name.trim().to_ascii_lowercase().replace('.', "-")
 }
 
@@ -45,6 +61,8 @@ pub(super) struct ModelName {
     spellings: [String; 3],
     /// The window that a `[1m]` suffix asks for.
     pub(super) window: Option<u32>,
+    /// What the region in the name multiplies the model's prices by.
+    pub(super) regional_factor: f64,
 }
 
 impl ModelName {
@@ -52,8 +70,31 @@ impl ModelName {
         let given = given.trim().to_ascii_lowercase();
         let without_window = given.strip_suffix("[1m]");
         let dated = without_vendor(without_window.unwrap_or(&given));
-        Self { spellings: [without_date(dated), dated, &given].map(fold), window: without_window.map(|_| 1_000_000) }
+        let spellings = [without_date(dated), dated, &given].map(fold);
+        let regional_factor = match region(&given).filter(|_| Lineage::of(&spellings[0]).is_at_least(&REGIONAL_SINCE)) {
+            None | Some("global") => 1.0,
+            Some("us-gov") => GOVERNMENT_FACTOR,
+            Some(_) => REGIONAL_FACTOR,
+        };
+        Self { spellings, window: without_window.map(|_| 1_000_000), regional_factor }
     }
+
+    /// From the one given to the barest, each with the factor for a price that is listed under it. A price that is
+    /// listed under the region's own name has the surcharge in it.
+    pub(super) fn spellings(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.spellings.iter().rev().map(String::as_str).zip([1.0, self.regional_factor, self.regional_factor])
+    }
+
+    /// None for a name with a tag, such as `mistral-small:latest`, which is a model on one's own machine.
+    pub(super) fn lineage(&self) -> Option<Lineage> {
+        let dated = self.spellings[1].split('@').next().filter(|name| !name.contains(':'))?;
+        Some(Lineage::of(dated))
+    }
+}
+
+/// The `us` of Bedrock's `us.anthropic.claude-…`.
+fn region(name: &str) -> Option<&str> {
+    name.split_once(".anthropic.")?.0.rsplit('/').next()
 }
 
 /// Drops a gateway's `openai/`, and Bedrock's `us.anthropic.` with its `-v1:0`.

@@ -1,13 +1,13 @@
-//! Entries by name: the bundled table, and the operator's own over it.
+//! Entries by name: the bundled table, a price file over it, and the operator's own over both.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
 
-use super::Model;
 use super::entry::{ModelEntry, PriceEntry};
 use super::name::{ModelName, ModelPattern};
+use super::{Model, PriceFile};
 use crate::config::document::PolicyKey;
 use crate::config::{ConfigError, ContextPolicy};
 
@@ -23,6 +23,8 @@ pub(in crate::config) type ByModel<T> = BTreeMap<ModelPattern, T>;
 pub(in crate::config) struct ModelTable {
     models: ByModel<ModelEntry>,
     prices: ByModel<PriceEntry>,
+    #[serde(skip)]
+    file: PriceFile,
 }
 
 impl ModelTable {
@@ -30,10 +32,13 @@ impl ModelTable {
     pub(in crate::config) fn new(
         models: ByModel<ModelEntry>,
         prices: ByModel<PriceEntry>,
+        file: PriceFile,
         prices_key: &PolicyKey<'_>,
     ) -> Result<Self, ConfigError> {
-        let table = Self { models, prices };
-        for (pattern, _) in table.prices.iter().filter(|(_, entry)| entry.prices().is_none()) {
+        let table = Self { models, prices, file };
+        for (pattern, _) in
+            table.prices.iter().filter(|(_, entry)| entry.prices().is_none() && !entry.is_only_a_factor())
+        {
             let known = table.price(&ModelName::new(pattern.written.trim_end_matches('*')));
             if known.prices().is_none() {
                 let key = prices_key.at(&pattern.written).at(if known.input.is_none() { "input" } else { "output" });
@@ -44,14 +49,34 @@ impl ModelTable {
     }
 
     fn price(&self, name: &ModelName) -> PriceEntry {
-        let entries = matching(&BUNDLED.prices, name).chain(matching(&self.prices, name));
-        entries.fold(PriceEntry::default(), |below, entry| entry.over(&below))
+        let scaled = |(pattern, entry): (&ModelPattern, &PriceEntry)| Some(entry.times(pattern.factor_for(name)?));
+        let listed = BUNDLED.prices.iter().filter_map(scaled).chain(self.file.get(name));
+        listed
+            .chain(self.prices.iter().filter_map(scaled))
+            .fold(PriceEntry::default(), |below, entry| entry.over(&below))
+    }
+
+    /// The price of the newest listed model of the same family that is no newer than this one.
+    fn price_of_relative(&self, name: &ModelName) -> Option<PriceEntry> {
+        let lineage = name.lineage()?;
+        let is_earlier = |pattern: &&ModelPattern| pattern.lineage.as_ref().is_some_and(|its| its.precedes(&lineage));
+        let nearest =
+            BUNDLED.prices.keys().chain(self.prices.keys()).filter(is_earlier).max_by_key(|of| &of.lineage)?;
+        Some(self.price(&ModelName::new(&nearest.written)).times(name.regional_factor))
     }
 
     pub(in crate::config) fn model(&self, name: &str) -> Model {
         let name = ModelName::new(name);
-        let price = self.price(&name);
-        let priced = Model { prices: price.prices(), long_context: price.long_context(), ..Model::default() };
+        let own = self.price(&name);
+        let assumed = own.prices().is_none().then(|| self.price_of_relative(&name)).flatten();
+        let (price, unlisted) = (assumed.unwrap_or(own), Model::default());
+        let priced = Model {
+            prices: price.prices(),
+            prices_assumed: assumed.is_some(),
+            priority_factor: price.priority_factor.unwrap_or(unlisted.priority_factor),
+            long_context: price.long_context(),
+            ..unlisted
+        };
         let mut bundled = matching(&BUNDLED.models, &name).fold(priced, |model, entry| entry.apply(model));
         bundled.window = name.window.or(bundled.window);
         matching(&self.models, &name).fold(bundled, |model, entry| entry.apply(model))

@@ -14,7 +14,7 @@ pub(super) fn read_whole(answer: &mut AnswerBuilder, body: JsonRef) {
 
 /// Reads one chunk of a stream. A whole body has the same shape, with `message` for `delta`.
 pub(super) fn read_chunk(answer: &mut AnswerBuilder, chunk: JsonRef) {
-    openai::read_usage(answer, chunk.get("usage"));
+    openai::read_billing(answer, chunk);
     for choice in chunk.get("choices").items() {
         let (delta, message) = (choice.get("delta"), choice.get("message"));
         let output = delta.or(message);

@@ -3,6 +3,9 @@
 use crate::domain::{Ending, Usage};
 use crate::wire::answer::AnswerBuilder;
 use crate::wire::json::{JsonKind, JsonRef};
+use crate::wire::openai;
+
+const MAX_ADVISORS: usize = 64;
 
 pub(super) fn read_whole(answer: &mut AnswerBuilder, message: JsonRef) {
     read_message(answer, message);
@@ -32,6 +35,7 @@ pub(super) fn read_event(answer: &mut AnswerBuilder, name: &str, event: JsonRef)
 
 fn read_message(answer: &mut AnswerBuilder, message: JsonRef) {
     message.get("content").items().for_each(|content| read_block(answer, None, content));
+    answer.signals.note_model(&message.get("model").decode());
     read_usage(answer, message.get("usage"));
     read_stop_reason(answer, message);
 }
@@ -61,6 +65,7 @@ fn read_stop_reason(answer: &mut AnswerBuilder, holder: JsonRef) {
 
 fn read_usage(answer: &mut AnswerBuilder, usage: JsonRef) {
     answer.usage = updated(answer.usage, usage);
+    read_price_signals(answer, usage);
     let passes = usage.get("iterations");
     if passes.items().nth(1).is_some() {
         answer.several_passes = true;
@@ -68,8 +73,22 @@ fn read_usage(answer: &mut AnswerBuilder, usage: JsonRef) {
         let compactions = passes.items().filter(|pass| pass.type_name() == "compaction");
         answer.usage_apart =
             compactions.map(|pass| updated(Usage::default(), pass)).fold(Usage::default(), Usage::saturating_add);
+        let advisors = passes.items().filter(|pass| pass.type_name() == "advisor_message").take(MAX_ADVISORS);
+        answer.signals.advisors =
+            advisors.map(|pass| (pass.get("model").decode().into_owned(), updated(Usage::default(), pass))).collect();
     }
     answer.several_passes |= usage.get("server_tool_use").members().any(|(_, uses)| uses.count() > Some(0));
+}
+
+fn read_price_signals(answer: &mut AnswerBuilder, usage: JsonRef) {
+    openai::read_stated_cost(answer, usage);
+    let signals = &mut answer.signals;
+    signals.note_tier(usage.get("service_tier").escaped());
+    signals.note_tier(usage.get("speed").escaped());
+    signals.is_regional |= !matches!(usage.get("inference_geo").escaped(), "" | "global" | "not_available");
+    if let Some(for_an_hour) = usage.get("cache_creation").get("ephemeral_1h_input_tokens").count() {
+        signals.long_writes = Some((for_an_hour, 0));
+    }
 }
 
 /// `known` with the counts that `usage` has, which are running totals. Anthropic leaves the cache out of the input.

@@ -15,6 +15,7 @@ pub(super) fn read_whole(answer: &mut AnswerBuilder, response: JsonRef) {
 
 pub(super) fn read_event(answer: &mut AnswerBuilder, name: &str, event: JsonRef) {
     match name.strip_prefix("response.").unwrap_or_default() {
+        "created" => answer.signals.note_model(&event.get("response").get("model").decode()),
         "output_text.delta" => answer.add_text(event.get("delta")),
         "refusal.delta" => answer.add_refusal(event.get("delta")),
         "output_item.done" if !event.is_null() => answer.replace_deltas(|answer| read_item(answer, event.get("item"))),
@@ -25,7 +26,7 @@ pub(super) fn read_event(answer: &mut AnswerBuilder, name: &str, event: JsonRef)
 }
 
 fn read_response(answer: &mut AnswerBuilder, status: &str, response: JsonRef) {
-    openai::read_usage(answer, response.get("usage"));
+    openai::read_billing(answer, response);
     // Some servers leave the output out of the last event, and others send it only there.
     let output = response.get("output");
     if output.items().next().is_some() {
