@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::value::{MAX_TOKENS, whole};
+use super::value::{MAX_TOKENS, flag, whole};
 
 /// When Tersa edits a history.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub struct ContextPolicy {
     pub keep_tool_results: usize,
     /// How much of the user's words the journal keeps. Its other parts and the working set scale with this.
     pub journal_tokens: u32,
+    /// `auto` may add a cache marker to a history that needs one and has none.
+    pub cache_markers: bool,
 }
 
 impl Default for ContextPolicy {
@@ -43,6 +45,7 @@ impl Default for ContextPolicy {
             keep_turns: 3,
             keep_tool_results: 10,
             journal_tokens: 4000,
+            cache_markers: true,
         }
     }
 }
@@ -64,6 +67,8 @@ pub(super) struct ContextOverrides {
     keep_tool_results: Option<u32>,
     #[serde(deserialize_with = "whole::<0, 1_000_000, _, _>")]
     journal_tokens: Option<u32>,
+    #[serde(deserialize_with = "flag")]
+    cache_markers: Option<bool>,
 }
 
 impl ContextOverrides {
@@ -76,6 +81,7 @@ impl ContextOverrides {
             keep_turns: self.keep_turns.map_or(policy.keep_turns, |count| count as usize),
             keep_tool_results: self.keep_tool_results.map_or(policy.keep_tool_results, |count| count as usize),
             journal_tokens: self.journal_tokens.unwrap_or(policy.journal_tokens),
+            cache_markers: self.cache_markers.unwrap_or(policy.cache_markers),
         }
     }
 }

@@ -27,7 +27,11 @@ pub(crate) fn calibrate(planner: &Planner<'_>, plan: &Plan, usage: Usage) -> (Us
     }
     let was_cacheable =
         planner.previous.and_then(|previous| previous.calibration.billed) >= Some(planner.model.cache_min_tokens);
-    if usage.cache_read > 0 {
+    if let Some(unmarked) = planner.unmarked() {
+        // Such a thread misses the cache for want of a marker, which says nothing of the provider.
+        (calibration.markers, calibration.misses) =
+            (unmarked.record(plan.splice.as_ref().and_then(|splice| splice.marker), usage), 0);
+    } else if usage.cache_read > 0 {
         calibration.misses = 0;
     } else if was_cacheable && plan.extends && planner.is_warm() && usage.cache_write == 0 {
         calibration.misses = calibration.misses.saturating_add(1);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Edit, Time};
+use super::{Edit, MarkerRecord, Time};
 
 /// Complete in itself, because two conversations can open alike and then part.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -52,11 +52,13 @@ pub struct UsageCalibration {
     pub billed: Option<u32>,
     /// Calls in a row that should have read the cache and did not.
     pub misses: u8,
+    #[serde(default)]
+    pub markers: MarkerRecord,
 }
 
 impl Default for UsageCalibration {
     fn default() -> Self {
-        Self { ratio: 1.0, billed: None, misses: 0 }
+        Self { ratio: 1.0, billed: None, misses: 0, markers: MarkerRecord::default() }
     }
 }
 
