@@ -12,7 +12,7 @@ use super::page::{HOME, NavLink, PageResult, Visit, render};
 use super::timeline::Timeline;
 use crate::api::caller::ApiState;
 use crate::api::operations::parse_days;
-use crate::billing::report::{self, DateRange, Report, ReportGroup, count, money, percent, several};
+use crate::billing::report::{self, DateRange, Report, ReportGroup, count, percent, several};
 use crate::domain::Action;
 
 const MAX_ROWS: usize = 10;
@@ -81,7 +81,11 @@ pub(super) async fn overview_page(State(api): State<ApiState>, visit: Visit) -> 
         report: &report,
         headline: report.headline(),
         figures: figures(&report),
-        charts: timeline.iter().flat_map(|timeline| [timeline.money(), timeline.tokens()]).collect(),
+        charts: timeline
+            .iter()
+            .flat_map(|timeline| [report.is_priced().then(|| timeline.money()), Some(timeline.tokens())])
+            .flatten()
+            .collect(),
         breakdowns,
         reasons: reasons(&report),
     }))
@@ -102,7 +106,7 @@ fn figures(report: &Report) -> Vec<Figure> {
     let (total, is_priced) = (&report.total, report.is_priced());
     let (saving, tokens) = (total.baseline_saving_usd, total.saved_input_tokens());
     let in_money = |label, usd: f64, detail: String, tone| match is_priced {
-        true => Figure { label, value: money(usd), detail, tone },
+        true => Figure { label, value: total.amount(usd), detail, tone },
         false => Figure { label, value: "No price".to_owned(), detail: "Add one under [prices]".to_owned(), tone: "" },
     };
     let shadow = report.shadow.map(|shadow| {
@@ -113,7 +117,7 @@ fn figures(report: &Report) -> Vec<Figure> {
     let of_tokens = percent(tokens as f64, total.baseline_input_tokens as f64);
     let usual = [
         in_money("Net saving", saving, of_bill, display::tone(saving)),
-        in_money("Cost", total.actual_cost_usd, format!("{} without Tersa", money(total.baseline_cost_usd)), ""),
+        in_money("Cost", total.actual_cost_usd, format!("{} without Tersa", total.amount(total.baseline_cost_usd)), ""),
         Figure {
             label: "Input tokens saved",
             value: count(tokens),
@@ -127,12 +131,12 @@ fn figures(report: &Report) -> Vec<Figure> {
 
 fn breakdown(by: &'static str, groups: &[ReportGroup], href: impl Fn(&ReportGroup) -> Option<String>) -> Breakdown {
     let row = |group @ ReportGroup { figures, .. }: &ReportGroup| BreakdownRow {
-        name: group.name.clone(),
+        name: group.label().to_owned(),
         href: href(group),
         calls: count(figures.calls),
         tokens_saved: percent(figures.saved_input_tokens() as f64, figures.baseline_input_tokens as f64),
-        cost: money(figures.actual_cost_usd),
-        saving: money(figures.baseline_saving_usd),
+        cost: figures.amount(figures.actual_cost_usd),
+        saving: figures.amount(figures.baseline_saving_usd),
         tone: display::tone(figures.baseline_saving_usd),
     };
     let rows = groups.iter().take(MAX_ROWS).map(row).collect();

@@ -52,7 +52,9 @@ impl Timeline {
     pub(super) fn money(&self) -> Chart {
         let saved = self.series("Saved", "saved", |sums| sums.baseline_cost - sums.actual_cost);
         let shadow = self.in_shadow(self.series("Would have saved", "shadow", |sums| sums.shadow_saved_cost));
-        self.plot("Net saving", Unit::Dollars, shadow.into_iter().chain([saved]).collect())
+        let is_assumed = self.sums.iter().any(|(_, sums)| sums.assumed > 0);
+        let subject = if is_assumed { "Net saving, at assumed prices," } else { "Net saving" };
+        self.plot(subject, Unit::Dollars, shadow.into_iter().chain([saved]).collect())
     }
 
     pub(super) fn tokens(&self) -> Chart {

@@ -10,10 +10,17 @@ objects! {
         #[serde(flatten)]
         total as Figures,
         folded_calls: i64,
-        /// Tersa's own calls, for summaries.
+        /// Tersa's own calls, for summaries and for memory.
         background_calls: i64,
         /// What those cost. It is part of `actual_cost_usd`.
         background_cost_usd: f64,
+        memory as MemoryCost,
+        /// Calls with a price to which Tersa added a cache marker.
+        marked_calls: i64,
+        /// What those markers saved. It is part of `net_saving_usd`, and may be negative.
+        marker_saving_usd: f64,
+        /// Model calls that Tersa could not read, and passed on unchanged. They are part of `calls`.
+        not_understood_calls: i64,
         /// Calls of the recall tool that were answered.
         recalls: i64,
         /// The clients' calls that carried those answers. The baseline has nothing for them.
@@ -70,6 +77,23 @@ objects! {
         baseline_cost_usd: f64,
         /// Baseline less actual cost. It may be negative.
         baseline_saving_usd: f64,
+        /// Calls with no price, Tersa's own included. They add nothing to the costs, so a zero may mean "unknown".
+        unpriced_calls: i64,
+        /// Calls whose model is not listed, and which are priced as its nearest relative.
+        assumed_price_calls: i64,
+    }
+
+    /// The calls that Tersa made for memory alone. They are part of `background_calls`.
+    MemoryCost = report::MemoryCost {
+        /// Calls in which a model read a session for memories.
+        readings: i64,
+        embedding_calls: i64,
+        /// What both kinds cost.
+        cost_usd: f64,
+        unpriced_calls: i64,
+        assumed_price_calls: i64,
+        /// Sessions that no model read, for lack of `distill.budget`.
+        unread_sessions: i64,
     }
 
     /// The calls of clients that are taken to compact at one size of prompt.

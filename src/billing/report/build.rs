@@ -1,13 +1,13 @@
 //! From the ledger's sums to a report.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use jiff::civil::Date;
 
-use super::{AssumedCompaction, DateRange, Figures, ReasonCount, Report, ReportGroup, ShadowSaving};
-use crate::domain::{OwnerId, Period, TenantId, Time};
-use crate::store::{LedgerFilter, LedgerSums, Store, StoreError};
+use super::{AssumedCompaction, DateRange, Figures, MemoryCost, ReasonCount, Report, ReportGroup, ShadowSaving};
+use crate::domain::{Action, Period, Reason, TenantId, Time};
+use crate::store::{LedgerFilter, LedgerSums, OwnerKind, OwnerSums, Store, StoreError};
 
 /// How many models, users, sessions and projects are listed by name.
 const MAX_GROUPS: u64 = 200;
@@ -22,14 +22,20 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -
     let mut days = store.sum_by_day(selection).await?;
     days.sort_by_key(|&(start, _)| start);
     let models = store.sum_by_model(selection, MAX_GROUPS).await?;
-    let users = name_owners(store, store.sum_by_user(selection, MAX_GROUPS).await?).await?;
-    let sessions = name_owners(store, store.sum_by_session(selection, MAX_GROUPS).await?).await?;
-    let projects = projects(store, selection).await?;
+    let periods = &store.ledger_periods(selection).await?;
+    let users = store.sum_by_owner(periods, OwnerKind::User, MAX_GROUPS).await?;
+    let sessions = store.sum_by_owner(periods, OwnerKind::Session, MAX_GROUPS).await?;
+    let projects = projects(store.sum_by_owner(periods, OwnerKind::Project, MAX_PROJECT_OWNERS).await?);
     let client_compaction = client_compaction(store, selection).await?;
-    let reasons = reasons(store, selection).await?;
     // Last, so that under live traffic no list adds up to more than the total.
-    let sums = store.sum(selection).await?;
+    let (sums, by_reason) = store.sum_with_reasons(selection).await?;
 
+    let lines =
+        |wanted| by_reason.iter().filter(|((_, reason), _)| *reason == wanted).map(|(_, sums)| sums.lines).sum();
+    let mut memory = Figures::default();
+    for (_, sums) in by_reason.iter().filter(|((_, reason), _)| matches!(reason, Reason::Memory | Reason::Embedding)) {
+        memory += sums.into();
+    }
     let (total, all_calls) = (Figures::from(&sums), sums.calls + sums.background_calls);
     let share = |count: i64| count as f64 / all_calls.max(1) as f64;
     Ok(Report {
@@ -38,6 +44,17 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -
         folded_calls: sums.folded,
         background_calls: sums.background_calls,
         background_cost_usd: sums.background_cost,
+        memory: MemoryCost {
+            readings: lines(Reason::Memory),
+            embedding_calls: lines(Reason::Embedding),
+            cost_usd: memory.actual_cost_usd,
+            unpriced_calls: memory.unpriced_calls,
+            assumed_price_calls: memory.assumed_price_calls,
+            unread_sessions: lines(Reason::Unread),
+        },
+        marked_calls: sums.marked,
+        marker_saving_usd: sums.marker_saving,
+        not_understood_calls: lines(Reason::Unreadable),
         recalls: sums.recalls,
         recall_calls: sums.recall_calls,
         recall_cost_usd: sums.recall_cost,
@@ -51,11 +68,11 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -
             would_save_input_tokens: sums.shadow_saved_tokens,
             would_save_usd: sums.shadow_saved_cost,
         }),
-        reasons,
+        reasons: reasons(&by_reason),
         by_day: days.iter().map(|(start, sums)| group(start.date().to_string(), sums)).collect(),
         by_model: with_rest(models.into_iter().map(|(model, sums)| group(model, &sums)).collect(), total),
-        by_user: with_rest(users, total),
-        by_session: with_rest(sessions, total),
+        by_user: with_rest(users.into_iter().map(owner_group).collect(), total),
+        by_session: with_rest(sessions.into_iter().map(owner_group).collect(), total),
         by_project: with_rest(projects, total),
     })
 }
@@ -72,13 +89,12 @@ fn start_of(day: Date) -> Time {
     Time(since_1970.as_secs().saturating_mul(1_000_000))
 }
 
-async fn reasons(store: &Store, selection: &LedgerFilter) -> Result<Vec<ReasonCount>, StoreError> {
-    let mut reasons = Vec::new();
-    for ((action, reason), sums) in store.sum_by_reason(selection).await? {
-        reasons.push(ReasonCount::new(action, reason, sums.calls + sums.background_calls));
-    }
+fn reasons(by_reason: &[((Action, Reason), LedgerSums)]) -> Vec<ReasonCount> {
+    let of_calls = by_reason.iter().filter(|((_, reason), _)| *reason != Reason::Unread);
+    let mut reasons =
+        Vec::from_iter(of_calls.map(|&((action, reason), sums)| ReasonCount::new(action, reason, sums.lines)));
     reasons.sort_by_key(|entry| (Reverse(entry.count), entry.action, entry.reason));
-    Ok(reasons)
+    reasons
 }
 
 async fn client_compaction(store: &Store, selection: &LedgerFilter) -> Result<Vec<AssumedCompaction>, StoreError> {
@@ -91,40 +107,20 @@ async fn client_compaction(store: &Store, selection: &LedgerFilter) -> Result<Ve
     Ok(groups.map(assumed).collect())
 }
 
-type OwnerSums = Vec<((TenantId, OwnerId), LedgerSums)>;
-
-async fn names(store: &Store, owners: &OwnerSums) -> Result<HashMap<(TenantId, OwnerId), String>, StoreError> {
-    let (mut by_tenant, mut names) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
-    for &((tenant, id), _) in owners {
-        by_tenant.entry(tenant).or_default().push(id);
-    }
-    for (tenant, ids) in by_tenant {
-        for stored in store.for_tenant(tenant).named_owners(&ids).await? {
-            names.insert((tenant, stored.owner.id), stored.owner.name.to_string());
-        }
-    }
-    Ok(names)
-}
-
-async fn name_owners(store: &Store, owners: OwnerSums) -> Result<Vec<ReportGroup>, StoreError> {
-    let mut names = names(store, &owners).await?;
-    let named = owners.into_iter().map(|(key @ (tenant, id), sums)| {
-        let name = names.remove(&key).unwrap_or_else(|| id.to_string()[..SHORT_ID_LENGTH].to_owned());
-        ReportGroup { id: Some(id.to_string()), tenant: Some(tenant.to_string()), ..group(name, &sums) }
-    });
-    Ok(named.collect())
+fn owner_group(OwnerSums { tenant, id, name, sums }: OwnerSums) -> ReportGroup {
+    let name = name.unwrap_or_else(|| id.to_string()[..SHORT_ID_LENGTH].to_owned());
+    ReportGroup { id: Some(id.to_string()), tenant: Some(tenant.to_string()), ..group(name, &sums) }
 }
 
 /// One group for each name in each tenant, whoever's calls they were.
-async fn projects(store: &Store, selection: &LedgerFilter) -> Result<Vec<ReportGroup>, StoreError> {
-    let owners = store.sum_by_project(selection, MAX_PROJECT_OWNERS).await?;
-    let (mut names, mut projects) = (names(store, &owners).await?, BTreeMap::<_, Figures>::new());
-    for (key @ (tenant, _), sums) in &owners {
-        if let Some(name) = names.remove(key) {
-            *projects.entry((name, tenant)).or_default() += sums.into();
+fn projects(owners: Vec<OwnerSums>) -> Vec<ReportGroup> {
+    let mut projects = BTreeMap::<_, Figures>::new();
+    for OwnerSums { tenant, name, sums, .. } in owners {
+        if let Some(name) = name {
+            *projects.entry((name, tenant)).or_default() += (&sums).into();
         }
     }
-    let group = |((name, tenant), figures): ((String, &TenantId), Figures)| ReportGroup {
+    let group = |((name, tenant), figures): ((String, TenantId), Figures)| ReportGroup {
         name,
         id: None,
         tenant: Some(tenant.to_string()),
@@ -135,7 +131,7 @@ async fn projects(store: &Store, selection: &LedgerFilter) -> Result<Vec<ReportG
         b.actual_cost_usd.total_cmp(&a.actual_cost_usd).then(b.forwarded_input_tokens.cmp(&a.forwarded_input_tokens))
     });
     groups.truncate(MAX_GROUPS as usize);
-    Ok(groups)
+    groups
 }
 
 /// Adds a group for what the others leave out, so that every list adds up to the total.

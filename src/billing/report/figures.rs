@@ -20,6 +20,8 @@ pub struct Figures {
     pub baseline_input_tokens: i64,
     pub baseline_cost_usd: f64,
     pub baseline_saving_usd: f64,
+    pub unpriced_calls: i64,
+    pub assumed_price_calls: i64,
 }
 
 impl Figures {
@@ -29,6 +31,20 @@ impl Figures {
             net_saving_usd: self.direct_cost_usd - self.actual_cost_usd,
             baseline_saving_usd: self.baseline_cost_usd - self.actual_cost_usd,
             ..self
+        }
+    }
+
+    /// False if the costs are zero only for want of a price.
+    pub(crate) fn is_priced(&self) -> bool {
+        self.unpriced_calls == 0 || without_noise(self.direct_cost_usd + self.actual_cost_usd) != 0.0
+    }
+
+    /// One of these calls' amounts for a table, with a `~` where any of their prices is assumed.
+    pub(crate) fn amount(&self, usd: f64) -> String {
+        match (self.is_priced(), self.assumed_price_calls) {
+            (false, _) => "no price".to_owned(),
+            (true, 0) => money(usd),
+            (true, _) => format!("~{}", money(usd)),
         }
     }
 
@@ -53,7 +69,8 @@ impl Figures {
     /// What was saved or lost against the baseline, such as `saved $1.25 (50%)`.
     pub(crate) fn outcome(&self) -> String {
         let (saving, tokens) = (without_noise(self.baseline_saving_usd), self.saved_input_tokens());
-        let in_money = format!("{} ({})", money(saving.abs()), percent(saving.abs(), self.baseline_cost_usd));
+        let assumed = if self.assumed_price_calls > 0 { ", at assumed prices" } else { "" };
+        let in_money = format!("{} ({}{assumed})", money(saving.abs()), percent(saving.abs(), self.baseline_cost_usd));
         let token_share = percent(tokens.saturating_abs() as f64, self.baseline_input_tokens as f64);
         let in_tokens = format!("{} input tokens ({token_share})", count(tokens.saturating_abs()));
         match (saving, tokens) {
@@ -75,6 +92,8 @@ impl Figures {
             original_input_tokens: count(|of| of.original_input_tokens),
             forwarded_input_tokens: count(|of| of.forwarded_input_tokens),
             baseline_input_tokens: count(|of| of.baseline_input_tokens),
+            unpriced_calls: count(|of| of.unpriced_calls),
+            assumed_price_calls: count(|of| of.assumed_price_calls),
             direct_cost_usd: amount(|of| of.direct_cost_usd),
             actual_cost_usd: amount(|of| of.actual_cost_usd),
             baseline_cost_usd: amount(|of| of.baseline_cost_usd),
@@ -108,6 +127,8 @@ impl From<&LedgerSums> for Figures {
             direct_cost_usd: sums.direct_cost,
             actual_cost_usd: sums.actual_cost,
             baseline_cost_usd: sums.baseline_cost,
+            unpriced_calls: sums.unpriced,
+            assumed_price_calls: sums.assumed,
             ..Self::default()
         };
         figures.with_savings()
@@ -125,6 +146,8 @@ impl From<&MetricTotals> for Figures {
             direct_cost_usd: totals.direct_cost,
             actual_cost_usd: totals.actual_cost,
             baseline_cost_usd: totals.baseline_cost,
+            unpriced_calls: totals.unpriced_calls.cast_signed(),
+            assumed_price_calls: totals.assumed_price_calls.cast_signed(),
             ..Self::default()
         };
         figures.with_savings()

@@ -1,7 +1,7 @@
 //! The report in a few sentences.
 
-use super::numbers::{count, money, percent, several, without_noise};
-use super::{DateRange, Report};
+use super::numbers::{calls, count, several, without_noise};
+use super::{DateRange, Figures, MemoryCost, Report};
 use crate::domain::{Action, Reason};
 
 impl Report {
@@ -18,44 +18,14 @@ impl Report {
             let outcome = self.total.against_direct().outcome();
             sentences.push(format!("Against the direct cost, of every call with its whole history, it {outcome}."));
         }
+        sentences.extend(self.marker_outcome());
         if !self.total.saved_anything() {
             sentences.extend(self.causes());
         }
         sentences.extend(self.shadow_outcome());
+        sentences.extend(self.not_understood());
+        sentences.extend(self.memory_outcome());
         sentences.join("\n")
-    }
-
-    /// What a reader should know before trusting the figures.
-    pub fn notes(&self) -> Vec<String> {
-        let share = |share| percent(share, 1.0);
-        let (own, own_cost) = (calls(self.background_calls), money(self.background_cost_usd));
-        let notes = [
-            (self.background_calls > 0).then(|| format!("The figures include {own} of Tersa's own, for {own_cost}.")),
-            (self.recall_calls > 0).then(|| {
-                let (recalls, calls) = (several(self.recalls, "recall"), calls(self.recall_calls));
-                let cost =
-                    if self.is_priced() { format!(", for {}", money(self.recall_cost_usd)) } else { String::new() };
-                format!("{recalls} took {calls}{cost}. Without Tersa there are none, so they count against the saving.")
-            }),
-            (self.rescued_calls > 0).then(|| {
-                format!("The provider refused {} at first and took a second plan.", calls(self.rescued_calls))
-            }),
-            (self.estimated_share > 0.0).then(|| {
-                format!(
-                    "No usage came back for {} of calls, so their tokens are estimated.",
-                    share(self.estimated_share)
-                )
-            }),
-            (self.unpriced_share > 0.0).then(|| {
-                let share = share(self.unpriced_share);
-                format!("{share} of calls have no price, and count in tokens only. Add their model under [prices].")
-            }),
-            (self.calls_without_user > 0).then(|| {
-                let calls = calls(self.calls_without_user);
-                format!("{calls} named no user. Send x-tersa-user to get memory between sessions.")
-            }),
-        ];
-        notes.into_iter().flatten().collect()
     }
 
     fn empty_state(&self) -> &'static str {
@@ -76,6 +46,40 @@ impl Report {
         format!("Over {}, Tersa {}{against}.", calls(self.total.calls), self.total.outcome())
     }
 
+    /// The share of the saving against the direct bill that is owed to cache markers.
+    fn marker_outcome(&self) -> Option<String> {
+        let (saving, marked) = (without_noise(self.marker_saving_usd), calls(self.marked_calls));
+        let rest = without_noise(self.total.net_saving_usd - saving);
+        let outcome =
+            |usd: f64| format!("{} {}", if usd < 0.0 { "cost" } else { "saved" }, self.total.amount(usd.abs()));
+        let advice = if saving < 0.0 { " context.cache_markers = false turns them off." } else { "" };
+        (self.marked_calls > 0).then(|| {
+            format!("Cache markers on {marked} {}; folding and the rest {}.{advice}", outcome(saving), outcome(rest))
+        })
+    }
+
+    fn not_understood(&self) -> Option<String> {
+        let (number, were) = (self.not_understood_calls, if self.not_understood_calls == 1 { "was" } else { "were" });
+        (number > 0).then(|| format!("{} {were} not understood, and went out unchanged.", calls(number)))
+    }
+
+    fn memory_outcome(&self) -> Option<String> {
+        let MemoryCost { readings, embedding_calls, cost_usd, unpriced_calls, assumed_price_calls, unread_sessions } =
+            self.memory;
+        let made =
+            [(readings, "reading"), (embedding_calls, "embedding call")].into_iter().filter(|&(number, _)| number > 0);
+        let made = Vec::from_iter(made.map(|(number, noun)| several(number, noun))).join(" and ");
+        let figures = Figures { actual_cost_usd: cost_usd, unpriced_calls, assumed_price_calls, ..Figures::default() };
+        let cost = (!made.is_empty()).then(|| match figures.is_priced() {
+            true => format!("Memory cost {} in {made}.", figures.amount(cost_usd)),
+            false => format!("Memory took {made}, with no price."),
+        });
+        let unread = (unread_sessions > 0).then(|| {
+            format!("{} went unread; raise distill.budget to read more.", several(unread_sessions, "session"))
+        });
+        cost.into_iter().chain(unread).reduce(|cost, unread| format!("{cost} {unread}"))
+    }
+
     fn compaction_assumed(&self) -> Option<String> {
         let sizes = || self.client_compaction.iter().map(|assumed| assumed.at_tokens);
         let at = match (sizes().min()?, sizes().max()?) {
@@ -92,10 +96,10 @@ impl Report {
     fn causes(&self) -> Vec<String> {
         let (loss, mut causes) = (-without_noise(self.total.baseline_saving_usd), Vec::new());
         if loss > 0.0 && 2.0 * self.background_cost_usd >= loss {
-            let cost = money(self.background_cost_usd);
+            let cost = self.total.amount(self.background_cost_usd);
             causes.push(format!("Its own calls cost {cost}. Lower distill.budget, or set distill.model = \"none\"."));
         } else if loss > 0.0 && 2.0 * self.recall_cost_usd >= loss {
-            let cost = money(self.recall_cost_usd);
+            let cost = self.total.amount(self.recall_cost_usd);
             causes.push(format!("Recalls cost {cost}. Raise context.journal_tokens, so that the model needs fewer."));
         } else if !self.client_compaction.is_empty() && self.total.against_direct().saved_anything() {
             causes.push("The client would have kept its prompts as short. Lower context.max_tokens.".to_owned());
@@ -107,7 +111,7 @@ impl Report {
                 .push("Recalled memories and facts add to a prompt. memory.max_tokens limits the memories.".to_owned());
         }
         let unfolded = self.reasons.iter().find(|entry| match entry.action {
-            Action::Passed | Action::Edited => self.folded_calls == 0,
+            Action::Passed | Action::Edited => self.folded_calls == 0 && entry.reason != Reason::Unreadable,
             // The reason may be that of a fold which was only measured.
             Action::Shadow => self.shadow.is_some_and(|shadow| shadow.would_save_input_tokens <= 0),
             Action::Folded | Action::Background => false,
@@ -138,16 +142,12 @@ impl Report {
         let outcome = match usd {
             0.0 if tokens == 0 => "saved nothing".to_owned(),
             0.0 => in_tokens,
-            0.0.. => format!("{in_tokens} and cut the bill by {}", money(usd)),
-            _ => format!("{in_tokens} and raised the bill by {}", money(-usd)),
+            0.0.. => format!("{in_tokens} and cut the bill by {}", self.total.amount(usd)),
+            _ => format!("{in_tokens} and raised the bill by {}", self.total.amount(-usd)),
         };
         Some(format!(
             "Shadow mode only measured {}. context.mode = \"auto\" would have {outcome}.",
             calls(shadow.calls)
         ))
     }
-}
-
-fn calls(number: i64) -> String {
-    several(number, "call")
 }

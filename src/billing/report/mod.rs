@@ -5,6 +5,7 @@
 mod build;
 mod figures;
 mod headline;
+mod notes;
 mod numbers;
 
 use jiff::civil::Date;
@@ -35,6 +36,10 @@ pub struct Report {
     pub folded_calls: i64,
     pub background_calls: i64,
     pub background_cost_usd: f64,
+    pub memory: MemoryCost,
+    pub marked_calls: i64,
+    pub marker_saving_usd: f64,
+    pub not_understood_calls: i64,
     pub recalls: i64,
     pub recall_calls: i64,
     pub recall_cost_usd: f64,
@@ -50,6 +55,17 @@ pub struct Report {
     pub by_user: Vec<ReportGroup>,
     pub by_session: Vec<ReportGroup>,
     pub by_project: Vec<ReportGroup>,
+}
+
+/// The calls that Tersa made for memory alone, and the sessions for which it could afford none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+pub struct MemoryCost {
+    pub readings: i64,
+    pub embedding_calls: i64,
+    pub cost_usd: f64,
+    pub unpriced_calls: i64,
+    pub assumed_price_calls: i64,
+    pub unread_sessions: i64,
 }
 
 /// The calls of clients that are taken to compact at one size of prompt.
@@ -118,6 +134,13 @@ impl Report {
 
     pub fn is_empty(&self) -> bool {
         self.total.calls == 0 && self.background_calls == 0
+    }
+}
+
+impl ReportGroup {
+    /// The name for a reader. Only a model's can be empty.
+    pub(crate) fn label(&self) -> &str {
+        if self.name.is_empty() { "(not named)" } else { &self.name }
     }
 }
 

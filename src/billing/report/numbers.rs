@@ -14,6 +14,10 @@ pub(crate) fn several(number: i64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
+pub(super) fn calls(number: i64) -> String {
+    several(number, "call")
+}
+
 /// `$1,234.50`, with more decimals for a small amount, which would otherwise look like nothing.
 pub fn money(usd: f64) -> String {
     let amount = without_noise(usd).abs();

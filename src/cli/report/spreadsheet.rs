@@ -3,7 +3,7 @@
 use crate::billing::report::{Grouping, Report, ReportGroup, without_noise};
 use crate::text::printable;
 
-const HEADINGS: [&str; 8] = [
+const HEADINGS: [&str; 10] = [
     "calls",
     "original_input_tokens",
     "forwarded_input_tokens",
@@ -12,10 +12,12 @@ const HEADINGS: [&str; 8] = [
     "net_saving_usd",
     "baseline_cost_usd",
     "baseline_saving_usd",
+    "unpriced_calls",
+    "assumed_price_calls",
 ];
 
 impl Report {
-    /// The report as CSV: one line for each group, under a line of headings.
+    /// The report as CSV: one line for each group, under a line of headings. With no price, its amounts are empty.
     pub fn csv(&self, grouping: Grouping) -> String {
         let mut bytes = Vec::new();
         // In some locales a semicolon separates cells. As the comment character, it has its cell quoted.
@@ -34,7 +36,8 @@ impl Report {
             let _ = writer.serialize((
                 guard_formulas(name),
                 counts,
-                amounts.map(|usd| format!("{:.6}", without_noise(usd))),
+                amounts.map(|usd| figures.is_priced().then(|| format!("{:.6}", without_noise(usd)))),
+                [figures.unpriced_calls, figures.assumed_price_calls],
             ));
         }
         drop(writer);

@@ -1,6 +1,6 @@
 //! The report for a terminal.
 
-use crate::billing::report::{Figures, Grouping, Report, count, money, percent};
+use crate::billing::report::{Figures, Grouping, Report, count, percent};
 use crate::cli::table::{aligned, clipped, clipped_path};
 
 const MAX_NAME_CHARS: usize = 36;
@@ -41,7 +41,7 @@ impl Report {
             [clip(name, MAX_NAME_CHARS)].into_iter().chain(cells.into_iter().take(shown)).collect()
         };
         let mut rows: Vec<Vec<_>> = vec![row(&grouping.to_string(), HEADINGS.map(str::to_owned))];
-        rows.extend(self.groups(grouping).iter().map(|group| row(&group.name, cells(&group.figures))));
+        rows.extend(self.groups(grouping).iter().map(|group| row(group.label(), cells(&group.figures))));
         rows.push(row("total", cells(&self.total)));
         let mut lines = aligned(&rows, |column| column == 0);
         let rule = "-".repeat(lines[0].len());
@@ -60,8 +60,7 @@ impl Report {
 }
 
 fn cells(figures: &Figures) -> [String; HEADINGS.len()] {
-    let unpriced = figures.direct_cost_usd == 0.0 && figures.actual_cost_usd == 0.0;
-    let amount = |usd| if unpriced { "-".to_owned() } else { money(usd) };
+    let amount = |usd| figures.amount(usd);
     [
         count(figures.calls),
         count(figures.original_input_tokens),
