@@ -1,12 +1,32 @@
 //! Bytes as text, for every file that Tersa reads: UTF-8, or UTF-16 with a byte order mark.
 
-use std::io::{self, BufRead};
+use std::fs::File;
+use std::io::{self, BufRead, Read};
+use std::path::Path;
 
 use encoding_rs::{Decoder, DecoderResult, UTF_8};
+
+use super::ConfigError;
+use super::document::place_of_line;
 
 #[derive(Debug, thiserror::Error)]
 #[error("binary or not UTF-8 text; save the file as UTF-8")]
 pub(crate) struct NotText;
+
+/// Reads the policy, or a file that it names. `what` is its name in a message.
+pub(super) fn read_text(path: &Path, what: &str, max_mib: u64) -> Result<String, ConfigError> {
+    let error = |problem| ConfigError { place: path.display().to_string(), problem };
+    let (limit, mut bytes) = (max_mib << 20, Vec::new());
+    let length = File::open(path)
+        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
+        .map_err(|cause| error(format!("cannot read the {what}: {cause}")))?;
+    if length as u64 > limit {
+        return Err(error(format!("a {what} is at most {max_mib} MiB; is this the right file?")));
+    }
+    let text = decode_text(&bytes)
+        .map_err(|line| ConfigError { place: place_of_line(Some(path), line), problem: NotText.to_string() })?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
 
 /// Decodes a whole file. The error is the number of the first line that is not text.
 pub(crate) fn decode_text(bytes: &[u8]) -> Result<String, usize> {

@@ -1,8 +1,6 @@
 //! Builds a policy from the defaults, then a file, then the environment.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,8 +9,8 @@ use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 
 use super::context::ContextOverrides;
-use super::document::{PolicyDocument, PolicyKey, TomlTree, fill_in, place_of_line};
-use super::encoding::{NotText, decode_text};
+use super::document::{PolicyDocument, PolicyKey, TomlTree, fill_in};
+use super::encoding::read_text;
 use super::models::{ByModel, ModelEntry, ModelTable, PriceEntry};
 use super::privacy::PrivacyOverrides;
 use super::server::PROVIDERS;
@@ -72,7 +70,7 @@ impl Policy {
         file: Option<&Path>,
         environment: impl IntoIterator<Item = (String, String)>,
     ) -> Result<Self, ConfigError> {
-        let text = file.map(read_file).transpose()?.unwrap_or_default();
+        let text = file.map(|path| read_text(path, "policy", MAX_FILE_MIB)).transpose()?.unwrap_or_default();
         build(&PolicyDocument::parse(&text, file, &Vec::from_iter(environment))?)
     }
 
@@ -80,20 +78,6 @@ impl Policy {
     pub fn from_toml(text: &str) -> Result<Self, ConfigError> {
         build(&PolicyDocument::parse(text, None, &[])?)
     }
-}
-
-fn read_file(path: &Path) -> Result<String, ConfigError> {
-    let error = |problem| ConfigError { place: path.display().to_string(), problem };
-    let (limit, mut bytes) = (MAX_FILE_MIB << 20, Vec::new());
-    let length = File::open(path)
-        .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
-        .map_err(|cause| error(format!("cannot read the policy: {cause}")))?;
-    if length as u64 > limit {
-        return Err(error(format!("a policy is at most {MAX_FILE_MIB} MiB; is this the right file?")));
-    }
-    let text = decode_text(&bytes)
-        .map_err(|line| ConfigError { place: place_of_line(Some(path), line), problem: NotText.to_string() })?;
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Deserializes the document, and then checks the keys that depend on each other.
@@ -126,7 +110,8 @@ fn build(document: &PolicyDocument<'_>) -> Result<Policy, ConfigError> {
     }
     file.tenancy.check(&root.at("tenancy"), &tenants)?;
 
-    let models = ModelTable::new(file.models, file.prices, &root.at("prices"))?;
+    let price_file = file.report.read_price_file(&root.at("report"))?;
+    let models = ModelTable::new(file.models, file.prices, price_file, &root.at("prices"))?;
     let PolicyFile { server, upstreams, store, report, tenancy, .. } = file;
     Ok(Policy { server, upstreams, store, report, tenancy, tenants, rules, tenant_rules, models })
 }

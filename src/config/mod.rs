@@ -29,6 +29,7 @@ pub(crate) use encoding::{NotText, TextLines, decode_text};
 pub(crate) use error::ConfigError;
 pub(crate) use live::LivePolicy;
 pub use memory::MemoryPolicy;
+pub(crate) use models::REGIONAL_FACTOR;
 pub use models::{Model, Prices};
 pub(crate) use report::ReportPolicy;
 pub(crate) use server::{LogFormat, ServerPolicy, UpstreamPolicy};

@@ -88,6 +88,9 @@ impl Planner<'_> {
         plan.checkpoint.carried = decision.carried;
         plan.fold_is_near = decision.fold_is_near;
         plan.recalls = if self.is_repeat() { 0 } else { decision.recalls.len() as u32 };
+        if let Some(place) = self.marker_for(&plan.checkpoint) {
+            (plan.splice.get_or_insert_default().marker, plan.action) = (Some(place), Action::Edited);
+        }
         if decision.folds() {
             plan.action = Action::Folded;
         }

@@ -112,6 +112,7 @@ pub struct Splice {
     pub brief: Option<(usize, Insertion)>,
     pub notes: Vec<NoteText>,
     pub strip_before: usize,
+    pub marker: Option<super::MarkerPlace>,
 }
 
 /// Text for the end of a message, or of one of its tool results.

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytes::Bytes;
 
-use crate::billing::PromptEstimate;
+use crate::billing::{PromptEstimate, SharedPrefix};
 use crate::call::Conversation;
 use crate::concurrency::run_blocking;
 use crate::config::{ContextPolicy, Mode, Model, SessionsPolicy};
@@ -28,6 +28,7 @@ pub(super) struct PreparedCall {
     pub(super) summarises: bool,
     pub(super) began: Time,
     pub(super) inputs: PlanInputs,
+    pub(super) shared: SharedPrefix,
 }
 
 pub(super) struct Plans {
@@ -45,8 +46,9 @@ impl PreparedCall {
     }
 
     /// Whether to fold. None if the planner failed.
-    pub(super) fn decide(&self, metrics: &Metrics) -> Option<Decision> {
-        contain(metrics, self.is_huge(), || self.planner().decide())
+    pub(super) fn decide(&mut self, metrics: &Metrics) -> Option<Decision> {
+        self.shared = SharedPrefix::find(self.thread.store().tenant(), &self.real_planner());
+        contain(metrics, self.is_huge(), || self.planner().decide_sharing(self.shared.cached_messages()))
     }
 
     /// The edits that carry out `decision`. None if the planner failed.
@@ -137,8 +139,9 @@ impl PreparedCall {
         if usage.is_some() || ceiling.is_some() {
             published.settle(AnswerFindings { calibration, ceiling });
         }
+        self.shared.note(&self.real_planner(), &plan, usage);
         Conversation {
-            prompt: PromptEstimate::of(&self.real_planner(), &plan),
+            prompt: PromptEstimate::of(&self.real_planner(), &plan).sharing(&self.real_planner(), &self.shared),
             shadow: plans.shadow.map(|shadow| PromptEstimate::of(&self.planner(), &shadow)),
             request: self.request,
             thread: self.thread,

@@ -141,7 +141,16 @@ impl Proxy {
             (inputs.facts, inputs.values) = (state.facts, state.values);
         }
         let summarises = Summariser::serves(context, policy.mode);
-        PreparedCall { request, thread, policy, model: context.model, summarises, began: context.began, inputs }
+        PreparedCall {
+            request,
+            thread,
+            policy,
+            model: context.model,
+            summarises,
+            began: context.began,
+            inputs,
+            shared: Default::default(),
+        }
     }
 
     /// Decides what goes out. The summary is read only once it is known that a fold needs it.

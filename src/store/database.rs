@@ -183,6 +183,18 @@ impl Transaction {
         }
     }
 
+    pub(super) async fn fetch_all(&mut self, queries: Vec<Sql>) -> Result<Vec<SqlRow>> {
+        let mut rows = Vec::new();
+        for query in queries {
+            rows.extend(self.fetch(query).await?);
+        }
+        Ok(rows)
+    }
+
+    pub(super) async fn defer(&mut self, statements: Vec<Sql>) -> Result<()> {
+        self.fetch_all(statements).await.map(drop)
+    }
+
     /// Runs a query that gives one number.
     pub(super) async fn fetch_count(&mut self, sql: Sql) -> Result<u64> {
         self.fetch(sql).await?.first().ok_or(sqlx::Error::RowNotFound)?.count(0)

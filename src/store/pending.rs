@@ -7,11 +7,6 @@ use crate::domain::{CallRecord, OwnerId, TenantId};
 
 /// The client chooses the model's name, so it needs a bound.
 const MAX_MODEL_BYTES: usize = 128;
-/// The columns of the `calls` table, in the order in which a line is written and read.
-pub(super) const LEDGER_COLUMNS: &str = "at, model, user_id, session_id, action, reason, rescued, estimated, \
-    input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, original_tokens, shadow_tokens, \
-    actual_cost, direct_cost, shadow_cost, project_id, recalls, baseline_tokens, baseline_cost, compacts_at, \
-    compacted, tenant, serial, named_user";
 
 /// One tenant's batch, ledger lines, or both, not yet written.
 pub(super) struct PendingWrite {

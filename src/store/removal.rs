@@ -34,6 +34,7 @@ impl TenantStore {
         let children = sql!("SELECT id FROM owners WHERE user_id = ? AND tenant = ?", user, self.tenant);
         let children = transaction.fetch(children).await?;
         let mut owners = children.iter().map(|row| row.id(0).map(OwnerId)).collect::<Result<Vec<_>>>()?;
+        super::ledger::disown_lines(&mut transaction, self.tenant, user, &owners).await?;
         let blank = "UPDATE calls SET user_id = NULL, session_id = NULL, project_id = NULL WHERE tenant = ? AND";
         transaction.run(sql!(blank, self.tenant).then(sql!("user_id = ?", user))).await?;
         // What is left of a session are the calls that named no user. Their project is nobody's child.

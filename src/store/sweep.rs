@@ -7,7 +7,7 @@ use super::error::Result;
 use super::removal::discard;
 use super::sql::{MAX_IDS, Sql, sql};
 use super::{OwnerKind, Store};
-use crate::domain::{OwnerId, TenantId};
+use crate::domain::{OwnerId, TenantId, Time};
 
 const ROWS_PER_STEP: u64 = 1000;
 const OWNERS_PER_STEP: u64 = MAX_IDS as u64;
@@ -24,11 +24,9 @@ impl Store {
             "DELETE FROM records WHERE (id, tenant) IN (SELECT id, tenant FROM records WHERE expires_at <= ? LIMIT ?)";
         while self.delete(sql!(records, now, ROWS_PER_STEP)).await? == ROWS_PER_STEP {}
 
-        let calls = "DELETE FROM calls WHERE (tenant, at, serial) IN \
-                     (SELECT tenant, at, serial FROM calls WHERE tenant = ? AND at < ? LIMIT ?)";
         let cutoff = now - self.engine.ledger_retention;
         for (tenant, oldest) in self.ledger_tenants().await? {
-            while oldest < cutoff && self.delete(sql!(calls, tenant, cutoff, ROWS_PER_STEP)).await? == ROWS_PER_STEP {}
+            while oldest < cutoff && self.delete_lines(tenant, cutoff).await? == ROWS_PER_STEP {}
         }
 
         // Sessions with a commit hold application state, which a flood of plain conversations must not push out.
@@ -67,6 +65,13 @@ impl Store {
         }
         transaction.commit().await?;
         Ok(rows.len() as u64)
+    }
+
+    async fn delete_lines(&self, tenant: TenantId, cutoff: Time) -> Result<u64> {
+        let mut transaction = self.engine.begin(Durability::SurvivesCrash).await?;
+        let deleted = super::ledger::delete_lines(&mut transaction, tenant, cutoff, ROWS_PER_STEP).await?;
+        transaction.commit().await?;
+        Ok(deleted)
     }
 
     async fn delete(&self, statement: Sql) -> Result<u64> {

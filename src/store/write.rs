@@ -6,9 +6,10 @@ use super::batch::Batch;
 use super::database::{Durability, Transaction};
 use super::engine::Engine;
 use super::error::{Result, StoreError};
-use super::pending::{LEDGER_COLUMNS, LedgerLine, PendingWrite};
+use super::ledger::{NewLine, insert_lines};
+use super::pending::{LedgerLine, PendingWrite};
 use super::schema::{raise_version_floor, version_floor};
-use super::sql::{MAX_IDS, Sql, SqlValue, sql};
+use super::sql::{MAX_IDS, sql};
 use super::write_set::{Precedence, WriteSet};
 use crate::domain::{OwnerId, TenantId};
 
@@ -29,7 +30,9 @@ pub(super) async fn write_now(
     let version = 1 + if current == 0 { version_floor(&mut transaction).await? } else { current };
     write_set.set_version(id, version);
     write_set.add(&batch)?;
-    save(&mut transaction, tenant, write_set, &[&ledger], Precedence::Incoming).await?;
+    let lines = new_lines(&ledger, &write_set);
+    save(&mut transaction, write_set, Precedence::Incoming).await?;
+    insert_lines(&mut transaction, &lines).await?;
     transaction.commit().await?;
     Ok(version)
 }
@@ -41,6 +44,7 @@ pub(super) async fn write_queued(engine: &Engine, work: &[PendingWrite]) -> Resu
         by_tenant.entry(work.tenant).or_default().push(work);
     }
     let (mut transaction, mut refused) = (engine.begin(Durability::SurvivesCrash).await?, 0);
+    let mut lines = Vec::new();
     for (tenant, work) in by_tenant {
         let owners = work.iter().flat_map(|work| work.owners()).collect();
         let mut write_set = load(engine, &mut transaction, tenant, owners).await?;
@@ -53,8 +57,10 @@ pub(super) async fn write_queued(engine: &Engine, work: &[PendingWrite]) -> Resu
             }
         }
         clear_restarted(&mut transaction, tenant, &write_set).await?;
-        save(&mut transaction, tenant, write_set, &work, Precedence::Latest).await?;
+        lines.extend(work.iter().flat_map(|work| new_lines(work, &write_set)));
+        save(&mut transaction, write_set, Precedence::Latest).await?;
     }
+    insert_lines(&mut transaction, &lines).await?;
     transaction.commit().await?;
     Ok(refused)
 }
@@ -82,57 +88,14 @@ async fn clear_restarted(transaction: &mut Transaction, tenant: TenantId, write_
     Ok(())
 }
 
-async fn save(
-    transaction: &mut Transaction,
-    tenant: TenantId,
-    write_set: WriteSet<'_>,
-    work: &[&PendingWrite],
-    precedence: Precedence,
-) -> Result<()> {
-    let mut statements = ledger_inserts(tenant, work.iter().flat_map(|work| &work.lines), &write_set);
-    statements.extend(write_set.into_statements(precedence)?);
-    for statement in statements {
+async fn save(transaction: &mut Transaction, write_set: WriteSet<'_>, precedence: Precedence) -> Result<()> {
+    for statement in write_set.into_statements(precedence)? {
         transaction.run(statement).await?;
     }
     Ok(())
 }
 
-fn ledger_inserts<'a>(
-    tenant: TenantId,
-    lines: impl Iterator<Item = &'a LedgerLine>,
-    write_set: &WriteSet<'_>,
-) -> Vec<Sql> {
-    let row = |LedgerLine { serial, call }: &LedgerLine| -> [SqlValue; 26] {
-        let [user, session, project] =
-            if write_set.may_name(call) { [call.user, call.session, call.project] } else { [None; 3] };
-        [
-            call.at.into(),
-            call.model.as_str().into(),
-            user.into(),
-            session.into(),
-            call.action.name().into(),
-            call.reason.name().into(),
-            call.rescued.into(),
-            call.estimated.into(),
-            call.usage.input.into(),
-            call.usage.cache_read.into(),
-            call.usage.cache_write.into(),
-            call.usage.output.into(),
-            call.original_tokens.into(),
-            call.shadow_tokens.into(),
-            call.cost.map(|cost| cost.actual).into(),
-            call.cost.map(|cost| cost.direct).into(),
-            call.cost.map(|cost| cost.shadow).into(),
-            project.into(),
-            call.recalls.into(),
-            call.baseline.map(|baseline| baseline.input_tokens).into(),
-            call.baseline.and_then(|baseline| baseline.cost).into(),
-            call.baseline.and_then(|baseline| baseline.compacts_at).into(),
-            call.baseline.is_some_and(|baseline| baseline.compacted).into(),
-            tenant.into(),
-            (*serial).into(),
-            call.user.is_some().into(),
-        ]
-    };
-    Sql::inserts(&format!("calls ({LEDGER_COLUMNS})"), lines.map(row).collect(), "DO NOTHING")
+fn new_lines<'a>(work: &'a PendingWrite, write_set: &WriteSet<'_>) -> Vec<NewLine<'a>> {
+    let new = |line: &'a LedgerLine| NewLine { tenant: work.tenant, line, may_name: write_set.may_name(&line.call) };
+    work.lines.iter().map(new).collect()
 }

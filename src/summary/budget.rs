@@ -107,7 +107,7 @@ impl TenantBudget {
         let (prompt, ratio) = (&conversation.prompt, conversation.checkpoint.calibration.ratio);
         let expected = || prompt.expected_usage(ratio, estimate_tokens(call.answer.output_bytes));
         let direct = prompt.direct_usage(call.answer.usage.unwrap_or_else(expected), ratio);
-        let dollars = prompt.cost(direct, direct, direct).map(|cost| cost.direct);
+        let dollars = prompt.price(direct);
         let earned = call.context.rules.distill.budget * prices.billed(direct, dollars);
         self.add(prices, earned);
         earned

@@ -5,10 +5,10 @@ use std::sync::Mutex;
 use super::budget::{SummaryPrices, TenantBudget};
 use super::route::SummaryRoute;
 use super::schedule::SummarySchedule;
-use crate::billing;
+use crate::billing::BilledCall;
 use crate::call::{CompletedCall, Conversation};
 use crate::concurrency::lock;
-use crate::domain::{Action, CallRecord, Cost, Reason, Usage};
+use crate::domain::{Answer, CallRecord, PriceSignals, Reason, Usage};
 use crate::telemetry::Metrics;
 
 /// Who pays for a job's calls.
@@ -30,14 +30,27 @@ pub(super) struct PendingCharge<'a> {
     reserved: f64,
     /// None if the provider turned the call away.
     pub(super) estimate: Option<Usage>,
-    pub(super) usage: Option<Usage>,
+    usage: Option<Usage>,
+    signals: PriceSignals,
 }
 
 impl<'a> JobAccount<'a> {
     /// None if the tenant cannot afford `amount`.
     pub(super) fn reserve(self, amount: f64) -> Option<PendingCharge<'a>> {
-        let charge = || PendingCharge { account: self, reserved: amount, estimate: None, usage: None };
+        let charge = || PendingCharge {
+            account: self,
+            reserved: amount,
+            estimate: None,
+            usage: None,
+            signals: PriceSignals::default(),
+        };
         self.budget.reserve(self.prices, amount).then(charge)
+    }
+}
+
+impl PendingCharge<'_> {
+    pub(super) fn answered(&mut self, answer: &Answer) {
+        (self.usage, self.signals) = (answer.usage, answer.signals.clone());
     }
 }
 
@@ -45,28 +58,20 @@ impl Drop for PendingCharge<'_> {
     fn drop(&mut self) {
         let JobAccount { call, conversation, route, prices, budget, schedule, metrics } = self.account;
         let Some(usage) = self.usage.or(self.estimate) else { return budget.add(prices, self.reserved) };
-        let dollars = billing::price(&route.model, None, usage);
-        let spent = prices.billed(usage, dollars);
+        let (policy, signals) = (&call.context.policy, &self.signals);
+        let cost = BilledCall { policy, target: &route.target, model: &route.model, usage, signals }.background_cost();
+        let spent = prices.billed(usage, cost.map(|cost| cost.actual));
         budget.add(prices, self.reserved - spent);
         schedule.into_iter().for_each(|schedule| lock(schedule).spend(spent));
         let (store, project) = (conversation.thread.store(), call.context.names.project.as_ref());
+        let reason = if schedule.is_some() { Reason::Summary } else { Reason::Memory };
         let line = CallRecord {
-            // With the time of the client's call, the line does not name a user who was erased since.
-            at: call.context.began,
-            model: route.model_name.clone(),
             user: conversation.thread.user(),
             session: Some(conversation.published.session.id),
             project: project.map(|name| store.project_owner(name, conversation.thread.user()).id),
-            action: Action::Background,
-            reason: Reason::Summary,
-            rescued: false,
-            usage,
             estimated: self.usage.is_none(),
-            original_tokens: 0,
-            shadow_tokens: usage.input,
-            cost: dollars.map(|actual| Cost { actual, direct: 0.0, shadow: actual }),
-            recalls: 0,
-            baseline: None,
+            // With the time of the client's call, the line does not name a user who was erased since.
+            ..CallRecord::background(call.context.began, reason, route.model_name.clone(), usage, cost)
         };
         metrics.call(&line);
         store.queue_call(line);

@@ -224,7 +224,7 @@ impl JobRun<'_> {
                 }
                 answer => answer?,
             };
-        charge.usage = answer.usage;
+        charge.answered(&answer);
         let notes = answer::read(&answer);
         // A higher cap mends an answer that was cut off.
         if notes.as_ref().is_err_and(|why| *why != UnusableAnswer::CutOff) {
@@ -270,7 +270,7 @@ impl JobRun<'_> {
         };
         self.mark_asked();
         let answer = caller.ask(&prompt, &mut charge.estimate).await?;
-        charge.usage = answer.usage;
+        charge.answered(&answer);
         Ok(Some(answer::read(&answer)?))
     }
 

@@ -25,6 +25,8 @@ pub struct MetricTotals {
     pub direct_cost: f64,
     pub baseline_cost: f64,
     pub actual_cost: f64,
+    pub unpriced_calls: u64,
+    pub assumed_price_calls: u64,
     pub faults: u64,
     /// Of the faults, the calls that got no answer from their upstream.
     pub unreachable: u64,
@@ -39,6 +41,8 @@ struct Families {
     calls: LabelledCounter<2>,
     tokens: LabelledCounter<1>,
     dollars: LabelledCounter<1, Counter<f64, AtomicU64>>,
+    unpriced_calls: Counter,
+    assumed_price_calls: Counter,
     recalls: Counter,
     rescues: LabelledCounter<1>,
     faults: LabelledCounter<1>,
@@ -61,6 +65,8 @@ impl Metrics {
                 self.0.dollars.get_or_create(&[("bill", bill)]).inc_by(dollars);
             }
         }
+        self.0.unpriced_calls.inc_by(call.cost.is_none().into());
+        self.0.assumed_price_calls.inc_by(call.cost.is_some_and(|cost| cost.is_assumed).into());
         self.0.recalls.inc_by(call.recalls.into());
     }
 
@@ -107,6 +113,8 @@ impl Metrics {
             direct_cost: dollars("direct"),
             baseline_cost: dollars("baseline"),
             actual_cost: dollars("actual"),
+            unpriced_calls: families.unpriced_calls.get(),
+            assumed_price_calls: families.assumed_price_calls.get(),
             faults: families.all_faults.get(),
             unreachable: families.faults.get(&[("kind", Fault::Unreachable.into())]).map_or(0, |count| count.get()),
         }

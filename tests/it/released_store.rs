@@ -59,6 +59,10 @@ fn holds(now: &Value, recorded: &Value) -> bool {
         (Value::Array(now), Value::Array(recorded)) => {
             now.len() == recorded.len() && now.iter().zip(recorded).all(|(now, value)| holds(now, value))
         }
+        // The last bit of a sum depends on the order of its terms.
+        (Value::Number(now), Value::Number(recorded)) if now.is_f64() && recorded.is_f64() => {
+            (now.as_f64().unwrap() - recorded.as_f64().unwrap()).abs() < 1e-12
+        }
         _ => now == recorded,
     }
 }

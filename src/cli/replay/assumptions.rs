@@ -56,6 +56,9 @@ fn of_model(model: &str, caching: Caching, compared: &ComparedPolicy) -> impl It
     let (scenario, stand_in) = (compared.scenario(model), &compared.stand_in);
     let price = match clip(model, MAX_MODEL_NAME_BYTES) {
         "" => Some(format!("Where no model is named, {stand_in} is assumed; --model changes that.")),
+        name if compared.has_price(model) && scenario.model.prices_assumed => {
+            Some(format!("{name:?} is not listed, so the prices of its nearest relative are assumed, and marked ~."))
+        }
         _ if compared.has_price(model) => None,
         name => Some(format!("{name:?} has no price, so those of {stand_in} are assumed; --model changes that.")),
     };

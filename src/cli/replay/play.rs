@@ -77,6 +77,7 @@ impl<'a> Playback<'a> {
 
         let prompt = PromptEstimate::of(&planner, &plan);
         let (mut figures, compacted) = self.bill(call, &prompt);
+        figures.assumed_price_calls = model.prices_assumed.into();
         let summary_cost = self.summarise(&planner, &plan, &prompt, &figures);
         figures.actual_cost_usd += summary_cost.unwrap_or(0.0);
         PlayedCall { plan, figures: figures.with_savings(), summary_cost, compacted }

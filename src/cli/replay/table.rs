@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::scenario::Billing;
 use super::totals::{ReplayColumn, ReplayTotals};
-use crate::billing::report::{ReportGroup, count, money, percent, several, with_rest};
+use crate::billing::report::{ReportGroup, count, percent, several, with_rest};
 use crate::cli::output;
 use crate::cli::table::{aligned, clipped_path};
 use crate::domain::Reason;
@@ -53,9 +53,9 @@ impl ReplayTotals {
             rows.push([
                 clipped_path(&name, MAX_PROJECT_CHARS),
                 count(figures.calls),
-                money(figures.direct_cost_usd),
-                money(figures.baseline_cost_usd),
-                money(figures.actual_cost_usd),
+                figures.amount(figures.direct_cost_usd),
+                figures.amount(figures.baseline_cost_usd),
+                figures.amount(figures.actual_cost_usd),
                 percent(figures.baseline_saving_usd, figures.baseline_cost_usd),
             ]);
         }
@@ -85,20 +85,20 @@ impl ReplayTotals {
             self.row("  saved", |of| {
                 saved(of.total.original_input_tokens as f64, of.total.forwarded_input_tokens as f64)
             }),
-            self.row("cost", |of| money(of.total.direct_cost_usd)),
-            self.row("  with Tersa", |of| money(of.total.actual_cost_usd)),
+            self.row("cost", |of| of.total.amount(of.total.direct_cost_usd)),
+            self.row("  with Tersa", |of| of.total.amount(of.total.actual_cost_usd)),
             self.row("  saved", |of| saved(of.total.direct_cost_usd, of.total.actual_cost_usd)),
         ];
         if self.results.iter().any(|of| of.has_baseline) {
             rows.extend([
-                self.row("cost, compacting", |of| money(of.total.baseline_cost_usd)),
+                self.row("cost, compacting", |of| of.total.amount(of.total.baseline_cost_usd)),
                 self.row("  added compactions", |of| count(of.compactions)),
                 self.row("  saved by Tersa", |of| saved(of.total.baseline_cost_usd, of.total.actual_cost_usd)),
             ]);
         }
         if self.results.iter().any(|of| of.summaries > 0) {
             rows.push(self.row("Tersa's summaries", |of| count(of.summaries)));
-            rows.push(self.row("  part of its cost", |of| money(of.summary_cost_usd)));
+            rows.push(self.row("  part of its cost", |of| of.total.amount(of.summary_cost_usd)));
         }
         rows.extend(self.reason_rows("calls folded", |of| &of.folded));
         rows.extend(self.reason_rows("calls not folded", |of| &of.not_folded));

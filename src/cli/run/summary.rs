@@ -26,6 +26,12 @@ pub(super) fn describe(totals: &MetricTotals, posts_sent: u64, reason_for_silenc
     {
         lines.push(format!("Why: {}", reason.explanation_for(action)));
     }
+    if total.unpriced_calls > 0 {
+        lines.push(format!(
+            "No price is known for {} of the calls. Add their model under [prices].",
+            total.unpriced_calls
+        ));
+    }
     if totals.faults > 0 {
         lines.push(format!("Faults: {}. Run with TERSA_LOG=warn to see them.", totals.faults));
     }

@@ -41,7 +41,9 @@ fn the_default_file_shows_every_key_and_its_examples_load() {
         let probe: String = parts().map(|part| format!("{part:?}.")).collect();
         let error = Policy::from_toml(&format!("{probe}zzz = 1")).unwrap_err().to_string();
         for key in error.split_once("the keys here are ").unwrap().1.split(", ") {
-            assert!(table.get(key).is_some(), "default.toml lacks {section}.{key}");
+            // An example that names a file would not load.
+            let is_shown = table.get(key).is_some() || text.contains(&format!("\n# {key} = "));
+            assert!(is_shown, "default.toml lacks {section}.{key}");
         }
     }
 }

@@ -47,6 +47,7 @@ impl RenderedEdit {
                 })
                 .collect(),
             strip_before: edit.strip_before,
+            marker: None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! An answer while it is being read, with a bound on all that is kept of it.
 
-use crate::domain::{Answer, Ending, ToolCall, Usage};
+use crate::domain::{Answer, Ending, PriceSignals, ToolCall, Usage};
 use crate::wire::json::JsonRef;
 use crate::wire::refusal::refusal;
 
@@ -18,6 +18,7 @@ pub(crate) struct AnswerBuilder {
     /// Tokens that the provider bills, and reports apart from `usage`.
     pub(crate) usage_apart: Usage,
     pub(crate) several_passes: bool,
+    pub(crate) signals: PriceSignals,
     /// Why the model stopped, if not because it was done.
     pub(crate) stopped: Option<Ending>,
     ending: Option<Ending>,
@@ -141,6 +142,7 @@ impl AnswerBuilder {
             // Some servers send zeros where they did not count.
             usage: (usage != Usage::default()).then_some(usage),
             several_passes: self.several_passes,
+            signals: self.signals,
             text: self.text.text,
             output_bytes: self.output_bytes,
             calls: self.calls.into_iter().map(call).collect(),

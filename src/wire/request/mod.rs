@@ -1,5 +1,6 @@
 //! A request of any format, read into a `History`, with what is needed to rewrite it.
 
+mod marker;
 mod parse;
 mod resend;
 mod splice;

@@ -39,7 +39,7 @@ impl Request {
             writer.patch(entry.span(), patches);
         }
         writer.copy(last.span().end..source.len());
-        writer.finish()
+        self.with_marker(writer.finish(), splice.marker)
     }
 
     /// The numbers of the messages that are sent, in order, each with the patches that strip its thinking.

@@ -59,6 +59,7 @@ impl Scenario {
     pub(super) fn new(format: Format, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed * 3 + format as u64);
         let policy = ContextPolicy {
+            cache_markers: true,
             mode: if rng.u8(..4) == 0 { Mode::Always } else { Mode::Auto },
             min_tokens: rng.u32(..1200),
             max_tokens: pick(&mut rng, [1, 400, 900, 1500, 1500, 2500, 64_000]),

@@ -139,7 +139,7 @@ impl Rig {
             estimated: false,
             original_tokens: 1000,
             shadow_tokens: 400,
-            cost: Some(Cost { actual: 0.5, direct: 1.25, shadow: 0.5 }),
+            cost: Some(Cost { actual: 0.5, direct: 1.25, shadow: 0.5, ..Cost::default() }),
             recalls: 0,
             baseline: None,
         }

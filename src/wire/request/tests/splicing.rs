@@ -102,6 +102,7 @@ fn any_splice_of_any_history_gives_json() {
         let request = request(format, json!([message(), message(), message()])).truncated(rng.usize(1..5));
         let mut number = || if rng.u8(..8) == 0 { usize::MAX } else { rng.usize(..4) };
         let splice = Splice {
+            marker: None,
             kept: vec![number(), number()],
             cut: number(),
             brief: Some((number(), "\"B\\".into())),
