@@ -4,7 +4,7 @@
 //! owner take turns across all processes, by `locks`. Reads wait for no writer and never return what has expired.
 //!
 //! A queued write goes from `handle` as a `batch`, through `queue` and `writer`, to `write`, where a `write_set`
-//! decides the rows. `records`, `owner_queries`, `ledger` and `sums` read.
+//! decides the rows. `records`, `owner_queries`, `ledger_queries` and `sums` read.
 
 mod backlog;
 mod backup;
@@ -16,8 +16,10 @@ mod files;
 mod handle;
 mod health;
 mod ledger;
+mod ledger_queries;
 mod locks;
 mod master_key;
+mod measures;
 mod opening;
 mod owner;
 mod owner_queries;
@@ -27,6 +29,7 @@ mod queue;
 mod records;
 mod removal;
 mod retry;
+mod roll_up;
 mod rotation;
 mod schema;
 mod sql;
@@ -44,10 +47,11 @@ pub use batch::{Batch, Record};
 pub use error::StoreError;
 pub(crate) use error::is_out_of_room;
 pub use handle::{Store, TenantStore};
+pub(crate) use measures::LedgerSums;
 pub use owner::{Owner, OwnerKind};
 pub(crate) use owner::{OwnerState, StoredOwner};
 pub use queue::QueueStats;
 pub use records::Page;
 pub(crate) use records::Stored;
 pub(crate) use retry::RetryDelay;
-pub(crate) use sums::{LedgerFilter, LedgerSums};
+pub(crate) use sums::{LedgerFilter, OwnerSums};

@@ -6,12 +6,12 @@ use super::batch::Batch;
 use super::database::{Durability, Transaction};
 use super::engine::Engine;
 use super::error::{Result, StoreError};
+use super::ledger::{NewLine, insert_lines};
 use super::locks::{LockScope, TenantOwner};
-use super::pending::{LEDGER_COLUMNS, LedgerLine, PendingWrite};
+use super::pending::{LedgerLine, PendingWrite};
 use super::schema::{raise_version_floor, version_floor};
-use super::sql::{Sql, SqlValue, sql};
+use super::sql::sql;
 use super::write_set::{Precedence, WriteSet};
-use crate::domain::TenantId;
 
 /// Writes one batch durably, with the ledger lines in `ledger`, and returns its owner's new version.
 pub(super) async fn write_now(
@@ -80,51 +80,20 @@ async fn clear_restarted(transaction: &mut Transaction, write_set: &WriteSet<'_>
     transaction.defer(write_set.restarted.iter().map(clear).collect()).await
 }
 
-async fn save(
+async fn save<'a>(
     mut transaction: Transaction,
     write_set: WriteSet<'_>,
-    work: &[&PendingWrite],
+    work: &[&'a PendingWrite],
     precedence: Precedence,
 ) -> Result<()> {
     let lines = work.iter().flat_map(|work| work.lines.iter().map(|line| (work.tenant, line)));
-    let ledger = ledger_inserts(lines, &write_set);
-    transaction.defer(write_set.into_statements(precedence)?).await?;
-    transaction.defer(ledger).await?;
-    transaction.commit().await
-}
-
-fn ledger_inserts<'a>(lines: impl Iterator<Item = (TenantId, &'a LedgerLine)>, write_set: &WriteSet<'_>) -> Vec<Sql> {
-    let row = |(tenant, LedgerLine { serial, call }): (TenantId, &LedgerLine)| -> [SqlValue; 26] {
-        let [user, session, project] =
-            if write_set.may_name(tenant, call) { [call.user, call.session, call.project] } else { [None; 3] };
-        [
-            call.at.into(),
-            call.model.as_str().into(),
-            user.into(),
-            session.into(),
-            call.action.name().into(),
-            call.reason.name().into(),
-            call.rescued.into(),
-            call.estimated.into(),
-            call.usage.input.into(),
-            call.usage.cache_read.into(),
-            call.usage.cache_write.into(),
-            call.usage.output.into(),
-            call.original_tokens.into(),
-            call.shadow_tokens.into(),
-            call.cost.map(|cost| cost.actual).into(),
-            call.cost.map(|cost| cost.direct).into(),
-            call.cost.map(|cost| cost.shadow).into(),
-            project.into(),
-            call.recalls.into(),
-            call.baseline.map(|baseline| baseline.input_tokens).into(),
-            call.baseline.and_then(|baseline| baseline.cost).into(),
-            call.baseline.and_then(|baseline| baseline.compacts_at).into(),
-            call.baseline.is_some_and(|baseline| baseline.compacted).into(),
-            tenant.into(),
-            (*serial).into(),
-            call.user.is_some().into(),
-        ]
+    let new = |(tenant, line): (_, &'a LedgerLine)| NewLine {
+        tenant,
+        line,
+        may_name: write_set.may_name(tenant, &line.call),
     };
-    Sql::inserts(&format!("calls ({LEDGER_COLUMNS})"), lines.map(row).collect(), "DO NOTHING")
+    let lines = Vec::from_iter(lines.map(new));
+    transaction.defer(write_set.into_statements(precedence)?).await?;
+    insert_lines(&mut transaction, &lines).await?;
+    transaction.commit().await
 }
