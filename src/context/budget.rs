@@ -46,11 +46,17 @@ pub(super) fn share(tokens: u32, share: f32) -> u32 {
 impl Planner<'_> {
     /// The most history to forward: the policy's ceiling, the window and any overflow seen, whichever is least.
     pub(super) fn ceiling(&self) -> u32 {
-        let by_window = self.policy.window.or(self.model.window).map(|window| {
-            let reply = self.history.reply_tokens.map_or(USUAL_REPLY.min(window / 4), |cap| cap.min(window / 2));
-            share(self.estimated(window - reply), WINDOW_USED).saturating_sub(self.history.head_tokens).max(MIN_CEILING)
-        });
-        [by_window, self.learned_ceiling()].into_iter().flatten().fold(self.estimated(self.policy.max_tokens), u32::min)
+        let by_window = self.policy.window.or(self.model.window).map(|window| self.ceiling_in(window));
+        // What the provider's summary does not see is lost to the client for good.
+        let whole = if self.history.asks_for_compaction { self.history.tokens() } else { 0 };
+        let by_policy = self.estimated(self.policy.max_tokens).max(whole);
+        [by_window, self.learned_ceiling()].into_iter().flatten().fold(by_policy, u32::min)
+    }
+
+    /// The most history that leaves room in `window` for the system prompt, the tools and the reply.
+    pub(super) fn ceiling_in(&self, window: u32) -> u32 {
+        let reply = self.history.reply_tokens.map_or(USUAL_REPLY.min(window / 4), |cap| cap.min(window / 2));
+        share(self.estimated(window - reply), WINDOW_USED).saturating_sub(self.history.head_tokens).max(MIN_CEILING)
     }
 
     pub(super) fn learned_ceiling(&self) -> Option<u32> {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
+use super::late_results::held_messages;
 use crate::config::ContextPolicy;
 use crate::domain::{Fold, History, Message, Part, Role};
 
@@ -56,7 +57,8 @@ pub(super) fn choose(
     let floor = history.floor + compacted.iter().rposition(|m| m.role != Role::System).map_or(0, |last| last + 1);
     let can_cut = |&at: &usize| !messages[at].joined && matches!(messages[at].role, Role::User | Role::Assistant);
     let last = (floor + 1..messages.len()).rev().find(can_cut)?;
-    let wanted = wanted_cut(messages, policy).max(earliest).clamp(floor, last);
+    let wanted = if history.asks_for_compaction { floor + 1 } else { wanted_cut(messages, policy).max(earliest) };
+    let wanted = wanted.clamp(floor, last);
     let weigh = |numbers: Range<usize>| messages[numbers].iter().map(|message| u64::from(size(message))).sum::<u64>();
 
     let mut tail = weigh(wanted..messages.len());
@@ -152,7 +154,8 @@ fn arrange(history: &History, floor: usize, mut cut: usize, attached: &[usize]) 
         (0..floor).chain(attached.iter().copied()).chain(opener.clone().unwrap_or_default()).collect();
     let mut instructions = Vec::new();
     let mut first_pinned = cut;
-    for at in (floor..cut).rev().filter(|&at| messages[at].pinned) {
+    let held = held_messages(history, |at| at < floor || at >= cut || attached.contains(&at));
+    for at in (floor..cut).rev().filter(|at| messages[*at].pinned || held.contains(at)) {
         if messages[at].role == Role::System {
             instructions.push(at);
         } else if at < first_pinned {

@@ -15,6 +15,7 @@ mod economics;
 mod extract;
 mod index;
 mod inputs;
+mod late_results;
 mod layout;
 mod lines;
 mod note;
@@ -22,6 +23,7 @@ mod plan;
 mod recall;
 mod recall_tool;
 mod render;
+mod rescue;
 mod transcript;
 
 pub(crate) use calibrate::calibrate;

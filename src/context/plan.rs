@@ -1,8 +1,7 @@
-//! Turns a decision into edits, and gives the plans to fall back on when a provider refuses them.
+//! Turns a decision into edits.
 
 use std::sync::Arc;
 
-use super::budget::share;
 use super::decide::Decision;
 use super::economics::Planner;
 use super::index::HistoryIndex;
@@ -10,12 +9,8 @@ use super::inputs::PlanInputs;
 use super::layout::Layout;
 use super::render::RenderedEdit;
 use super::{brief, note};
-use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Item, Note, Reason, Refusal, Splice, WORDING};
+use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Item, Note, Reason, Splice, WORDING};
 use crate::text::estimate_tokens;
-
-/// After an overflow, the history is cut to this share of what was refused.
-const AFTER_OVERFLOW: f32 = 0.6;
-const FIRST_BACKOFF_CALLS: u16 = 4;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -78,7 +73,7 @@ impl Planner<'_> {
             excerpt_room =
                 self.note_in_force(decision.ceiling).min(decision.ceiling.saturating_sub(self.carried_history()));
         }
-        if decision.reason != Reason::BackingOff {
+        if decision.reason != Reason::BackingOff && !self.history.asks_for_compaction {
             let size = decision.fold.as_ref().map_or_else(|| self.carried_history(), |proposal| proposal.size);
             let rooms = note::NoteRoom { recall: excerpt_room, spare: decision.ceiling.saturating_sub(size) };
             note::add_recalled(self.history, &decision.recalls, &mut edit, inputs, &mut cache.index, self.ceiling());
@@ -110,61 +105,19 @@ impl Planner<'_> {
         )
     }
 
-    /// The plan for a second try, if there is one that differs from the first.
-    pub fn rescue(
-        &self,
-        refused: &Plan,
-        refusal: Refusal,
-        inputs: &PlanInputs,
-        cache: &mut PlannerCache,
-    ) -> Option<Plan> {
-        let plan = self.answer_to(refused, refusal, inputs, cache);
-        // An overflow is no better without the fold.
-        plan.or_else(|| {
-            (refusal == Refusal::ThinkingMismatch).then(|| self.answer_to(refused, Refusal::Other, inputs, cache))?
-        })
-    }
-
-    fn answer_to(
-        &self,
-        refused: &Plan,
-        refusal: Refusal,
-        inputs: &PlanInputs,
-        cache: &mut PlannerCache,
-    ) -> Option<Plan> {
-        let plan = match refusal {
-            Refusal::Overflow => {
-                let ceiling = refused.ceiling_after_overflow();
-                let decision = self.decide_to_fit(ceiling);
-                let mut plan = self.plan(decision.folds().then_some(&decision)?, inputs, cache);
-                plan.checkpoint.ceiling = Some(ceiling);
-                (plan.checkpoint.forwarded < refused.checkpoint.forwarded).then_some(plan)?
-            }
-            Refusal::ThinkingMismatch => {
-                let edit = Edit { strip_before: self.history.messages.len(), ..refused.checkpoint.edit.clone() };
-                let mut plan = self.conclude(edit, inputs, refused.reason, cache);
-                plan.checkpoint.carried = refused.checkpoint.carried;
-                plan.action = if refused.action == Action::Folded { Action::Folded } else { Action::Edited };
-                (plan.checkpoint.forwarded < refused.checkpoint.forwarded).then_some(plan)?
-            }
-            Refusal::Other if refused.reason == Reason::Off => return None,
-            Refusal::Other => {
-                let mut plan = self.conclude(self.edit_in_force(inputs), inputs, Reason::BackingOff, cache);
-                let refusals = plan.checkpoint.backoff.refusals;
-                plan.checkpoint.backoff = Backoff {
-                    refusals: refusals.saturating_add(1),
-                    calls_left: FIRST_BACKOFF_CALLS << refusals.min(8),
-                };
-                plan
-            }
-        };
-        (plan.splice != refused.splice).then_some(plan)
+    /// All of the history if it fits the window, and else a fold that keeps as much of it as does.
+    pub(super) fn decide_for_compaction(&self) -> Decision {
+        let mut decision = self.decide_to_fit(self.ceiling());
+        decision.fold.take_if(|_| self.history.tokens() <= decision.ceiling);
+        decision.reason = if decision.folds() { Reason::Ceiling } else { Reason::WholeWanted };
+        decision.fold_is_near = false;
+        decision
     }
 
     /// The previous call's edit, less the memories that have been forgotten since, and a summary that mentions one.
-    fn edit_in_force(&self, inputs: &PlanInputs) -> Edit {
+    pub(super) fn edit_in_force(&self, inputs: &PlanInputs) -> Edit {
         let mut edit = self.previous.map(|previous| previous.edit.clone()).unwrap_or_default();
-        if edit.is_outdated() {
+        if self.is_outdated() {
             return Edit { strip_before: self.strip_all(&edit), ..Edit::default() };
         }
         let stays = |item: &Item| match item {
@@ -191,7 +144,7 @@ impl Planner<'_> {
         if self.binds_thinking() { self.history.messages.len() } else { edit.strip_before }
     }
 
-    fn conclude(&self, edit: Edit, inputs: &PlanInputs, reason: Reason, cache: &mut PlannerCache) -> Plan {
+    pub(super) fn conclude(&self, edit: Edit, inputs: &PlanInputs, reason: Reason, cache: &mut PlannerCache) -> Plan {
         let history = self.history;
         let splice = (!edit.is_empty()).then(|| cache.rendered.splice(history, &edit, inputs));
         let forwarded = splice.as_ref().map_or_else(|| history.tokens(), |splice| self.size(splice));
@@ -233,12 +186,5 @@ impl Planner<'_> {
         let read = splice.brief.iter().map(|(at, text)| (*at, text)).chain(notes).filter(|(at, _)| *at >= first_read);
         let added = read.map(|(_, text)| estimate_tokens(text.text_bytes() + 2));
         kept.chain(added).fold(0, u32::saturating_add)
-    }
-}
-
-impl Plan {
-    /// The ceiling to keep to from now on, if the provider finds this prompt too long.
-    pub fn ceiling_after_overflow(&self) -> u32 {
-        share(self.checkpoint.forwarded.saturating_sub(self.checkpoint.head_tokens), AFTER_OVERFLOW)
     }
 }

@@ -45,6 +45,16 @@ impl History {
         }
         exchanges
     }
+
+    /// For each result from message `from` on, the number of its call's message and of its own.
+    pub fn answered_calls(&self, from: usize) -> impl Iterator<Item = (usize, usize)> {
+        self.messages.iter().enumerate().skip(from).flat_map(|(number, message)| {
+            message.parts.iter().filter_map(move |part| match part {
+                Part::Result { call: Some(call), .. } => Some((call.message, number)),
+                _ => None,
+            })
+        })
+    }
 }
 
 impl Part {

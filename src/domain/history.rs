@@ -20,6 +20,8 @@ pub struct History {
     /// The cap that the client put on the reply.
     pub reply_tokens: Option<u32>,
     pub caching: Caching,
+    /// The answer will be a summary that the client puts in place of this history.
+    pub asks_for_compaction: bool,
     /// The messages before this one reach to the end of the provider's last compaction, and stay as they are.
     pub floor: usize,
     /// The model reads nothing that comes before the provider's last compaction.
@@ -54,7 +56,7 @@ pub struct Message {
     pub digest: u128,
     /// It is only valid after the message before it, so no cut may fall between them.
     pub joined: bool,
-    /// It holds state that the provider reads, such as a loaded tool, so it outlives any fold.
+    /// It holds state that the provider reads, such as a loaded tool or an open call, so it outlives any fold.
     pub pinned: bool,
     /// Text can be added to it without breaking a provider's rule.
     pub takes_text: bool,

@@ -8,6 +8,8 @@ mod relay;
 mod server;
 mod stages;
 mod store_reads;
+mod tries;
+mod windows;
 
 pub use server::serve;
 pub use stages::Proxy;

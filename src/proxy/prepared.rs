@@ -73,15 +73,27 @@ impl PreparedCall {
     }
 
     /// The plan for another try after the provider refused one, if there is any.
-    pub(super) fn rescue(&self, refused: &Plan, refusal: Refusal, metrics: &Metrics) -> Option<Plan> {
-        let may_edit = matches!(self.policy.mode, Mode::Auto | Mode::Always);
-        if !may_edit && refusal != Refusal::ThinkingMismatch {
+    pub(super) fn rescue(
+        &self,
+        refused: &Plan,
+        refusal: Refusal,
+        window: Option<u32>,
+        metrics: &Metrics,
+    ) -> Option<Plan> {
+        if !self.may_edit() && refusal != Refusal::ThinkingMismatch {
             return None;
         }
         let mut index = self.thread.index();
-        let plan = contain(metrics, true, || self.real_planner().rescue(refused, refusal, &self.inputs, &mut index))??;
+        let plan =
+            contain(metrics, true, || self.real_planner().rescue(refused, refusal, window, &self.inputs, &mut index))??;
         self.keep_index(index, &plan);
         Some(plan)
+    }
+
+    /// The client's own history, for when the provider has refused all else.
+    pub(super) fn last_tries(&self, refused: &Plan) -> [Plan; 2] {
+        let reason = if self.may_edit() { Reason::BackingOff } else { refused.reason };
+        self.real_planner().last_tries().map(|plan| Plan { reason, ..plan })
     }
 
     /// None if the client's own body goes out.
@@ -167,6 +179,10 @@ impl PreparedCall {
 
     fn keep_index(&self, index: PlannerCache, plan: &Plan) {
         self.thread.keep_index(index, &plan.checkpoint, &self.request.history);
+    }
+
+    fn may_edit(&self) -> bool {
+        matches!(self.policy.mode, Mode::Auto | Mode::Always)
     }
 
     fn is_huge(&self) -> bool {

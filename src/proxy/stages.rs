@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, UPGRADE};
-use http::{HeaderMap, Method, Request, Response, StatusCode, Uri};
+use http::{HeaderMap, Method, Request, Response, Uri};
 use hyper::body::Incoming;
 
 use super::admission::{Admission, Permit};
@@ -15,6 +15,8 @@ use super::headers;
 use super::prepared::{Plans, PreparedCall};
 use super::relay::{AnswerTap, Relay};
 use super::store_reads::StoreReads;
+use super::tries::{Tries, is_refusal};
+use super::windows::Windows;
 use crate::call::{CallContext, CompletedCall};
 use crate::concurrency::run_blocking;
 use crate::config::{DistillModel, Mode, Policy};
@@ -33,6 +35,7 @@ pub struct Proxy {
     services: Arc<Services>,
     admission: Admission,
     reads: StoreReads,
+    windows: Windows,
 }
 
 /// The request as the client sent it, with its share of the limits.
@@ -47,7 +50,7 @@ struct ClientRequest {
 impl Proxy {
     pub fn new(services: Arc<Services>) -> Self {
         let admission = Admission::new(&services.policy.current().server, services.metrics.open_calls().clone());
-        Self { admission, reads: StoreReads::new(services.clone()), services }
+        Self { admission, reads: StoreReads::new(services.clone()), windows: Windows::default(), services }
     }
 
     pub(super) async fn handle(&self, request: Request<Incoming>) -> Response<Body> {
@@ -127,7 +130,8 @@ impl Proxy {
     async fn load(&self, context: &CallContext, request: wire::Request) -> PreparedCall {
         let mut policy = context.policy.context(context.tenant.name.as_deref(), &request.model);
         policy.mode = context.names.mode.unwrap_or(policy.mode);
-        policy.window = policy.window.or(context.model.window).or(context.target.default_window());
+        let known = policy.window.or(context.model.window).or(context.target.default_window());
+        policy.window = known.into_iter().chain(self.windows.of(context)).min();
         let store = self.services.store.for_tenant(context.tenant.id);
         let mut thread = self.services.threads.find(store, &context.names, &request.history);
         thread.expire(&context.rules.sessions, context.began);
@@ -172,18 +176,19 @@ impl Proxy {
         client: &ClientRequest,
         mut planned: Option<&mut (PreparedCall, Plans)>,
     ) -> Result<Response<Relay>, ProxyError> {
-        let metrics = &self.services.metrics;
+        let mut tries = Tries::default();
         loop {
             let edited = planned.as_ref().and_then(|(call, plans)| call.edited_body(plans));
-            let mut response = self.send(context, client, edited).await?;
-            let is_refused = matches!(client.route, ApiRoute::Call(_)) && response.status() == StatusCode::BAD_REQUEST;
-            let Some((call, plans)) = planned.as_mut().filter(|(_, plans)| is_refused && !plans.rescued) else {
+            let response = self.send(context, client, edited).await?;
+            let Some((call, plans)) = planned.as_mut() else { return Ok(response) };
+            if !is_refusal(response.status()) {
+                let fold_helped = response.status().is_success() && plans.sent.reason == Reason::Overflow;
+                tries.window.filter(|_| fold_helped).into_iter().for_each(|window| self.windows.learn(context, window));
                 return Ok(response);
-            };
-            let refusal = wire::refusal(response.body_mut().read_ahead().await);
-            let Some(plan) = call.rescue(&plans.sent, refusal, metrics) else { return Ok(response) };
-            metrics.rescue(refusal);
-            (plans.sent, plans.rescued) = (plan, true);
+            }
+            if let Some(last) = tries.after_refusal(response, call, plans, &self.services.metrics).await {
+                return Ok(last);
+            }
         }
     }
 

@@ -1,23 +1,26 @@
-//! HTTP clients that add nothing, follow nothing and decompress nothing.
+//! Sends requests to the upstreams, each over a pool of its own.
 
 use std::collections::HashMap;
 use std::error::Error;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
-use reqwest::{Certificate, Client, Proxy};
+use http_body_util::BodyExt;
+use reqwest::Proxy;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 
-use super::{Target, client_builder};
+use super::Target;
+use super::builder::tls_config;
+use super::pool::{ConnectionPool, Lease};
 use crate::concurrency::lock;
 use crate::config::{Policy, UpstreamPolicy};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Servers close idle connections, and a call that is written to a closing one is lost.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
+/// A pool, and the settings that it was made for.
+type UpstreamPool = (UpstreamPolicy, Arc<ConnectionPool>);
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
@@ -37,19 +40,21 @@ pub enum UpstreamError {
     Setup(#[from] SetupError),
 }
 
-/// One client for each upstream, made on first use, since loading the system's certificates is slow.
+/// One pool for each upstream, made on first use, since loading the system's certificates is slow.
 #[derive(Clone, Default)]
 pub struct Clients {
-    by_upstream: Arc<Mutex<HashMap<String, (UpstreamPolicy, Client)>>>,
+    by_upstream: Arc<Mutex<HashMap<String, UpstreamPool>>>,
     posts: Arc<AtomicU64>,
 }
 
 impl Clients {
-    /// Builds the clients that have a proxy or certificates, so that a mistake shows at start-up, not on a call.
+    /// Sets up the upstreams that have a proxy or certificates, so that a mistake shows at start-up, not on a call.
     pub fn check(&self, policy: &Policy) -> Result<(), SetupError> {
         let mut customised =
             policy.upstreams.iter().filter(|(_, upstream)| upstream.ca_file.is_some() || upstream.proxy.is_some());
-        customised.try_for_each(|(name, upstream)| self.client(name, upstream).map(drop))
+        customised.try_for_each(|(name, upstream)| {
+            self.pool(name, upstream)?.open().map(drop).map_err(|error| setup_error(name, error))
+        })
     }
 
     /// Sends one request. Dropping the future, or the answer's body, cancels the call.
@@ -67,17 +72,31 @@ impl Clients {
         let upstream = upstream
             .ok_or_else(|| UpstreamError::Unreachable { name: name(), cause: "it is not in the policy".into() })?;
         let has_body = !body.is_empty() || matches!(method, Method::POST | Method::PUT | Method::PATCH);
-        let mut request = reqwest::Request::new(method, target.url.clone());
-        *request.headers_mut() = headers;
-        if has_body {
-            request.headers_mut().insert(http::header::CONTENT_LENGTH, body.len().into());
-            *request.body_mut() = Some(body.into());
-        }
-        match self.client(&target.name, upstream)?.execute(request).await {
-            Ok(response) => Ok(response.into()),
-            Err(error) if error.is_timeout() && !error.is_connect() => Err(UpstreamError::Silent { name: name() }),
-            Err(error) => Err(UpstreamError::Unreachable { name: name(), cause: root_cause(error) }),
-        }
+        let request = || {
+            let mut request = reqwest::Request::new(method.clone(), target.url.clone());
+            *request.headers_mut() = headers.clone();
+            if has_body {
+                request.headers_mut().insert(http::header::CONTENT_LENGTH, body.len().into());
+                *request.body_mut() = Some(body.clone().into());
+            }
+            request
+        };
+        let pool = self.pool(&target.name, upstream)?;
+        let reused = match pool.reuse() {
+            Some(lease) => Some(execute(lease, request()).await).filter(|sent| !sent.as_ref().is_err_and(was_closed)),
+            None => None,
+        };
+        let sent = match reused {
+            Some(sent) => sent,
+            None => execute(pool.open().map_err(|error| setup_error(&target.name, error))?, request()).await,
+        };
+        sent.map_err(|error| {
+            if error.is_timeout() && !error.is_connect() {
+                UpstreamError::Silent { name: name() }
+            } else {
+                UpstreamError::Unreachable { name: name(), cause: root_cause(error) }
+            }
+        })
     }
 
     /// How many POST requests were sent, whatever became of them. A probe or a listing of models is not one.
@@ -85,46 +104,58 @@ impl Clients {
         self.posts.load(Ordering::Relaxed)
     }
 
-    fn client(&self, name: &str, upstream: &UpstreamPolicy) -> Result<Client, SetupError> {
-        let mut clients = lock(&self.by_upstream);
-        if let Some((_, client)) = clients.get(name).filter(|(made_for, _)| made_for == upstream) {
-            return Ok(client.clone());
+    fn pool(&self, name: &str, upstream: &UpstreamPolicy) -> Result<Arc<ConnectionPool>, SetupError> {
+        let mut pools = lock(&self.by_upstream);
+        if let Some((_, pool)) = pools.get(name).filter(|(made_for, _)| made_for == upstream) {
+            return Ok(pool.clone());
         }
-        let client = build(name, upstream)?;
-        clients.insert(name.to_owned(), (upstream.clone(), client.clone()));
-        Ok(client)
+        let pool = Arc::new(build(name, upstream)?);
+        pools.insert(name.to_owned(), (upstream.clone(), pool.clone()));
+        Ok(pool)
     }
 }
 
-fn build(name: &str, upstream: &UpstreamPolicy) -> Result<Client, SetupError> {
-    let failed = |error| SetupError::Client { name: name.to_owned(), cause: root_cause(error) };
-    let mut builder = client_builder()
-        .no_gzip()
-        .no_brotli()
-        .no_zstd()
-        .no_deflate()
-        .connect_timeout(CONNECT_TIMEOUT)
-        .pool_idle_timeout(IDLE_TIMEOUT)
-        .read_timeout(upstream.timeout.0);
-    if let Some(proxy) = &upstream.proxy {
-        builder = builder.proxy(Proxy::all(proxy.clone()).map_err(failed)?);
-    }
+/// Sends a request. The answer's body holds the lease, since a stream outlives its headers.
+async fn execute(lease: Lease, request: reqwest::Request) -> reqwest::Result<http::Response<reqwest::Body>> {
+    let response = http::Response::from(lease.client.execute(request).await?);
+    Ok(response.map(|body: reqwest::Body| {
+        reqwest::Body::wrap(body.map_err(move |error| {
+            let _held = &lease;
+            error
+        }))
+    }))
+}
+
+/// Whether an open connection ended before any answer came over it.
+fn was_closed(error: &reqwest::Error) -> bool {
+    let is_garbled = causes(error).filter_map(|cause| cause.downcast_ref()).any(hyper::Error::is_parse);
+    error.is_request() && !error.is_connect() && !error.is_timeout() && !is_garbled
+}
+
+fn build(name: &str, upstream: &UpstreamPolicy) -> Result<ConnectionPool, SetupError> {
+    let proxy = upstream.proxy.clone().map(Proxy::all).transpose().map_err(|error| setup_error(name, error))?;
+    let mut trusted = (upstream.url.scheme() == "https" || proxy.is_some()).then(Vec::new);
     if let Some(path) = &upstream.ca_file {
         let unreadable = |cause: String| SetupError::Certificates { name: name.to_owned(), path: path.clone(), cause };
         let pem = std::fs::read(path).map_err(|error| unreadable(error.to_string()))?;
-        let certificates = Certificate::from_pem_bundle(&pem).ok().filter(|found| !found.is_empty());
-        builder =
-            builder.tls_certs_merge(certificates.ok_or_else(|| unreadable("it holds no PEM certificate".into()))?);
-    } else if upstream.url.scheme() == "http" && upstream.proxy.is_none() {
-        builder = builder.tls_certs_only([]);
+        let found = CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>().ok();
+        let found = found.filter(|found| !found.is_empty());
+        trusted = Some(found.ok_or_else(|| unreadable("it holds no PEM certificate".into()))?);
     }
-    builder.build().map_err(failed)
+    let tls =
+        tls_config(trusted).map_err(|error| SetupError::Client { name: name.into(), cause: error.to_string() })?;
+    Ok(ConnectionPool::new(tls, proxy, upstream.timeout.0))
+}
+
+fn setup_error(name: &str, error: reqwest::Error) -> SetupError {
+    SetupError::Client { name: name.to_owned(), cause: root_cause(error) }
 }
 
 /// The innermost cause of an error. It leaves out the URL, whose query may hold a key.
 fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    std::iter::successors(Some(&error as &dyn Error), |&error| error.source())
-        .last()
-        .map_or_else(String::new, ToString::to_string)
+    causes(&error.without_url()).last().map_or_else(String::new, ToString::to_string)
+}
+
+fn causes(error: &reqwest::Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(Some(error as &dyn Error), |&error| error.source())
 }

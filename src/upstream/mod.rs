@@ -3,6 +3,7 @@
 mod builder;
 mod clients;
 mod headers;
+mod pool;
 mod target;
 
 pub use builder::client_builder;

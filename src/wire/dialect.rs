@@ -80,6 +80,7 @@ pub(super) struct RequestSettings<'a> {
     /// What the provider caches of a history that has no markers.
     pub(super) unmarked_caching: Caching,
     pub(super) provider_holds_history: bool,
+    pub(super) asks_for_compaction: bool,
 }
 
 impl<'a> RequestSettings<'a> {
@@ -93,6 +94,7 @@ impl<'a> RequestSettings<'a> {
             reply_tokens: caps.into_iter().find_map(|key| body.get(key).count().filter(|&cap| cap > 0)),
             unmarked_caching,
             provider_holds_history: false,
+            asks_for_compaction: false,
         }
     }
 }

@@ -30,5 +30,6 @@ pub(crate) use follow_up::FollowUp;
 pub(crate) use formats::{background_request, client_format, default_upstream, endpoint, error_body, guess_format};
 pub(crate) use json::{JsonField, json_fields};
 pub use refusal::refusal;
+pub(crate) use refusal::stated_window;
 pub use request::{Request, RequestError, parse};
 pub(crate) use route::{ApiRoute, route};

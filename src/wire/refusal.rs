@@ -1,55 +1,152 @@
-//! Reads why a provider refused a request.
+//! Reads why a provider refused a request. Wordings differ and keep changing, so it goes by what they speak of.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
 
 use crate::domain::Refusal;
 
 /// Servers state the cause first. Some go on to echo the request, which may hold any words.
 const MAX_READ_BYTES: usize = 2048;
-const OVERFLOW_WORDINGS: &[&str] = &[
-    "context_length_exceeded",
-    "prompt is too long",
-    "maximum context length",
-    "exceed_context_size_error",
-    "exceeds the maximum number of tokens",
-    "exceeds the context window",
-    "exceed context limit",
-    "input is too long",
-];
+/// A number outside these is no model's window.
+const WINDOWS: std::ops::RangeInclusive<u32> = 512..=20_000_000;
 
-/// The cause of an error, going by its wording: the shape differs from server to server, and most have no code.
+type Pattern = LazyLock<Option<Regex>>;
+
+/// Names that hold a word of `PROMPT` and mean something else: the output cap, one field, a kind of error.
+static OTHER_THINGS: Pattern = LazyLock::new(|| {
+    compile(
+        r"(max\ ?(new|completion|output)?\ ?|budget\ |output\ |completion\ |access\ |api\ )tokens?
+        | \b(messages|input|contents)(\[\d+\]|\.\d+)\S* | input\ (should|validation|schema) | prompt\ cache
+        | (invalid|bad|malformed)\ ?request | request\ (id|contains\ an\ invalid)",
+    )
+});
+static PROMPT: Pattern = LazyLock::new(|| {
+    compile(r"\b(context|prompts?|inputs?|conversation|history|messages|tokens?|request|payload)\b|上下文|输入")
+});
+static EXCESS: Pattern = LazyLock::new(|| {
+    compile(
+        r"too\ (long|large|big|many) | exceed | overflow | (longer|larger|greater|more|less|fewer|shorter)\ than
+        | \bmax(imum)?\b | \blimit | at\ most | <= | range\ of | \b(reduce|shorten)\b | \bfit\b | 超",
+    )
+});
+static MONEY: Pattern = LazyLock::new(|| compile(r"quota|credit|balance|billing|spend|usage\ limit"));
+/// The places in which a message states the window, the surest first.
+static WINDOW: [Pattern; 4] = [
+    LazyLock::new(|| compile(r"\bn\ ctx\W+(\d[\d,]*)")),
+    LazyLock::new(|| compile(r"(?:>|<=?|\[\d,)\ ?(\d[\d,]*k?)")),
+    LazyLock::new(|| compile(r"(?:max|limit|at\ most|context\ (?:length|window|size))[a-z'\ (:=]{0,40}(\d[\d,]*k?)")),
+    LazyLock::new(|| compile(r"(\d[\d,]*k?)[\ -](?:tokens?\ )?(?:max|limit|context)")),
+];
+/// Sizes in other units, and amounts by which a limit was passed.
+static OTHER_NUMBERS: Pattern =
+    LazyLock::new(|| compile(r"\bby\ \d[\d,]* | \d[\d,]*\ ?(bytes|[kmg]i?b\b|char) | .*per\ (min|day).*"));
+
+/// The cause of an error. The shape of the body differs from server to server, and most have no code.
 pub fn refusal(body: &[u8]) -> Refusal {
-    let text = String::from_utf8_lossy(&body[..body.len().min(MAX_READ_BYTES)]).to_ascii_lowercase().replace('`', "");
+    let text = plain_words(body);
     let bad_signature = text.contains("invalid signature") && text.contains("thinking");
     if bad_signature
         || text.contains("bound to a different conversation")
-        || text.contains("invalid data in redacted_thinking")
+        || text.contains("invalid data in redacted thinking")
     {
-        Refusal::ThinkingMismatch
-    } else if OVERFLOW_WORDINGS.iter().any(|wording| text.contains(wording)) {
+        return Refusal::ThinkingMismatch;
+    }
+    let has = |pattern: &Pattern, text: &[u8]| pattern.as_ref().is_some_and(|regex| regex.is_match(text));
+    let says_overflow = |string: &[u8]| has(&PROMPT, string) && has(&EXCESS, string) && !has(&MONEY, string);
+    if without(&OTHER_THINGS, text.as_bytes()).split(|&byte| byte == b'"').any(says_overflow) {
         Refusal::Overflow
     } else {
         Refusal::Other
     }
 }
 
+/// The model's window in tokens, if the message of an overflow gives it.
+pub(crate) fn stated_window(body: &[u8]) -> Option<u32> {
+    let text = plain_words(body);
+    if !["token", "context", "length"].iter().any(|word| text.contains(word)) {
+        return None;
+    }
+    let text = without(&OTHER_NUMBERS, &without(&OTHER_THINGS, text.as_bytes()));
+    let found = WINDOW.iter().filter_map(|pattern| pattern.as_ref()).flat_map(|regex| regex.captures_iter(&text));
+    let mut numbers = found.filter_map(|found| {
+        let digits = String::from_utf8_lossy(found.get(1)?.as_bytes()).replace(',', "").replace('k', "000");
+        digits.parse().ok()
+    });
+    numbers.find(|window| WINDOWS.contains(window))
+}
+
+/// The start of a body in lower case, with codes written as words and without the quotes inside a string.
+fn plain_words(body: &[u8]) -> String {
+    let text = String::from_utf8_lossy(&body[..body.len().min(MAX_READ_BYTES)]).to_ascii_lowercase();
+    let replacements = [("`", ""), ("\\\"", ""), ("_", " "), ("\\n", " "), ("\\u003c", "<"), ("\\u003e", ">")];
+    replacements.iter().fold(text, |text, (from, to)| text.replace(from, to))
+}
+
+fn without(pattern: &Pattern, text: &[u8]) -> Vec<u8> {
+    pattern.as_ref().map_or_else(|| text.to_vec(), |regex| regex.replace_all(text, &b";"[..]).into_owned())
+}
+
+fn compile(pattern: &str) -> Option<Regex> {
+    RegexBuilder::new(pattern).ignore_whitespace(true).unicode(false).build().ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn body(message: &str) -> Vec<u8> {
+        serde_json::json!({"error": {"type": "invalid_request_error", "message": message}}).to_string().into()
+    }
+
     #[test]
-    fn each_server_s_wording_is_known() {
-        use Refusal::{Other, Overflow, ThinkingMismatch};
-        for (body, expected) in [
-            (r#"{"error":{"code":"context_length_exceeded"}}"#, Overflow),
-            (r#"{"type":"error","error":{"message":"prompt is too long: 9 > 8"}}"#, Overflow),
-            (r#"{"object":"error","message":"This model's maximum context length is 8","code":400}"#, Overflow),
-            (r#"{"error":{"code":400,"type":"exceed_context_size_error"}}"#, Overflow),
-            (r#"[{"error":{"message":"The count exceeds the maximum number of tokens allowed"}}]"#, Overflow),
-            (r#"{"error":{"message":"The block is bound to a different conversation."}}"#, ThinkingMismatch),
-            (r#"{"error":{"message":"Invalid `signature` in `thinking` block"}}"#, ThinkingMismatch),
-            (r#"{"error":{"message":"Invalid signature on the access token"}}"#, Other),
-            ("<html>Bad gateway", Other),
+    fn an_overflow_is_known_by_its_meaning_and_gives_its_window() {
+        for (message, window) in [
+            ("context_length_exceeded", None),
+            ("prompt is too long: 210000 tokens > 200000 maximum", Some(200_000)),
+            ("The maximum context length is 8,192 tokens. You asked for 9000 (8000 in the messages).", Some(8192)),
+            (
+                "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).",
+                Some(1_048_576),
+            ),
+            ("The input (5000 tokens) is longer than the model's context length (4096 tokens).", Some(4096)),
+            ("Prompt has 40000 tokens, too large for a model with 32768 maximum context length", Some(32_768)),
+            ("Please reduce the length of the messages. Now 9100, while the limit is 8k", Some(8000)),
+            ("prompt too long; it passes the max context length by 700 tokens", None),
+            ("The conversation does not fit in the model's 16384-token context", Some(16_384)),
+            ("Too many input tokens.", None),
+            ("Request body is larger than the limit of 1048576 bytes", None),
+            ("输入超过了模型的上限", None),
         ] {
-            assert_eq!(refusal(body.as_bytes()), expected, "{body}");
+            assert_eq!(
+                (refusal(&body(message)), stated_window(&body(message))),
+                (Refusal::Overflow, window),
+                "{message}"
+            );
+        }
+        let coded = br#"{"error":{"type":"exceed_context_size_error","n_prompt_tokens":5000,"n_ctx":2048}}"#;
+        assert_eq!((refusal(coded), stated_window(coded)), (Refusal::Overflow, Some(2048)));
+    }
+
+    #[test]
+    fn other_limits_are_no_overflow() {
+        for message in [
+            "max_tokens: 90000 > 64000, which is the maximum allowed number of output tokens",
+            "messages.3.content.0.image: the image exceeds 5 MB",
+            "temperature: Input should be less than or equal to 1",
+            "Invalid 'tools': array too long",
+            "This request would exceed your credit balance",
+            "Invalid signature on the access token",
+        ] {
+            assert_eq!(refusal(&body(message)), Refusal::Other, "{message}");
+        }
+        assert_eq!(refusal(b"<html>Bad gateway"), Refusal::Other);
+    }
+
+    #[test]
+    fn a_broken_signature_is_a_thinking_mismatch() {
+        for message in ["The block is bound to a different conversation.", "Invalid `signature` in `thinking` block"] {
+            assert_eq!(refusal(&body(message)), Refusal::ThinkingMismatch);
         }
     }
 }

@@ -4,10 +4,11 @@ use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::Arc;
 
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, copy_bidirectional};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::mpsc;
+use tokio::sync::{Barrier, mpsc};
 use tokio::task::JoinSet;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
@@ -27,7 +28,7 @@ struct Company {
 impl Company {
     async fn start() -> Self {
         let (upstream, folder) = (Upstream::start().await, TempDir::new().unwrap());
-        let tls = acceptor(folder.path());
+        let tls = acceptor(folder.path(), "http/1.1");
         let plain = upstream.url.trim_start_matches("http://").to_owned();
         let mut servers = JoinSet::new();
         let address = accept(&mut servers, move |stream| {
@@ -82,7 +83,7 @@ async fn accept<F: Future<Output = ()> + Send + 'static>(
     address
 }
 
-fn acceptor(folder: &Path) -> TlsAcceptor {
+fn acceptor(folder: &Path, protocol: &str) -> TlsAcceptor {
     let extensions = "[req]\ndistinguished_name = req\n[ca]\nbasicConstraints = critical,CA:true\n\
         [server]\nsubjectAltName = IP:127.0.0.1\nextendedKeyUsage = serverAuth\n";
     std::fs::write(folder.join("openssl.cnf"), extensions).unwrap();
@@ -103,7 +104,9 @@ fn acceptor(folder: &Path) -> TlsAcceptor {
     #[expect(deprecated, reason = "the default build has no other provider")]
     let config = ServerConfig::builder_with_provider(tokio_rustls::rustls::crypto::ring::default_provider().into());
     let config = config.with_safe_default_protocol_versions().unwrap();
-    Arc::new(config.with_no_client_auth().with_single_cert(chain, key).unwrap()).into()
+    let mut config = config.with_no_client_auth().with_single_cert(chain, key).unwrap();
+    config.alpn_protocols = vec![protocol.into()];
+    Arc::new(config).into()
 }
 
 #[tokio::test]
@@ -156,4 +159,38 @@ async fn a_certificate_file_that_cannot_be_used_stops_start_up() {
         assert_eq!(ran.code, Some(1));
         assert!(ran.stderr.contains("upstreams.openai.ca_file") && ran.stderr.contains(cause), "{ran:?}");
     }
+}
+
+#[tokio::test]
+async fn more_calls_are_open_at_once_than_an_http2_server_allows_on_one_connection() {
+    const CALLS: usize = 12;
+    let (folder, mut servers, all_open) = (TempDir::new().unwrap(), JoinSet::new(), Arc::new(Barrier::new(CALLS)));
+    let (tls, (opened, connections)) = (acceptor(folder.path(), "h2"), mpsc::unbounded_channel());
+    let address = accept(&mut servers, move |stream| {
+        let (tls, all_open) = (tls.clone(), all_open.clone());
+        opened.send(()).unwrap();
+        let service = hyper::service::service_fn(move |_| {
+            let all_open = all_open.clone();
+            async move {
+                all_open.wait().await;
+                Ok::<_, hyper::Error>(http::Response::new("{}".to_owned()))
+            }
+        });
+        async move {
+            let mut server = hyper::server::conn::http2::Builder::new(TokioExecutor::new());
+            let stream = TokioIo::new(tls.accept(stream).await.unwrap());
+            let _ = server.max_concurrent_streams(2).serve_connection(stream, service).await;
+        }
+    })
+    .await;
+    let policy = format!("upstreams.openai.ca_file = '{}'", folder.path().join("ca.pem").display());
+    let tersa = Home::new(&format!("https://{address}"), &policy).serve().await;
+
+    for _ in 0..2 {
+        let call = |client: Client| async move { client.says("Hello.").await.status };
+        let calls: JoinSet<_> = (0..CALLS).map(|_| call(tersa.user(""))).collect();
+        assert_eq!(calls.join_all().await, [200; CALLS]);
+        while tersa.metric("open_calls").await > 0 {}
+    }
+    assert_eq!(connections.len(), CALLS, "idle connections must be used again");
 }

@@ -302,3 +302,61 @@ async fn a_system_message_still_follows_the_user_when_a_reply_was_only_thinking(
     tersa.post(path(Format::Messages), &json!({"model": MODEL, "messages": messages})).await;
     assert_eq!(upstream.last().prompt(), "Hi.\nWell?\nBe brief.\n");
 }
+
+#[tokio::test]
+async fn a_refused_edit_in_force_gives_way_to_the_clients_own_history_and_the_thread_folds_again() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, TIGHT).await;
+    let messages = with_thinking(small_talk(30, &[]));
+    tersa.play(Format::Messages, &messages[..39]).await;
+    let own = request(Format::Messages, &messages[..41]);
+    upstream.when(move |received| (received.json() != own).then(|| Reply::json(422, json!({"detail": "no"}))));
+    let answer = tersa.ask(Format::Messages, &messages[..41]).await;
+    assert_eq!((answer.status, answer.header("x-tersa-action")), (200, "passed; reason=backing_off"));
+
+    upstream.when(|_| None);
+    let mut actions = Vec::new();
+    for length in (43..=51).step_by(2) {
+        actions.push(tersa.ask(Format::Messages, &messages[..length]).await.header("x-tersa-action")[..6].to_owned());
+    }
+    assert_eq!(actions, ["passed", "passed", "passed", "passed", "folded"]);
+}
+
+#[tokio::test]
+async fn a_mistake_of_the_clients_gets_the_answer_to_its_own_body_and_leaves_the_fold_in_force() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "context.min_tokens = 60000").await;
+    let messages = small_talk(20, &[]);
+    upstream.when(|received| {
+        Some(refusal(if received.prompt().contains("<tersa-brief>") { "folded" } else { "The prompt is too long." }))
+    });
+    assert_eq!(tersa.ask(Format::Chat, &messages).await.json()["error"]["message"], "The prompt is too long.");
+
+    let always = tersa.with("x-tersa-mode", "always");
+    upstream.when(|received| received.json()["seed"].is_string().then(|| refusal("seed must be a number")));
+    always.ask(Format::Chat, &messages).await;
+    let (folded, mut wrong) = (upstream.last().body, request(Format::Chat, &messages));
+    wrong["seed"] = "one".into();
+    assert_eq!((always.post(path(Format::Chat), &wrong).await.status, upstream.last().json()), (400, wrong));
+    always.ask(Format::Chat, &messages).await;
+    assert_eq!(upstream.last().body, folded);
+}
+
+#[tokio::test]
+async fn an_overflow_is_rescued_under_any_status_and_a_stated_window_spares_the_next_conversation() {
+    for (status, message, tries) in [
+        (413, "<html>Entity", 4),
+        (400, "The conversation has too many tokens.", 4),
+        (422, "This model takes at most 2,000 input tokens.", 3),
+    ] {
+        let upstream = Upstream::start().await;
+        upstream.when(move |received| {
+            (received.prompt().len() > 2000 * 4).then(|| Reply::json(status, json!({"detail": message})))
+        });
+        let tersa = Tersa::before(&upstream, "context.min_tokens = 60000").await;
+        for opening in ["Hello.", "Good morning."] {
+            assert_eq!(tersa.ask(Format::Chat, &small_talk(25, &[(0, opening)])).await.status, 200);
+        }
+        assert_eq!(upstream.received().len(), tries, "{message}");
+    }
+}

@@ -8,6 +8,8 @@ use tersa::internal::domain::{Checkpoint, Period, Time};
 
 use crate::harness::*;
 
+mod state;
+
 const TIGHT: &str = "context.max_tokens = 1200";
 
 #[tokio::test]
@@ -63,7 +65,7 @@ async fn a_body_over_a_providers_limit_is_taken_and_folded() {
 #[tokio::test]
 async fn a_fold_leaves_the_other_fields_and_a_compaction_trigger_stays_last() {
     let upstream = Upstream::start().await;
-    let tersa = Tersa::before(&upstream, TIGHT).await;
+    let tersa = Tersa::before(&upstream, &format!("{TIGHT}\nmodels.small.window = 2048")).await;
     let folded = async |format, body: &Value| {
         tersa.post(path(format), body).await;
         assert!(upstream.last().prompt().contains("<tersa-brief>"));
@@ -79,6 +81,7 @@ async fn a_fold_leaves_the_other_fields_and_a_compaction_trigger_stays_last() {
     let mut body = request(Format::Responses, &small_talk(20, &[]));
     body["prompt_cache_key"] = "shared".into();
     body["input"].as_array_mut().unwrap().push(json!({"type": "compaction_trigger"}));
+    body["model"] = "small".into();
     let mut sent = folded(Format::Responses, &body).await;
     assert_eq!(sent["input"].as_array().unwrap().last().unwrap()["type"], "compaction_trigger");
     sent["input"] = body["input"].clone();

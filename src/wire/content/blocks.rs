@@ -30,8 +30,13 @@ impl<'a> MessageBuilder<'a> {
             _ => return None,
         };
         self.note_marker(entry);
-        self.pinned |= role == Role::System;
         self.add_content(entry.get("content"));
+        if role == Role::System {
+            // One that also adds or removes a tool holds state for good.
+            let expires = entry.get("clear_at").is("next_user_message") && !self.pinned;
+            self.hints.extend(expires.then_some(LinkHint::Expires));
+            self.pinned = true;
+        }
         let holds_results = self.hints.iter().any(|hint| matches!(hint, LinkHint::ClientResult));
         Some(if role == Role::User && holds_results { Role::Tool } else { role })
     }
@@ -85,7 +90,9 @@ impl<'a> MessageBuilder<'a> {
             }
             "tool_result" => {
                 self.hints.push(LinkHint::ClientResult);
-                self.add_result(block.get("tool_use_id"), block.get("content"), block);
+                let id = block.get("tool_use_id");
+                self.add_result(id, block.get("content"), block);
+                self.hints.extend(block.get("status").is("running").then_some(LinkHint::StaysOpen(id.escaped())));
             }
             name if name.ends_with("_tool_use") => {
                 self.add_call(block.get("id"), block.get("name"), block.get("input"));

@@ -1,6 +1,7 @@
 //! The pieces with which a dialect reads and edits the entries of a history.
 
 mod blocks;
+mod breakpoint;
 mod builder;
 mod digest;
 mod head;
@@ -11,6 +12,7 @@ mod rules;
 mod slot;
 
 pub(super) use blocks::{is_programmatic, is_thinking};
+pub(super) use breakpoint::{add_breakpoint, breakpoint, caches_only_at_breakpoints};
 pub(super) use builder::{MessageBuilder, with_marker};
 pub(super) use digest::DigestTag;
 pub(super) use head::{HeadBuilder, is_instruction};

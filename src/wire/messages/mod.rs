@@ -106,8 +106,11 @@ impl Dialect for MessagesDialect {
     }
 
     fn read_settings<'a>(&self, body: JsonRef<'a>) -> RequestSettings<'a> {
-        let provider_holds_history = body.get("thread").is_id_or_object();
-        RequestSettings { provider_holds_history, ..RequestSettings::read_common(body, Caching::Unmarked) }
+        RequestSettings {
+            provider_holds_history: body.get("thread").is_id_or_object(),
+            asks_for_compaction: body.get("compaction").is_id_or_object(),
+            ..RequestSettings::read_common(body, Caching::Unmarked)
+        }
     }
 
     fn read_head(&self, body: JsonRef, head: &mut HeadBuilder) {

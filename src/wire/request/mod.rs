@@ -53,8 +53,9 @@ impl Request {
         let mut messages: Vec<Message> = self.history.messages.iter().take(messages).cloned().collect();
         let rules = dialect(self.history.format).history_rules();
         let floor = apply_links(rules, &mut messages, &self.body.links);
+        let asks_for_compaction = self.history.asks_for_compaction && messages.len() == self.history.messages.len();
         Request {
-            history: History { messages, floor, ..self.history },
+            history: History { messages, floor, asks_for_compaction, ..self.history },
             model: self.model.clone(),
             user: self.user.clone(),
             session: self.session.clone(),
@@ -65,8 +66,7 @@ impl Request {
 
     /// The system prompt and the opening's system messages, each as its JSON, which can be searched with no copy.
     pub(crate) fn raw_instructions(&self) -> impl Iterator<Item = &str> {
-        let root = self.body.tape.root(&self.body.source);
-        let prompts = ["system", "instructions"].map(|key| root.get(key));
+        let prompts = ["system", "instructions"].map(|key| self.root().get(key));
         prompts.into_iter().chain(self.opening().filter(|&entry| is_instruction(entry))).map(JsonRef::raw)
     }
 
@@ -77,8 +77,12 @@ impl Request {
 
     /// The entries that come before anything of the model's.
     fn opening(&self) -> impl Iterator<Item = JsonRef<'_>> {
-        let entries = dialect(self.history.format).history_rules().entries(self.body.tape.root(&self.body.source));
+        let entries = dialect(self.history.format).history_rules().entries(self.root());
         entries.take(MAX_OPENING_ENTRIES).take_while(|&entry| is_instruction(entry) || entry.get("role").is("user"))
+    }
+
+    fn root(&self) -> JsonRef<'_> {
+        self.body.tape.root(&self.body.source)
     }
 }
 

@@ -9,7 +9,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{Request, SourceBody};
 use crate::domain::{Caching, Format, History, Message};
 use crate::wire::content::{
-    HeadBuilder, Linker, MessageBuilder, MessageLink, Side, apply_links, is_instruction, with_marker,
+    HeadBuilder, Linker, MessageBuilder, MessageLink, Side, apply_links, breakpoint, caches_only_at_breakpoints,
+    is_instruction, with_marker,
 };
 use crate::wire::dialect::Dialect;
 use crate::wire::formats::dialect;
@@ -69,6 +70,9 @@ pub fn parse(format: Format, body: Bytes) -> Result<Request, RequestError> {
     rules.entries(root).take(leading).for_each(|entry| head.add_instruction(entry));
     let (head_tokens, head_digest) = head.finish();
 
+    let has_no_breakpoint =
+        caches_only_at_breakpoints(root) && rules.entries(root).skip(leading).all(|entry| breakpoint(entry).is_none());
+    let unmarked_caching = if has_no_breakpoint { Caching::Unmarked } else { settings.unmarked_caching };
     let history = History {
         format,
         messages,
@@ -76,7 +80,8 @@ pub fn parse(format: Format, body: Bytes) -> Result<Request, RequestError> {
         model_digest: xxh3_64(settings.model.escaped().as_bytes()),
         head_digest,
         reply_tokens: settings.reply_tokens,
-        caching: with_marker(marked, root).unwrap_or(settings.unmarked_caching),
+        caching: with_marker(marked, root).unwrap_or(unmarked_caching),
+        asks_for_compaction: settings.asks_for_compaction,
         floor,
         ignores_compacted: rules.ignores_compacted,
         system_follows_user: rules.system_follows_user,
@@ -117,7 +122,7 @@ fn read_entries(
         all => all - leading,
     };
     let is_one_string = root.get(rules.key).is_string();
-    let (mut messages, mut links) = (Vec::with_capacity(count), Vec::with_capacity(count));
+    let mut messages = Vec::with_capacity(count);
     let mut linker = Linker::new(rules, count);
     let mut builder = MessageBuilder::new(rules, source);
     for (position, entry) in rules.entries(root).enumerate().skip(leading) {
@@ -127,8 +132,8 @@ fn read_entries(
         let role = dialect.read_entry(entry, &mut builder).ok_or(RequestError::UnknownRole { position })?;
         let mut message = builder.finish(role);
         message.takes_text = dialect.text_slot(entry, role, Side::End).is_some();
-        links.push(linker.link(&mut message, builder.hints.drain(..)));
+        linker.link(&mut message, builder.hints.drain(..));
         messages.push(message);
     }
-    Ok(ParsedEntries { messages, links, marked: builder.marked })
+    Ok(ParsedEntries { messages, links: linker.finish(), marked: builder.marked })
 }

@@ -7,7 +7,7 @@ use super::Request;
 use crate::domain::{Role, Splice};
 use crate::wire::follow_up::{BodyExtension, FollowUp};
 use crate::wire::formats::dialect;
-use crate::wire::json::{JsonRef, Tape};
+use crate::wire::json::Tape;
 
 /// The members that say where a call may be processed: Anthropic's region, and OpenRouter's choice of providers.
 const SCOPE_FIELDS: [&str; 2] = ["inference_geo", "provider"];
@@ -48,9 +48,5 @@ impl Request {
         let given = SCOPE_FIELDS.into_iter().map(|name| (name, self.root().get(name)));
         let given = given.filter(|(_, value)| !value.is_null());
         given.filter_map(|(name, value)| Some((name, serde_json::from_str(value.raw()).ok()?))).collect()
-    }
-
-    fn root(&self) -> JsonRef<'_> {
-        self.body.tape.root(&self.body.source)
     }
 }

@@ -7,7 +7,9 @@ use bytes::Bytes;
 use super::Request;
 use super::writer::BodyWriter;
 use crate::domain::{Role, Splice};
-use crate::wire::content::{Patch, Side, TextSlot, append_paragraph};
+use crate::wire::content::{
+    Patch, Side, TextSlot, add_breakpoint, append_paragraph, breakpoint, caches_only_at_breakpoints,
+};
 use crate::wire::dialect::Dialect;
 use crate::wire::formats::dialect;
 use crate::wire::json::JsonRef;
@@ -30,7 +32,9 @@ impl Request {
             writer.copy(entry.span());
         }
         let additions = self.additions(splice);
-        for (number, mut patches) in self.sent_messages(splice, entries) {
+        let mut sent = self.sent_messages(splice, entries);
+        self.keep_a_breakpoint(splice, entries, &mut sent);
+        for (number, mut patches) in sent {
             let entry = entries[number];
             if let Some(addition) = additions.get(&number) {
                 patches.extend(addition.patches(dialect, self.history.messages[number].role, entry));
@@ -59,11 +63,36 @@ impl Request {
         }
         if self.history.system_follows_user && splice.strip_before > 0 {
             // Where a reply was only thinking and is gone, a system message must still follow the user, not precede.
+            // A spent one would be shown again there, so it goes with the reply.
+            let next_spoken = |at: usize| (at..messages.len()).find(|&next| messages[next].role != Role::System);
+            let numbers: Vec<_> = sent.iter().map(|(number, _)| *number).filter(|&number| number >= cut).collect();
+            sent.retain(|&(at, _)| {
+                let is_spent = messages[at].role == Role::System && !messages[at].pinned;
+                !is_spent || next_spoken(at).is_none_or(|next| next < cut || numbers.binary_search(&next).is_ok())
+            });
             for run in sent.chunk_by_mut(|a, b| [a.0, b.0].iter().all(|&at| messages[at].role != Role::Assistant)) {
                 run.sort_by_key(|(number, _)| messages[*number].role == Role::System);
             }
         }
         sent
+    }
+
+    /// Where a fold takes the last breakpoint that the client set in its history, puts that one on the brief.
+    fn keep_a_breakpoint(&self, splice: &Splice, entries: &[JsonRef], sent: &mut [(usize, Vec<Patch>)]) -> Option<()> {
+        let (dialect, (host, _)) = (dialect(self.history.format), splice.brief.as_ref()?);
+        let has_breakpoint = |(number, _): &(usize, _)| breakpoint(entries[*number]).is_some();
+        if !caches_only_at_breakpoints(self.root())
+            || sent.iter().take_while(|(at, _)| *at < splice.cut).any(has_breakpoint)
+        {
+            return None;
+        }
+        let lost = entries.get(..splice.cut)?.iter().rev().find_map(|&entry| breakpoint(entry))?;
+        let (entry, (_, patches)) = (*entries.get(*host)?, sent.iter_mut().find(|(number, _)| number == host)?);
+        let slot = dialect.text_slot(entry, self.history.messages[*host].role, Side::End)?;
+        if let (TextSlot::String(string), None) = (slot, breakpoint(entry)) {
+            patches.extend(add_breakpoint(dialect.history_rules(), entry, string, lost));
+        }
+        Some(())
     }
 
     fn additions<'s>(&self, splice: &'s Splice) -> BTreeMap<usize, AddedText<'s>> {

@@ -9,8 +9,7 @@ impl Request {
     /// tools in namespaces, or describe them inside one tool that runs a script.
     pub(crate) fn offered_tool(&self, ending: &str) -> Option<&str> {
         // Codex lists its tools in an item at the head of the history.
-        let mut listed =
-            self.opening().chain([self.body.tape.root(&self.body.source)]).map(|part| part.get("tools").raw());
+        let mut listed = self.opening().chain([self.root()]).map(|part| part.get("tools").raw());
         let find = |tools| Some((tools, memchr::memmem::find(str::as_bytes(tools), ending.as_bytes())?));
         let (tools, at) = listed.find_map(find)?;
         let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);

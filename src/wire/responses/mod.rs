@@ -94,7 +94,13 @@ impl Dialect for ResponsesDialect {
         let provider_holds_history = body.get("previous_response_id").is_id_or_object()
             || body.get("conversation").is_id_or_object()
             || HISTORY.entries(body).any(request::is_reference);
-        RequestSettings { provider_holds_history, ..RequestSettings::read_common(body, openai::unmarked_caching(body)) }
+        let asks_for_compaction =
+            HISTORY.entries(body).last().is_some_and(|item| item.type_name() == "compaction_trigger");
+        RequestSettings {
+            provider_holds_history,
+            asks_for_compaction,
+            ..RequestSettings::read_common(body, openai::unmarked_caching(body))
+        }
     }
 
     fn read_head(&self, body: JsonRef, head: &mut HeadBuilder) {

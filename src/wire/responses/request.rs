@@ -41,6 +41,12 @@ pub(super) fn read_item<'a>(item: JsonRef<'a>, message: &mut MessageBuilder<'a>)
             message.add_opaque(item);
             Role::System
         }
+        // The provider writes these as part of a reply.
+        name @ ("reasoning_deadline" | "mcp_list_tools") => {
+            message.hints.push(LinkHint::State(name, item.get("server_label").escaped()));
+            message.add_opaque(item);
+            Role::Assistant
+        }
         "mcp_approval_response" => {
             message.hints.push(LinkHint::RefersTo(item.get("approval_request_id").escaped()));
             message.add_opaque(item);
@@ -70,6 +76,7 @@ fn read_call<'a>(item: JsonRef<'a>, type_name: &str, message: &mut MessageBuilde
     let (name, arguments) = name_and_arguments(item);
     message.add_call(id, name, arguments);
     message.hints.extend(is_programmatic(item).then_some(LinkHint::Programmatic));
+    message.hints.extend(item.get("async").is_true().then_some(LinkHint::StaysOpen(id.escaped())));
     if type_name == "program" {
         message.hints.push(LinkHint::ServerCall(id.escaped()));
     } else if call_id.is_null() && type_name != "tool_search_call" {

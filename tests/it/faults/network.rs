@@ -4,7 +4,7 @@ use std::io;
 
 use http::Method;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
+use tokio::net::{TcpListener, TcpStream};
 
 use crate::harness::*;
 use crate::store::rig::on_each;
@@ -83,4 +83,33 @@ async fn a_body_that_never_ends_is_refused() {
         stream.read_to_string(&mut answer).await.unwrap();
         assert!(answer.starts_with("HTTP/1.1 408") && answer.contains("server.read_timeout"), "{answer}");
     }
+}
+
+#[tokio::test]
+async fn a_reused_connection_that_closes_with_no_answer_is_tried_once_more_and_a_new_one_is_not() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let tersa = Home::new(&format!("http://{}", listener.local_addr().unwrap()), "").serve().await;
+    let read_request = async |stream: &mut TcpStream| {
+        let mut request = Vec::new();
+        while !request.ends_with(b"\"test-model\"}") && stream.read_buf(&mut request).await.unwrap() > 0 {}
+    };
+    let provider = async {
+        // Each connection answers so many requests, and closes on the next.
+        for answers in [1, 1, 0] {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            for _ in 0..answers {
+                read_request(&mut stream).await;
+                stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\n{}").await.unwrap();
+            }
+            read_request(&mut stream).await;
+        }
+    };
+    let client = async {
+        for status in [200, 200, 502] {
+            let body = format!(r#"{{"messages":[{}],"model":"{MODEL}"}}"#, user("Hello."));
+            assert_eq!(tersa.send(Method::POST, path(Format::Chat), body).await.status, status);
+            while tersa.metric("open_calls").await > 0 {}
+        }
+    };
+    tokio::join!(provider, client);
 }

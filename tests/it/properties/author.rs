@@ -18,6 +18,8 @@ pub(super) struct Author {
     loop_length: u8,
     /// The server call whose result opens the next reply.
     running: Option<String>,
+    /// The async calls that still await their last result.
+    open: Vec<String>,
 }
 
 /// What the model said, and what the client adds before it calls again.
@@ -29,7 +31,7 @@ pub(super) struct Round {
 impl Author {
     pub(super) fn new(format: Format, mut rng: Rng) -> Self {
         let (state_rarity, loop_length) = ([8, 25, 255][rng.usize(..3)], [1, 2, 3, 12][rng.usize(..4)]);
-        Self { format, rng, serial: 0, state_rarity, loop_length, running: None }
+        Self { format, rng, serial: 0, state_rarity, loop_length, running: None, open: Vec::new() }
     }
 
     /// A request as a client would send it this time: markers move, and strings and blocks change places.
@@ -125,6 +127,16 @@ impl Author {
             reply.push(json!({"type": "function_call", "call_id": id, "name": "look", "arguments": arguments}));
             input.push(json!({"type": "function_call_output", "call_id": id, "output": self.output()}));
         }
+        if !ids.is_empty() {
+            if let Some(id) = self.finished_call() {
+                input.push(json!({"type": "function_call_output", "call_id": id, "output": self.output()}));
+            }
+            if let Some(id) = self.slow_call() {
+                reply.push(
+                    json!({"type": "function_call", "call_id": id, "name": "test", "arguments": "{}", "async": true}),
+                );
+            }
+        }
         self.rng.shuffle(&mut input);
         if self.brings_state() && self.rng.bool() {
             input.push(json!({"type": "compaction", "encrypted_content": "c2VhbGVk"}));
@@ -163,11 +175,32 @@ impl Author {
                 json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": self.one_in(8)}),
             );
         }
+        if !ids.is_empty() {
+            if let Some(id) = self.finished_call() {
+                results.push(json!({"type": "tool_result", "tool_use_id": id, "content": self.output()}));
+            }
+            if let Some(id) = self.slow_call() {
+                blocks.push(json!({"type": "tool_use", "id": id, "name": "test", "input": {}}));
+                results
+                    .push(json!({"type": "tool_result", "tool_use_id": id, "status": "running", "content": "Begun."}));
+            }
+        }
         if !ids.is_empty() && self.running.is_none() && self.one_in(6) {
             results.push(json!({"type": "text", "text": self.text()}));
         }
         let input = Vec::from_iter((!ids.is_empty()).then(|| json!({"role": "user", "content": results})));
         Round { reply: vec![json!({"role": "assistant", "content": blocks})], input }
+    }
+
+    /// Now and then, the id of a new async call.
+    fn slow_call(&mut self) -> Option<String> {
+        let id = self.brings_state().then(|| format!("slow{}", self.next_serial()))?;
+        self.open.push(id.clone());
+        Some(id)
+    }
+
+    fn finished_call(&mut self) -> Option<String> {
+        self.one_in(4).then(|| self.open.pop())?
     }
 
     fn user_message(&mut self) -> Value {
@@ -240,8 +273,9 @@ impl Author {
         self.rng.u8(..chances) == 0
     }
 
-    /// After the client has gone back to `history`, the server call that it left running is running again.
+    /// After the client has gone back to `history`, the calls that it left running are running again.
     pub(super) fn resume(&mut self, history: &[Value]) {
         self.running = super::provider::running_call(history).map(str::to_owned);
+        self.open = super::provider::open_calls(history).iter().map(|id| id.as_str().unwrap().to_owned()).collect();
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 use tersa::internal::domain::{Format, History, Role};
 
-use super::provider::{blocks, is_instruction, is_thinking, running_call};
+use super::provider::{blocks, is_instruction, is_thinking, open_calls, running_call};
 
 /// Both histories are as a model reads them.
 pub(super) fn assert_faithful(format: Format, original: &[Value], forwarded: &[Value]) {
@@ -28,6 +28,8 @@ pub(super) fn assert_faithful(format: Format, original: &[Value], forwarded: &[V
     assert!(format == Format::Messages || sent[0] == 0, "the system prompt must stay first");
     let newest = original.iter().rposition(|entry| !is_instruction(entry)).unwrap();
     assert!(sent.contains(&newest), "the newest message is gone");
+
+    assert_eq!(open_calls(forwarded), open_calls(original), "the model must know which calls are open");
 
     for (at, entry) in original.iter().enumerate() {
         if is_instruction(entry) {
@@ -85,7 +87,11 @@ pub(super) fn unavoidable_tokens(history: &History) -> u32 {
     let messages = &history.messages;
     let last_exchange = messages.iter().rposition(|message| !message.joined && message.role != Role::System).unwrap();
     let mut stays = vec![false; messages.len()];
-    for at in (0..messages.len()).filter(|&at| messages[at].pinned || at < history.floor || at >= last_exchange) {
+    let is_late = |&(call, result): &(usize, usize)| (call + 1..=result).any(|at| !messages[at].joined);
+    let late = history.answered_calls(0).filter(is_late).flat_map(<[usize; 2]>::from);
+    for at in
+        (0..messages.len()).filter(|&at| messages[at].pinned || at < history.floor || at >= last_exchange).chain(late)
+    {
         let start = (0..=at).rfind(|&start| !messages[start].joined).unwrap();
         let end = (at + 1..messages.len()).find(|&end| !messages[end].joined).unwrap_or(messages.len());
         let is_user = |at: &usize| messages[*at].role == Role::User;

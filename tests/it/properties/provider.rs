@@ -62,9 +62,11 @@ fn assert_valid_chat(history: &[Value]) {
 }
 
 fn assert_valid_responses(history: &[Value]) {
-    let mut waiting: Vec<&Value> = Vec::new();
+    let (mut waiting, mut open): (Vec<&Value>, Vec<&Value>) = Default::default();
     for item in history {
         match item["type"].as_str() {
+            Some("function_call") if item["async"] == true => open.push(&item["call_id"]),
+            Some("function_call_output") if open.contains(&&item["call_id"]) => answer(&mut open, &item["call_id"]),
             Some("function_call" | "tool_search_call") => waiting.push(&item["call_id"]),
             Some("function_call_output" | "tool_search_output") => answer(&mut waiting, &item["call_id"]),
             _ => assert!(item["role"] != "user" || waiting.is_empty(), "a call has no output"),
@@ -75,11 +77,14 @@ fn assert_valid_responses(history: &[Value]) {
 
 fn assert_valid_messages(history: &[Value]) {
     let (mut waiting, mut running): (Vec<&Value>, Vec<&Value>) = Default::default();
+    let mut open: Vec<&Value> = Vec::new();
     for (at, message) in history.iter().enumerate() {
         assert!(message["content"] != "" && message["content"] != json!([]), "a message is empty");
         let results = blocks(message).iter().take_while(|block| block["type"] == "tool_result").count();
         for result in &blocks(message)[..results] {
-            answer(&mut waiting, &result["tool_use_id"]);
+            let id = &result["tool_use_id"];
+            answer(if open.contains(&id) { &mut open } else { &mut waiting }, id);
+            open.extend((result["status"] == "running").then_some(id));
             let loads = blocks(result).iter().filter(|block| block["type"] == "tool_reference").count();
             assert!(loads == 0 || loads == blocks(result).len(), "a tool_reference is mixed with text");
         }
@@ -105,6 +110,17 @@ fn assert_valid_messages(history: &[Value]) {
 
 fn answer(waiting: &mut Vec<&Value>, id: &Value) {
     waiting.remove(waiting.iter().position(|&call| call == id).expect("a result has no call"));
+}
+
+/// The ids of the async calls that have not had their last result.
+pub(super) fn open_calls(history: &[Value]) -> Vec<&Value> {
+    let mut open = Vec::new();
+    for part in history.iter().flat_map(|entry| [entry].into_iter().chain(blocks(entry))) {
+        let id = part.get("call_id").unwrap_or(&part["tool_use_id"]);
+        open.retain(|&call| call != id);
+        open.extend((part["async"] == true || part["status"] == "running").then_some(id));
+    }
+    open
 }
 
 /// The server call that the last reply left without a result.

@@ -184,7 +184,10 @@ impl Scenario {
         }
         if plan.reason != Reason::Off && self.one_in(16) {
             let refusal = pick(&mut self.rng, [Refusal::Overflow, Refusal::ThinkingMismatch, Refusal::Other]);
-            if let Some(rescue) = situation.rescue(&plan, refusal, &self.known, &mut self.readings) {
+            let window = pick(&mut self.rng, [None, Some(1024)]);
+            let [last_try, _] = situation.last_tries().map(|plan| self.rng.bool().then_some(plan));
+            if let Some(rescue) = situation.rescue(&plan, refusal, window, &self.known, &mut self.readings).or(last_try)
+            {
                 (prompt, plan, as_usual) = (self.forward(&body, &request, &rescue), rescue, false);
             }
         }

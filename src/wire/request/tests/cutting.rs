@@ -141,3 +141,26 @@ fn the_floor_is_past_the_last_compaction() {
     let history = json!([user("one"), {"type": "compaction", "encrypted_content": "x"}, user("two")]);
     assert_eq!(facts(&request(Responses, history)), (2, 5));
 }
+
+#[test]
+fn an_async_call_is_pinned_until_its_last_result_and_joins_nothing_to_it() {
+    let mut running = tool_result("a", "begun");
+    running["status"] = "running".into();
+    let (call, running, done) = (assistant([tool_use("a")]), user([running]), user([tool_result("a", "done")]));
+    let whole = request(Messages, json!([user("go"), call, running, assistant("so"), running, assistant("so"), done]));
+    assert_eq!(shape(&whole), "U' A +T' A +T' A +T'");
+    assert_eq!(shape(&whole.truncated(5)), "U' A* +T' A +T'");
+    assert!(whole.history.answered_calls(0).eq([(1, 2), (1, 4), (1, 6)]));
+}
+
+#[test]
+fn only_the_latest_state_and_an_unspent_system_message_are_pinned() {
+    let listed = |server| json!({"type": "mcp_list_tools", "server_label": server, "tools": []});
+    let deadline = json!({"type": "reasoning_deadline", "deadline": "2027-01-01T00:00:00Z"});
+    let history = json!([user("go"), listed("a"), listed("b"), deadline, user("on"), listed("a"), deadline]);
+    check(Responses, history, "U' A +A* +A U' A* +A*");
+
+    let once = json!({"role": "system", "content": "Hurry.", "clear_at": "next_user_message"});
+    let whole = request(Messages, json!([user("go"), once, assistant("so"), user("on"), once]));
+    assert_eq!((&*shape(&whole), &*shape(&whole.truncated(2))), ("U' +S A U' +S*", "U' +S*"));
+}
