@@ -9,7 +9,7 @@ use tersa::internal::wire::{self, Request, RequestError};
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     let is_json = serde_json::from_slice::<serde::de::IgnoredAny>(body).is_ok();
-    for format in [Format::Chat, Format::Responses, Format::Messages] {
+    for format in [Format::Chat, Format::Responses, Format::Messages, Format::Gemini, Format::Ollama] {
         match wire::parse(format, body.to_vec().into()) {
             Ok(request) if request.provider_holds_history => assert!(is_json),
             Ok(request) => {

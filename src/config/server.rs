@@ -17,6 +17,8 @@ use crate::domain::{Format, Period};
 pub(super) const PROVIDERS: &str = r#"
     upstreams.openai = { url = "https://api.openai.com/v1" }
     upstreams.anthropic = { url = "https://api.anthropic.com", format = "messages" }
+    upstreams.gemini = { url = "https://generativelanguage.googleapis.com" }
+    upstreams.ollama = { url = "http://127.0.0.1:11434" }
 "#;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -96,6 +98,20 @@ pub struct UpstreamPolicy {
     /// How long it may stay silent.
     #[serde(default = "default_timeout")]
     pub timeout: Period,
+}
+
+impl UpstreamPolicy {
+    /// The format for Tersa's own calls. It goes by the URL too, since `upstreams.gemini` has no format of its own:
+    /// an operator may have pointed that name at Google's Chat endpoint.
+    pub fn own_format(&self) -> Format {
+        let is_gemini = self.is_a_makers_own() && self.url.as_str().ends_with(".googleapis.com/");
+        if is_gemini { Format::Gemini } else { self.format }
+    }
+
+    /// Whether it is a model maker's API at the built-in address, and so no gateway.
+    pub fn is_a_makers_own(&self) -> bool {
+        self.url.host_str().is_some_and(|host| PROVIDERS.contains(&format!("\"https://{host}")))
+    }
 }
 
 fn default_format() -> Format {

@@ -71,6 +71,9 @@ impl Decision {
 
 impl Planner<'_> {
     pub fn decide(&self) -> Decision {
+        if self.history.asks_for_compaction {
+            return self.decide_for_compaction();
+        }
         let (turn, recalls) = (self.turn_text(), recall_tool::calls(self.history));
         let ceiling = self.ceiling();
         let decision = self.weigh(turn.as_deref(), ceiling - recall_tool::room(recalls.len(), ceiling));

@@ -69,9 +69,10 @@ impl Planner<'_> {
         self.longer_life().map_or(self.model.cache_life, |(life, _)| life)
     }
 
-    /// Whether the edit in force is in a wording that this version no longer has.
+    /// Whether the edit in force is in a wording that this version no longer has, or lacks a late result's call.
     pub(super) fn is_outdated(&self) -> bool {
-        self.previous.is_some_and(|last| last.edit.is_outdated())
+        self.previous
+            .is_some_and(|last| last.edit.is_outdated() || super::late_results::reaches_behind(self.history, last))
     }
 
     /// The life that the request buys for its cache, and the price of a write then.

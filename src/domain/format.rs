@@ -10,6 +10,10 @@ pub enum Format {
     Chat = 0,
     /// OpenAI Responses.
     Responses = 1,
-    /// Anthropic Messages.
+    /// Anthropic Messages, also as Vertex and Bedrock serve it.
     Messages = 2,
+    /// Google's `generateContent`.
+    Gemini = 3,
+    /// Ollama's `/api/chat`.
+    Ollama = 4,
 }

@@ -76,7 +76,7 @@ pub enum Role {
 }
 
 /// Where a part stands in a history.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub message: usize,
     pub part: usize,

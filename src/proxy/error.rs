@@ -22,6 +22,11 @@ pub(super) enum ProxyError {
     Busy(&'static str),
     #[error("Tersa does not relay WebSockets or tunnels; use plain HTTP")]
     Upgrade,
+    #[error(
+        "this request is signed with AWS SigV4, and that signature cannot survive a proxy; \
+         use a Bedrock API key instead, such as in AWS_BEARER_TOKEN_BEDROCK"
+    )]
+    Signed,
     #[error(transparent)]
     Site(#[from] ForeignSite),
     #[error(transparent)]
@@ -37,7 +42,7 @@ impl ProxyError {
         match self {
             Self::BodyTooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::SlowSender => StatusCode::REQUEST_TIMEOUT,
-            Self::BrokenBody => StatusCode::BAD_REQUEST,
+            Self::BrokenBody | Self::Signed => StatusCode::BAD_REQUEST,
             Self::Busy(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Upgrade => StatusCode::UPGRADE_REQUIRED,
             Self::Site(_) => StatusCode::FORBIDDEN,
@@ -55,14 +60,19 @@ impl ProxyError {
                 Some(Fault::Limit)
             }
             Self::Upstream(_) => Some(Fault::Unreachable),
-            Self::BrokenBody | Self::Upgrade | Self::ApiRoute(_) => None,
+            Self::BrokenBody | Self::Upgrade | Self::Signed | Self::ApiRoute(_) => None,
         }
     }
 
     /// In the caller's own error format, so that its SDK shows the message.
     pub(super) fn response(&self, format: Format) -> Response<Body> {
-        let mut response =
-            Response::new(Body::from(wire::error_body(format, self.status(), &format!("Tersa: {self}"))));
+        let message = format!("Tersa: {self}");
+        let mut body = wire::error_body(format, self.status(), &message);
+        if matches!(self, Self::Signed | Self::ApiRoute(UnknownUpstream::Cloud(_))) {
+            // AWS's own SDKs look for it here.
+            body["message"] = message.into();
+        }
+        let mut response = Response::new(Body::from(body.to_string()));
         *response.status_mut() = self.status();
         response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         if matches!(self, Self::Busy(_)) {

@@ -15,7 +15,7 @@ pub(super) fn for_provider(mut headers: HeaderMap, route: ApiRoute) -> HeaderMap
     for name in own.chain([HOST, CONTENT_LENGTH, EXPECT]).collect::<Vec<_>>() {
         headers.remove(name);
     }
-    if matches!(route, ApiRoute::Call(_)) {
+    if route.is_model_call() {
         // The usage cannot be read from a compressed answer.
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     }

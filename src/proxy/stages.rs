@@ -67,10 +67,14 @@ impl Proxy {
     async fn forward(&self, route: ApiRoute, request: Request<Incoming>) -> Result<Response<Body>, ProxyError> {
         let policy = self.services.policy.current();
         let (mut client, headers) = self.admit(&policy, route, request).await?;
-        let (context, request) = self.identify(policy, &mut client, headers)?;
+        let (mut context, request) = self.identify(policy, &mut client, headers)?;
         let unplanned = if request.is_some() { Reason::ProviderHistory } else { Reason::Unreadable };
         let mut planned = None;
         if let Some(request) = request.filter(|request| !request.provider_holds_history) {
+            context.target.window = match request.window {
+                None => self.windows.of(&context, &self.services.clients).await,
+                own => own,
+            };
             let mut call = self.load(&context, request).await;
             let plans = self.plan(&context, &mut call).await;
             planned = Some((call, plans));
@@ -93,6 +97,9 @@ impl Proxy {
         }
         let (permit, body) = self.admission.read(&policy.server, body).await?;
         identity::check_proxy_site(&head.headers, &policy.server.allowed_hosts)?;
+        if wire::is_signed_for_aws(&head.uri, &head.headers) {
+            return Err(ProxyError::Signed);
+        }
         Ok((ClientRequest { route, method: head.method, uri: head.uri, body, permit }, head.headers))
     }
 
@@ -108,9 +115,15 @@ impl Proxy {
         let target = Target::of(&policy, &client.uri, &headers, format)?;
         let plain = if format.is_some() { client.permit.unpack(&policy.server, &headers, &client.body)? } else { None };
         let request_bytes = plain.as_ref().unwrap_or(&client.body).len();
-        let request = format.zip(plain).and_then(|(format, plain)| parse(format, plain));
+        let request = format.zip(plain).and_then(|(format, plain)| parse(format, client.uri.path(), plain));
         let rules = policy.rules(tenant.name.as_deref()).clone();
-        let model_name = request.as_ref().map(|request| request.model.clone()).unwrap_or_default();
+        let model_name = match &request {
+            Some(request) => request.model.clone(),
+            None if client.route.is_model_call() => {
+                scan(&client.body, || wire::named_model(client.uri.path(), &client.body))
+            }
+            None => String::new(),
+        };
         let context = CallContext {
             names: CallerNames::of(&headers, request.as_ref(), &rules.memory),
             headers: headers::for_provider(headers, client.route),
@@ -130,8 +143,7 @@ impl Proxy {
     async fn load(&self, context: &CallContext, request: wire::Request) -> PreparedCall {
         let mut policy = context.policy.context(context.tenant.name.as_deref(), &request.model);
         policy.mode = context.names.mode.unwrap_or(policy.mode);
-        let known = policy.window.or(context.model.window).or(context.target.default_window());
-        policy.window = known.into_iter().chain(self.windows.of(context)).min();
+        policy.window = policy.window.or(context.model.window).into_iter().chain(context.target.window).min();
         let store = self.services.store.for_tenant(context.tenant.id);
         let mut thread = self.services.threads.find(store, &context.names, &request.history);
         thread.expire(&context.rules.sessions, context.began);
@@ -202,7 +214,9 @@ impl Proxy {
         mut response: Response<Relay>,
     ) -> Response<Body> {
         let ClientRequest { route, permit, .. } = client;
-        let ApiRoute::Call(format) = route else { return response.map(|relay| relay.into_body(permit, None)) };
+        if !route.is_model_call() {
+            return response.map(|relay| relay.into_body(permit, None));
+        }
         let (action, reason, rescued) = match &planned {
             Some((call, plans)) => {
                 headers::add_token_counts(response.headers_mut(), call.token_counts(&plans.sent));
@@ -220,7 +234,8 @@ impl Proxy {
         if let Some((checkpoint, ..)) = &published {
             headers::add_session(response.headers_mut(), &checkpoint.session.name);
         }
-        let reader = AnswerReader::new(format, Framing::of(response.headers()));
+        let is_foreign = reason == Reason::Unreadable && wire::is_arn(&context.model_name);
+        let reader = AnswerReader::new(route.format().filter(|_| !is_foreign), Framing::of(response.headers()));
         let on_end = Box::new(move |answer| {
             let conversation =
                 published.map(|(checkpoint, call, plans)| call.conclude(plans, checkpoint, &answer, &services.metrics));
@@ -248,9 +263,12 @@ impl Proxy {
     }
 }
 
-fn parse(format: Format, body: Bytes) -> Option<wire::Request> {
-    let is_heavy = body.len() > HEAVY_BODY_BYTES;
-    let parse = || catch_unwind(AssertUnwindSafe(|| wire::parse(format, body))).ok();
-    let parsed = if is_heavy { run_blocking(parse) } else { parse() }?;
+fn parse(format: Format, path: &str, body: Bytes) -> Option<wire::Request> {
+    let parsed = scan(&body, || catch_unwind(AssertUnwindSafe(|| wire::parse_at(format, path, body.clone()))).ok())?;
     parsed.inspect_err(|cause| tracing::debug!(%cause, "a request passes through unread")).ok()
+}
+
+/// Runs a pass over a body, off the runtime if that takes long.
+fn scan<T>(body: &[u8], pass: impl FnOnce() -> T) -> T {
+    if body.len() > HEAVY_BODY_BYTES { run_blocking(pass) } else { pass() }
 }

@@ -103,7 +103,7 @@ impl ModelCaller<'_> {
         expected: Usage,
         billed: &mut Option<Usage>,
     ) -> Result<Answer, ModelCallError> {
-        let answer = self.post(&self.context.target, body, expected, billed).await??;
+        let answer = self.post(&self.context.target.unstreamed(None), body, expected, billed).await??;
         self.remember(self.quirks.after(&answer, self.cap));
         Ok(answer)
     }
@@ -113,7 +113,7 @@ impl ModelCaller<'_> {
         let (route, mut quirks) = (self.route, self.quirks);
         loop {
             let question = BackgroundPrompt {
-                model: &route.model_name,
+                model: route.model_in_body(),
                 instructions: &prompt.instructions,
                 input: &prompt.input,
                 max_output_tokens: self.cap,
@@ -130,7 +130,10 @@ impl ModelCaller<'_> {
                 }
                 Err(rejection) => rejection,
             };
-            if wire::refusal(&rejection.body) == Refusal::Overflow {
+            let is_too_large = rejection.status == StatusCode::PAYLOAD_TOO_LARGE;
+            if is_too_large
+                || blames_the_request(rejection.status) && wire::refusal(&rejection.body) == Refusal::Overflow
+            {
                 self.remember(self.quirks.after_overflow(prompt.tokens()));
                 return Err(ModelCallError::Overflow);
             }

@@ -21,8 +21,7 @@ pub(super) struct ServerQuirks {
 
 impl ServerQuirks {
     pub(super) fn usual(route: &SummaryRoute) -> Self {
-        let is_ollama = route.target.default_window().is_some();
-        let cap_field = if is_ollama { CapField::MaxTokens } else { CapField::MaxCompletionTokens };
+        let cap_field = if route.target.is_ollama() { CapField::MaxTokens } else { CapField::MaxCompletionTokens };
         Self { takes_schema: true, cap_field, cap_factor: 1, max_input: u32::MAX }
     }
 

@@ -8,7 +8,7 @@ use crate::call::{CallContext, CompletedCall};
 use crate::config::{DistillModel, Model};
 use crate::domain::Format;
 use crate::identity::credentials;
-use crate::upstream::{Target, UnknownUpstream};
+use crate::upstream::{SMALLEST_OLLAMA_WINDOW, Target, UnknownUpstream};
 use crate::wire;
 
 #[derive(Debug, thiserror::Error)]
@@ -35,16 +35,27 @@ impl SummaryRoute {
         let context = &call.context;
         let (target, format) = match separate_upstream(context) {
             Some(name) => {
-                let format = context.policy.upstreams.get(name).ok_or(UnknownUpstream)?.format;
+                let format = context.policy.upstreams.get(name).ok_or(UnknownUpstream::Named)?.own_format();
                 (Target::for_format(&context.policy, name, format)?, format)
             }
             None => (own_target(context), request.history.format),
         };
         let (model_name, model) = (named_model(context).unwrap_or(&call.context.model_name).to_owned(), model(call));
         let configured = context.policy.context(context.tenant.name.as_deref(), &model_name).window;
-        let window = configured.into_iter().chain(model.window).min().or(target.default_window());
+        // The window that was found for the call holds for its own model, and one that its request sets for any.
+        let is_calls_own =
+            separate_upstream(context).is_none() && (model_name == context.model_name || request.window.is_some());
+        let assumed = (target.is_ollama() && configured.is_none()).then_some(SMALLEST_OLLAMA_WINDOW);
+        let imposed = if is_calls_own { context.target.window } else { assumed };
+        let window = [configured, model.window, imposed].into_iter().flatten().min();
+        let target = target.unstreamed(named_model(context));
         let scope_fields = if separate_upstream(context).is_none() { request.scope_fields() } else { Vec::new() };
         Ok(Self { headers: headers(context, format)?, target, format, scope_fields, model_name, model, window })
+    }
+
+    /// The model's name for the body of a call. Empty where the path has it.
+    pub(super) fn model_in_body(&self) -> &str {
+        if wire::ModelPath::of(self.target.url.path()).is_some() { "" } else { &self.model_name }
     }
 }
 

@@ -124,7 +124,7 @@ impl Metrics {
         );
         registry.register("cost_usd", "Cost without Tersa and with it", families.dollars.clone());
         registry.register("recalls", "Calls of the recall tool that were answered", families.recalls.clone());
-        registry.register("rescues", "Second tries after a provider's 400", families.rescues.clone());
+        registry.register("rescues", "Further tries after a provider's refusal", families.rescues.clone());
         registry.register("faults", "Things that went wrong", families.faults.clone());
         registry.register("open_calls", "Calls under way", families.open_calls.clone());
         let queued = ConstGauge::new(i64::try_from(queued_writes).unwrap_or(i64::MAX));

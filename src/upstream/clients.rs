@@ -8,14 +8,13 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
-use http_body_util::BodyExt;
 use reqwest::Proxy;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
 use super::Target;
 use super::builder::tls_config;
-use super::pool::{ConnectionPool, Lease};
+use super::pool::ConnectionPool;
 use crate::concurrency::lock;
 use crate::config::{Policy, UpstreamPolicy};
 
@@ -83,12 +82,12 @@ impl Clients {
         };
         let pool = self.pool(&target.name, upstream)?;
         let reused = match pool.reuse() {
-            Some(lease) => Some(execute(lease, request()).await).filter(|sent| !sent.as_ref().is_err_and(was_closed)),
+            Some(lease) => Some(lease.execute(request()).await).filter(|sent| !sent.as_ref().is_err_and(was_closed)),
             None => None,
         };
         let sent = match reused {
             Some(sent) => sent,
-            None => execute(pool.open().map_err(|error| setup_error(&target.name, error))?, request()).await,
+            None => pool.open().map_err(|error| setup_error(&target.name, error))?.execute(request()).await,
         };
         sent.map_err(|error| {
             if error.is_timeout() && !error.is_connect() {
@@ -113,17 +112,6 @@ impl Clients {
         pools.insert(name.to_owned(), (upstream.clone(), pool.clone()));
         Ok(pool)
     }
-}
-
-/// Sends a request. The answer's body holds the lease, since a stream outlives its headers.
-async fn execute(lease: Lease, request: reqwest::Request) -> reqwest::Result<http::Response<reqwest::Body>> {
-    let response = http::Response::from(lease.client.execute(request).await?);
-    Ok(response.map(|body: reqwest::Body| {
-        reqwest::Body::wrap(body.map_err(move |error| {
-            let _held = &lease;
-            error
-        }))
-    }))
 }
 
 /// Whether an open connection ended before any answer came over it.

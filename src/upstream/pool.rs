@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use reqwest::{Client, Proxy};
+use http_body_util::BodyExt;
+use reqwest::{Body, Client, Proxy, Request};
 use rustls::ClientConfig;
 
 use super::client_builder;
@@ -26,9 +27,10 @@ pub(super) struct ConnectionPool {
     idle: Mutex<VecDeque<(Client, Instant)>>,
 }
 
-/// One connection, which goes back to its pool when this is dropped.
+/// One connection, which goes back to its pool when this is dropped, if it has answered.
 pub(super) struct Lease {
-    pub(super) client: Client,
+    client: Client,
+    has_answered: bool,
     pool: Arc<ConnectionPool>,
 }
 
@@ -41,7 +43,7 @@ impl ConnectionPool {
     pub(super) fn reuse(self: &Arc<Self>) -> Option<Lease> {
         let mut idle = lock(&self.idle);
         while idle.pop_front_if(|(_, since)| since.elapsed() > IDLE_TIMEOUT).is_some() {}
-        idle.pop_back().map(|(client, _)| Lease { client, pool: self.clone() })
+        idle.pop_back().map(|(client, _)| self.lend(client))
     }
 
     /// A new connection, which opens with its first request. It adds nothing, follows nothing and unpacks nothing.
@@ -56,14 +58,32 @@ impl ConnectionPool {
             .pool_idle_timeout(IDLE_TIMEOUT)
             .read_timeout(self.read_timeout);
         let client = self.proxy.clone().into_iter().fold(builder, reqwest::ClientBuilder::proxy).build()?;
-        Ok(Lease { client, pool: self.clone() })
+        Ok(self.lend(client))
+    }
+
+    fn lend(self: &Arc<Self>, client: Client) -> Lease {
+        Lease { client, has_answered: false, pool: self.clone() }
+    }
+}
+
+impl Lease {
+    /// Sends a request. The answer's body holds the lease, since a stream outlives its headers.
+    pub(super) async fn execute(mut self, request: Request) -> reqwest::Result<http::Response<Body>> {
+        let response = http::Response::from(self.client.execute(request).await?);
+        self.has_answered = true;
+        Ok(response.map(|body: Body| {
+            Body::wrap(body.map_err(move |error| {
+                let _held = &self;
+                error
+            }))
+        }))
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         let mut idle = lock(&self.pool.idle);
-        if idle.len() < MAX_IDLE {
+        if self.has_answered && idle.len() < MAX_IDLE {
             idle.push_back((self.client.clone(), Instant::now()));
         }
     }

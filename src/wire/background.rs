@@ -4,6 +4,7 @@ use serde_json::Value;
 
 #[derive(Clone, Copy)]
 pub(crate) struct BackgroundPrompt<'a> {
+    /// Empty where the path names it.
     pub model: &'a str,
     pub instructions: &'a str,
     pub input: &'a str,

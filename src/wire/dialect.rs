@@ -49,6 +49,9 @@ pub(super) trait Dialect {
     /// Where text can be added to an entry. Only a user's message is given text at its start.
     fn text_slot<'a>(&self, entry: JsonRef<'a>, role: Role, side: Side) -> Option<TextSlot<'a>>;
 
+    /// Where text can be added to the `nth` of an entry's tool results, in a format whose entries can hold several.
+    fn result_slot<'a>(&self, entry: JsonRef<'a>, nth: usize) -> Option<TextSlot<'a>>;
+
     /// The patches that take signed thinking out of an entry. None if nothing of the entry would be left.
     fn strip_thinking(&self, entry: JsonRef) -> Option<Vec<Patch>>;
 
@@ -77,6 +80,8 @@ pub(super) struct RequestSettings<'a> {
     pub(super) ids: BodyIds,
     pub(super) stream: bool,
     pub(super) reply_tokens: Option<u32>,
+    /// The window that the request sets for itself.
+    pub(super) window: Option<u32>,
     /// What the provider caches of a history that has no markers.
     pub(super) unmarked_caching: Caching,
     pub(super) provider_holds_history: bool,
@@ -92,6 +97,7 @@ impl<'a> RequestSettings<'a> {
             ids: BodyIds::of(body),
             stream: body.get("stream").is_true(),
             reply_tokens: caps.into_iter().find_map(|key| body.get(key).count().filter(|&cap| cap > 0)),
+            window: None,
             unmarked_caching,
             provider_holds_history: false,
             asks_for_compaction: false,

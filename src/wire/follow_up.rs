@@ -1,6 +1,6 @@
 //! A question of Tersa's that follows a prompt and its answer. Each dialect says how it extends a body.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::background::CapField;
 use super::json::JsonRef;
@@ -8,7 +8,7 @@ use crate::domain::Answer;
 use crate::text::estimate_tokens;
 
 /// Added to the output cap where the model thinks and the request sets no budget for that.
-const THINKING_TOKENS: u32 = 4096;
+pub(super) const THINKING_TOKENS: u32 = 4096;
 
 #[derive(Clone, Copy)]
 pub(crate) struct FollowUp<'a> {
@@ -30,15 +30,18 @@ pub(super) struct BodyExtension {
 }
 
 impl FollowUp<'_> {
-    /// The answer as plain text, and the instruction, as two messages that every format takes.
-    ///
-    /// A real tool call would need its result, and the signed thinking or the reasoning item that led to it.
+    /// The answer and the instruction, as two messages that most formats take.
     pub(super) fn entries(&self) -> [Value; 2] {
+        let answer = json!({"role": "assistant", "content": self.answer_text()});
+        [answer, json!({"role": "user", "content": self.instruction})]
+    }
+
+    /// The answer as plain text. A real tool call would need its result, and the signed thinking that led to it.
+    pub(super) fn answer_text(&self) -> String {
         let calls = self.answer.calls.iter().map(|call| format!("(Called {} with {})", call.name, call.arguments));
         let text = Some(self.answer.text.trim().to_owned()).filter(|text| !text.is_empty());
         let lines: Vec<_> = text.into_iter().chain(calls).collect();
-        let answer = if lines.is_empty() { "(No text.)".to_owned() } else { lines.join("\n") };
-        [json!({"role": "assistant", "content": answer}), json!({"role": "user", "content": self.instruction})]
+        if lines.is_empty() { "(No text.)".to_owned() } else { lines.join("\n") }
     }
 
     /// The output cap with room for thinking. `own_cap` is the request's.
@@ -50,7 +53,8 @@ impl FollowUp<'_> {
             return text.saturating_add(budget).min(own_cap.count().unwrap_or(u32::MAX)).max(text).into();
         }
         let setting = thinking.get("type").or(reasoning.get("effort")).or(body.get("reasoning_effort")).or(reasoning);
-        let is_asked = !setting.is_null() && !setting.is("disabled") && !setting.is("none");
+        let setting = setting.or(body.get("think"));
+        let is_asked = !setting.is_null() && !setting.is("disabled") && !setting.is("none") && setting.raw() != "false";
         text.saturating_add(if is_asked || self.shows_thinking() { THINKING_TOKENS } else { 0 }).into()
     }
 
@@ -71,6 +75,14 @@ pub(super) fn allows_text(choice: JsonRef) -> bool {
 /// Whether a requested output format is plain text.
 pub(super) fn is_plain_text(format: JsonRef) -> bool {
     format.is_null() || format.type_name() == "text"
+}
+
+/// An object of a request's settings, without the members that are `removed` and with the output cap set.
+pub(super) fn with_cap(settings: JsonRef, removed: &[&str], (name, cap): (&str, Value)) -> Value {
+    let mut members: Map<String, Value> = serde_json::from_str(settings.raw()).unwrap_or_default();
+    members.retain(|key, _| !removed.contains(&key.as_str()));
+    members.insert(name.to_owned(), cap);
+    members.into()
 }
 
 pub(super) fn has_any(body: JsonRef, keys: &[&str]) -> bool {

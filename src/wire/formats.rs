@@ -1,14 +1,17 @@
 //! Maps each format to its dialect, and answers what other modules ask about a format.
 
 use http::{HeaderMap, StatusCode};
+use serde_json::Value;
 use strum::VariantArray;
 
 use super::background::BackgroundPrompt;
 use super::chat::ChatDialect;
 use super::dialect::Dialect;
 use super::endpoint::Endpoint;
+use super::gemini::GeminiDialect;
 use super::json::Tape;
 use super::messages::MessagesDialect;
+use super::ollama::OllamaDialect;
 use super::responses::ResponsesDialect;
 use crate::domain::Format;
 
@@ -20,6 +23,8 @@ pub(super) fn dialect(format: Format) -> &'static dyn Dialect {
         Format::Chat => &ChatDialect,
         Format::Responses => &ResponsesDialect,
         Format::Messages => &MessagesDialect,
+        Format::Gemini => &GeminiDialect,
+        Format::Ollama => &OllamaDialect,
     }
 }
 
@@ -47,15 +52,21 @@ fn shown_by(headers: &HeaderMap) -> Option<Format> {
 }
 
 /// The body of one of Tersa's own errors, as the client's SDK expects it.
-pub(crate) fn error_body(format: Format, status: StatusCode, message: &str) -> Vec<u8> {
-    dialect(format).error_body(status, message).to_string().into_bytes()
+pub(crate) fn error_body(format: Format, status: StatusCode, message: &str) -> Value {
+    dialect(format).error_body(status, message)
 }
 
 /// The body of a call that Tersa makes itself.
 pub(crate) fn background_request(format: Format, prompt: &BackgroundPrompt) -> Vec<u8> {
     let mut body = dialect(format).background_body(prompt);
     for (name, value) in prompt.scope {
-        body[name] = value.clone();
+        match (&mut body[name], value) {
+            (Value::Object(own), Value::Object(more)) => own.extend(more.clone()),
+            (own, _) => *own = value.clone(),
+        }
+    }
+    if let Some(members) = body.as_object_mut().filter(|_| prompt.model.is_empty()) {
+        members.remove("model");
     }
     body.to_string().into_bytes()
 }

@@ -4,6 +4,7 @@ use http::Method;
 
 use super::dialect::RouteKind;
 use super::formats::{self, dialect};
+use super::model_path::ModelPath;
 use crate::domain::Format;
 
 /// What a request to a provider's API asks for.
@@ -13,6 +14,8 @@ pub(crate) enum ApiRoute {
     Call(Format),
     /// The number of tokens in a prompt.
     Count(Format),
+    /// A model's answer, in a format that Tersa does not read.
+    ForeignCall,
     Other,
 }
 
@@ -20,8 +23,13 @@ impl ApiRoute {
     pub(crate) fn format(self) -> Option<Format> {
         match self {
             Self::Call(format) | Self::Count(format) => Some(format),
-            Self::Other => None,
+            Self::ForeignCall | Self::Other => None,
         }
+    }
+
+    /// Whether it belongs in the ledger.
+    pub(crate) fn is_model_call(self) -> bool {
+        matches!(self, Self::Call(_) | Self::ForeignCall)
     }
 }
 
@@ -40,7 +48,27 @@ pub(crate) fn route(method: &Method, path: &str) -> ApiRoute {
             None => {}
         }
     }
-    ApiRoute::Other
+    if asks_for_text(path, segments) { ApiRoute::ForeignCall } else { ApiRoute::Other }
+}
+
+/// Whether a route of no known format has a model write text. Embeddings, pictures and speech are not counted.
+fn asks_for_text(path: &str, [_, folder, last]: [&str; 3]) -> bool {
+    if let Some(path) = ModelPath::of(path) {
+        return path.verb != ":countTokens"
+            && !["embed", "rerank", "image"].iter().any(|kind| path.model().contains(kind));
+    }
+    let endings = "completions completion complete generate generate_stream infill chat interactions";
+    (folder, last) == ("responses", "compact") || endings.split(' ').any(|ending| ending == last)
+}
+
+/// The model that a call names, where its history could not be read. Empty if it names none.
+pub(crate) fn named_model(path: &str, body: &[u8]) -> String {
+    #[derive(serde::Deserialize)]
+    struct Named {
+        model: String,
+    }
+    let in_body = serde_json::from_slice(body).ok().map(|named: Named| named.model);
+    in_body.or_else(|| Some(ModelPath::of(path)?.model().into_owned())).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -56,10 +84,19 @@ mod tests {
             ("/messages/", ApiRoute::Call(Format::Messages)),
             ("/v1/messages/count_tokens", ApiRoute::Count(Format::Messages)),
             ("/v1/responses/input_tokens", ApiRoute::Count(Format::Responses)),
-            ("/v1/responses/compact", ApiRoute::Other),
+            ("/v1beta/models/g:streamGenerateContent", ApiRoute::Call(Format::Gemini)),
+            ("/v1/projects/p/locations/l/publishers/google/models/g:countTokens", ApiRoute::Count(Format::Gemini)),
+            ("/v1/projects/p/locations/l/publishers/anthropic/models/c:rawPredict", ApiRoute::Call(Format::Messages)),
+            ("/model/us.anthropic.claude-opus-5-5/invoke", ApiRoute::Call(Format::Messages)),
+            ("/api/chat", ApiRoute::Call(Format::Ollama)),
+            ("/model/amazon.nova-pro-v1:0/invoke", ApiRoute::ForeignCall),
+            ("/model/amazon.titan-embed-text-v2:0/invoke", ApiRoute::Other),
+            ("/v1internal:generateContent", ApiRoute::ForeignCall),
+            ("/v1beta/models/g:embedContent", ApiRoute::Other),
+            ("/v1/responses/compact", ApiRoute::ForeignCall),
             ("/v1/messages/batches", ApiRoute::Other),
             ("/v1/threads/thread_1/messages", ApiRoute::Other),
-            ("/v1/completions", ApiRoute::Other),
+            ("/v1/completions", ApiRoute::ForeignCall),
             ("", ApiRoute::Other),
         ] {
             assert_eq!(route(&Method::POST, path), expected, "{path}");

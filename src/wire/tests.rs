@@ -44,9 +44,11 @@ fn each_format_gets_its_own_cap_and_schema_and_nothing_else() {
 
 #[test]
 fn own_errors_take_the_caller_s_shape() {
-    let body = |format| -> serde_json::Value {
-        serde_json::from_slice(&error_body(format, StatusCode::PAYLOAD_TOO_LARGE, "too \"big\"")).unwrap()
-    };
+    let body = |format| error_body(format, StatusCode::PAYLOAD_TOO_LARGE, "too \"big\"");
+    assert_eq!(
+        (&body(Format::Gemini)["error"]["code"], &body(Format::Ollama)["error"]),
+        (&json!(413), &json!("too \"big\""))
+    );
     assert_eq!(
         body(Format::Messages),
         json!({"type": "error", "error": {"type": "request_too_large", "message": "too \"big\""}})
@@ -60,6 +62,8 @@ fn own_calls_carry_the_key_and_the_headers_of_their_format() {
         (Format::Chat, "authorization", "Bearer k", 1),
         (Format::Responses, "authorization", "Bearer k", 1),
         (Format::Messages, "x-api-key", "k", 2),
+        (Format::Gemini, "x-goog-api-key", "k", 1),
+        (Format::Ollama, "authorization", "Bearer k", 1),
     ] {
         let endpoint = endpoint(format);
         let mut headers = HeaderMap::from_iter(endpoint.credential("k"));

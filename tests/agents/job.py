@@ -48,7 +48,7 @@ def assert_cache_breaks_only_at_folds(requests: list[Received], rewritten_by_cli
     """`rewritten_by_client` is how many of a prompt's last messages a provider is not sent again as they were."""
     folds = 0
     for number, (before, after) in enumerate(pairwise(requests), 2):
-        for key in ["system", "instructions"]:
+        for key in ["system", "instructions", "systemInstruction"]:
             assert cached(after.body.get(key)) == cached(before.body.get(key)), f"call {number}"
         if brief(after) != brief(before):
             folds += 1

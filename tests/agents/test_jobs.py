@@ -4,6 +4,7 @@ import json
 
 import job
 from answers import Call, Script
+from proxy import BINARY
 from upstream import Received, Upstream
 from workspace import Workspace
 
@@ -86,6 +87,33 @@ def test_opencode(workspace: Workspace, upstream: Upstream) -> None:
 
     check(workspace, upstream.received, printed)
     assert {request.path for request in upstream.received} == {"/v1/messages"}
+
+
+def test_gemini_cli(workspace: Workspace, upstream: Upstream) -> None:
+    settings = {
+        "general": {"enableAutoUpdate": False},
+        "privacy": {"usageStatisticsEnabled": False},
+        "mcpServers": {"tersa": {"command": str(BINARY), "args": ["mcp"], "trust": True}},
+    }
+    workspace.configure(".gemini/settings.json", json.dumps(settings))
+    workspace.configure("shop/GEMINI.md", job.RULE)
+    workspace.variables["GEMINI_CLI_TRUST_WORKSPACE"] = "true"
+    upstream.script(
+        [
+            job.PLAN,
+            Call("write_todos", {"todos": [{"description": todo, "status": "pending"} for todo in job.TODOS]}),
+            *(Call("read_file", {"file_path": str(file)}) for file in job.write_tables(workspace.project)),
+            Call("mcp_tersa_tersa_recall", {"query": job.QUERY}),
+            job.CONCLUSION,
+        ]
+    )
+    # With a model, it makes no call to choose one, which would take a reply from the script.
+    gemini = ["gemini", "--model", "gemini-3.8-flash"]
+
+    workspace.run(*gemini, "-p", job.REQUEST)
+    printed = workspace.run(*gemini, "--resume", "latest", "-p", job.APPROVAL)
+
+    check(workspace, upstream.received, printed)
 
 
 def test_aider(workspace: Workspace, upstream: Upstream) -> None:

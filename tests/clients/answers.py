@@ -1,4 +1,4 @@
-"""A scripted reply in each of the three formats, whole and as a stream of events."""
+"""A scripted reply in each format, whole and as a stream of events."""
 
 import json
 from collections.abc import Iterator
@@ -161,3 +161,47 @@ def messages_events(whole: Json) -> Iterator[Json]:
         yield {"type": "content_block_stop", "index": index}
     yield {"type": "message_delta", "delta": {"stop_reason": whole["stop_reason"]}, "usage": whole["usage"]}
     yield {"type": "message_stop"}
+
+
+def gemini(answer: Answer) -> Json:
+    reply = answer.reply
+    part: Json = {"text": reply}
+    if isinstance(reply, Call):
+        part = {"functionCall": {"name": reply.tool, "args": reply.arguments}, "thoughtSignature": "c2lnbmVk"}
+    return {
+        "candidates": [{"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}],
+        "modelVersion": answer.model,
+        "usageMetadata": {
+            "promptTokenCount": answer.tokens,
+            "cachedContentTokenCount": answer.cached,
+            "candidatesTokenCount": 15,
+            "thoughtsTokenCount": 5,
+            "totalTokenCount": answer.tokens + 20,
+        },
+    }
+
+
+def gemini_events(whole: Json) -> Iterator[Json]:
+    [candidate] = whole["candidates"]
+    [part] = candidate["content"]["parts"]
+    *early, last = [{"text": piece} for piece in pieces(part["text"])] if "text" in part else [part]
+    for piece in early:
+        yield {"candidates": [{"index": 0, "content": {"role": "model", "parts": [piece]}}]}
+    yield whole | {"candidates": [candidate | {"content": {"role": "model", "parts": [last]}}]}
+
+
+def ollama(answer: Answer) -> Json:
+    reply = answer.reply
+    message: Json = {"role": "assistant", "content": reply}
+    if isinstance(reply, Call):
+        call = {"id": f"call_{answer.number}", "function": {"name": reply.tool, "arguments": reply.arguments}}
+        message |= {"content": "", "tool_calls": [call]}
+    counts = {"prompt_eval_count": answer.tokens, "prompt_eval_cached_count": answer.cached, "eval_count": 20}
+    return {"model": answer.model, "message": message, "done": True, "done_reason": "stop", **counts}
+
+
+def ollama_events(whole: Json) -> Iterator[Json]:
+    message = whole["message"]
+    for delta in [message | {"content": piece} for piece in pieces(message["content"])] or [message]:
+        yield {"model": whole["model"], "message": delta, "done": False}
+    yield whole | {"message": {"role": "assistant", "content": ""}}

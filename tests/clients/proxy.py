@@ -39,6 +39,8 @@ class Tersa:
             "OPENAI_API_KEY": KEY,
             "ANTHROPIC_BASE_URL": self.url,
             "ANTHROPIC_API_KEY": KEY,
+            "GEMINI_API_KEY": KEY,
+            "AWS_BEARER_TOKEN_BEDROCK": KEY,
         }
 
     def example(self, name: str, *arguments: str, stdin: str = "") -> str:
@@ -72,14 +74,14 @@ class Tersa:
 
 @contextmanager
 def serving(home: Path, upstream: str, policy: str = "") -> Iterator[Tersa]:
-    """Runs a proxy with both upstreams at `upstream` and no summariser. Write `policy` with dotted keys."""
+    """Runs a proxy with every upstream at `upstream` and no summariser. Write `policy` with dotted keys."""
     assert BINARY.exists(), "run `cargo build` first"
     lines = [
         "server.listen = '127.0.0.1:0'",
         "store.dir = 'data'",
         "distill.model = 'none'",
         f"upstreams.openai.url = '{upstream}/v1'",
-        f"upstreams.anthropic.url = '{upstream}'",
+        *(f"upstreams.{name}.url = '{upstream}'" for name in ["anthropic", "gemini", "ollama", "vertex", "bedrock"]),
         policy,
     ]
     (home / "tersa.toml").write_text("\n".join(lines))

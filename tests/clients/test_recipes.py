@@ -17,9 +17,17 @@ RECIPES = [
 RECALLING = [recipe for recipe in RECIPES if "tersa_recall" in str(recipe.values)]
 assert 0 < len(RECALLING) < len(RECIPES)
 
+# Stands in for the user's Google login, so that no SDK looks for one.
+SIGNED_IN = """import google.auth, google.oauth2.credentials
+login = google.oauth2.credentials.Credentials("a-made-up-token")
+login.refresh = lambda _: None
+google.auth.default = lambda **_: (login, "shop")
+"""
+
 
 def run(tersa: Tersa, language: str, code: str) -> str:
     command = [interpreter(".py"), "-"] if language == "python" else [interpreter(".mjs"), "--input-type=module"]
+    code = SIGNED_IN + code if "vertex" in code.lower() else code
     return tersa.client(command, stdin=code.replace("http://127.0.0.1:8484", tersa.url), folder="examples/node")
 
 
@@ -31,7 +39,7 @@ def test_a_recipe_names_user_and_session_and_gets_usage(
 
     assert printed.strip() == "Noted."
     [request] = upstream.received
-    assert request.body["stream"]
+    assert request.streams
     if request.path.endswith("/chat/completions"):
         assert request.body["stream_options"]["include_usage"]
     tersa.flush()

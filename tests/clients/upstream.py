@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import answers
+import framing
 from answers import Answer, Json, Reply
 
 
@@ -21,8 +23,17 @@ class Received:
 
     @property
     def history(self) -> list[Json]:
-        history: list[Json] = self.body.get("messages") or self.body["input"]
+        history: list[Json] = self.body.get("messages") or self.body.get("contents") or self.body["input"]
         return history
+
+    @property
+    def model(self) -> str:
+        in_path = re.search("/models?/([^/:]+)", self.path)
+        return in_path[1] if in_path else str(self.body["model"])
+
+    @property
+    def streams(self) -> bool:
+        return "stream" in self.path or bool(self.body.get("stream", self.path.endswith("/api/chat")))
 
     @property
     def prompt(self) -> str:
@@ -54,7 +65,7 @@ class Upstream(ThreadingHTTPServer):
         self.received.append(request)
         reply = self.replies.popleft() if self.replies else "Noted."
         answer = Answer(
-            reply, len(self.received), request.body["model"], len(json.dumps(request.body)) // 4, self.cached_tokens()
+            reply, len(self.received), request.model, len(json.dumps(request.body)) // 4, self.cached_tokens()
         )
         if request.path.endswith("/chat/completions"):
             whole = answers.chat(answer)
@@ -62,6 +73,12 @@ class Upstream(ThreadingHTTPServer):
         if request.path.endswith("/responses"):
             whole = answers.responses(answer)
             return whole, (event | {"sequence_number": n} for n, event in enumerate(answers.responses_events(whole)))
+        if request.path.endswith("enerateContent"):
+            whole = answers.gemini(answer)
+            return whole, answers.gemini_events(whole)
+        if request.path.endswith("/api/chat"):
+            whole = answers.ollama(answer)
+            return whole, answers.ollama_events(whole)
         whole = answers.messages(answer, signature(request.history))
         return whole, answers.messages_events(whole)
 
@@ -72,18 +89,21 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        whole, events = self.server.answer(Received(self.path.partition("?")[0], headers, body))
+        request = Received(self.path.partition("?")[0], headers, body)
+        whole, events = self.server.answer(request)
+        if not request.streams:
+            content_type, data = "application/json", json.dumps(whole).encode()
+        elif request.path.endswith("/api/chat"):
+            content_type, data = framing.json_lines(events)
+        elif request.path.endswith("/invoke-with-response-stream"):
+            content_type, data = framing.aws_events(events)
+        else:
+            content_type, data = framing.server_sent(events)
+            data += b"data: [DONE]\n\n" if "choices" in whole else b""
         self.send_response(200)
-        self.send_header("content-type", "text/event-stream" if body.get("stream") else "application/json")
+        self.send_header("content-type", content_type)
         self.end_headers()
-        if not body.get("stream"):
-            self.wfile.write(json.dumps(whole).encode())
-            return
-        for event in events:
-            name = f"event: {event['type']}\n" if "type" in event else ""
-            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
-        if "choices" in whole:
-            self.wfile.write(b"data: [DONE]\n\n")
+        self.wfile.write(data)
 
     def log_message(self, format: str, *args: object) -> None:
         pass

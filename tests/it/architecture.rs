@@ -211,7 +211,7 @@ fn the_api_and_the_command_line_keep_their_crates_to_themselves() {
 #[test]
 fn only_wire_tells_one_format_from_another() {
     // The policy gives each built-in upstream its format, and the demo plays one client.
-    confine(&["Format::Chat", "Format::Responses", "Format::Messages"], |file| {
+    confine(&["Format::Chat", "Format::Responses", "Format::Messages", "Format::Gemini", "Format::Ollama"], |file| {
         ["wire", "config", "cli/demo"].iter().any(|home| file.starts_with(home))
     });
 }

@@ -41,3 +41,13 @@ fn any_responses_history_stays_valid() {
 fn any_messages_history_stays_valid() {
     check(Format::Messages);
 }
+
+#[test]
+fn any_gemini_history_stays_valid() {
+    check(Format::Gemini);
+}
+
+#[test]
+fn any_ollama_history_stays_valid() {
+    check(Format::Ollama);
+}

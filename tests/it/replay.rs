@@ -85,6 +85,18 @@ async fn a_recording_counts_the_same_however_it_was_saved() {
 }
 
 #[tokio::test]
+async fn geminis_and_ollamas_requests_are_read_with_their_tool_calls() {
+    let mut talk = small_talk(TURNS, &[]);
+    talk.extend([tool_call("c1", "wind", json!({"at": "sea"})), tool_result("c1", "12 knots")]);
+    let [gemini, ollama] = NATIVE_FORMATS.map(|format| request(format, &talk));
+    for recording in [&gemini, &gemini["contents"], &ollama, &ollama["messages"]] {
+        let home = home_with(&[("talk", recording.to_string().as_bytes())]).await;
+        let shown = home.run(&["replay", "talk", "--show", "15"]).await;
+        assert!(shown.stdout.contains("wind {\"at\":\"sea\"}\n\n[tool]\n12 knots"), "{shown:?}");
+    }
+}
+
+#[tokio::test]
 async fn every_format_is_read_as_a_body_or_a_bare_list_and_assumptions_are_stated() {
     let mut talk = small_talk(TURNS, &[]);
     talk.extend([tool_call("c1", "wind", json!({})), tool_result("c1", "12 knots")]);

@@ -260,3 +260,25 @@ async fn calls_that_failed_are_told_from_calls_that_never_came() {
     }
     assert!(Home::new(&upstream.url, "").run(&["run", "/bin/echo"]).await.stderr.contains("base URL"));
 }
+
+#[tokio::test]
+async fn each_platforms_variable_leads_through_the_proxy_to_where_it_led_before() {
+    const TELL: &str = "echo $GOOGLE_GEMINI_BASE_URL $OLLAMA_HOST $ANTHROPIC_BEDROCK_BASE_URL; read line; exit 0";
+    let (usual, own) = (Upstream::start().await, Upstream::start().await);
+    let home = Home::new(&usual.url, &format!("upstreams.gemini.url = '{}'", usual.url))
+        .with_env("OLLAMA_HOST", own.url.trim_start_matches("http://"))
+        .with_env("ANTHROPIC_BEDROCK_BASE_URL", &own.url);
+    let signing = Run::start(shell(&home, TELL)).await;
+    assert_eq!(signing.told[2], own.url, "a signed call cannot come through");
+    signing.end().await;
+
+    let run = Run::start(shell(&home.with_env("AWS_BEARER_TOKEN_BEDROCK", KEY), TELL)).await;
+    for (base, format) in run.told.iter().zip(NATIVE_FORMATS) {
+        Client::new(base).ask(format, &[user("Hello.")]).await;
+    }
+    run.client().post("/model/claude/invoke", &request(Format::Messages, &[user("Hello.")])).await;
+
+    assert_eq!(usual.last().path, path(Format::Gemini));
+    assert!(own.received().iter().map(|received| &received.path).eq(["/api/chat", "/model/claude/invoke"]));
+    assert!(run.end().await.stderr.contains("Over 3 calls"));
+}

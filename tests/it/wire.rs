@@ -8,9 +8,18 @@ use tersa::internal::domain::{Checkpoint, Period, Time};
 
 use crate::harness::*;
 
+mod clouds;
+mod native;
 mod state;
 
 const TIGHT: &str = "context.max_tokens = 1200";
+
+/// A Tersa that sends every platform's paths to `upstream`.
+async fn before_platforms(upstream: &Upstream, policy: &str) -> Tersa {
+    let urls =
+        ["gemini", "ollama", "vertex", "bedrock"].map(|name| format!("upstreams.{name}.url = '{}'\n", upstream.url));
+    Tersa::before(upstream, &(urls.concat() + policy)).await
+}
 
 #[tokio::test]
 async fn a_providers_headers_are_relayed_both_ways_and_a_connections_are_not() {

@@ -10,7 +10,8 @@ use serde_json::value::RawValue;
 use crate::cli::input::{InputFile, MAX_LINE_MIB};
 use crate::wire::{self, Request};
 
-const EXPECTED: &str = r#"expected a list of messages, or an object with a conversation in "messages" or "input""#;
+const EXPECTED: &str =
+    r#"expected a list of messages, or an object with a conversation in "messages", "input" or "contents""#;
 
 /// A recorded conversation, or the reason why that part of the file holds none. No error quotes the file.
 type FoundRequest = anyhow::Result<Request>;
@@ -115,6 +116,9 @@ pub(super) fn request(json: &str) -> FoundRequest {
         Ok(entries) if entries.iter().any(|entry| HistoryEntry::of(entry).is_item()) => {
             format!(r#"{{"input":{json}}}"#)
         }
+        Ok(entries) if entries.iter().any(|entry| HistoryEntry::of(entry).is_content()) => {
+            format!(r#"{{"contents":{json}}}"#)
+        }
         Ok(_) => format!(r#"{{"messages":{json}}}"#),
         Err(_) => json.to_owned(),
     };
@@ -124,12 +128,13 @@ pub(super) fn request(json: &str) -> FoundRequest {
     Ok(request)
 }
 
-/// As much of a list's entry as tells a Responses item from a message.
+/// As much of a list's entry as tells a Responses item, or one of Gemini's contents, from a message.
 #[derive(Default, Deserialize)]
 struct HistoryEntry<'a> {
     #[serde(rename = "type")]
     kind: Option<IgnoredAny>,
     role: Option<IgnoredAny>,
+    parts: Option<IgnoredAny>,
     #[serde(borrow)]
     content: Option<&'a RawValue>,
 }
@@ -143,6 +148,10 @@ struct BlockType {
 impl<'a> HistoryEntry<'a> {
     fn of(json: &'a RawValue) -> Self {
         serde_json::from_str(json.get()).unwrap_or_default()
+    }
+
+    fn is_content(&self) -> bool {
+        self.parts.is_some() && self.content.is_none()
     }
 
     fn is_item(&self) -> bool {

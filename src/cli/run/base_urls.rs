@@ -7,6 +7,7 @@ use anyhow::{Context, ensure};
 use url::{Host, Url};
 
 use super::environment::{first_of, variable};
+use super::platforms::{self, PlatformVariable, platform_variables};
 use crate::config::Policy;
 use crate::upstream::CHATGPT_UPSTREAM;
 
@@ -29,7 +30,7 @@ pub(super) struct ConfiguredUpstream {
 impl ConfiguredUpstream {
     /// None unless `url` is an HTTP URL with no user or password.
     pub(super) fn new(name: &'static str, url: &str) -> Option<Self> {
-        Some(Self { name, url: http_url(url).filter(|url| url.username().is_empty() && url.password().is_none())? })
+        Some(Self { name, url: platforms::base_url(url)? })
     }
 }
 
@@ -65,6 +66,8 @@ pub(super) fn added_upstreams(
     let mut added = given.collect::<anyhow::Result<BTreeMap<_, _>>>()?;
     let own = configured.filter(|own| url_path_at(listen, &own.url).is_none());
     added.extend(own.map(|own| (own.name, own.url.clone())));
+    let given = own_platform_variables().filter_map(|taken| Some((taken.upstream, taken.given?)));
+    added.extend(given.filter(|(_, url)| url_path_at(listen, url).is_none()));
     let openai = added.get("openai").or_else(|| Some(&policy.upstreams.get("openai")?.url));
     if openai.and_then(Url::host_str) == Some(OPENAI_HOST) && !policy.upstreams.contains_key(CHATGPT_UPSTREAM) {
         added.insert(CHATGPT_UPSTREAM, CHATGPT_URL.parse()?);
@@ -110,7 +113,15 @@ pub(super) fn for_child(proxy: SocketAddr, listen: SocketAddr) -> Vec<(&'static 
     ];
     let (upstream, name) = LITELLM_ANTHROPIC;
     variables.extend(variable(name).map(|_| (name, url(&[name], &format!("/u/{upstream}")))));
+    variables.extend(own_platform_variables().map(|PlatformVariable { name, upstream, given }| {
+        let path = given.and_then(|url| url_path_at(listen, &url)).unwrap_or_else(|| format!("/u/{upstream}"));
+        (name, format!("http://{proxy}{path}"))
+    }));
     variables
+}
+
+fn own_platform_variables() -> impl Iterator<Item = PlatformVariable> {
+    platform_variables().filter(|taken| !points_at_outer_run(taken.name))
 }
 
 /// The program's value for a variable with these `spellings`: `proxy`, with the `usual` path.

@@ -5,6 +5,7 @@ mod base_urls;
 mod child;
 mod environment;
 mod overrides;
+mod platforms;
 mod summary;
 
 use std::ffi::{OsStr, OsString};
@@ -29,12 +30,13 @@ const NOT_EXECUTABLE: u8 = 126;
 
 #[derive(clap::Args)]
 #[command(after_long_help = "\
-The program gets OPENAI_BASE_URL, OPENAI_API_BASE and ANTHROPIC_BASE_URL, pointing at a proxy on a free port. Any of
-them that is set already becomes the upstream, unless it points at server.listen or at another `tersa run` around this
-one. Tersa prints the saving when the program ends, and exits with its code.
+The program gets OPENAI_BASE_URL, OPENAI_API_BASE, ANTHROPIC_BASE_URL, GOOGLE_GEMINI_BASE_URL and OLLAMA_HOST, pointing
+at a proxy on a free port. Any of them that is set already becomes the upstream, unless it points at server.listen or at
+another `tersa run` around this one. So do GOOGLE_VERTEX_BASE_URL, ANTHROPIC_VERTEX_BASE_URL and, with a Bedrock API key,
+ANTHROPIC_BEDROCK_BASE_URL. Tersa prints the saving when the program ends, and exits with its code.
 
-claude, codex, opencode and aider need no set-up, and their configuration files stay as they are. The first three also
-get the recall tool, with which the model can get back what was folded.
+claude, codex, opencode, gemini and aider need no set-up, and their configuration files stay as they are. The first three
+also get the recall tool, with which the model can get back what was folded.
 
 Examples:
   tersa run -- claude

@@ -7,11 +7,21 @@ use url::Url;
 
 use super::base_urls::{ConfiguredUpstream, added_upstreams, http_url};
 use super::environment::{first_of, project_root, variable};
+use super::platforms::BEDROCK_KEY;
 use crate::config::{Policy, TenancyMode};
 use crate::identity::LOCAL_TENANT;
 
 const FREE_PORT: &str = "127.0.0.1:0";
-const KEY_VARIABLES: [&str; 4] = ["OPENAI_API_KEY", "CODEX_API_KEY", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+const KEY_VARIABLES: [&str; 8] = [
+    "OPENAI_API_KEY",
+    "CODEX_API_KEY",
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "OLLAMA_API_KEY",
+    BEDROCK_KEY,
+];
 /// A shorter key is a stand-in such as `ollama`, which anyone could guess.
 const MIN_KEY_BYTES: usize = 16;
 
@@ -38,7 +48,9 @@ pub(super) fn overrides(policy: &Policy, configured: Option<&ConfiguredUpstream>
     }
     for (name, url) in urls {
         let has_own = policy.upstreams.get(name).is_some_and(|upstream| upstream.proxy.is_some());
-        if let Some(proxy) = system_proxy(&url).filter(|_| !has_own) {
+        // Ollama is on this machine unless someone says otherwise, and an HTTP proxy could not reach it.
+        let is_local_ollama = name == "ollama" && matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "0.0.0.0"));
+        if let Some(proxy) = system_proxy(&url).filter(|_| !has_own && !is_local_ollama) {
             set(&format!("upstreams.{name}.proxy"), proxy.as_str());
         }
     }

@@ -20,6 +20,8 @@ pub(crate) struct AnswerBuilder {
     pub(crate) several_passes: bool,
     /// Why the model stopped, if not because it was done.
     pub(crate) stopped: Option<Ending>,
+    /// The answer is whole if nothing more comes, in a format whose streams have no closing event.
+    pub(crate) may_end: bool,
     ending: Option<Ending>,
     /// The lengths of `text` and of the output when the last item was whole.
     at_last_item: (usize, usize),
@@ -134,7 +136,10 @@ impl AnswerBuilder {
         self.ending.is_some()
     }
 
-    pub(crate) fn finish(self) -> Answer {
+    pub(crate) fn finish(mut self) -> Answer {
+        if self.may_end {
+            self.end();
+        }
         let usage = self.usage.saturating_add(self.usage_apart);
         let call = |call: OpenCall| ToolCall { id: call.id.text, name: call.name.text, arguments: call.arguments.text };
         Answer {

@@ -1,6 +1,8 @@
 //! Reads a copy of a provider's answer as it passes, in bounded memory.
 
+mod aws;
 mod builder;
+mod foreign;
 mod framing;
 mod reader;
 mod sse;

@@ -1,6 +1,7 @@
 //! Hands each document of an answer to the dialect of its format.
 
 use super::builder::AnswerBuilder;
+use super::foreign;
 use super::framing::{Frame, FrameSplitter, Framing};
 use super::sse::SseEvent;
 use crate::domain::{Answer, Format};
@@ -14,8 +15,9 @@ pub struct AnswerReader {
 }
 
 impl AnswerReader {
-    pub fn new(format: Format, framing: Framing) -> Self {
-        let frames = FrameReader { format, tape: Tape::default(), answer: AnswerBuilder::default() };
+    /// With no `format`, it looks only for the usage.
+    pub fn new(format: impl Into<Option<Format>>, framing: Framing) -> Self {
+        let frames = FrameReader { format: format.into(), tape: Tape::default(), answer: AnswerBuilder::default() };
         Self { splitter: FrameSplitter::new(framing), frames }
     }
 
@@ -36,7 +38,7 @@ impl AnswerReader {
 }
 
 struct FrameReader {
-    format: Format,
+    format: Option<Format>,
     tape: Tape,
     answer: AnswerBuilder,
 }
@@ -53,13 +55,15 @@ impl FrameReader {
         let Some(body) = scan(&mut self.tape, body) else { return };
         if !body.get("error").is_null() && body.get("output").is_null() {
             self.answer.fail(body);
+        } else if let Some(format) = self.format {
+            dialect(format).read_answer(&mut self.answer, body);
         } else {
-            dialect(self.format).read_answer(&mut self.answer, body);
+            foreign::read_usage(&mut self.answer, body);
         }
     }
 
     fn read_event(&mut self, event: SseEvent) {
-        if endpoint(self.format).end_of_stream == Some(event.data.trim_ascii()) {
+        if self.format.and_then(|format| endpoint(format).end_of_stream) == Some(event.data.trim_ascii()) {
             return self.answer.end();
         }
         let data = match scan(&mut self.tape, event.data) {
@@ -74,8 +78,10 @@ impl FrameReader {
         };
         if name == "error" || !data.get("error").is_null() {
             self.answer.fail(data);
+        } else if let Some(format) = self.format {
+            dialect(format).read_event(&mut self.answer, name, data);
         } else {
-            dialect(self.format).read_event(&mut self.answer, name, data);
+            foreign::read_usage(&mut self.answer, data);
         }
     }
 }

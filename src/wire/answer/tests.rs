@@ -174,3 +174,47 @@ fn the_content_type_picks_the_framing() {
     assert_eq!(framing(Some("text/event-stream; charset=utf-8")), Framing::Events);
     assert_eq!(framing(None), Framing::Events);
 }
+
+#[test]
+fn a_gemini_stream_is_whole_only_after_a_finish_reason_in_either_framing() {
+    let chunk = |parts: Value, reason: Option<&str>| json!({"candidates": [{"content": {"parts": parts}, "finishReason": reason}]});
+    let usage = json!({"usageMetadata": {"promptTokenCount": 9, "candidatesTokenCount": 2, "thoughtsTokenCount": 4}});
+    for (reason, ending) in
+        [(None, Ending::Partial), (Some("STOP"), Ending::Complete), (Some("MAX_TOKENS"), Ending::CutOff)]
+    {
+        let thought = json!([{"text": "Hm.", "thought": true}, {"text": "Yes"}]);
+        let chunks = [chunk(thought, None), chunk(json!([{"text": "."}]), reason), usage.clone()];
+        let events = chunks.iter().map(|chunk| format!("data: {chunk}\r\n\r\n")).collect();
+        for (framing, body) in [(Framing::Events, events), (Framing::Whole, json!(chunks).to_string())] {
+            let mut reader = AnswerReader::new(Format::Gemini, framing);
+            body.as_bytes().chunks(3).for_each(|bytes| reader.feed(bytes));
+            let answer = reader.finish();
+            assert_eq!(
+                (&*answer.text, answer.ending, answer.usage.map(|usage| usage.output)),
+                ("Yes.", ending, Some(6))
+            );
+        }
+    }
+}
+
+#[test]
+fn lines_and_aws_events_read_the_same_however_they_are_split_and_a_damaged_frame_ends_the_reading() {
+    let (lines, frames) = (
+        include_bytes!("../../../fuzz/seeds/events/ollama.txt"),
+        include_bytes!("../../../fuzz/seeds/events/bedrock.bin"),
+    );
+    let read = |format, framing, bytes: &[u8], size| {
+        let mut reader = AnswerReader::new(format, framing);
+        bytes.chunks(size).for_each(|chunk| reader.feed(chunk));
+        let answer = reader.finish();
+        (answer.text, answer.ending, answer.usage.map(|usage| usage.input))
+    };
+    for size in [1, 7, usize::MAX] {
+        let whole = ("Sí.".to_owned(), Ending::Complete, Some(12));
+        assert_eq!(read(Format::Ollama, Framing::Lines, lines.trim_ascii_end(), size), whole);
+        assert_eq!(read(Messages, Framing::AwsEvents, frames, size), whole);
+    }
+    let mut damaged = frames.to_vec();
+    damaged[frames.len() - 9] ^= 1;
+    assert_eq!(read(Messages, Framing::AwsEvents, &damaged, 7).1, Ending::Partial);
+}

@@ -107,6 +107,10 @@ impl Dialect for ChatDialect {
         }
     }
 
+    fn result_slot<'a>(&self, entry: JsonRef<'a>, nth: usize) -> Option<TextSlot<'a>> {
+        TextSlot::in_nth_result(entry, nth)
+    }
+
     fn strip_thinking(&self, entry: JsonRef) -> Option<Vec<Patch>> {
         request::strip_thinking(entry)
     }

@@ -20,9 +20,9 @@ pub(crate) struct HeadBuilder {
 }
 
 impl HeadBuilder {
-    pub(crate) fn new(rules: &HistoryRules, model: JsonRef) -> Self {
+    pub(crate) fn new(rules: &HistoryRules, model: &str) -> Self {
         let mut digest = Digest::default();
-        digest.add(DigestTag::Name, model.escaped());
+        digest.add(DigestTag::Name, model);
         Self { size: TokenCounter::new(rules.image_cost), digest }
     }
 
@@ -45,7 +45,7 @@ impl HeadBuilder {
         (self.size.take(), self.digest.0 as u64)
     }
 
-    fn add_tools(&mut self, tools: JsonRef) {
+    pub(crate) fn add_tools(&mut self, tools: JsonRef) {
         for tool in tools.items() {
             // The model is not shown a deferred tool until a search loads it.
             if !tool.get("defer_loading").is_true() {
@@ -73,7 +73,7 @@ impl HeadBuilder {
         }
     }
 
-    fn add_text(&mut self, string: JsonRef) {
+    pub(crate) fn add_text(&mut self, string: JsonRef) {
         if string.text_len() > 0 {
             self.size.text_bytes += string.text_len();
             self.digest.add(DigestTag::Text, string.escaped());

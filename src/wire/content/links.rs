@@ -17,6 +17,11 @@ pub(crate) enum LinkHint<'a> {
         id: &'a str,
         part: usize,
     },
+    /// A result that may have no id. It answers the first call of its round that has one of these keys, best first.
+    ResultInRound {
+        keys: [&'a str; 3],
+        part: usize,
+    },
     /// The call with this id stays open, and a result for it may come any number of messages later.
     StaysOpen(&'a str),
     /// An item that is no call, but that a later one may refer to.
@@ -74,6 +79,8 @@ pub(crate) struct Linker<'a> {
     round: usize,
     previous: Option<Role>,
     ids: HashMap<&'a str, IdUse>,
+    /// The calls that a result with no sure id has answered.
+    answered: HashSet<Place>,
     /// The server calls of this turn that have no result yet.
     running: HashSet<&'a str>,
     programmatic: bool,
@@ -88,6 +95,7 @@ impl<'a> Linker<'a> {
             round: 0,
             previous: None,
             ids: HashMap::with_capacity(messages / 2),
+            answered: HashSet::default(),
             running: HashSet::default(),
             programmatic: false,
             needed_by_previous: false,
@@ -124,6 +132,11 @@ impl<'a> Linker<'a> {
                 LinkHint::Result { id, part } => {
                     if let Some(Part::Result { call, .. }) = message.parts.get_mut(part) {
                         *call = self.answer(id, position);
+                    }
+                }
+                LinkHint::ResultInRound { keys, part } => {
+                    if let Some(Part::Result { call, .. }) = message.parts.get_mut(part) {
+                        *call = self.answer_in_round(keys);
                     }
                 }
                 LinkHint::StaysOpen(id) => self.keep_open(id),
@@ -168,6 +181,16 @@ impl<'a> Linker<'a> {
             (caller.open_calls, caller.closed_at) = (caller.open_calls.saturating_sub(1), position);
         }
         Some(call)
+    }
+
+    /// Each call is listed under several keys, so one that was answered under another is passed over.
+    fn answer_in_round(&mut self, keys: [&str; 3]) -> Option<Place> {
+        keys.into_iter().find_map(|key| {
+            let used = self.ids.get_mut(key).filter(|used| used.round == self.round)?;
+            let skipped = used.calls.get(used.answered..)?.iter().position(|&call| self.answered.insert(call));
+            used.answered = skipped.map_or(used.calls.len(), |skipped| used.answered + skipped + 1);
+            skipped.and(used.calls.get(used.answered.checked_sub(1)?).copied())
+        })
     }
 
     fn keep_open(&mut self, id: &str) {

@@ -79,6 +79,17 @@ impl TokenCounter {
         }
     }
 
+    /// Counts data that comes with a MIME type and no block around it.
+    pub(super) fn add_blob(&mut self, mime_type: &str, data: JsonRef) {
+        let kind = match mime_type.split('/').next() {
+            Some("text") => return self.text_bytes += data.text_len() / 4 * 3,
+            Some("image") => MediaKind::Image,
+            Some("audio") => MediaKind::Audio,
+            _ => MediaKind::File,
+        };
+        self.add_tokens(kind.tokens(self.image_cost, data));
+    }
+
     fn add_tokens(&mut self, tokens: u32) {
         self.media_tokens = self.media_tokens.saturating_add(tokens);
     }

@@ -7,6 +7,7 @@ mod digest;
 mod head;
 mod links;
 mod media;
+mod named_calls;
 mod patch;
 mod rules;
 mod slot;

@@ -26,6 +26,8 @@ pub(crate) enum TextSlot<'a> {
     String(JsonRef<'a>),
     /// A list that is given a new text block.
     Blocks(JsonRef<'a>),
+    /// A tool's result that is an object, which is given a new member.
+    Object(JsonRef<'a>),
 }
 
 impl<'a> TextSlot<'a> {
@@ -78,7 +80,7 @@ impl<'a> TextSlot<'a> {
 
     /// Where its value starts in the body.
     pub(crate) fn position(self) -> usize {
-        let (Self::String(value) | Self::Blocks(value)) = self;
+        let (Self::String(value) | Self::Blocks(value) | Self::Object(value)) = self;
         value.span().start
     }
 
@@ -86,6 +88,7 @@ impl<'a> TextSlot<'a> {
         match self {
             Self::String(string) => string.text_len() == 0,
             Self::Blocks(list) => list.items().next().is_none(),
+            Self::Object(object) => object.members().next().is_none(),
         }
     }
 
@@ -97,6 +100,7 @@ impl<'a> TextSlot<'a> {
         let (span, added, separator) = match self {
             Self::String(string) => (string.span(), Cow::Borrowed(escaped), BLANK_LINE),
             Self::Blocks(list) => (list.span(), format!(r#"{}"{escaped}"}}"#, rules.text_block_start).into(), ","),
+            Self::Object(object) => (object.span(), format!(r#""tersa":"{escaped}""#).into(), ","),
         };
         let separator = if self.is_empty() { "" } else { separator };
         Some(match side {

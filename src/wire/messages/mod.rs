@@ -15,6 +15,7 @@ use super::dialect::{Dialect, RequestSettings, Resemblance, RouteKind};
 use super::endpoint::Endpoint;
 use super::follow_up::{BodyExtension, FollowUp};
 use super::json::{JsonKind, JsonRef};
+use super::model_path::is_arn;
 use crate::domain::{Caching, Role};
 
 const VERSION_HEADER: &str = "anthropic-version";
@@ -54,6 +55,12 @@ impl Dialect for MessagesDialect {
             ["threads", _, "messages"] => None,
             [.., "messages"] => Some(RouteKind::Call),
             [_, "messages", "count_tokens"] => Some(RouteKind::Count),
+            // Vertex, and then Bedrock. There the path names the model, and it may be another maker's.
+            ["anthropic", "models", "count-tokens:rawPredict"] => Some(RouteKind::Count),
+            ["anthropic", "models", last] => {
+                (last.ends_with(":rawPredict") || last.ends_with(":streamRawPredict")).then_some(RouteKind::Call)
+            }
+            ["model", id, "invoke" | "invoke-with-response-stream"] => may_be_claude(id).then_some(RouteKind::Call),
             _ => None,
         }
     }
@@ -125,6 +132,10 @@ impl Dialect for MessagesDialect {
         TextSlot::in_message(entry, role, side)
     }
 
+    fn result_slot<'a>(&self, entry: JsonRef<'a>, nth: usize) -> Option<TextSlot<'a>> {
+        TextSlot::in_nth_result(entry, nth)
+    }
+
     fn strip_thinking(&self, entry: JsonRef) -> Option<Vec<Patch>> {
         remove_members(entry.get("content").items().map(|block| (block.span(), is_thinking(block.type_name()))))
     }
@@ -136,6 +147,11 @@ impl Dialect for MessagesDialect {
     fn read_event(&self, answer: &mut AnswerBuilder, name: &str, event: JsonRef) {
         answer::read_event(answer, name, event);
     }
+}
+
+/// Whether one of Bedrock's model ids is Claude's, or an ARN that does not tell.
+fn may_be_claude(id: &str) -> bool {
+    id.contains("anthropic") || id.contains("claude") || (is_arn(id) && !id.contains('.'))
 }
 
 fn has_anthropic_fields(body: JsonRef) -> bool {

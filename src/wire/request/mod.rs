@@ -11,6 +11,7 @@ mod writer;
 use std::sync::Arc;
 
 use bytestring::ByteString;
+pub(crate) use parse::parse_at;
 pub use parse::{RequestError, parse};
 
 use super::content::{MessageLink, apply_links, is_instruction};
@@ -24,13 +25,15 @@ const MAX_OPENING_ENTRIES: usize = 16;
 #[derive(Clone)]
 pub struct Request {
     pub history: History,
-    /// Empty where the path names the model.
+    /// From the path or the body. Empty if neither names one.
     pub model: String,
     /// The end user that the body names.
     pub user: Option<String>,
     /// The session that Claude Code names.
     pub session: Option<String>,
     pub stream: bool,
+    /// The window that the request sets for itself.
+    pub window: Option<u32>,
     /// The body points to a history that the provider stores, so `history` is not all of it and may be empty.
     pub provider_holds_history: bool,
     body: Arc<SourceBody>,

@@ -15,6 +15,7 @@ use crate::wire::content::{
 use crate::wire::dialect::Dialect;
 use crate::wire::formats::dialect;
 use crate::wire::json::{JsonKind, JsonRef, MAX_DEPTH, MAX_NODES, ScanError, Tape};
+use crate::wire::model_path::{ModelPath, is_arn};
 
 const MAX_MESSAGES: usize = 200_000;
 
@@ -51,12 +52,24 @@ impl From<ScanError> for RequestError {
     }
 }
 
+/// Reads a body that came with no path.
 pub fn parse(format: Format, body: Bytes) -> Result<Request, RequestError> {
+    parse_at(format, "", body)
+}
+
+pub(crate) fn parse_at(format: Format, path: &str, body: Bytes) -> Result<Request, RequestError> {
     let source = ByteString::from_utf8(body).map_err(|_| RequestError::NotUtf8)?;
     let mut tape = Tape::default();
     let root = tape.scan(&source)?;
     let dialect = dialect(format);
     let (rules, settings) = (dialect.history_rules(), dialect.read_settings(root));
+    let path = ModelPath::of(path);
+    // A count on Vertex names the model in its body.
+    let in_path = path.as_ref().map(ModelPath::model).filter(|model| model != "count-tokens");
+    let model = in_path.as_deref().unwrap_or(settings.model.escaped());
+    if is_arn(model) && in_path.is_some() && root.get("anthropic_version").is_null() {
+        return Err(RequestError::NoHistory);
+    }
 
     let leading = rules.entries(root).take_while(|&entry| is_instruction(entry)).count();
     let ParsedEntries { mut messages, links, marked } = match read_entries(dialect, &source, root, leading) {
@@ -65,7 +78,7 @@ pub fn parse(format: Format, body: Bytes) -> Result<Request, RequestError> {
     };
     let floor = apply_links(rules, &mut messages, &links);
 
-    let mut head = HeadBuilder::new(rules, settings.model);
+    let mut head = HeadBuilder::new(rules, model);
     dialect.read_head(root, &mut head);
     rules.entries(root).take(leading).for_each(|entry| head.add_instruction(entry));
     let (head_tokens, head_digest) = head.finish();
@@ -77,7 +90,7 @@ pub fn parse(format: Format, body: Bytes) -> Result<Request, RequestError> {
         format,
         messages,
         head_tokens,
-        model_digest: xxh3_64(settings.model.escaped().as_bytes()),
+        model_digest: xxh3_64(model.as_bytes()),
         head_digest,
         reply_tokens: settings.reply_tokens,
         caching: with_marker(marked, root).unwrap_or(unmarked_caching),
@@ -88,10 +101,11 @@ pub fn parse(format: Format, body: Bytes) -> Result<Request, RequestError> {
     };
     Ok(Request {
         history,
-        model: settings.model.decode().into_owned(),
+        model: in_path.unwrap_or_else(|| settings.model.decode()).into_owned(),
         user: settings.ids.user,
         session: settings.ids.session,
-        stream: settings.stream,
+        stream: settings.stream || path.is_some_and(|path| path.streams),
+        window: settings.window,
         provider_holds_history: settings.provider_holds_history,
         body: Arc::new(SourceBody { source, tape, leading, links }),
     })

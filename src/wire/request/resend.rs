@@ -1,7 +1,7 @@
 //! Sends a forwarded prompt again, with its answer and a question after it.
 
 use bytes::Bytes;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Request;
 use crate::domain::{Role, Splice};
@@ -9,8 +9,9 @@ use crate::wire::follow_up::{BodyExtension, FollowUp};
 use crate::wire::formats::dialect;
 use crate::wire::json::Tape;
 
-/// The members that say where a call may be processed: Anthropic's region, and OpenRouter's choice of providers.
-const SCOPE_FIELDS: [&str; 2] = ["inference_geo", "provider"];
+/// The members that say where and how a call is served: Anthropic's region, OpenRouter's choice of providers, the
+/// version that the clouds demand for Claude, and how long Ollama keeps its model loaded.
+const SCOPE_FIELDS: [&str; 4] = ["inference_geo", "provider", "anthropic_version", "keep_alive"];
 
 impl Request {
     /// Whether [`Request::resend`] would be valid, harmless and answered in text.
@@ -47,6 +48,8 @@ impl Request {
     pub(crate) fn scope_fields(&self) -> Vec<(&'static str, Value)> {
         let given = SCOPE_FIELDS.into_iter().map(|name| (name, self.root().get(name)));
         let given = given.filter(|(_, value)| !value.is_null());
-        given.filter_map(|(name, value)| Some((name, serde_json::from_str(value.raw()).ok()?))).collect()
+        // Ollama would load its model anew for a call with another window.
+        let window = self.window.map(|window| ("options", json!({"num_ctx": window})));
+        given.filter_map(|(name, value)| Some((name, serde_json::from_str(value.raw()).ok()?))).chain(window).collect()
     }
 }

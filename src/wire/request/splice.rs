@@ -132,7 +132,7 @@ impl AddedText<'_> {
             patches.extend(slot.insert(rules, Side::Start, self.start));
         }
         for &(result, text) in &self.end {
-            let slot = result.and_then(|nth| TextSlot::in_nth_result(entry, nth)).unwrap_or(end_slot);
+            let slot = result.and_then(|nth| dialect.result_slot(entry, nth)).unwrap_or(end_slot);
             append_paragraph(&mut texts.entry(slot.position()).or_insert((slot, String::new())).1, text);
         }
         patches.extend(texts.into_values().filter_map(|(slot, text)| slot.insert(rules, Side::End, &text)));

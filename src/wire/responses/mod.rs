@@ -115,6 +115,10 @@ impl Dialect for ResponsesDialect {
         request::text_slot(entry, role, side)
     }
 
+    fn result_slot<'a>(&self, entry: JsonRef<'a>, nth: usize) -> Option<TextSlot<'a>> {
+        TextSlot::in_nth_result(entry, nth)
+    }
+
     fn strip_thinking(&self, _entry: JsonRef) -> Option<Vec<Patch>> {
         // A reasoning item stays or goes with the item after it.
         Some(Vec::new())

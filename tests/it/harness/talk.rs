@@ -4,6 +4,8 @@ use serde_json::{Value, json};
 pub(crate) use tersa::internal::domain::Format;
 
 pub(crate) const FORMATS: [Format; 3] = [Format::Chat, Format::Responses, Format::Messages];
+/// The formats that one provider's own clients speak.
+pub(crate) const NATIVE_FORMATS: [Format; 2] = [Format::Gemini, Format::Ollama];
 /// The harness prices this model with no cache discount.
 pub(crate) const MODEL: &str = "test-model";
 
@@ -41,6 +43,8 @@ pub(crate) fn path(format: Format) -> &'static str {
         Format::Chat => "/v1/chat/completions",
         Format::Responses => "/v1/responses",
         Format::Messages => "/v1/messages",
+        Format::Gemini => "/v1beta/models/test-model:generateContent",
+        Format::Ollama => "/api/chat",
     }
 }
 
@@ -51,7 +55,32 @@ pub(crate) fn request(format: Format, messages: &[Value]) -> Value {
         Format::Messages => {
             json!({"model": MODEL, "max_tokens": 256, "messages": messages.iter().map(claude_message).collect::<Vec<_>>()})
         }
+        Format::Gemini => json!({"contents": messages.iter().map(gemini_content).collect::<Vec<_>>()}),
+        Format::Ollama => {
+            json!({"model": MODEL, "stream": false, "messages": messages.iter().map(ollama_message).collect::<Vec<_>>()})
+        }
     }
+}
+
+fn arguments(call: &Value) -> Value {
+    serde_json::from_str(call["function"]["arguments"].as_str().unwrap()).unwrap()
+}
+
+pub(super) fn gemini_content(message: &Value) -> Value {
+    if message["role"] == "tool" {
+        let result = json!({"id": message["tool_call_id"], "response": {"output": message["content"]}});
+        return json!({"role": "user", "parts": [{"functionResponse": result}]});
+    }
+    let text = message["content"].as_str().map(|text| json!({"text": text}));
+    let call = |call: &Value| json!({"functionCall": {"id": call["id"], "name": call["function"]["name"], "args": arguments(call)}});
+    let role = if message["role"] == "assistant" { "model" } else { "user" };
+    json!({"role": role, "parts": text.into_iter().chain(calls(message).map(call)).collect::<Vec<_>>()})
+}
+
+/// It has no ids, as Ollama's Python client has none.
+pub(super) fn ollama_message(message: &Value) -> Value {
+    let call = |call: &Value| json!({"function": {"name": call["function"]["name"], "arguments": arguments(call)}});
+    json!({"role": message["role"], "content": message["content"], "tool_calls": calls(message).map(call).collect::<Vec<_>>()})
 }
 
 fn calls(message: &Value) -> impl Iterator<Item = &Value> {
@@ -81,10 +110,7 @@ pub(super) fn claude_message(message: &Value) -> Value {
         .get("signature")
         .map(|signature| json!({"type": "thinking", "thinking": "Hm.", "signature": signature}));
     let text = message["content"].as_str().map(|text| json!({"type": "text", "text": text}));
-    let call = |call: &Value| {
-        let input: Value = serde_json::from_str(call["function"]["arguments"].as_str().unwrap()).unwrap();
-        json!({"type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": input})
-    };
+    let call = |call: &Value| json!({"type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": arguments(call)});
     json!({"role": message["role"], "content": thinking.into_iter().chain(text).chain(calls(message).map(call)).collect::<Vec<_>>()})
 }
 
@@ -97,7 +123,12 @@ pub(crate) fn text_of(value: &Value) -> String {
             let read = [
                 "system",
                 "instructions",
+                "systemInstruction",
                 "messages",
+                "contents",
+                "parts",
+                "functionResponse",
+                "response",
                 "input",
                 "text",
                 "content",

@@ -25,7 +25,7 @@ pub(crate) struct Home {
 }
 
 impl Home {
-    /// Both upstreams point at `upstream`, and there is no summariser unless `policy` sets `distill.model`.
+    /// All upstreams point at `upstream`, and there is no summariser unless `policy` sets `distill.model`.
     /// Write `policy` with dotted keys.
     pub(crate) fn new(upstream: &str, policy: &str) -> Self {
         let folder = Arc::new(TempDir::new().unwrap());
@@ -42,6 +42,8 @@ impl Home {
             "distill.model = 'none'".to_owned(),
             format!("upstreams.openai.url = '{upstream}/v1'"),
             format!("upstreams.anthropic.url = '{upstream}'"),
+            format!("upstreams.gemini.url = '{upstream}'"),
+            format!("upstreams.ollama.url = '{upstream}'"),
             format!("prices.{MODEL} = {{ input = 1.0, output = 5.0 }}"),
         ];
         let unset = defaults.into_iter().filter(|line| !policy.contains(line.split(' ').next().unwrap()));

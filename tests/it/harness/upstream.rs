@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
 
 use axum::body::Body;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http::{HeaderMap, Request, Response};
 use http_body::Frame;
@@ -18,7 +19,7 @@ use tokio::net::TcpListener;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 
-use super::talk::{assistant, claude_message, items, text_of};
+use super::talk::{assistant, claude_message, gemini_content, items, ollama_message, text_of};
 
 #[derive(Clone)]
 pub(crate) struct Received {
@@ -141,7 +142,12 @@ async fn respond(
         Received { path: head.uri.to_string(), headers: head.headers, body: body.collect().await?.to_bytes() };
     let (reply, has_cache) = {
         let mut script = script.lock().unwrap();
-        (script.rule.as_ref().and_then(|rule| rule(&received)).or_else(|| script.next.pop_front()), script.has_cache)
+        let ruled = script.rule.as_ref().and_then(|rule| rule(&received));
+        if ruled.is_none() && received.path == "/api/ps" {
+            // Tersa's question about Ollama's window is no part of most stories.
+            return Ok(whole(404, &Value::Null));
+        }
+        (ruled.or_else(|| script.next.pop_front()), script.has_cache)
     };
     log.send_modify(|log| log.push(received.clone()));
     Ok(match reply.unwrap_or_else(|| Reply::text("Noted.")) {
@@ -157,7 +163,22 @@ async fn respond(
 fn answer(path: &str, received: &Received, message: &Value, cached: usize) -> Response<Body> {
     let (request, input) = (received.json(), received.prompt().len() / 4);
     let details = json!({"cached_tokens": cached});
-    let (body, chunks) = if path.ends_with("/messages") {
+    if path.ends_with("/api/chat") {
+        let done = json!({"message": ollama_message(message), "done": true, "prompt_eval_count": input, "prompt_eval_cached_count": cached, "eval_count": 5});
+        let lines = format!("{}\n{done}\n", json!({"message": {"thinking": "Hm."}, "done": false}));
+        return if request["stream"] == false {
+            whole(200, &done)
+        } else {
+            typed("application/x-ndjson", lines.into())
+        };
+    }
+    let (body, chunks) = if path.ends_with("enerateContent") {
+        let usage = json!({"promptTokenCount": input, "cachedContentTokenCount": cached, "candidatesTokenCount": 2, "thoughtsTokenCount": 3});
+        let mut body = json!({"candidates": [{"content": gemini_content(message), "finishReason": "STOP"}]});
+        let chunks = vec![body.clone(), json!({"usageMetadata": usage})];
+        body["usageMetadata"] = usage;
+        (body, chunks)
+    } else if path.ends_with("/messages") || path.ends_with("awPredict") || path.contains("/invoke") {
         let usage = json!({"input_tokens": input - cached, "cache_read_input_tokens": cached, "output_tokens": 5});
         let body = json!({"type": "message", "role": "assistant", "content": claude_message(message)["content"], "stop_reason": "end_turn", "usage": usage});
         let blocks = body["content"].as_array().unwrap().iter().enumerate();
@@ -183,7 +204,11 @@ fn answer(path: &str, received: &Received, message: &Value, cached: usize) -> Re
         chunks.push(json!("[DONE]"));
         (json!({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}], "usage": usage}), chunks)
     };
-    if request["stream"] != true {
+    if path.ends_with("/invoke-with-response-stream") {
+        let encoded = |chunk: &Value| ("chunk", json!({"bytes": BASE64_STANDARD.encode(chunk.to_string())}));
+        return aws_events(chunks.iter().map(encoded));
+    }
+    if request["stream"] != true && !path.ends_with(":streamGenerateContent") {
         return whole(200, &body);
     }
     let event =
@@ -196,7 +221,35 @@ fn whole(status: u16, body: &Value) -> Response<Body> {
 }
 
 fn events(body: Body) -> Response<Body> {
-    Response::builder().header("content-type", "text/event-stream").body(body).unwrap()
+    typed("text/event-stream", body)
+}
+
+fn typed(content_type: &str, body: Body) -> Response<Body> {
+    Response::builder().header("content-type", content_type).body(body).unwrap()
+}
+
+/// An AWS event stream of these events, each with its type.
+pub(crate) fn aws_events<'a>(events: impl IntoIterator<Item = (&'a str, Value)>) -> Response<Body> {
+    let checksum = |bytes: &[u8]| {
+        let mut crc = flate2::Crc::new();
+        crc.update(bytes);
+        crc.sum().to_be_bytes()
+    };
+    let string = |name: &str, value: &str| {
+        [&[name.len() as u8], name.as_bytes(), &[7, 0, value.len() as u8], value.as_bytes()].concat()
+    };
+    let mut stream = Vec::new();
+    for (kind, payload) in events {
+        let (headers, payload) =
+            ([string(":message-type", "event"), string(":event-type", kind)].concat(), payload.to_string());
+        let mut frame =
+            [16 + headers.len() + payload.len(), headers.len()].map(|length| (length as u32).to_be_bytes()).concat();
+        frame.extend(checksum(&frame));
+        frame.extend(headers.into_iter().chain(payload.bytes()));
+        frame.extend(checksum(&frame));
+        stream.extend(frame);
+    }
+    typed("application/vnd.amazon.eventstream", stream.into())
 }
 
 struct Fed(mpsc::UnboundedReceiver<io::Result<Bytes>>);

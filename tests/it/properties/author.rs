@@ -39,7 +39,7 @@ impl Author {
         let mut history = history.to_vec();
         let text_type = self.text_type();
         for entry in history.iter_mut().filter(|entry| entry["role"] == "user" && entry["content"] != "") {
-            if entry["content"].is_string() && self.rng.u8(..4) == 0 {
+            if entry["content"].is_string() && self.format != Format::Ollama && self.rng.u8(..4) == 0 {
                 entry["content"] = json!([{"type": text_type, "text": entry["content"]}]);
             }
         }
@@ -55,6 +55,7 @@ impl Author {
         let mut request = json!({"model": "m", "a_new_field": [1.5], "tools": [{"name": "look"}], "z": null});
         match self.format {
             Format::Messages => (request["system"], request["max_tokens"]) = (prompt.into(), 300.into()),
+            Format::Gemini => request["systemInstruction"] = json!({"parts": [{"text": prompt}]}),
             _ => history.insert(0, json!({"role": "system", "content": prompt, "serial": 0})),
         }
         request[key] = history.into();
@@ -79,6 +80,8 @@ impl Author {
             Format::Chat => self.chat_round(&ids),
             Format::Responses => self.responses_round(&ids),
             Format::Messages => self.messages_round(&ids),
+            Format::Gemini => self.gemini_round(&ids),
+            Format::Ollama => self.ollama_round(&ids),
         };
         if calls > 0 && self.running.is_none() {
             input.extend(self.instruction());
@@ -192,6 +195,45 @@ impl Author {
         Round { reply: vec![json!({"role": "assistant", "content": blocks})], input }
     }
 
+    fn gemini_round(&mut self, ids: &[String]) -> Round {
+        let (mut reply, mut parts, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        if self.one_in(4) {
+            // A streamed reply is kept chunk by chunk.
+            reply.push(json!({"role": "model", "parts": [{"text": "Hm.", "thought": true}, {"text": self.text()}]}));
+        }
+        let [call, result] =
+            if self.one_in(5) { ["function_call", "function_response"] } else { ["functionCall", "functionResponse"] };
+        for (at, id) in ids.iter().enumerate() {
+            let signature = (at == 0).then_some("c2ln");
+            let called = json!({"id": self.rng.bool().then_some(id), "name": "look", "args": self.arguments()});
+            parts.push(json!({call: called, "thoughtSignature": signature}));
+            let response = match self.rng.u8(..5) {
+                0 => json!({}),
+                1 => json!({"crates": 3, "remark": self.text()}),
+                _ => json!({"output": self.text()}),
+            };
+            results.push(json!({result: {"id": self.rng.bool().then_some(id), "name": "look", "response": response}}));
+        }
+        parts.extend(ids.is_empty().then(|| json!({"text": self.text()})));
+        reply.push(json!({"role": "model", "parts": parts}));
+        Round { reply, input: Vec::from_iter((!ids.is_empty()).then(|| json!({"role": "user", "parts": results}))) }
+    }
+
+    fn ollama_round(&mut self, ids: &[String]) -> Round {
+        let (mut calls, mut input) = (Vec::new(), Vec::new());
+        for id in ids {
+            let (id, name) = (self.rng.bool().then_some(id), self.rng.bool().then_some("look"));
+            calls.push(json!({"id": id, "function": {"name": "look", "arguments": self.arguments()}}));
+            let content = if self.one_in(12) { String::new() } else { self.text() };
+            input.push(json!({"role": "tool", "tool_call_id": id, "tool_name": name, "content": content}));
+        }
+        let content = ids.is_empty().then(|| self.text());
+        Round {
+            reply: vec![json!({"role": "assistant", "content": content, "thinking": "Hm.", "tool_calls": calls})],
+            input,
+        }
+    }
+
     /// Now and then, the id of a new async call.
     fn slow_call(&mut self) -> Option<String> {
         let id = self.brings_state().then(|| format!("slow{}", self.next_serial()))?;
@@ -209,6 +251,16 @@ impl Author {
             Format::Chat => json!({"type": "image_url", "image_url": {"url": picture}}),
             Format::Responses => json!({"type": "input_image", "image_url": picture}),
             Format::Messages => json!({"type": "image", "source": {"type": "url", "url": picture}}),
+            Format::Gemini => {
+                let (file, text) =
+                    (json!({"fileData": {"mimeType": "image/png", "fileUri": picture}}), json!({"text": self.text()}));
+                let parts = [json!([file]), json!([file, text])].get(self.rng.usize(..40)).cloned();
+                return json!({"role": "user", "parts": parts.unwrap_or(json!([text]))});
+            }
+            Format::Ollama => {
+                let images = self.one_in(20).then_some([picture]);
+                return json!({"role": "user", "content": self.text(), "images": images});
+            }
         };
         let content = match self.rng.u8(..40) {
             0 => json!([image]),
@@ -226,7 +278,7 @@ impl Author {
             Format::Responses => json!({"role": "developer", "content": text}),
             _ => json!({"role": "system", "content": text}),
         };
-        self.brings_state().then_some(entry)
+        (self.brings_state() && self.format != Format::Gemini).then_some(entry)
     }
 
     fn output(&mut self) -> Value {

@@ -25,7 +25,7 @@ pub(super) fn assert_faithful(format: Format, original: &[Value], forwarded: &[V
     }
     let in_order = sent.iter().filter(|&&at| !is_instruction(&original[at])).is_sorted_by(|a, b| a < b);
     assert!(in_order, "the order changed: {sent:?}");
-    assert!(format == Format::Messages || sent[0] == 0, "the system prompt must stay first");
+    assert!(matches!(format, Format::Messages | Format::Gemini) || sent[0] == 0, "the system prompt must stay first");
     let newest = original.iter().rposition(|entry| !is_instruction(entry)).unwrap();
     assert!(sent.contains(&newest), "the newest message is gone");
 
@@ -42,7 +42,7 @@ pub(super) fn assert_faithful(format: Format, original: &[Value], forwarded: &[V
             assert_eq!(reasoning.map(|place| place + 1), next, "reasoning stays or goes with the item after it");
         }
     }
-    if format == Format::Chat {
+    if matches!(format, Format::Chat | Format::Ollama) {
         // Strict templates want the roles to alternate wherever the client's did.
         let spoken: Vec<_> = sent.iter().copied().filter(|&at| !is_instruction(&original[at])).collect();
         for pair in spoken.windows(2).filter(|pair| original[pair[0]]["role"] == original[pair[1]]["role"]) {
@@ -68,7 +68,10 @@ fn bare(value: &Value) -> Value {
                 _ => left.into(),
             }
         }
-        Value::Object(members) => members.iter().map(|(key, value)| (key.clone(), bare(value))).collect(),
+        Value::Object(members) => {
+            let left = members.iter().map(|(key, value)| (key.clone(), bare(value)));
+            left.filter(|(key, value)| key != "tersa" || value != "").collect()
+        }
         _ => value.clone(),
     }
 }

@@ -6,7 +6,11 @@ use serde_json::{Value, json};
 use tersa::internal::domain::Format;
 
 pub(super) fn history_key(format: Format) -> &'static str {
-    if format == Format::Responses { "input" } else { "messages" }
+    match format {
+        Format::Responses => "input",
+        Format::Gemini => "contents",
+        Format::Chat | Format::Messages | Format::Ollama => "messages",
+    }
 }
 
 pub(super) fn blocks(entry: &Value) -> &[Value] {
@@ -42,7 +46,8 @@ pub(super) fn assert_valid(format: Format, history: &[Value]) {
     let opening = history.iter().find(|entry| format == Format::Messages || !is_instruction(entry)).unwrap();
     assert_eq!(opening["role"], "user", "the history must open with the user");
     match format {
-        Format::Chat => assert_valid_chat(history),
+        Format::Chat | Format::Ollama => assert_valid_chat(history),
+        Format::Gemini => assert_valid_gemini(history),
         Format::Responses => assert_valid_responses(history),
         Format::Messages => assert_valid_messages(history),
     }
@@ -59,6 +64,23 @@ fn assert_valid_chat(history: &[Value]) {
         }
     }
     assert!(waiting.is_empty(), "a call has no result");
+}
+
+fn assert_valid_gemini(history: &[Value]) {
+    let mut waiting = 0;
+    for (at, entry) in history.iter().enumerate() {
+        let parts = entry["parts"].as_array().unwrap();
+        let count = |keys: [&str; 2]| parts.iter().filter(|part| keys.iter().any(|key| part[key].is_object())).count();
+        let results = count(["functionResponse", "function_response"]);
+        assert!(
+            results == waiting && [0, parts.len()].contains(&results),
+            "entry {at} must answer just the calls before it"
+        );
+        waiting = count(["functionCall", "function_call"]);
+        assert!(waiting == 0 || parts[0]["thoughtSignature"].is_string(), "a call has lost its signature");
+        assert!(!parts.is_empty() && parts.iter().all(|part| part["text"] != ""), "an entry or a text is empty");
+    }
+    assert_eq!(history.last().unwrap()["role"], "user");
 }
 
 fn assert_valid_responses(history: &[Value]) {

@@ -130,8 +130,7 @@ impl Scenario {
             let back = pick(&mut self.rng, [1, 1, 2, 5]).min(self.lengths.len());
             self.history.truncate(self.lengths.drain(self.lengths.len() - back..).next().unwrap());
             self.author.resume(&self.history);
-            let is_spoken = |entry: &mut Value| entry["role"] == "user" && entry["content"].is_string();
-            if self.rng.bool() && self.history.pop_if(is_spoken).is_some() {
+            if self.rng.bool() && self.history.pop_if(|entry| is_spoken(entry)).is_some() {
                 self.history.extend(self.author.user_turn());
             }
             return;
@@ -174,9 +173,7 @@ impl Scenario {
         if plan.reason != Reason::Off {
             previous.iter().for_each(|previous| self.assert_cache_safe(previous, &plan, &prompt));
         }
-        if as_usual
-            && self.history.last().is_some_and(|newest| newest["role"] == "user" && newest["content"].is_string())
-        {
+        if as_usual && self.history.last().is_some_and(is_spoken) {
             self.assert_facts_are_current(&prompt);
         }
         if as_usual && !situation.is_repeat() {
@@ -295,6 +292,10 @@ impl Drop for UsageCalibration<'_> {
             eprintln!("floor {}, {}", request.history.floor, outline.collect::<String>());
         }
     }
+}
+
+fn is_spoken(entry: &Value) -> bool {
+    entry["role"] == "user" && (entry["content"].is_string() || entry["parts"][0]["text"].is_string())
 }
 
 fn memory(id: RecordId) -> String {

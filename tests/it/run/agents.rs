@@ -87,12 +87,14 @@ async fn silence_is_told_with_its_reason_while_the_program_still_runs() {
     let upstream = Upstream::start().await;
     let home = Home::new(&upstream.url, "").with_env("CLAUDE_CODE_USE_BEDROCK", "1");
     write(&home, ".env", "# OPENAI_BASE_URL=x\nOPENAI_API_BASE=http://127.0.0.1:1\n");
+    write(&home, ".gemini/settings.json", r#"{"security": {"auth": {"selectedType": "oauth-personal"}}}"#);
     write(&home, ".config/opencode/opencode.json", r#"{"provider": {"openai": {"options": {"baseURL": "x"}}}}"#);
     for (line, reason) in [
         ("./claude", "CLAUDE_CODE_USE_BEDROCK is set"),
         ("./codex --oss", "Codex has --oss"),
         ("./codex -c openai_base_url=http://127.0.0.1:1", "the command sets openai_base_url"),
         ("./opencode", "opencode.json sets baseURL"),
+        ("./gemini", "Gemini CLI is signed in with Google"),
         ("./aider", ".env sets OPENAI_API_BASE"),
         ("--warn-after 1 ./other", "No model call has come through in 1 s. The program must take its base URL"),
     ] {

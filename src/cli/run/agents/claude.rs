@@ -8,11 +8,17 @@ use super::agent::{Agent, Launch};
 use super::settings::{Arguments, files_that_set, project_files, read_settings, settings_folder};
 use crate::cli::run::base_urls::{BaseUrls, ConfiguredUpstream};
 use crate::cli::run::environment::variable;
+use crate::cli::run::platforms::{CLAUDE_ON_BEDROCK, CLAUDE_ON_VERTEX, is_taken_over};
 use crate::context::RECALL_TOOL;
 use crate::mcp::SERVER_NAME;
 
 const BASE_URL: &str = "ANTHROPIC_BASE_URL";
-const CLOUDS: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+/// The variable that chooses each cloud, and the one that holds its base URL.
+const CLOUDS: [(&str, &str); 3] = [
+    ("CLAUDE_CODE_USE_BEDROCK", CLAUDE_ON_BEDROCK),
+    ("CLAUDE_CODE_USE_VERTEX", CLAUDE_ON_VERTEX),
+    ("CLAUDE_CODE_USE_FOUNDRY", "ANTHROPIC_FOUNDRY_BASE_URL"),
+];
 
 pub(super) struct ClaudeCode {
     arguments: Arguments,
@@ -61,7 +67,8 @@ impl Agent for ClaudeCode {
             let value = self.settings[*name].as_str().map(str::to_owned).or_else(|| variable(name));
             value.is_some_and(|value| !matches!(value.as_str(), "" | "0" | "false"))
         };
-        let clouds = CLOUDS.into_iter().filter(is_on).map(|name| format!("{name} is set"));
+        let passed_by = CLOUDS.into_iter().filter(|(_, url)| !is_taken_over(url) || !self.settings[*url].is_null());
+        let clouds = passed_by.map(|(name, _)| name).filter(is_on).map(|name| format!("{name} is set"));
         let is_kept = self.own_base_url().is_some() && self.configured_upstream().is_none();
         let own = is_kept.then(|| format!("Claude Code's settings.json sets {BASE_URL}"));
         clouds.chain(own).chain(self.project_overrides.clone()).collect()

@@ -6,6 +6,7 @@ mod agent;
 mod aider;
 mod claude;
 mod codex;
+mod gemini;
 mod opencode;
 mod settings;
 
@@ -21,6 +22,7 @@ pub(super) fn recognise(program: &OsStr, arguments: &[OsString]) -> Box<dyn Agen
         Some("claude") => Box::new(claude::ClaudeCode::new(arguments)),
         Some("codex") => Box::new(codex::Codex::new(arguments)),
         Some("opencode") => Box::new(opencode::Opencode(arguments)),
+        Some("gemini") => Box::new(gemini::GeminiCli::new(arguments)),
         Some("aider") => Box::new(aider::Aider(arguments)),
         _ => Box::new(OtherProgram),
     }
@@ -30,6 +32,7 @@ struct OtherProgram;
 
 impl Agent for OtherProgram {
     fn reason_for_silence(&self) -> &'static str {
-        "The program must take its base URL from the environment: OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
+        "The program must take its base URL from the environment: OPENAI_BASE_URL, ANTHROPIC_BASE_URL, \
+         GOOGLE_GEMINI_BASE_URL or OLLAMA_HOST."
     }
 }

@@ -164,3 +164,15 @@ fn only_the_latest_state_and_an_unspent_system_message_are_pinned() {
     let whole = request(Messages, json!([user("go"), once, assistant("so"), user("on"), once]));
     assert_eq!((&*shape(&whole), &*shape(&whole.truncated(2))), ("U' +S A U' +S*", "U' +S*"));
 }
+
+#[test]
+fn a_result_with_no_sure_id_pairs_by_id_then_by_name_and_then_by_order() {
+    let call = |id: Option<&str>, name| json!({"functionCall": {"id": id, "name": name}});
+    let result = |id: Option<&str>, name| json!({"functionResponse": {"id": id, "name": name, "response": {}}});
+    let calls = [call(Some("1"), "a"), call(Some("2"), "a"), call(None, "b"), call(None, "c")];
+    let results = [result(Some("2"), "a"), result(Some("made-up"), "c"), result(None, "a"), result(None, "")];
+    let contents = json!([{"parts": {"text": "go"}}, {"role": "model", "parts": calls}, {"parts": results}]);
+    let request = request(Format::Gemini, contents);
+    assert_eq!(shape(&request), "U' A +T'");
+    assert!(request.history.exchanges(0..3).iter().map(|pair| pair.result.unwrap().part).eq([2, 0, 3, 1]));
+}
