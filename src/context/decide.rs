@@ -76,6 +76,9 @@ impl Planner<'_> {
 
     /// The decision for a history whose first `shared` messages came in a recent request that left no checkpoint.
     pub(crate) fn decide_sharing(&self, shared: usize) -> Decision {
+        if self.history.asks_for_compaction {
+            return self.decide_for_compaction();
+        }
         let (turn, recalls) = (self.turn_text(), recall_tool::calls(self.history));
         let ceiling = self.ceiling();
         let decision = self.weigh(turn.as_deref(), ceiling - recall_tool::room(recalls.len(), ceiling), shared);

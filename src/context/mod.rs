@@ -16,6 +16,7 @@ mod economics;
 mod extract;
 mod index;
 mod inputs;
+mod late_results;
 mod layout;
 mod lines;
 mod markers;
@@ -24,6 +25,7 @@ mod plan;
 mod recall;
 mod recall_tool;
 mod render;
+mod rescue;
 mod transcript;
 
 pub(crate) use bound_facts::{BoundFact, bound_facts, fact_text, last_bound};

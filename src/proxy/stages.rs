@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use bytes::Bytes;
 use http::header::{CONTENT_ENCODING, UPGRADE};
-use http::{HeaderMap, Method, Request, Response, StatusCode, Uri};
+use http::{HeaderMap, Method, Request, Response, Uri};
 use hyper::body::Incoming;
 
 use super::admission::{Admission, Permit};
@@ -16,6 +16,8 @@ use super::memory_query::memory_query;
 use super::prepared::{Plans, PreparedCall};
 use super::relay::{AnswerTap, Relay};
 use super::store_reads::StoreReads;
+use super::tries::{Tries, is_refusal};
+use super::windows::Windows;
 use crate::call::{CallContext, CompletedCall};
 use crate::concurrency::run_blocking;
 use crate::config::{DistillModel, Mode, Policy};
@@ -34,6 +36,7 @@ pub struct Proxy {
     services: Arc<Services>,
     admission: Admission,
     reads: StoreReads,
+    windows: Windows,
 }
 
 /// The request as the client sent it, with its share of the limits.
@@ -48,7 +51,7 @@ struct ClientRequest {
 impl Proxy {
     pub fn new(services: Arc<Services>) -> Self {
         let admission = Admission::new(&services.policy.current().server, services.metrics.open_calls().clone());
-        Self { admission, reads: StoreReads::new(services.clone()), services }
+        Self { admission, reads: StoreReads::new(services.clone()), windows: Windows::default(), services }
     }
 
     pub(super) async fn handle(&self, request: Request<Incoming>) -> Response<Body> {
@@ -65,10 +68,14 @@ impl Proxy {
     async fn forward(&self, route: ApiRoute, request: Request<Incoming>) -> Result<Response<Body>, ProxyError> {
         let policy = self.services.policy.current();
         let (mut client, headers) = self.admit(&policy, route, request).await?;
-        let (context, request) = self.identify(policy, &mut client, headers)?;
+        let (mut context, request) = self.identify(policy, &mut client, headers)?;
         let unplanned = if request.is_some() { Reason::ProviderHistory } else { Reason::Unreadable };
         let mut planned = None;
         if let Some(request) = request.filter(|request| !request.provider_holds_history) {
+            context.target.window = match request.window {
+                None => self.windows.of(&context, &self.services.clients).await,
+                own => own,
+            };
             let mut call = self.load(&context, request).await;
             let plans = self.plan(&context, &mut call).await;
             planned = Some((call, plans));
@@ -91,6 +98,9 @@ impl Proxy {
         }
         let (permit, body) = self.admission.read(&policy.server, body).await?;
         identity::check_proxy_site(&head.headers, &policy.server.allowed_hosts)?;
+        if wire::is_signed_for_aws(&head.uri, &head.headers) {
+            return Err(ProxyError::Signed);
+        }
         Ok((ClientRequest { route, method: head.method, uri: head.uri, body, permit }, head.headers))
     }
 
@@ -107,9 +117,15 @@ impl Proxy {
         let target = Target::of(&policy, &client.uri, &headers, format)?;
         let plain = if format.is_some() { client.permit.unpack(&policy.server, &headers, &client.body)? } else { None };
         let request_bytes = plain.as_ref().unwrap_or(&client.body).len();
-        let request = format.zip(plain).and_then(|(format, plain)| parse(format, plain));
+        let request = format.zip(plain).and_then(|(format, plain)| parse(format, client.uri.path(), plain));
         let rules = policy.rules(tenant.name.as_deref()).clone();
-        let model_name = request.as_ref().map(|request| request.model.clone()).unwrap_or_default();
+        let model_name = match &request {
+            Some(request) => request.model.clone(),
+            None if client.route.is_model_call() => {
+                scan(&client.body, || wire::named_model(client.uri.path(), &client.body))
+            }
+            None => String::new(),
+        };
         let context = CallContext {
             names: CallerNames::of(&headers, request.as_ref(), &rules.memory),
             headers: headers::for_provider(headers, client.route),
@@ -129,7 +145,7 @@ impl Proxy {
     async fn load(&self, context: &CallContext, request: wire::Request) -> PreparedCall {
         let mut policy = context.policy.context(context.tenant.name.as_deref(), &request.model);
         policy.mode = context.names.mode.unwrap_or(policy.mode);
-        policy.window = policy.window.or(context.model.window).or(context.target.default_window());
+        policy.window = policy.window.or(context.model.window).into_iter().chain(context.target.window).min();
         let store = self.services.store.for_tenant(context.tenant.id);
         let mut thread = self.services.threads.find(store, &context.names, &request.history);
         thread.expire(&context.rules.sessions, context.began);
@@ -185,18 +201,19 @@ impl Proxy {
         client: &ClientRequest,
         mut planned: Option<&mut (PreparedCall, Plans)>,
     ) -> Result<Response<Relay>, ProxyError> {
-        let metrics = &self.services.metrics;
+        let mut tries = Tries::default();
         loop {
             let edited = planned.as_ref().and_then(|(call, plans)| call.edited_body(plans));
-            let mut response = self.send(context, client, edited).await?;
-            let is_refused = matches!(client.route, ApiRoute::Call(_)) && response.status() == StatusCode::BAD_REQUEST;
-            let Some((call, plans)) = planned.as_mut().filter(|(_, plans)| is_refused && !plans.rescued) else {
+            let response = self.send(context, client, edited).await?;
+            let Some((call, plans)) = planned.as_mut() else { return Ok(response) };
+            if !is_refusal(response.status()) {
+                let fold_helped = response.status().is_success() && plans.sent.reason == Reason::Overflow;
+                tries.window.filter(|_| fold_helped).into_iter().for_each(|window| self.windows.learn(context, window));
                 return Ok(response);
-            };
-            let refusal = wire::refusal(response.body_mut().read_ahead().await);
-            let Some(plan) = call.rescue(&plans.sent, refusal, metrics) else { return Ok(response) };
-            metrics.rescue(refusal);
-            (plans.sent, plans.rescued) = (plan, true);
+            }
+            if let Some(last) = tries.after_refusal(response, call, plans, &self.services.metrics).await {
+                return Ok(last);
+            }
         }
     }
 
@@ -210,7 +227,9 @@ impl Proxy {
         mut response: Response<Relay>,
     ) -> Response<Body> {
         let ClientRequest { route, permit, .. } = client;
-        let ApiRoute::Call(format) = route else { return response.map(|relay| relay.into_body(permit, None)) };
+        if !route.is_model_call() {
+            return response.map(|relay| relay.into_body(permit, None));
+        }
         let (action, reason, rescued) = match &planned {
             Some((call, plans)) => {
                 headers::add_token_counts(response.headers_mut(), call.token_counts(&plans.sent));
@@ -228,7 +247,8 @@ impl Proxy {
         if let Some((checkpoint, ..)) = &published {
             headers::add_session(response.headers_mut(), &checkpoint.session.name);
         }
-        let reader = AnswerReader::new(format, Framing::of(response.headers()));
+        let is_foreign = reason == Reason::Unreadable && wire::is_arn(&context.model_name);
+        let reader = AnswerReader::new(route.format().filter(|_| !is_foreign), Framing::of(response.headers()));
         let on_end = Box::new(move |answer| {
             let conversation =
                 published.map(|(checkpoint, call, plans)| call.conclude(plans, checkpoint, &answer, &services.metrics));
@@ -256,9 +276,12 @@ impl Proxy {
     }
 }
 
-fn parse(format: Format, body: Bytes) -> Option<wire::Request> {
-    let is_heavy = body.len() > HEAVY_BODY_BYTES;
-    let parse = || catch_unwind(AssertUnwindSafe(|| wire::parse(format, body))).ok();
-    let parsed = if is_heavy { run_blocking(parse) } else { parse() }?;
+fn parse(format: Format, path: &str, body: Bytes) -> Option<wire::Request> {
+    let parsed = scan(&body, || catch_unwind(AssertUnwindSafe(|| wire::parse_at(format, path, body.clone()))).ok())?;
     parsed.inspect_err(|cause| tracing::debug!(%cause, "a request passes through unread")).ok()
+}
+
+/// Runs a pass over a body, off the runtime if that takes long.
+fn scan<T>(body: &[u8], pass: impl FnOnce() -> T) -> T {
+    if body.len() > HEAVY_BODY_BYTES { run_blocking(pass) } else { pass() }
 }

@@ -180,7 +180,7 @@ impl Metrics {
             "Values of operational facts that were refused",
             families.facts_dropped.clone(),
         );
-        registry.register("rescues", "Second tries after a provider's 400", families.rescues.clone());
+        registry.register("rescues", "Further tries after a provider's refusal", families.rescues.clone());
         registry.register("faults", "Things that went wrong", families.faults.clone());
         registry.register("dropped", "Work that was given up, by where", losses);
         registry.register("open_calls", "Calls under way", families.open_calls.clone());

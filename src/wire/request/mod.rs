@@ -13,6 +13,7 @@ mod writer;
 use std::sync::Arc;
 
 use bytestring::ByteString;
+pub(crate) use parse::parse_at;
 pub use parse::{RequestError, parse};
 
 use super::content::{MessageLink, apply_links, is_instruction};
@@ -26,13 +27,15 @@ const MAX_OPENING_ENTRIES: usize = 16;
 #[derive(Clone)]
 pub struct Request {
     pub history: History,
-    /// Empty where the path names the model.
+    /// From the path or the body. Empty if neither names one.
     pub model: String,
     /// The end user that the body names.
     pub user: Option<String>,
     /// The session that Claude Code names.
     pub session: Option<String>,
     pub stream: bool,
+    /// The window that the request sets for itself.
+    pub window: Option<u32>,
     /// The body points to a history that the provider stores, so `history` is not all of it and may be empty.
     pub provider_holds_history: bool,
     body: Arc<SourceBody>,
@@ -55,8 +58,9 @@ impl Request {
         let mut messages: Vec<Message> = self.history.messages.iter().take(messages).cloned().collect();
         let rules = dialect(self.history.format).history_rules();
         let floor = apply_links(rules, &mut messages, &self.body.links);
+        let asks_for_compaction = self.history.asks_for_compaction && messages.len() == self.history.messages.len();
         Request {
-            history: History { messages, floor, ..self.history },
+            history: History { messages, floor, asks_for_compaction, ..self.history },
             model: self.model.clone(),
             user: self.user.clone(),
             session: self.session.clone(),
@@ -67,8 +71,7 @@ impl Request {
 
     /// The system prompt and the opening's system messages, each as its JSON, which can be searched with no copy.
     pub(crate) fn raw_instructions(&self) -> impl Iterator<Item = &str> {
-        let root = self.body.tape.root(&self.body.source);
-        let prompts = ["system", "instructions"].map(|key| root.get(key));
+        let prompts = ["system", "instructions"].map(|key| self.root().get(key));
         prompts.into_iter().chain(self.opening().filter(|&entry| is_instruction(entry))).map(JsonRef::raw)
     }
 
@@ -79,8 +82,12 @@ impl Request {
 
     /// The entries that come before anything of the model's.
     fn opening(&self) -> impl Iterator<Item = JsonRef<'_>> {
-        let entries = dialect(self.history.format).history_rules().entries(self.body.tape.root(&self.body.source));
+        let entries = dialect(self.history.format).history_rules().entries(self.root());
         entries.take(MAX_OPENING_ENTRIES).take_while(|&entry| is_instruction(entry) || entry.get("role").is("user"))
+    }
+
+    fn root(&self) -> JsonRef<'_> {
+        self.body.tape.root(&self.body.source)
     }
 }
 

@@ -25,6 +25,6 @@ impl Request {
 
     fn tool_lists(&self) -> impl Iterator<Item = JsonRef<'_>> {
         // Codex lists its tools in an item at the head of the history.
-        self.opening().chain([self.body.tape.root(&self.body.source)]).map(|part| part.get("tools"))
+        self.opening().chain([self.root()]).map(|part| part.get("tools"))
     }
 }

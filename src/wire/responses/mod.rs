@@ -94,7 +94,13 @@ impl Dialect for ResponsesDialect {
         let provider_holds_history = body.get("previous_response_id").is_id_or_object()
             || body.get("conversation").is_id_or_object()
             || HISTORY.entries(body).any(request::is_reference);
-        RequestSettings { provider_holds_history, ..RequestSettings::read_common(body, openai::unmarked_caching(body)) }
+        let asks_for_compaction =
+            HISTORY.entries(body).last().is_some_and(|item| item.type_name() == "compaction_trigger");
+        RequestSettings {
+            provider_holds_history,
+            asks_for_compaction,
+            ..RequestSettings::read_common(body, openai::unmarked_caching(body))
+        }
     }
 
     fn read_head(&self, body: JsonRef, head: &mut HeadBuilder) {
@@ -107,6 +113,10 @@ impl Dialect for ResponsesDialect {
 
     fn text_slot<'a>(&self, entry: JsonRef<'a>, role: Role, side: Side) -> Option<TextSlot<'a>> {
         request::text_slot(entry, role, side)
+    }
+
+    fn result_slot<'a>(&self, entry: JsonRef<'a>, nth: usize) -> Option<TextSlot<'a>> {
+        TextSlot::in_nth_result(entry, nth)
     }
 
     fn strip_thinking(&self, _entry: JsonRef) -> Option<Vec<Patch>> {

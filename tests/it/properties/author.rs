@@ -18,6 +18,8 @@ pub(super) struct Author {
     loop_length: u8,
     /// The server call whose result opens the next reply.
     running: Option<String>,
+    /// The async calls that still await their last result.
+    open: Vec<String>,
 }
 
 /// What the model said, and what the client adds before it calls again.
@@ -29,7 +31,7 @@ pub(super) struct Round {
 impl Author {
     pub(super) fn new(format: Format, mut rng: Rng) -> Self {
         let (state_rarity, loop_length) = ([8, 25, 255][rng.usize(..3)], [1, 2, 3, 12][rng.usize(..4)]);
-        Self { format, rng, serial: 0, state_rarity, loop_length, running: None }
+        Self { format, rng, serial: 0, state_rarity, loop_length, running: None, open: Vec::new() }
     }
 
     /// A request as a client would send it this time: markers move, and strings and blocks change places.
@@ -37,7 +39,7 @@ impl Author {
         let mut history = history.to_vec();
         let text_type = self.text_type();
         for entry in history.iter_mut().filter(|entry| entry["role"] == "user" && entry["content"] != "") {
-            if entry["content"].is_string() && self.rng.u8(..4) == 0 {
+            if entry["content"].is_string() && self.format != Format::Ollama && self.rng.u8(..4) == 0 {
                 entry["content"] = json!([{"type": text_type, "text": entry["content"]}]);
             }
         }
@@ -53,6 +55,7 @@ impl Author {
         let mut request = json!({"model": "m", "a_new_field": [1.5], "tools": [{"name": "look"}], "z": null});
         match self.format {
             Format::Messages => (request["system"], request["max_tokens"]) = (prompt.into(), 300.into()),
+            Format::Gemini => request["systemInstruction"] = json!({"parts": [{"text": prompt}]}),
             _ => history.insert(0, json!({"role": "system", "content": prompt, "serial": 0})),
         }
         request[key] = history.into();
@@ -77,6 +80,8 @@ impl Author {
             Format::Chat => self.chat_round(&ids),
             Format::Responses => self.responses_round(&ids),
             Format::Messages => self.messages_round(&ids),
+            Format::Gemini => self.gemini_round(&ids),
+            Format::Ollama => self.ollama_round(&ids),
         };
         if calls > 0 && self.running.is_none() {
             input.extend(self.instruction());
@@ -125,6 +130,16 @@ impl Author {
             reply.push(json!({"type": "function_call", "call_id": id, "name": "look", "arguments": arguments}));
             input.push(json!({"type": "function_call_output", "call_id": id, "output": self.output()}));
         }
+        if !ids.is_empty() {
+            if let Some(id) = self.finished_call() {
+                input.push(json!({"type": "function_call_output", "call_id": id, "output": self.output()}));
+            }
+            if let Some(id) = self.slow_call() {
+                reply.push(
+                    json!({"type": "function_call", "call_id": id, "name": "test", "arguments": "{}", "async": true}),
+                );
+            }
+        }
         self.rng.shuffle(&mut input);
         if self.brings_state() && self.rng.bool() {
             input.push(json!({"type": "compaction", "encrypted_content": "c2VhbGVk"}));
@@ -163,11 +178,71 @@ impl Author {
                 json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": self.one_in(8)}),
             );
         }
+        if !ids.is_empty() {
+            if let Some(id) = self.finished_call() {
+                results.push(json!({"type": "tool_result", "tool_use_id": id, "content": self.output()}));
+            }
+            if let Some(id) = self.slow_call() {
+                blocks.push(json!({"type": "tool_use", "id": id, "name": "test", "input": {}}));
+                results
+                    .push(json!({"type": "tool_result", "tool_use_id": id, "status": "running", "content": "Begun."}));
+            }
+        }
         if !ids.is_empty() && self.running.is_none() && self.one_in(6) {
             results.push(json!({"type": "text", "text": self.text()}));
         }
         let input = Vec::from_iter((!ids.is_empty()).then(|| json!({"role": "user", "content": results})));
         Round { reply: vec![json!({"role": "assistant", "content": blocks})], input }
+    }
+
+    fn gemini_round(&mut self, ids: &[String]) -> Round {
+        let (mut reply, mut parts, mut results) = (Vec::new(), Vec::new(), Vec::new());
+        if self.one_in(4) {
+            // A streamed reply is kept chunk by chunk.
+            reply.push(json!({"role": "model", "parts": [{"text": "Hm.", "thought": true}, {"text": self.text()}]}));
+        }
+        let [call, result] =
+            if self.one_in(5) { ["function_call", "function_response"] } else { ["functionCall", "functionResponse"] };
+        for (at, id) in ids.iter().enumerate() {
+            let signature = (at == 0).then_some("c2ln");
+            let called = json!({"id": self.rng.bool().then_some(id), "name": "look", "args": self.arguments()});
+            parts.push(json!({call: called, "thoughtSignature": signature}));
+            let response = match self.rng.u8(..5) {
+                0 => json!({}),
+                1 => json!({"crates": 3, "remark": self.text()}),
+                _ => json!({"output": self.text()}),
+            };
+            results.push(json!({result: {"id": self.rng.bool().then_some(id), "name": "look", "response": response}}));
+        }
+        parts.extend(ids.is_empty().then(|| json!({"text": self.text()})));
+        reply.push(json!({"role": "model", "parts": parts}));
+        Round { reply, input: Vec::from_iter((!ids.is_empty()).then(|| json!({"role": "user", "parts": results}))) }
+    }
+
+    fn ollama_round(&mut self, ids: &[String]) -> Round {
+        let (mut calls, mut input) = (Vec::new(), Vec::new());
+        for id in ids {
+            let (id, name) = (self.rng.bool().then_some(id), self.rng.bool().then_some("look"));
+            calls.push(json!({"id": id, "function": {"name": "look", "arguments": self.arguments()}}));
+            let content = if self.one_in(12) { String::new() } else { self.text() };
+            input.push(json!({"role": "tool", "tool_call_id": id, "tool_name": name, "content": content}));
+        }
+        let content = ids.is_empty().then(|| self.text());
+        Round {
+            reply: vec![json!({"role": "assistant", "content": content, "thinking": "Hm.", "tool_calls": calls})],
+            input,
+        }
+    }
+
+    /// Now and then, the id of a new async call.
+    fn slow_call(&mut self) -> Option<String> {
+        let id = self.brings_state().then(|| format!("slow{}", self.next_serial()))?;
+        self.open.push(id.clone());
+        Some(id)
+    }
+
+    fn finished_call(&mut self) -> Option<String> {
+        self.one_in(4).then(|| self.open.pop())?
     }
 
     fn user_message(&mut self) -> Value {
@@ -176,6 +251,16 @@ impl Author {
             Format::Chat => json!({"type": "image_url", "image_url": {"url": picture}}),
             Format::Responses => json!({"type": "input_image", "image_url": picture}),
             Format::Messages => json!({"type": "image", "source": {"type": "url", "url": picture}}),
+            Format::Gemini => {
+                let (file, text) =
+                    (json!({"fileData": {"mimeType": "image/png", "fileUri": picture}}), json!({"text": self.text()}));
+                let parts = [json!([file]), json!([file, text])].get(self.rng.usize(..40)).cloned();
+                return json!({"role": "user", "parts": parts.unwrap_or(json!([text]))});
+            }
+            Format::Ollama => {
+                let images = self.one_in(20).then_some([picture]);
+                return json!({"role": "user", "content": self.text(), "images": images});
+            }
         };
         let content = match self.rng.u8(..40) {
             0 => json!([image]),
@@ -193,7 +278,7 @@ impl Author {
             Format::Responses => json!({"role": "developer", "content": text}),
             _ => json!({"role": "system", "content": text}),
         };
-        self.brings_state().then_some(entry)
+        (self.brings_state() && self.format != Format::Gemini).then_some(entry)
     }
 
     fn output(&mut self) -> Value {
@@ -240,8 +325,9 @@ impl Author {
         self.rng.u8(..chances) == 0
     }
 
-    /// After the client has gone back to `history`, the server call that it left running is running again.
+    /// After the client has gone back to `history`, the calls that it left running are running again.
     pub(super) fn resume(&mut self, history: &[Value]) {
         self.running = super::provider::running_call(history).map(str::to_owned);
+        self.open = super::provider::open_calls(history).iter().map(|id| id.as_str().unwrap().to_owned()).collect();
     }
 }

@@ -6,7 +6,11 @@ use serde_json::{Value, json};
 use tersa::internal::domain::Format;
 
 pub(super) fn history_key(format: Format) -> &'static str {
-    if format == Format::Responses { "input" } else { "messages" }
+    match format {
+        Format::Responses => "input",
+        Format::Gemini => "contents",
+        Format::Chat | Format::Messages | Format::Ollama => "messages",
+    }
 }
 
 pub(super) fn blocks(entry: &Value) -> &[Value] {
@@ -42,7 +46,8 @@ pub(super) fn assert_valid(format: Format, history: &[Value]) {
     let opening = history.iter().find(|entry| format == Format::Messages || !is_instruction(entry)).unwrap();
     assert_eq!(opening["role"], "user", "the history must open with the user");
     match format {
-        Format::Chat => assert_valid_chat(history),
+        Format::Chat | Format::Ollama => assert_valid_chat(history),
+        Format::Gemini => assert_valid_gemini(history),
         Format::Responses => assert_valid_responses(history),
         Format::Messages => assert_valid_messages(history),
     }
@@ -61,10 +66,29 @@ fn assert_valid_chat(history: &[Value]) {
     assert!(waiting.is_empty(), "a call has no result");
 }
 
+fn assert_valid_gemini(history: &[Value]) {
+    let mut waiting = 0;
+    for (at, entry) in history.iter().enumerate() {
+        let parts = entry["parts"].as_array().unwrap();
+        let count = |keys: [&str; 2]| parts.iter().filter(|part| keys.iter().any(|key| part[key].is_object())).count();
+        let results = count(["functionResponse", "function_response"]);
+        assert!(
+            results == waiting && [0, parts.len()].contains(&results),
+            "entry {at} must answer just the calls before it"
+        );
+        waiting = count(["functionCall", "function_call"]);
+        assert!(waiting == 0 || parts[0]["thoughtSignature"].is_string(), "a call has lost its signature");
+        assert!(!parts.is_empty() && parts.iter().all(|part| part["text"] != ""), "an entry or a text is empty");
+    }
+    assert_eq!(history.last().unwrap()["role"], "user");
+}
+
 fn assert_valid_responses(history: &[Value]) {
-    let mut waiting: Vec<&Value> = Vec::new();
+    let (mut waiting, mut open): (Vec<&Value>, Vec<&Value>) = Default::default();
     for item in history {
         match item["type"].as_str() {
+            Some("function_call") if item["async"] == true => open.push(&item["call_id"]),
+            Some("function_call_output") if open.contains(&&item["call_id"]) => answer(&mut open, &item["call_id"]),
             Some("function_call" | "tool_search_call") => waiting.push(&item["call_id"]),
             Some("function_call_output" | "tool_search_output") => answer(&mut waiting, &item["call_id"]),
             _ => assert!(item["role"] != "user" || waiting.is_empty(), "a call has no output"),
@@ -75,11 +99,14 @@ fn assert_valid_responses(history: &[Value]) {
 
 fn assert_valid_messages(history: &[Value]) {
     let (mut waiting, mut running): (Vec<&Value>, Vec<&Value>) = Default::default();
+    let mut open: Vec<&Value> = Vec::new();
     for (at, message) in history.iter().enumerate() {
         assert!(message["content"] != "" && message["content"] != json!([]), "a message is empty");
         let results = blocks(message).iter().take_while(|block| block["type"] == "tool_result").count();
         for result in &blocks(message)[..results] {
-            answer(&mut waiting, &result["tool_use_id"]);
+            let id = &result["tool_use_id"];
+            answer(if open.contains(&id) { &mut open } else { &mut waiting }, id);
+            open.extend((result["status"] == "running").then_some(id));
             let loads = blocks(result).iter().filter(|block| block["type"] == "tool_reference").count();
             assert!(loads == 0 || loads == blocks(result).len(), "a tool_reference is mixed with text");
         }
@@ -105,6 +132,17 @@ fn assert_valid_messages(history: &[Value]) {
 
 fn answer(waiting: &mut Vec<&Value>, id: &Value) {
     waiting.remove(waiting.iter().position(|&call| call == id).expect("a result has no call"));
+}
+
+/// The ids of the async calls that have not had their last result.
+pub(super) fn open_calls(history: &[Value]) -> Vec<&Value> {
+    let mut open = Vec::new();
+    for part in history.iter().flat_map(|entry| [entry].into_iter().chain(blocks(entry))) {
+        let id = part.get("call_id").unwrap_or(&part["tool_use_id"]);
+        open.retain(|&call| call != id);
+        open.extend((part["async"] == true || part["status"] == "running").then_some(id));
+    }
+    open
 }
 
 /// The server call that the last reply left without a result.

@@ -131,8 +131,7 @@ impl Scenario {
             let back = pick(&mut self.rng, [1, 1, 2, 5]).min(self.lengths.len());
             self.history.truncate(self.lengths.drain(self.lengths.len() - back..).next().unwrap());
             self.author.resume(&self.history);
-            let is_spoken = |entry: &mut Value| entry["role"] == "user" && entry["content"].is_string();
-            if self.rng.bool() && self.history.pop_if(is_spoken).is_some() {
+            if self.rng.bool() && self.history.pop_if(|entry| is_spoken(entry)).is_some() {
                 self.history.extend(self.author.user_turn());
             }
             return;
@@ -175,9 +174,7 @@ impl Scenario {
         if plan.reason != Reason::Off {
             previous.iter().for_each(|previous| self.assert_cache_safe(previous, &plan, &prompt));
         }
-        if as_usual
-            && self.history.last().is_some_and(|newest| newest["role"] == "user" && newest["content"].is_string())
-        {
+        if as_usual && self.history.last().is_some_and(is_spoken) {
             self.assert_facts_are_current(&prompt);
         }
         if as_usual && !situation.is_repeat() {
@@ -185,7 +182,10 @@ impl Scenario {
         }
         if plan.reason != Reason::Off && self.one_in(16) {
             let refusal = pick(&mut self.rng, [Refusal::Overflow, Refusal::ThinkingMismatch, Refusal::Other]);
-            if let Some(rescue) = situation.rescue(&plan, refusal, &self.known, &mut self.readings) {
+            let window = pick(&mut self.rng, [None, Some(1024)]);
+            let [last_try, _] = situation.last_tries().map(|plan| self.rng.bool().then_some(plan));
+            if let Some(rescue) = situation.rescue(&plan, refusal, window, &self.known, &mut self.readings).or(last_try)
+            {
                 (prompt, plan, as_usual) = (self.forward(&body, &request, &rescue), rescue, false);
             }
         }
@@ -292,6 +292,10 @@ impl Drop for UsageCalibration<'_> {
             eprintln!("floor {}, {}", request.history.floor, outline.collect::<String>());
         }
     }
+}
+
+fn is_spoken(entry: &Value) -> bool {
+    entry["role"] == "user" && (entry["content"].is_string() || entry["parts"][0]["text"].is_string())
 }
 
 fn memory(id: RecordId) -> String {

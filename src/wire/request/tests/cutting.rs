@@ -141,3 +141,38 @@ fn the_floor_is_past_the_last_compaction() {
     let history = json!([user("one"), {"type": "compaction", "encrypted_content": "x"}, user("two")]);
     assert_eq!(facts(&request(Responses, history)), (2, 5));
 }
+
+#[test]
+fn an_async_call_is_pinned_until_its_last_result_and_joins_nothing_to_it() {
+    let mut running = tool_result("a", "begun");
+    running["status"] = "running".into();
+    let (call, running, done) = (assistant([tool_use("a")]), user([running]), user([tool_result("a", "done")]));
+    let whole = request(Messages, json!([user("go"), call, running, assistant("so"), running, assistant("so"), done]));
+    assert_eq!(shape(&whole), "U' A +T' A +T' A +T'");
+    assert_eq!(shape(&whole.truncated(5)), "U' A* +T' A +T'");
+    assert!(whole.history.answered_calls(0).eq([(1, 2), (1, 4), (1, 6)]));
+}
+
+#[test]
+fn only_the_latest_state_and_an_unspent_system_message_are_pinned() {
+    let listed = |server| json!({"type": "mcp_list_tools", "server_label": server, "tools": []});
+    let deadline = json!({"type": "reasoning_deadline", "deadline": "2027-01-01T00:00:00Z"});
+    let history = json!([user("go"), listed("a"), listed("b"), deadline, user("on"), listed("a"), deadline]);
+    check(Responses, history, "U' A +A* +A U' A* +A*");
+
+    let once = json!({"role": "system", "content": "Hurry.", "clear_at": "next_user_message"});
+    let whole = request(Messages, json!([user("go"), once, assistant("so"), user("on"), once]));
+    assert_eq!((&*shape(&whole), &*shape(&whole.truncated(2))), ("U' +S A U' +S*", "U' +S*"));
+}
+
+#[test]
+fn a_result_with_no_sure_id_pairs_by_id_then_by_name_and_then_by_order() {
+    let call = |id: Option<&str>, name| json!({"functionCall": {"id": id, "name": name}});
+    let result = |id: Option<&str>, name| json!({"functionResponse": {"id": id, "name": name, "response": {}}});
+    let calls = [call(Some("1"), "a"), call(Some("2"), "a"), call(None, "b"), call(None, "c")];
+    let results = [result(Some("2"), "a"), result(Some("made-up"), "c"), result(None, "a"), result(None, "")];
+    let contents = json!([{"parts": {"text": "go"}}, {"role": "model", "parts": calls}, {"parts": results}]);
+    let request = request(Format::Gemini, contents);
+    assert_eq!(shape(&request), "U' A +T'");
+    assert!(request.history.exchanges(0..3).iter().map(|pair| pair.result.unwrap().part).eq([2, 0, 3, 1]));
+}
