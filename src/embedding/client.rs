@@ -6,7 +6,9 @@ use http_body_util::{BodyExt, Limited};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::billing::BilledCall;
 use crate::config::{EmbeddingsPolicy, Policy};
+use crate::domain::{Cost, PriceSignals, Usage};
 use crate::memory::Embedding;
 use crate::privacy::Redacted;
 use crate::text::estimate_tokens;
@@ -38,9 +40,11 @@ pub(super) enum EmbeddingError {
 pub(super) struct Embedded {
     /// In the order of the texts.
     pub(super) vectors: Vec<Embedding>,
-    pub(super) tokens: u32,
+    pub(super) usage: Usage,
     /// The server gave no usage.
     pub(super) is_estimated: bool,
+    /// None if the model has no price.
+    pub(super) cost: Option<Cost>,
 }
 
 #[derive(Deserialize)]
@@ -82,12 +86,15 @@ pub(super) async fn embed(
         data.iter().map(|listed| Embedding::new(&embeddings.model, &listed.embedding)).collect();
     let is_of_one_length = data.windows(2).all(|pair| pair[0].embedding.len() == pair[1].embedding.len());
     let counted = usage.and_then(|usage| usage.prompt_tokens);
+    let input = counted.unwrap_or_else(|| estimate_tokens(texts.iter().map(|text| text.as_str().len()).sum()));
+    let (usage, model) = (Usage { input, ..Usage::default() }, &policy.model(&embeddings.model));
     Ok(Embedded {
         vectors: vectors
             .filter(|vectors| vectors.len() == texts.len() && is_of_one_length)
             .ok_or(EmbeddingError::Shapeless)?,
-        tokens: counted.unwrap_or_else(|| estimate_tokens(texts.iter().map(|text| text.as_str().len()).sum())),
+        usage,
         is_estimated: counted.is_none(),
+        cost: BilledCall { policy, target: &target, model, usage, signals: &PriceSignals::default() }.background_cost(),
     })
 }
 

@@ -10,7 +10,7 @@ use super::client::{Embedded, EmbeddingError, embed};
 use crate::cache::Cache;
 use crate::call::CallContext;
 use crate::config::{EmbeddingsPolicy, LivePolicy, Policy};
-use crate::domain::{Clock, Period, TenantId, Time};
+use crate::domain::{CallRecord, Clock, Period, Reason, TenantId, Time};
 use crate::identity::Tenant;
 use crate::memory::{Embedding, EmbeddingSpace, Memories, MemoryError, MemorySnapshot, UnembeddedScope};
 use crate::privacy::Redacted;
@@ -128,8 +128,11 @@ impl EmbedderState {
         }
         let answer = tokio::time::timeout(deadline, embed(&self.clients, policy, embeddings, texts)).await;
         match answer.unwrap_or(Err(EmbeddingError::TimedOut)) {
-            Ok(Embedded { vectors, tokens, is_estimated }) => {
-                let _ = (tenant, tokens, is_estimated); // LEDGER
+            Ok(Embedded { vectors, usage, is_estimated, cost }) => {
+                let line = CallRecord::background(began, Reason::Embedding, embeddings.model.clone(), usage, cost);
+                let line = CallRecord { estimated: is_estimated, ..line };
+                self.metrics.call(&line);
+                self.store.for_tenant(tenant).queue_call(line);
                 Some(vectors)
             }
             Err(error) => {

@@ -18,7 +18,7 @@ use super::withdrawn::WithdrawnTopics;
 use crate::call::{CompletedCall, Conversation};
 use crate::concurrency::lock;
 use crate::context::Planner;
-use crate::domain::{Clock, History, Period, Summary, Text, Time, Usage};
+use crate::domain::{CallRecord, Clock, History, Period, Summary, Text, Time, Usage};
 use crate::memory::{KnownMemory, Memories, MemoryError, MemorySnapshot};
 use crate::privacy::{Redacted, Redactor};
 use crate::store::{Batch, Store, StoreError, Stored};
@@ -85,8 +85,8 @@ impl SummaryJob {
     /// Notes in the ledger, once for each thread, that its user's words went unread.
     pub(super) fn leave_unread(&self) {
         let is_first = matches!(self.occasion, Occasion::Memories(_)) && lock(&self.schedule).mark_unread();
-        if let Some(_conversation) = self.call.conversation.as_ref().filter(|_| is_first) {
-            // LEDGER
+        if let Some(conversation) = self.call.conversation.as_ref().filter(|_| is_first) {
+            conversation.thread.store().queue_call(CallRecord::unread_session(self.call.context.began));
         }
     }
 

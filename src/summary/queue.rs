@@ -169,10 +169,11 @@ impl Summariser {
         let room = room.take(call.context.tenant.id, call.context.request_bytes);
         let job = SummaryJob { call, occasion, estimate, budget, schedule };
         let Some(room) = room else {
-            return shared
-                .services
-                .metrics
-                .lose(Loss::SummaryQueue, 1, &"the summariser's queue is full, so a job was left out");
+            return shared.services.metrics.lose(
+                Loss::SummaryQueue,
+                1,
+                &"the summariser's queue is full, so a job was left out",
+            );
         };
         let queued = QueuedJob { job, due, room, failures: 0 };
         if due_now.is_some() {
