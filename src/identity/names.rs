@@ -39,6 +39,8 @@ impl CallerNames {
             folder::in_instructions(request).or_else(|| agent.as_ref().and_then(|_| folder::in_opening_turn(request)))
         };
         let named_project = header("x-tersa-project").or_else(|| given(memory.default_project.as_ref()));
+        let is_agents_errand = || agent.is_some() && announced().is_none();
+        let is_side_call = request.is_some_and(|request| is_side_call(request, is_agents_errand));
         let announced = named_project.is_none().then(announced).flatten();
         let root = given(memory.default_folder.as_ref())
             .filter(|root| announced.as_ref().is_none_or(|folder| Path::new(folder).starts_with(root)));
@@ -51,7 +53,7 @@ impl CallerNames {
             project: named_project.or(root).or(announced),
             project_is_folder,
             agent: header("x-tersa-agent"),
-            is_side_call: request.is_some_and(|request| is_side_call(request, agent.is_some())),
+            is_side_call,
             subagent: header("x-claude-code-agent-id").or_else(|| agent?.subagent),
             mode: header("x-tersa-mode").and_then(|mode| parse_mode(&mode)),
         }

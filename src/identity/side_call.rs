@@ -13,8 +13,8 @@ const SUBJECTS: &str = "conversation chat transcript handoff conversacion";
 const ORDERS: &str = "generate generates create write suggest classify categorize categorise summarize summarise \
     genera crea escribe clasifica";
 
-/// `by_agent` says that a coding agent made the request.
-pub(super) fn is_side_call(request: &wire::Request, by_agent: bool) -> bool {
+/// `is_agents_errand` says that a coding agent made the request, and announced no folder in it.
+pub(super) fn is_side_call(request: &wire::Request, is_agents_errand: impl Fn() -> bool) -> bool {
     let messages = &request.history.messages;
     if messages.last().into_iter().flat_map(Message::user_texts).any(|(_, text)| asks_for_an_errand(&text)) {
         return true;
@@ -24,7 +24,7 @@ pub(super) fn is_side_call(request: &wire::Request, by_agent: bool) -> bool {
     }
     // Every call of an agent's own loop offers its tools. A longer prompt may name such an errand among its tasks.
     request.raw_instructions().filter(|json| !matches!(*json, "" | "null")).any(|json| {
-        by_agent || (json.len() <= SEARCHED_BYTES && asks_for_an_errand(&Text::escaped(json.into()).decode()))
+        is_agents_errand() || (json.len() <= SEARCHED_BYTES && asks_for_an_errand(&Text::escaped(json.into()).decode()))
     })
 }
 

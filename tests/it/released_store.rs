@@ -85,7 +85,9 @@ async fn every_released_store_reads_back_and_its_thread_carries_on() {
         caller(&tersa).post(path(Format::Chat), &recorded["request"]).await;
         let (now, then) = (upstream.received()[0].prompt(), text_of(&recorded["forwarded"]));
         if now.lines().nth(1) == then.lines().nth(1) {
-            assert_eq!(upstream.received()[0].json(), recorded["forwarded"]);
+            // The newest message's note is written now; all before it is in the provider's cache.
+            let cached = |body: &Value| body["messages"].as_array().unwrap().split_last().unwrap().1.to_vec();
+            assert_eq!(cached(&upstream.received()[0].json()), cached(&recorded["forwarded"]));
         }
         // A thread that was folded in an earlier wording folds anew, and keeps what only the store knew.
         assert!(now.len() < 1500 * 4 && FROM_THE_STORE.iter().all(|text| now.contains(text)), "{now}");

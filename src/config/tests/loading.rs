@@ -14,7 +14,7 @@ fn dotted_keys_and_tables_mean_the_same() {
         Policy::from_toml("[distill]\nbudget = 1.0\n[upstreams.local]\nurl = 'http://localhost:1/v1'").unwrap();
     assert_same(&dotted, &tables);
     assert_eq!(dotted.rules(None).distill.budget, 1.0);
-    assert_eq!(dotted.upstreams.len(), 3);
+    assert_eq!(dotted.upstreams.len(), 5);
     assert_eq!(
         (dotted.upstreams["local"].format, dotted.upstreams["local"].timeout),
         (Format::Chat, Period::minutes(10))

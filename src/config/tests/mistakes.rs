@@ -90,7 +90,7 @@ fn wrong_patterns() {
 
 #[test]
 fn keys_that_need_each_other() {
-    check("distill = { model = 'm', upstream = 'local' }", "must name an upstream (anthropic, openai)");
+    check("distill = { model = 'm', upstream = 'local' }", "must name an upstream (anthropic, gemini, ollama, openai)");
     check("distill.upstream = 'openai'", "`distill.model` is missing");
     check("distill.api_key_env = 'KEY'", "`distill.upstream` is missing");
     check("upstreams.local.timeout = '1m'", "`upstreams.local.url` is missing");

@@ -131,7 +131,8 @@ async fn a_claim_waits_for_the_approval_that_it_requires() {
 
 #[tokio::test]
 async fn sessions_are_listed_by_status_a_page_at_a_time() {
-    let tersa = Tersa::before(&Upstream::start().await, "").await;
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
     for name in ["a", "b", "c"] {
         Task::new(&tersa, name).expect("manager", json!({"kind": "approval"})).await.expect(200);
         Task::new(&tersa, &format!("chat-{name}")).says("Hello.").await;
