@@ -142,6 +142,10 @@ impl Action {
 }
 
 impl Reason {
+    /// Those that lead to a fold, or in shadow mode would have.
+    pub const FOR_FOLDS: [Self; 6] =
+        [Self::Ceiling, Self::NoCache, Self::CacheCold, Self::CarryingCost, Self::Always, Self::Overflow];
+
     /// The name in headers, reports and the store.
     pub fn name(self) -> &'static str {
         self.into()
@@ -186,7 +190,9 @@ impl Reason {
             Self::ProviderHistory => "The provider holds the history. Have the client send it with each call.",
             Self::Unreadable => "The request was not understood, and went out as it came.",
             Self::Fault => "Planning failed; the log has the cause.",
-            Self::Summary => "Tersa's own call for a summary. distill.budget limits these.",
+            Self::Summary => {
+                "Tersa's own call for a summary and facts. distill.budget and facts.refresh_turns limit these."
+            }
             Self::Memory => "Tersa's own call to read a session for memories. distill.budget limits these.",
             Self::Embedding => "Tersa's own call for embeddings. memory.embeddings turns these on.",
             Self::Unread => "No model read the session for memories. Raise distill.budget to read more.",

@@ -143,9 +143,20 @@ impl From<&str> for Insertion {
     }
 }
 
+impl Splice {
+    /// The brief and the notes.
+    pub fn insertions(&self) -> impl Iterator<Item = &Insertion> {
+        self.brief.iter().map(|(_, text)| text).chain(self.notes.iter().map(|note| &note.text))
+    }
+}
+
 impl Insertion {
     pub fn escaped(&self) -> &str {
         &self.escaped
+    }
+
+    pub fn text(&self) -> String {
+        super::Text::escaped((*self.escaped).into()).decode().into_owned()
     }
 
     /// Its length before it was escaped.

@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{History, TextSpan};
-use crate::privacy::{Redacted, resolve};
+use crate::privacy::{Redacted, Redactor, resolve};
 
 /// A model's account of the first messages of a thread.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +55,13 @@ impl Summary {
     pub(crate) fn value_of<'h>(&self, label: &str, history: &'h History) -> Option<Cow<'h, str>> {
         let span = self.values.get(label)?;
         history.part(span.place())?.passages()?.get(span.range())
+    }
+
+    /// Has `redactor` hide all that is a label here, even what no rule finds.
+    pub(crate) fn teach(&self, redactor: &mut Redactor<'_>, history: &History) {
+        for label in self.values.keys() {
+            redactor.learn_labelled(label, &self.value_of(label, history).unwrap_or_default());
+        }
     }
 
     /// What stands in a stored checkpoint for a summary that was dropped, so that the thread's next call knows that

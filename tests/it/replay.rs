@@ -62,6 +62,33 @@ async fn the_sample_shows_a_saving_and_policies_stand_side_by_side() {
 }
 
 #[tokio::test]
+async fn what_a_policy_loses_stands_beside_what_it_saves() {
+    let mut talk = small_talk(30, &[]);
+    let listing = "Berth one is taken. ".repeat(100) + "Berth KX-48213 is free. " + &"So is no other. ".repeat(100);
+    talk.splice(1..1, [tool_call("1", "list_berths", json!({})), tool_result("1", &listing)]);
+    talk.extend([tool_call("2", "book", json!({"berth_id": "KX-48213", "note": "NEW-1"})), tool_result("2", "Done.")]);
+    let files: [(_, &[u8]); 3] = [
+        ("talk.json", &request(Format::Chat, &talk).to_string().into_bytes()),
+        ("off.toml", b"context.mode = 'off'"),
+        ("tight.toml", b"context.max_tokens = 500\ncontext.journal_tokens = 0"),
+    ];
+    let (home, arguments) = (home_with(&files).await, ["talk.json", "--config", "off.toml", "--config", "tight.toml"]);
+
+    let figures = figures(&home, &arguments).await;
+
+    let (whole, tight) = (&figures["results"][0]["kept"], &figures["results"][2]["kept"]);
+    assert_eq!(whole["next_call_values"], json!({"kept": 1, "of": 1}), "only the berth was copied");
+    assert_eq!(tight["next_call_values"], json!({"kept": 0, "of": 1}));
+    assert_eq!([&whole["answers_replied_to"], &tight["answers_replied_to"]], [&json!({"kept": 30, "of": 30}); 2]);
+    let share =
+        |kept: &Value| kept["user_words"]["kept"].as_f64().unwrap() / kept["user_words"]["of"].as_f64().unwrap();
+    assert!(share(whole) == 1.0 && (0.1..0.9).contains(&share(tight)), "{tight}");
+    let table = home.run(&[&["replay"], &arguments[..]].concat()).await.stdout;
+    let row = table.lines().find(|line| line.contains("values used next")).unwrap();
+    assert_eq!(row.split_whitespace().skip(3).collect::<Vec<_>>(), ["100%", "100%", "0%", "0%"]);
+}
+
+#[tokio::test]
 async fn a_recording_counts_the_same_however_it_was_saved() {
     let line = body(Format::Chat);
     let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(&line).unwrap()).unwrap();

@@ -1,6 +1,7 @@
 //! `tersa replay`: runs recorded conversations through the planner, with no network and no store.
 
 mod assumptions;
+mod kept;
 mod logs;
 mod play;
 mod recording;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::kept::Share;
 use super::scenario::Billing;
 use super::totals::{ReplayColumn, ReplayTotals};
 use crate::billing::report::{ReportGroup, count, percent, several, with_rest};
@@ -100,6 +101,13 @@ impl ReplayTotals {
             rows.push(self.row("Tersa's summaries", |of| count(of.summaries)));
             rows.push(self.row("  part of its cost", |of| of.total.amount(of.summary_cost_usd)));
         }
+        let share = |Share { kept, of }| percent(kept as f64, of as f64);
+        rows.extend([
+            self.row("still reaches the model", |_| String::new()),
+            self.row("  user's words", |of| share(of.kept.user_words)),
+            self.row("  answers replied to", |of| share(of.kept.answers_replied_to)),
+            self.row("  values used next", |of| share(of.kept.next_call_values)),
+        ]);
         rows.extend(self.reason_rows("calls folded", |of| &of.folded));
         rows.extend(self.reason_rows("calls not folded", |of| &of.not_folded));
         rows

@@ -6,6 +6,7 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::assumptions::assumptions;
+use super::kept::{Kept, KeptGauge};
 use super::play::{Playback, PlayedCall};
 use super::recording::Recording;
 use super::scenario::{Billing, ComparedPolicy};
@@ -49,6 +50,7 @@ pub(super) struct ReplayColumn {
     pub(super) compactions: i64,
     pub(super) summaries: i64,
     pub(super) summary_cost_usd: f64,
+    pub(super) kept: Kept,
     /// Calls, by reason.
     pub(super) folded: BTreeMap<Reason, i64>,
     pub(super) not_folded: BTreeMap<Reason, i64>,
@@ -72,13 +74,14 @@ impl ReplayTotals {
         let mut playbacks: Vec<_> = columns(policies)
             .map(|(compared, billing)| Playback::new(compared, recording, billing.caching(recorded)))
             .collect();
-        let mut index = PlannerCache::default();
+        let (mut index, gauge) = (PlannerCache::default(), KeptGauge::new(&recording.request));
         for call in &recording.calls {
             let mut request = recording.request_of(call);
             for (playback, column) in playbacks.iter_mut().zip(&mut self.results) {
                 let played = playback.play(call, &mut request, &mut index);
                 if !call.is_copy {
                     column.has_baseline |= recording.client.is_some() || playback.compaction.is_some();
+                    column.kept += gauge.measure(&played.plan);
                     column.add(&played, recording.project.as_deref());
                 }
             }

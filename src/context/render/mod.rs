@@ -2,8 +2,10 @@
 
 mod brief;
 mod entry;
+mod headings;
 mod page;
 mod splice;
 
 pub(super) use brief::FRAME_TOKENS;
+pub(super) use headings::part_tokens;
 pub(super) use splice::RenderedEdit;
