@@ -80,6 +80,10 @@ impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
         })
     }
 
+    pub(crate) fn remove(&self, key: &K) {
+        lock(&self.0).remove(key);
+    }
+
     pub(crate) fn retain(&self, stays: impl Fn(&V) -> bool) {
         lock(&self.0).retain(stays);
     }

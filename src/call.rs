@@ -6,8 +6,8 @@ use http::HeaderMap;
 
 use crate::billing::PromptEstimate;
 use crate::config::{ContextPolicy, Mode, Model, Policy, Rules};
-use crate::context::Planner;
-use crate::domain::{Action, Answer, Checkpoint, Reason, Splice, Time};
+use crate::context::{Plan, Planner};
+use crate::domain::{Action, Answer, Checkpoint, Edit, Reason, Splice, Time};
 use crate::identity::{CallerNames, Tenant};
 use crate::memory::ScopeSet;
 use crate::privacy::{Hasher, Redactor};
@@ -83,6 +83,17 @@ impl CompletedCall {
         }
     }
 
+    /// Whether it folded, or in shadow mode would have.
+    pub fn folds(&self) -> bool {
+        let shadow = self.conversation.as_ref().and_then(|conversation| conversation.shadow.as_ref());
+        shadow.map_or(self.action, |shadow| shadow.plan.action) == Action::Folded
+    }
+
+    /// Whether it is the one by which its session's status and prompt are shown. A subagent shares a named session.
+    pub fn leads_session(&self, conversation: &Conversation) -> bool {
+        self.context.names.is_from_user() || conversation.thread.named_session().is_none()
+    }
+
     /// Whether its new messages may add to a user's memories. Those under another speaker's `name` may not.
     pub fn teaches(&self) -> bool {
         let (context, Some(conversation)) = (&self.context, &self.conversation) else { return false };
@@ -115,13 +126,27 @@ pub struct Conversation {
     pub checkpoint: Checkpoint,
     pub prompt: PromptEstimate,
     /// In shadow mode, what `auto` would have sent.
-    pub shadow: Option<PromptEstimate>,
+    pub shadow: Option<ShadowPlan>,
     pub fold_is_near: bool,
     /// How many calls of the recall tool it answered.
     pub recalls: u32,
 }
 
+/// What shadow mode planned and did not send.
+pub struct ShadowPlan {
+    pub prompt: PromptEstimate,
+    pub plan: Plan,
+}
+
 impl Conversation {
+    /// The edit and its text, which in shadow mode are those that would have been sent.
+    pub fn planned(&self) -> (&Edit, Option<&Splice>) {
+        match &self.shadow {
+            Some(ShadowPlan { plan, .. }) => (&plan.checkpoint.edit, plan.splice.as_ref()),
+            None => (&self.checkpoint.edit, self.splice.as_ref()),
+        }
+    }
+
     /// Whether the very same history was answered before. An opening counts only in a named session, since many
     /// conversations share one.
     pub fn is_retry(&self) -> bool {

@@ -18,6 +18,7 @@ pub mod internal;
 mod mcp;
 mod memory;
 mod privacy;
+mod prompts;
 mod proxy;
 mod services;
 mod state;

@@ -9,6 +9,7 @@ use crate::domain::{Clock, HoldsUserData};
 use crate::embedding::Embedder;
 use crate::identity::Tenant;
 use crate::memory::Memories;
+use crate::prompts::PromptCache;
 use crate::state::{FactCache, SessionDirectory};
 use crate::store::{Store, StoreError};
 use crate::summary::Summariser;
@@ -45,6 +46,7 @@ pub struct Services {
     pub store: Store,
     pub threads: Threads,
     pub facts: FactCache,
+    pub prompts: PromptCache,
     pub memories: Memories,
     pub embedder: Embedder,
     pub clients: Clients,
@@ -76,13 +78,15 @@ impl Services {
         let memories = Memories::new(store.clone(), clock.clone());
         let summariser =
             Summariser::start(store.clone(), memories.clone(), clients.clone(), metrics.clone(), clock.clone());
-        let worker = Worker::start(store.clone(), memories.clone(), metrics.clone(), summariser);
+        let prompts = PromptCache::default();
+        let worker = Worker::start(store.clone(), memories.clone(), metrics.clone(), summariser, prompts.clone());
         let (threads, facts) = (Threads::default(), FactCache::default());
         let tenants = TenantDirectory::new(store.clone(), policy.clone());
         // Every cache or queue that holds a user's data belongs in this list, or an erasure misses it.
         let holders: Vec<Box<dyn HoldsUserData>> = vec![
             Box::new(threads.clone()),
             Box::new(facts.clone()),
+            Box::new(prompts.clone()),
             Box::new(memories.clone()),
             Box::new(worker.clone()),
         ];
@@ -96,7 +100,21 @@ impl Services {
             clients.clone(),
             metrics.clone(),
         );
-        Self { policy, clock, store, threads, facts, memories, embedder, clients, worker, metrics, tenants, users }
+        Self {
+            policy,
+            clock,
+            store,
+            threads,
+            facts,
+            prompts,
+            memories,
+            embedder,
+            clients,
+            worker,
+            metrics,
+            tenants,
+            users,
+        }
     }
 
     /// The sessions of the `chosen` tenant, or of all.
@@ -108,6 +126,7 @@ impl Services {
     /// Deletes what has expired, and the least recently used sessions past each tenant's limit.
     pub async fn sweep(&self) {
         self.threads.drop_idle(self.clock.now());
+        self.prompts.drop_idle(self.clock.now());
         if let Err(error) = self.users.follow_erasures().await {
             self.metrics.fault(Fault::StoreRead, &error);
         }

@@ -8,6 +8,7 @@ use http::header::WWW_AUTHENTICATE;
 use serde_json::json;
 
 use crate::memory::MemoryError;
+use crate::prompts::PromptError;
 use crate::state::{SessionError, UnknownStatus};
 use crate::store::StoreError;
 use crate::users::{DisclosureError, ImportError, NoSingleScope, TenantChoiceError};
@@ -60,6 +61,15 @@ impl From<MemoryError> for ApiError {
             }
         };
         Self::new(status, error.to_string())
+    }
+}
+
+impl From<PromptError> for ApiError {
+    fn from(error: PromptError) -> Self {
+        match error {
+            PromptError::Session(error) => error.into(),
+            PromptError::Memory(error) => error.into(),
+        }
     }
 }
 

@@ -54,7 +54,7 @@ impl FromRequestParts<ApiState> for ScopedCaller {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct MemoriesQuery {
-    /// Words to search for. The best matches in force come first, on one page.
+    /// Words, starts of words or labels to search for. The best matches in force come first.
     q: Option<String>,
     /// List superseded memories too.
     #[serde(default)]
@@ -99,8 +99,7 @@ async fn list_memories(
 ) -> ApiResult<Json<MemoryPage>> {
     let (memories, limit) = (&caller.services.memories, limit.unwrap_or(DEFAULT_LIMIT).max(1));
     if let Some(query) = q.filter(|query| !query.trim().is_empty()) {
-        let memories = memories.search(&scopes, &query, limit).await?;
-        return Ok(Json(MemoryPage { total: memories.len(), memories, next_offset: None }));
+        return Ok(Json(memories.search(&scopes, &query, offset, limit).await?));
     }
     let include = if superseded { Include::Superseded } else { Include::InForce };
     Ok(Json(memories.list(&scopes, Listing { include, offset, limit }).await?))

@@ -13,7 +13,10 @@ use super::caller::{ApiCaller, ApiState};
 use super::error::ApiResult;
 use super::extract::{JsonBody, PathParams, QueryParams};
 use super::schemas;
-use crate::state::{Precondition, SessionFilter, SessionList, SessionPatch, SessionView, VersionPage, VersionView};
+use crate::prompts::PromptView;
+use crate::state::{
+    Precondition, SessionFilter, SessionList, SessionOrder, SessionPatch, SessionView, VersionPage, VersionView,
+};
 
 const DEFAULT_LIMIT: u64 = 50;
 
@@ -21,6 +24,7 @@ pub(super) fn routes() -> OpenApiRouter<ApiState> {
     OpenApiRouter::new()
         .routes(routes!(list_sessions))
         .routes(routes!(show_session, patch_session, delete_session))
+        .routes(routes!(show_prompt))
         .routes(routes!(list_versions))
         .routes(routes!(show_version))
 }
@@ -33,6 +37,10 @@ struct SessionsQuery {
     /// Only those in this status. `waiting_for_event` finds the approvals that are pending.
     #[param(value_type = Option<schemas::SessionStatus>)]
     status: Option<String>,
+    /// `recent`, the default, or `cost` for the costliest first.
+    #[param(value_type = Option<String>)]
+    #[serde(default)]
+    sort: SessionOrder,
     /// 50 by default, and at most 200.
     limit: Option<u64>,
     offset: Option<u64>,
@@ -51,8 +59,9 @@ struct VersionsQuery {
 #[utoipa::path(get, path = "/_tersa/v1/sessions", tag = "sessions", params(SessionsQuery),
     responses((status = 200, body = schemas::SessionList), (status = 400, description = "No such status")))]
 async fn list_sessions(caller: ApiCaller, query: QueryParams<SessionsQuery>) -> ApiResult<Json<SessionList>> {
-    let SessionsQuery { user, status, limit, offset } = query.0;
-    let filter = SessionFilter { user: user.as_deref(), status: status.map(|name| name.parse()).transpose()? };
+    let SessionsQuery { user, status, sort, limit, offset } = query.0;
+    let filter =
+        SessionFilter { user: user.as_deref(), status: status.map(|name| name.parse()).transpose()?, order: sort };
     let sessions = caller.sessions().await?;
     Ok(Json(sessions.list(filter, limit.unwrap_or(DEFAULT_LIMIT), offset.unwrap_or(0)).await?))
 }
@@ -90,8 +99,19 @@ async fn patch_session(
 async fn delete_session(caller: ApiCaller, PathParams(name): PathParams<String>) -> ApiResult<StatusCode> {
     // The session may be no more than a queued write as yet.
     caller.services.store.flush().await?;
-    caller.session(&name).await?.delete().await?;
+    let session = caller.session(&name).await?;
+    session.delete().await?;
+    caller.services.prompts.drop_session(session.id());
     Ok(StatusCode::NO_CONTENT)
+}
+
+/// Show the brief and the notes of a session's latest call, with labels. They are in this process's memory only.
+#[utoipa::path(get, path = "/_tersa/v1/sessions/{session}/prompt", tag = "sessions",
+    params(("session" = String, Path)),
+    responses((status = 200, body = schemas::SessionPrompt), (status = 404, description = "No such session")))]
+async fn show_prompt(caller: ApiCaller, PathParams(name): PathParams<String>) -> ApiResult<Json<PromptView>> {
+    let services = &caller.services;
+    Ok(Json(services.prompts.view(&caller.session(&name).await?, &services.memories).await?))
 }
 
 /// Read a session's audit log, newest first.

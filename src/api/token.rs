@@ -50,6 +50,11 @@ impl AdminToken {
         Ok(Self { secret, file, link: Arc::default() })
     }
 
+    /// For a command that calls the API.
+    pub(crate) fn expose(&self) -> &str {
+        self.secret.expose_secret()
+    }
+
     /// The file that holds the token, unless it came from the environment.
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()

@@ -59,6 +59,9 @@ enum MemoriesCommand {
         /// How many to show
         #[arg(long, default_value_t = 20)]
         limit: usize,
+        /// How many to skip
+        #[arg(long, default_value_t)]
+        offset: usize,
     },
     /// Show a memory and where it came from
     Show { id: RecordId },
@@ -147,9 +150,8 @@ pub(super) async fn run(mut args: MemoriesArgs, services: &Services) -> anyhow::
             let listing = Listing { include, offset: *offset, limit: usize::from(*limit) };
             args.print(&memories.list(&scope_set(scope, tenant?)?, listing).await?, lines)
         }
-        MemoriesCommand::Search { scope, words, limit } => {
-            let found = memories.search(&scope_set(scope, tenant?)?, words, *limit).await?;
-            args.print(&MemoryPage { total: found.len(), memories: found, next_offset: None }, lines)
+        MemoriesCommand::Search { scope, words, limit, offset } => {
+            args.print(&memories.search(&scope_set(scope, tenant?)?, words, *offset, *limit).await?, lines)
         }
         MemoriesCommand::Show { id } => args.print(&memories.get(tenant?, *id).await?, details),
         MemoriesCommand::Add { scope, text, kind, reach } => {

@@ -15,6 +15,7 @@ mod replay;
 mod report;
 mod run;
 mod serve;
+mod serving;
 mod sessions;
 mod setup;
 mod table;
@@ -31,7 +32,7 @@ use setup::Setup;
 const FIRST_STEP: &str = "New here? `tersa demo` needs no key. `tersa --help` has examples.";
 const EXAMPLES: &str = "Examples:
   tersa demo                              See it work, with no key and no network
-  tersa run -- claude                     Run a coding agent through it: claude, codex, opencode or aider
+  tersa run -- claude                     Run a coding agent through it: claude, codex, opencode, gemini or aider
   tersa run -- python agent.py            Run any other program through it
   tersa serve                             Serve on 127.0.0.1:8484
   tersa config show shadow > tersa.toml   Start from a preset, here one that only measures
@@ -98,7 +99,7 @@ Examples:
     /// Manage the master key
     #[command(subcommand, after_long_help = key::HELP)]
     Key(key::KeyCommand),
-    /// Show what would be saved on your Claude Code and Codex logs, or on recorded conversations
+    /// Show what would be saved and lost on your Claude Code and Codex logs, or on recorded conversations
     Replay(replay::ReplayArgs),
     /// Replace personal data and secrets in text, as Tersa does before storing it
     Redact(redact::Args),

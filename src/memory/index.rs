@@ -14,6 +14,8 @@ use crate::text::{Term, terms};
 
 /// What an entry takes besides its texts, its proposition included.
 const ENTRY_BYTES: usize = 600;
+/// A memory that was replaced more often than this is not followed further.
+const MAX_REPLACEMENTS: usize = 32;
 const DATE_PREFIX_BYTES: usize = "[2000-01-01] ".len();
 
 /// A memory, with what recall and consolidation need of it.
@@ -110,6 +112,12 @@ impl ScopeIndex {
     /// The memory with this id, even if it is superseded.
     pub(super) fn get(&self, id: RecordId, now: Time) -> Option<&Arc<IndexedMemory>> {
         self.entries.get(&id).filter(|entry| entry.memory.expires > now)
+    }
+
+    /// The memory in force that has taken the place of `id`, if one has.
+    pub(super) fn successor(&self, id: RecordId, now: Time) -> Option<&IndexedMemory> {
+        let line = std::iter::successors(self.get(id, now), |entry| self.get(entry.memory.superseded_by?, now));
+        line.skip(1).take(MAX_REPLACEMENTS).find(|entry| entry.in_force(now)).map(Arc::as_ref)
     }
 
     /// An estimate of the index's size.

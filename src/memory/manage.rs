@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::error::{MemoryError, Result};
-use super::index::{IndexedMemory, ScopeIndex};
+use super::index::{IndexedMemory, ScopeIndex, on_one_line};
 use super::record::{Memory, MemoryAuthor};
 use super::rules::Reach;
 use super::scope::{MemoryScope, ScopeSet};
@@ -18,6 +18,7 @@ use super::transaction::ScopeTransaction;
 use super::view::{MemoryPage, MemoryView};
 use crate::config::Rules;
 use crate::domain::{MemoryKind, RecordId, TenantId};
+use crate::privacy::resolve;
 use crate::store::OwnerKind;
 
 const MAX_PAGE_SIZE: usize = 1000;
@@ -69,22 +70,20 @@ impl Memories {
         let entries = targets.iter().flat_map(|(scope, index)| index.entries.values().map(move |entry| (scope, entry)));
         let mut entries: Vec<_> = entries.filter(|(_, entry)| shown(entry)).collect();
         entries.sort_by_key(|(_, entry)| Reverse(entry.memory.valid_from));
-        let page = entries.iter().skip(listing.offset).take(listing.limit.min(MAX_PAGE_SIZE));
-        let memories: Vec<_> = page.map(|(scope, entry)| MemoryView::new(entry.id, &entry.memory, scope)).collect();
-        let next_offset = Some(listing.offset.saturating_add(memories.len())).filter(|&next| next < entries.len());
-        Ok(MemoryPage { memories, total: entries.len(), next_offset })
+        let entries: Vec<_> = entries.into_iter().map(|(scope, entry)| (scope, &**entry)).collect();
+        Ok(page(&entries, listing.offset, listing.limit))
     }
 
     /// The memories in force that match `query`, best first.
-    pub async fn search(&self, scopes: &ScopeSet, query: &str, limit: usize) -> Result<Vec<MemoryView>> {
+    pub async fn search(&self, scopes: &ScopeSet, query: &str, offset: usize, limit: usize) -> Result<MemoryPage> {
         let targets = self.managed_scopes(scopes).await?;
         let indexes = targets.iter().map(|(_, index)| index.clone()).collect();
         let snapshot = MemorySnapshot::new(indexes, self.clock.now());
-        let found = snapshot.matches(query).take(limit.min(MAX_PAGE_SIZE)).filter_map(|entry| {
+        let found = snapshot.search(query).into_iter().filter_map(|entry| {
             let (scope, _) = targets.iter().find(|(_, index)| index.entries.contains_key(&entry.id))?;
-            Some(MemoryView::new(entry.id, &entry.memory, scope))
+            Some((scope, entry))
         });
-        Ok(found.collect())
+        Ok(page(&found.collect::<Vec<_>>(), offset, limit))
     }
 
     pub async fn get(&self, tenant: TenantId, id: RecordId) -> Result<MemoryView> {
@@ -129,6 +128,28 @@ impl Memories {
         .await
     }
 
+    /// The same, unless another has taken its place: whoever asks has then not seen what is in force.
+    pub async fn delete_in_force(&self, tenant: TenantId, rules: &Rules, id: RecordId) -> Result<()> {
+        let (scope, _) = self.locate(tenant, id).await?;
+        self.update(tenant, &scope, rules, self.clock.now(), |tx| {
+            if tx.successor(id).is_some() {
+                return Err(MemoryError::Superseded);
+            }
+            tx.delete(vec![id]);
+            Ok(())
+        })
+        .await
+    }
+
+    /// The memory in force that has taken the place of `id`, if one has, and whether it reads as `text` does.
+    pub async fn successor(&self, tenant: TenantId, id: RecordId, text: &str) -> Result<Option<(MemoryView, bool)>> {
+        let (scope, _) = self.locate(tenant, id).await?;
+        let index = self.fresh_indexes(tenant, std::slice::from_ref(&scope)).await?.pop().unwrap_or_default();
+        let text = on_one_line(&resolve(text, |label| index.vault.get(label)));
+        let found = index.successor(id, self.clock.now());
+        Ok(found.map(|entry| (MemoryView::new(entry.id, &entry.memory, &scope), entry.text() == text)))
+    }
+
     pub(super) async fn managed_scopes(&self, scopes: &ScopeSet) -> Result<Vec<(MemoryScope, Arc<ScopeIndex>)>> {
         let targets = match scopes.narrowest() {
             scope if scope.owner.kind == OwnerKind::User => self.user_scopes(scopes).await?,
@@ -144,6 +165,13 @@ impl Memories {
         let owner = store.owner(stored.owner).await?.ok_or(MemoryError::NotFound)?.owner;
         Ok((MemoryScope { kind: stored.value.scope, owner }, stored.value))
     }
+}
+
+fn page(entries: &[(&MemoryScope, &IndexedMemory)], offset: usize, limit: usize) -> MemoryPage {
+    let shown = entries.iter().skip(offset).take(limit.min(MAX_PAGE_SIZE));
+    let memories: Vec<_> = shown.map(|(scope, entry)| MemoryView::new(entry.id, &entry.memory, scope)).collect();
+    let next_offset = Some(offset.saturating_add(memories.len())).filter(|&next| next < entries.len());
+    MemoryPage { memories, total: entries.len(), next_offset }
 }
 
 fn view(tx: &ScopeTransaction<'_>, id: RecordId, scope: &MemoryScope) -> Result<MemoryView> {

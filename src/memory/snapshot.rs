@@ -16,8 +16,6 @@ const BULLET_BYTES: usize = 3;
 const TOKENS_PER_OFFER: usize = 8;
 /// A match that scores less than this share of the best is a coincidence of words.
 const MIN_SHARE_OF_BEST: f32 = 0.3;
-/// A memory that was replaced more often than this during one conversation is not followed further.
-const MAX_REPLACEMENTS: usize = 32;
 
 /// The indexes of a call's scopes, as they were when the call came in.
 #[derive(Clone, Default)]
@@ -134,10 +132,8 @@ impl MemorySnapshot {
         self.indexes.iter().find_map(|index| index.get(id, self.now)).map(Arc::as_ref)
     }
 
-    /// The memory in force that has taken the place of `id`, if one has.
     fn successor(&self, id: RecordId) -> Option<RecordId> {
-        let line = std::iter::successors(self.entry(id), |entry| self.entry(entry.memory.superseded_by?));
-        line.skip(1).take(MAX_REPLACEMENTS).find(|entry| entry.in_force(self.now)).map(|entry| entry.id)
+        self.indexes.iter().find_map(|index| index.successor(id, self.now)).map(|entry| entry.id)
     }
 
     pub(super) fn in_force(&self) -> Vec<&IndexedMemory> {

@@ -249,6 +249,10 @@ impl<'a> ScopeTransaction<'a> {
         }
     }
 
+    pub(super) fn successor(&self, id: RecordId) -> Option<&IndexedMemory> {
+        self.index.successor(id, self.now)
+    }
+
     fn add_tombstone(&mut self, topic: &[Term]) {
         if !topic.is_empty() {
             self.put_tombstone(self.marker().marks(topic), TOMBSTONE_TTL);

@@ -73,6 +73,11 @@ impl<'a> Redactor<'a> {
         }
     }
 
+    /// All that it has learnt, for another redactor to learn.
+    pub(crate) fn known_values(&self) -> Vec<(DataKind, String)> {
+        self.known.iter().map(KnownValue::with_kind).collect()
+    }
+
     fn remember(&mut self, value: KnownValue<'a>) {
         if self.known.len() < MAX_KNOWN_VALUES && !self.known.contains(&value) {
             self.known.push(value);

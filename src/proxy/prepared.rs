@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use bytes::Bytes;
 
 use crate::billing::{PromptEstimate, SharedPrefix};
-use crate::call::Conversation;
+use crate::call::{Conversation, ShadowPlan};
 use crate::concurrency::run_blocking;
 use crate::config::{ContextPolicy, Mode, Model, SessionsPolicy};
 use crate::context::{self, Decision, Plan, PlanInputs, Planner, PlannerCache};
@@ -161,7 +161,7 @@ impl PreparedCall {
         self.shared.note(&self.real_planner(), &plan, usage);
         Conversation {
             prompt: PromptEstimate::of(&self.real_planner(), &plan).sharing(&self.real_planner(), &self.shared),
-            shadow: plans.shadow.map(|shadow| PromptEstimate::of(&self.planner(), &shadow)),
+            shadow: plans.shadow.map(|plan| ShadowPlan { prompt: PromptEstimate::of(&self.planner(), &plan), plan }),
             request: self.request,
             thread: self.thread,
             published,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Status;
+use super::contents::PromptContents;
 use crate::domain::{OwnerId, Prefix, RecordId};
 use crate::privacy::Hasher;
 use crate::store::Record;
@@ -15,6 +16,9 @@ pub(crate) struct Activity {
     pub head: Prefix,
     #[serde(default)]
     pub status: Status,
+    /// None for a call that an earlier release recorded.
+    #[serde(default)]
+    pub prompt: Option<PromptContents>,
 }
 
 impl Record for Activity {

@@ -30,6 +30,11 @@ impl ModelFacts {
         Self(facts.iter().map(|(name, value)| (name.clone(), redactor.line(value))).collect())
     }
 
+    /// Each name with its value.
+    pub(super) fn lines(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     fn labels(&self) -> impl Iterator<Item = &str> {
         self.0.iter().flat_map(|(name, value)| labels_in(name).chain(labels_in(value)))
     }

@@ -6,6 +6,7 @@ mod activity;
 mod application;
 mod change;
 mod claim;
+mod contents;
 mod derived;
 mod error;
 mod event;
@@ -22,14 +23,15 @@ mod traffic;
 pub(crate) use activity::Activity;
 pub(crate) use change::{ChangeKind, Precondition};
 pub(crate) use claim::{ActionState, ActionView};
+pub(crate) use contents::FoldRecord;
 pub(crate) use derived::{DerivedView, FactRecord};
 pub(crate) use error::SessionError;
 pub(crate) use event::{EventKind, EventState, EventView};
 pub(crate) use fact_cache::{FactCache, FactsForModel};
 pub(crate) use forgetting::drop_mentions;
 pub(crate) use session::{
-    CallView, FactsView, Session, SessionDirectory, SessionFilter, SessionHead, SessionList, SessionPatch, SessionRow,
-    SessionView, StateView, VersionPage, VersionView,
+    CallView, FactsView, FoldView, SentView, Session, SessionDirectory, SessionFilter, SessionHead, SessionList,
+    SessionOrder, SessionPatch, SessionRow, SessionUsage, SessionView, StateView, VersionPage, VersionView,
 };
 pub(crate) use status::{Status, UnknownStatus};
 pub(crate) use tool_ledger::{ToolOutcome, ToolView};

@@ -25,8 +25,17 @@ const ANSWER_OPENS: &str = ": \"";
 pub(super) struct TurnStatements(Vec<StatedFact>);
 
 #[derive(Serialize, Deserialize)]
+pub(super) struct StatedFact {
+    #[serde(flatten)]
+    words: StatedWords,
+    /// The message that it is from. None in an earlier release's record.
+    #[serde(default)]
+    pub(super) message: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum StatedFact {
+enum StatedWords {
     Statement(Redacted),
     Answer(Redacted),
 }
@@ -44,18 +53,18 @@ impl TurnStatements {
         if words.is_empty() {
             return None;
         }
+        let message = history.messages.iter().rposition(Message::has_user_text);
         let is_bare = words.len() <= BARE_ANSWER_BYTES && !is_question(words) && text::sentences(words).count() == 1;
         if let Some(question) = old.last().filter(|_| is_bare).and_then(closing_question) {
-            return Some(Self(vec![StatedFact::Answer(
-                redactor.redact(&format!("{question}{ANSWER_OPENS}{words}\"")),
-            )]));
+            let answer = redactor.redact(&format!("{question}{ANSWER_OPENS}{words}\""));
+            return Some(Self(vec![StatedFact { words: StatedWords::Answer(answer), message }]));
         }
         // Redacted whole, since what marks a value as a secret may stand in the line before it.
         let words = redactor.redact_start(words, READ_BYTES);
         let settles = |sentence: &str| !is_question(sentence) && weight(sentence) >= MIN_WEIGHT;
         let settled = text::sentences(words.as_str()).filter(|range| settles(&words.as_str()[range.clone()]));
-        let facts: Vec<_> = settled.take(MAX_IN_A_TURN).map(|range| StatedFact::Statement(words.part(range))).collect();
-        Some(Self(facts))
+        let fact = |range| StatedFact { words: StatedWords::Statement(words.part(range)), message };
+        Some(Self(settled.take(MAX_IN_A_TURN).map(fact).collect()))
     }
 
     /// Removes the facts whose text `goes`, and says whether there were any.
@@ -91,16 +100,18 @@ fn closing_question(message: &Message) -> Option<String> {
 }
 
 impl StatedFact {
-    fn text(&self) -> &str {
-        let (Self::Statement(text) | Self::Answer(text)) = self;
+    pub(super) fn text(&self) -> &str {
+        let (StatedWords::Statement(text) | StatedWords::Answer(text)) = &self.words;
         text.as_str()
     }
 
     /// Equal for two answers to one question, and for a sentence said again with other values.
     fn topic(&self) -> String {
-        let text = match self {
-            Self::Statement(text) => text.as_str(),
-            Self::Answer(text) => text.as_str().rsplit_once(ANSWER_OPENS).map_or(text.as_str(), |(asked, _)| asked),
+        let text = match &self.words {
+            StatedWords::Statement(text) => text.as_str(),
+            StatedWords::Answer(text) => {
+                text.as_str().rsplit_once(ANSWER_OPENS).map_or(text.as_str(), |(asked, _)| asked)
+            }
         };
         let words = text.split_whitespace().filter(|word| !word.contains(char::is_numeric) && !word.contains('<'));
         let topic: String = words.flat_map(str::chars).filter(|c| c.is_alphabetic()).collect();
@@ -109,12 +120,12 @@ impl StatedFact {
 }
 
 /// The latest `most` facts that no later turn replaced, oldest first.
-pub(super) fn standing(newest_first: impl Iterator<Item = TurnStatements>, most: usize) -> Vec<String> {
+pub(super) fn standing(newest_first: impl Iterator<Item = TurnStatements>, most: usize) -> Vec<StatedFact> {
     let (mut facts, mut settled) = (Vec::new(), HashSet::new());
     for TurnStatements(turn) in newest_first {
-        let fresh = turn.iter().rev().filter(|fact| !settled.contains(&fact.topic()));
-        facts.extend(fresh.map(|fact| fact.text().to_owned()));
-        settled.extend(turn.iter().map(StatedFact::topic));
+        let topics: Vec<_> = turn.iter().map(StatedFact::topic).collect();
+        facts.extend(turn.into_iter().rev().filter(|fact| !settled.contains(&fact.topic())));
+        settled.extend(topics);
     }
     facts.truncate(most);
     facts.reverse();

@@ -4,13 +4,14 @@
 //! reconcile what a writer could not know.
 
 use super::activity::Activity;
+use super::contents::{FoldRecord, PromptContents};
 use super::derived::FactRecord;
 use super::statements::TurnStatements;
 use super::status::Status;
 use super::tool_ledger::{RecordedToolCall, TEXT_BYTES, ToolOutcome, ToolRound};
 use crate::config::Rules;
-use crate::context::{bound_facts, last_bound};
-use crate::domain::{Answer, Exchange, History, OwnerId, Part, Prefix, RecordId, Time};
+use crate::context::{bound_facts, last_bound, outline};
+use crate::domain::{Answer, Edit, Exchange, History, OwnerId, Part, Prefix, RecordId, Splice, Time};
 use crate::privacy::{Redacted, Redactor};
 use crate::store::{Batch, Record};
 use crate::thread::Thread;
@@ -32,8 +33,13 @@ pub(crate) struct Traffic<'a> {
     pub began: Time,
     /// It shares its parent's session, and its "user" is a model or the client itself.
     pub by_subagent: bool,
+    /// The session's status and prompt are shown by this call.
+    pub leads_session: bool,
     /// The same history was answered before, so only the answer is new.
     pub is_retry: bool,
+    pub edit: &'a Edit,
+    /// The edit was only planned.
+    pub is_shadow: bool,
 }
 
 impl Traffic<'_> {
@@ -76,7 +82,7 @@ impl Traffic<'_> {
 
     /// Where the session stands, and nothing of what was said. Shadow mode keeps only this.
     pub(crate) fn mark_status(&self, batch: &mut Batch) {
-        if !self.by_subagent || self.thread.named_session().is_none() {
+        if self.leads_session {
             self.put_activity(Status::after(self.answer), batch);
         }
     }
@@ -86,6 +92,24 @@ impl Traffic<'_> {
         if self.thread.named_session().is_none() {
             self.put_activity(Status::default(), batch);
         }
+    }
+
+    /// Records the shape of the fold that the call made, whose text is `splice`.
+    pub(crate) fn keep_outline(&self, splice: &Splice, rules: &Rules, batch: &mut Batch) {
+        let record = FoldRecord {
+            outline: outline(self.history, self.edit, splice),
+            contents: self.contents(),
+            memories: self.edit.memories().collect(),
+            by_subagent: !self.leads_session,
+        };
+        let id = FoldRecord::id(self.thread.store().hasher(), self.session, self.began);
+        batch.put(id, record, Some(self.began + rules.sessions.record_life()));
+    }
+
+    fn contents(&self) -> PromptContents {
+        let mut contents = PromptContents::of(self.edit);
+        contents.is_shadow = self.is_shadow;
+        contents
     }
 
     pub(super) fn head(&self) -> Prefix {
@@ -103,7 +127,7 @@ impl Traffic<'_> {
     fn put_activity(&self, status: Status, batch: &mut Batch) {
         batch.put(
             Activity::id(self.thread.store().hasher(), self.session),
-            Activity { head: self.head(), status },
+            Activity { head: self.head(), status, prompt: Some(self.contents()) },
             None,
         );
     }

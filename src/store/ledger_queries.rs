@@ -33,24 +33,15 @@ impl TenantStore {
         Owner { id, kind: OwnerKind::Project, name: clip(name, MAX_PROJECT_BYTES).into(), user }
     }
 
-    /// A session's latest `limit` ledger lines, oldest first.
-    pub async fn calls(&self, session: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
-        self.latest_calls("session_id", session, limit).await
-    }
-
     /// A user's latest `limit` ledger lines, oldest first.
     pub async fn calls_of_user(&self, user: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
-        self.latest_calls("user_id", user, limit).await
-    }
-
-    async fn latest_calls(&self, column: &'static str, id: OwnerId, limit: u64) -> Result<Vec<CallRecord>> {
         let query =
-            format!("SELECT {LEDGER_COLUMNS} FROM calls WHERE {column} = ? AND tenant = ? ORDER BY at DESC LIMIT ?");
-        self.engine().database.fetch(sql!(query, id, self.tenant, limit)).await?.iter().rev().map(read).collect()
+            format!("SELECT {LEDGER_COLUMNS} FROM calls WHERE user_id = ? AND tenant = ? ORDER BY at DESC LIMIT ?");
+        self.engine().database.fetch(sql!(query, user, self.tenant, limit)).await?.iter().rev().map(read_line).collect()
     }
 }
 
-fn read(row: &SqlRow) -> Result<CallRecord> {
+pub(super) fn read_line(row: &SqlRow) -> Result<CallRecord> {
     let tokens = |column| row.count(column).map(|count| count.try_into().unwrap_or(u32::MAX));
     let cost = match row.get(14)? {
         Some(actual) => Some(Cost {

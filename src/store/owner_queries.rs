@@ -71,13 +71,17 @@ impl TenantStore {
     }
 
     async fn select_owners(&self, condition: Sql) -> Result<Vec<StoredOwner>> {
-        let query = "SELECT id, kind, user_id, wrapped_key, sealed_name, used_at, expires_at, version FROM owners \
-                     WHERE tenant = ? AND wrapped_key IS NOT NULL AND expires_at > ? AND";
-        let query = sql!(query, self.tenant, self.engine().clock.now()).then(condition);
-        self.engine().database.fetch(query).await?.iter().map(|row| self.unseal_owner(row)).collect()
+        let rows = self.engine().database.fetch(self.owners_query(condition)).await?;
+        rows.iter().map(|row| self.unseal_owner(row)).collect()
     }
 
-    fn unseal_owner(&self, row: &SqlRow) -> Result<StoredOwner> {
+    pub(super) fn owners_query(&self, condition: Sql) -> Sql {
+        let query = "SELECT id, kind, user_id, wrapped_key, sealed_name, used_at, expires_at, version FROM owners \
+                     WHERE tenant = ? AND wrapped_key IS NOT NULL AND expires_at > ? AND";
+        sql!(query, self.tenant, self.engine().clock.now()).then(condition)
+    }
+
+    pub(super) fn unseal_owner(&self, row: &SqlRow) -> Result<StoredOwner> {
         let id = OwnerId(row.id(0)?);
         let key = self.engine().keys()?.owner_key(self.tenant, id, &row.bytes(3)?)?;
         let owner = Owner {

@@ -62,7 +62,7 @@ impl PendingCharge<'_> {
 
 impl Drop for PendingCharge<'_> {
     fn drop(&mut self) {
-        let JobAccount { call, conversation, route, prices, budget, schedule, metrics, .. } = self.account;
+        let JobAccount { call, conversation, route, prices, budget, schedule, occasion, metrics } = self.account;
         let Some(usage) = self.usage.or(self.estimate) else { return budget.add(prices, self.reserved) };
         let (policy, signals) = (&call.context.policy, &self.signals);
         let cost = BilledCall { policy, target: &route.target, model: &route.model, usage, signals }.background_cost();
@@ -70,7 +70,7 @@ impl Drop for PendingCharge<'_> {
         budget.add(prices, self.reserved - spent);
         schedule.into_iter().for_each(|schedule| lock(schedule).spend(spent));
         let (store, project) = (conversation.thread.store(), call.context.names.project.as_ref());
-        let reason = if schedule.is_some() { Reason::Summary } else { Reason::Memory };
+        let reason = if matches!(occasion, Occasion::Memories(_)) { Reason::Memory } else { Reason::Summary };
         let line = CallRecord {
             user: conversation.thread.user(),
             session: Some(conversation.published.session.id),

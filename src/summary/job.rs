@@ -378,11 +378,7 @@ impl JobRun<'_> {
     /// The conversation's redactor. What was a label in the previous summary stays one, even if no rule finds it.
     fn redactor(&self, previous: Option<&Summary>) -> Redactor<'_> {
         let mut redactor = self.job.call.redactor(self.conversation);
-        for (summary, label) in
-            previous.iter().flat_map(|summary| summary.values.keys().map(move |label| (summary, label)))
-        {
-            redactor.learn_labelled(label, &summary.value_of(label, self.history).unwrap_or_default());
-        }
+        previous.into_iter().for_each(|summary| summary.teach(&mut redactor, self.history));
         redactor
     }
 

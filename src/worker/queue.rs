@@ -14,6 +14,7 @@ use super::room::QueueRoom;
 use crate::call::CompletedCall;
 use crate::domain::{ErasedUsers, HoldsUserData, TenantId};
 use crate::memory::Memories;
+use crate::prompts::PromptCache;
 use crate::store::{Store, StoreError};
 use crate::summary::Summariser;
 use crate::telemetry::{Loss, Metrics};
@@ -39,10 +40,17 @@ pub struct Worker {
 
 impl Worker {
     /// The recorder ends when the last clone is dropped.
-    pub fn start(store: Store, memories: Memories, metrics: Metrics, summariser: Summariser) -> Self {
+    pub fn start(
+        store: Store,
+        memories: Memories,
+        metrics: Metrics,
+        summariser: Summariser,
+        prompts: PromptCache,
+    ) -> Self {
         let ((calls, to_record), (wake, woken)) = (mpsc::unbounded_channel(), sync_channel(1));
         let learner = MemoryLearner::new(store.clone(), memories, metrics.clone(), summariser.clone());
-        let recorder = Recorder { store: store.clone(), metrics: metrics.clone(), learner: learner.clone(), woken };
+        let recorder =
+            Recorder { store: store.clone(), metrics: metrics.clone(), prompts, learner: learner.clone(), woken };
         // Redaction and counting are plain computation, so they get a thread and hold up no stream.
         let mut thread = JoinSet::new();
         thread.spawn_blocking(move || recorder.run(to_record));

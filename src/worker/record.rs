@@ -23,6 +23,7 @@ pub(super) fn record(store: &Store, metrics: &Metrics, call: &CompletedCall) {
     let mut batch = conversation.published.batch(&conversation.thread.chain, &call.context.rules.sessions);
     line.into_iter().for_each(|line| batch.call(line));
     let (session, began) = (&conversation.published.session, call.context.began);
+    let (edit, splice) = conversation.planned();
     let traffic = Traffic {
         thread: &conversation.thread,
         session: session.id,
@@ -30,8 +31,14 @@ pub(super) fn record(store: &Store, metrics: &Metrics, call: &CompletedCall) {
         answer: &call.answer,
         began,
         by_subagent: !call.context.names.is_from_user(),
+        leads_session: call.leads_session(conversation),
         is_retry: conversation.is_retry(),
+        edit,
+        is_shadow: conversation.mode == Mode::Shadow,
     };
+    if let Some(splice) = splice.filter(|_| call.folds()) {
+        traffic.keep_outline(splice, &call.context.rules, &mut batch);
+    }
     match conversation.mode {
         Mode::Off => traffic.mark_place(&mut batch),
         Mode::Shadow => traffic.mark_status(&mut batch),
@@ -80,6 +87,8 @@ fn ledger_line(call: &CompletedCall) -> CallRecord {
             let (direct, tariff) = (prompt.direct_usage(usage, ratio), tariff(usage, prompt.cache));
             let shadow = conversation
                 .shadow
+                .as_ref()
+                .map(|shadow| shadow.prompt)
                 .filter(|shadow| shadow.is_edited())
                 .map_or(usage, |shadow| shadow.expected_usage(ratio, usage.output));
             let cost = tariff.map(|tariff| {

@@ -10,6 +10,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 use super::learner::MemoryLearner;
 use super::record::record;
 use crate::call::CompletedCall;
+use crate::prompts::PromptCache;
 use crate::store::Store;
 use crate::summary::Summariser;
 use crate::telemetry::{Fault, Metrics};
@@ -26,6 +27,7 @@ pub(super) enum QueueEntry {
 pub(super) struct Recorder {
     pub(super) store: Store,
     pub(super) metrics: Metrics,
+    pub(super) prompts: PromptCache,
     pub(super) learner: MemoryLearner,
     pub(super) woken: Receiver<()>,
 }
@@ -45,7 +47,11 @@ impl Recorder {
     }
 
     fn take(&self, call: Box<CompletedCall>) {
-        if catch_unwind(AssertUnwindSafe(|| record(&self.store, &self.metrics, &call))).is_err() {
+        let keep = || {
+            record(&self.store, &self.metrics, &call);
+            self.prompts.keep(&call);
+        };
+        if catch_unwind(AssertUnwindSafe(keep)).is_err() {
             self.metrics.fault(Fault::StoreWrite, &"recording a call failed");
         }
         if call.teaches() || Summariser::follows(&call) {

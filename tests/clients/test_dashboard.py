@@ -22,7 +22,16 @@ expect.set_options(timeout=30_000)
 MARKUP = '"></textarea></a><img class=injected src=x>'
 USER = f"ana {MARKUP}"
 SESSION = f"../trip?x=1&y#z {MARKUP}"
+TOOL = "mcp__harbour_master__find_an_available_boat_by_name"
 MEMORY = f"Wants every page to start with {MARKUP} at the top."
+
+# The texts of what must scroll sideways, and of the figures that take more than one line.
+CUT_OR_BROKEN = """() => {
+    const lines = node => { const range = new Range(); range.selectNode(node); return range.getClientRects().length; };
+    const cut = [...document.querySelectorAll(".scroll, .card")].filter(box => box.scrollWidth > box.clientWidth + 1);
+    const figures = [...document.querySelectorAll(".value, td.number")].map(cell => cell.firstChild);
+    return [...cut, ...figures.filter(text => lines(text) > 1)].map(node => node.textContent.trim().slice(0, 60));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +70,7 @@ def post(tersa: Tersa, path: str, body: Json) -> Json:
 @pytest.fixture
 def traffic(tersa: Tersa, upstream: Upstream) -> None:
     """A conversation that folds, with a tool call and two memories, and markup wherever a client can put it."""
-    upstream.script([Call("find_boat", {"note": MARKUP}), *["Watch the wind and trim the sail. " * 20] * 14])
+    upstream.script([Call(TOOL, {"note": MARKUP}), *["Watch the wind and trim the sail. " * 20] * 14])
     messages: list[Json] = [{"role": "user", "content": "I prefer my reports as PDF."}]
     for turn in range(15):
         answer = post(tersa, "/v1/chat/completions", {"model": "gpt-4o-mini", "messages": messages})
@@ -74,10 +83,12 @@ def traffic(tersa: Tersa, upstream: Upstream) -> None:
     tersa.flush()
 
 
-def test_empty_pages_say_what_to_do_and_signing_out_closes_them(page: Page) -> None:
+def test_empty_pages_say_what_to_do_and_signing_out_closes_them(page: Page, tersa: Tersa) -> None:
     for section, advice in [("Overview", "tersa demo"), ("Sessions", "x-tersa-session"), ("Memories", "x-tersa-user")]:
         page.get_by_role("link", name=section).click()
         expect(page.get_by_role("main")).to_contain_text(advice)
+    page.get_by_role("link", name="Overview").click()
+    expect(page.get_by_role("main")).to_contain_text(f"export OPENAI_BASE_URL={tersa.url}/v1")
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Admin token")).to_be_visible()
 
@@ -88,16 +99,17 @@ def test_every_page_keeps_markup_as_text_and_fits_a_phone(page: Page, tersa: Ter
         for text in texts:
             expect(page.get_by_role("main")).to_contain_text(text)
         expect(page.locator(".injected")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.evaluate("document.documentElement.scrollWidth") <= 320
+        assert page.evaluate(CUT_OR_BROKEN) == []
 
     report = tersa.api("GET", "/v1/report")
-    page.set_viewport_size({"width": 360, "height": 740})
+    page.set_viewport_size({"width": 320, "height": 740})
     page.reload()
     check(USER, "Net saving per hour", f"{report['original_input_tokens'] - report['forwarded_input_tokens']:,}")
     page.get_by_role("link", name=USER).click()
-    check(SESSION, "Waiting for user")
+    check(SESSION, "Waiting for user", USER, "UTC", "gpt-4o-mini")
     page.get_by_role("link", name=SESSION).click()
-    check(SESSION, "find_boat", "Succeeded", "context.max_tokens")
+    check(SESSION, TOOL, "Succeeded", "context.max_tokens", "What the model got", "## Journal")
     assert page.locator("circle.fold").count() == report["folded_calls"] > 0
     page.get_by_role("main").get_by_role("link", name="memories").click()
     check(MEMORY, "I prefer my reports as PDF", SESSION)
@@ -120,7 +132,8 @@ def test_a_memory_is_found_corrected_and_forgotten(page: Page) -> None:
     expect(page.get_by_role("alert")).to_contain_text("at most")
     expect(page.get_by_label("New text")).to_have_value(too_long)
     page.get_by_label("New text").fill("Wants reports sent to ana@example.com.")
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save").dblclick()
+    expect(page.get_by_role("status")).to_contain_text("Corrected")
     expect(memories).to_have_text([re.compile(r"Wants reports sent to <EMAIL_\w+>")])
 
     page.get_by_text("Forget", exact=True).click()
@@ -128,6 +141,26 @@ def test_a_memory_is_found_corrected_and_forgotten(page: Page) -> None:
     expect(page.get_by_role("status")).to_contain_text("Forgotten")
     page.get_by_role("link", name=USER).click()
     expect(memories).to_have_text([MEMORY])
+
+
+@pytest.mark.usefixtures("traffic")
+def test_a_fold_is_drawn_to_scale_and_sessions_are_filtered(page: Page) -> None:
+    page.get_by_role("link", name="Sessions").click()
+    page.get_by_label("Status").select_option("Completed")
+    page.get_by_role("button", name="Show").click()
+    expect(page.get_by_role("main")).to_contain_text("No session matches")
+    page.get_by_label("Status").select_option("Waiting for user")
+    page.get_by_label("Sort by").select_option("Cost")
+    page.get_by_label("User", exact=True).fill(f"  {USER} ")
+    page.get_by_role("button", name="Show").click()
+    page.get_by_role("link", name=SESSION).click()
+
+    bars = page.locator(".fold-card[open] figure")
+    expect(bars).to_have_count(2)
+    tokens = [int(re.sub(r"\D", "", bar.locator("figcaption").inner_text())) for bar in bars.all()]
+    widths = [bar.locator("svg").evaluate("svg => svg.getBBox().width") for bar in bars.all()]
+    assert tokens[1] < tokens[0]
+    assert widths[1] / widths[0] == pytest.approx(tokens[1] / tokens[0], abs=0.01)
 
 
 @pytest.mark.usefixtures("traffic")

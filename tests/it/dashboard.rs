@@ -92,6 +92,65 @@ async fn a_form_from_elsewhere_changes_nothing() {
     assert!(tersa.memories("user=ana").await.is_empty());
 }
 
+/// Posts a form of the memories page as a signed-in browser.
+async fn submit(browser: &Client, query: &str, form: &str) -> CompletedCall {
+    let form = format!("{form}&form_token={}", form_token(browser).await);
+    browser.send(Method::POST, &format!("/_tersa/memories?{query}"), form).await
+}
+
+#[tokio::test]
+async fn a_form_sent_twice_is_no_error_and_one_from_a_stale_page_changes_nothing() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let old = tersa.remember("user=ana", "Prefers reports as PDF.").await["id"].as_str().unwrap().to_owned();
+    let own = browser(&tersa, &cookie(&tersa).await);
+    let save = format!("action=correct&id={old}&text=Mail+reports+to+ana@example.com.");
+    let (first, second) = tokio::join!(submit(&own, "name=ana", &save), submit(&own, "name=ana", &save));
+    assert_eq!((first.status, first.header("location")), (303, second.header("location")));
+
+    let stale = submit(&own, "name=ana", &format!("action=forget&id={old}")).await;
+    assert!(stale.status == 409 && stale.text().contains("changed since") && !stale.text().contains("Forgotten"));
+    let rival = submit(&own, "name=ana", &format!("action=correct&id={old}&text=Prefers+slides.")).await;
+    assert!(rival.status == 409 && rival.text().contains("Prefers slides.</textarea>"), "{rival:?}");
+    assert_eq!(tersa.memories("user=ana&superseded=true").await.len(), 2);
+
+    let new = first.header("location").rsplit("id=").next().unwrap();
+    for _ in 0..2 {
+        let done = submit(&own, "name=ana", &format!("action=forget&id={new}")).await;
+        assert!(own.get(done.header("location")).await.text().contains("Forgotten"));
+    }
+    assert!(tersa.memories("user=ana&superseded=true").await.is_empty());
+    let typed = format!("action=correct&id={new}&text=Prefers+slides.");
+    let signed_out = browser(&tersa, "").send(Method::POST, "/_tersa/memories?name=ana", typed.clone()).await;
+    for failed in [submit(&own, "name=ana", &typed).await, signed_out] {
+        assert!(failed.status >= 400 && failed.text().contains("Prefers slides.</textarea>"), "{failed:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_search_has_pages_and_a_true_count_and_finds_labels_and_the_starts_of_words() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let mailed = tersa.remember("user=ana", "Send invoices to ana@example.com.").await["text"].clone();
+    let texts: Vec<_> = (0..51).map(|number| format!("Warehouse {number} is in zone Z{number}.")).collect();
+    tersa.post("/_tersa/v1/memories/import?user=ana", &texts.into()).await;
+    tersa.remember("user=ana", "Dislikes email.").await;
+    let search = async |query: &str| tersa.get(&format!("/_tersa/v1/memories?user=ana&{query}")).await.json();
+    let label = mailed.as_str().unwrap().split(['<', '>']).nth(1).unwrap();
+    for query in [format!("q=%3C{label}%3E"), format!("q={}", &label[6..]), "q=INVOI".to_owned()] {
+        let found = search(&query).await;
+        assert_eq!((&found["total"], &found["memories"][0]["text"]), (&1.into(), &mailed), "{query}");
+    }
+
+    let own = browser(&tersa, &cookie(&tersa).await);
+    let first = own.get("/_tersa/memories?name=+ana%C2%A0&q=wareh").await.text();
+    assert!(first.contains("51 found") && first.contains("offset=50"), "{first}");
+    let last = search("q=wareh&offset=50").await["memories"][0]["id"].as_str().unwrap().to_owned();
+    let done = submit(&own, "name=ana&q=wareh&offset=50", &format!("action=forget&id={last}")).await;
+    assert!(done.header("location").contains("q=wareh") && done.header("location").contains("offset=50"));
+    assert!(own.get(done.header("location")).await.text().contains("50 found"));
+}
+
 #[tokio::test]
 async fn a_chosen_tenant_hides_the_others() {
     let upstream = Upstream::start().await;
@@ -106,6 +165,9 @@ async fn a_chosen_tenant_hides_the_others() {
         let one = tersa.admin().get(&format!("{path}?tenant=acme")).await.text();
         assert!(one.contains("wile") && !one.contains("bugs"), "{path}");
     }
+    let dated = tersa.admin().get("/_tersa/?from=2020-01-01").await.text();
+    let to_acme = dated.split("<a href=\"").filter(|link| link.contains(">acme</a>")).collect::<Vec<_>>();
+    assert!(to_acme.len() == 2 && to_acme.iter().all(|link| link.contains("from=2020-01-01")), "{to_acme:?}");
     assert!(tersa.admin().get("/_tersa/memories?name=wile").await.text().contains("In which tenant?"));
 }
 
@@ -170,6 +232,7 @@ async fn a_wrong_address_gets_a_page_that_says_why() {
         ("/_tersa/?to=2001-01-01", 200, "No calls on those days"),
         ("/_tersa/?tenant=nobody", 404, "no such tenant"),
         ("/_tersa/session?name=gone", 404, "no such session"),
+        ("/_tersa/sessions?status=pending", 400, "waiting_for_event"),
         ("/_tersa/sessions?offset=4294967295", 200, "No sessions"),
         ("/_tersa/memories?scope=%ff&name=%00&offset=-1", 200, "Nothing is remembered"),
     ] {

@@ -27,6 +27,7 @@ mod remembering;
 mod replay;
 mod replicas;
 mod run;
+mod shown;
 mod state;
 mod store;
 mod tenants;

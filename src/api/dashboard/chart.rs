@@ -32,6 +32,7 @@ pub(super) struct ChartSlot {
     pub(super) name: String,
     pub(super) note: String,
     pub(super) is_fold: bool,
+    pub(super) is_recall: bool,
 }
 
 pub(super) struct Series {
@@ -81,6 +82,7 @@ struct Dot {
     class: &'static str,
     x: f64,
     y: f64,
+    radius: u8,
 }
 
 struct ChartLine {
@@ -88,6 +90,13 @@ struct ChartLine {
     points: String,
     /// The same, closed along zero.
     area: String,
+}
+
+impl ChartSlot {
+    /// The class of its dot, if that stands out.
+    fn mark(&self) -> Option<&'static str> {
+        self.is_fold.then_some("fold").or(self.is_recall.then_some("recall"))
+    }
 }
 
 impl Plot {
@@ -116,17 +125,21 @@ impl Plot {
             let mut points = Vec::new();
             for (column, &value) in chart.columns.iter_mut().zip(&series.values) {
                 let (x, y) = (column.left + column.width / 2.0, scale.depth(value));
-                let is_fold = column.slot.is_fold && layer + 1 == self.series.len();
-                column.dots.push(Dot { class: if is_fold { "fold" } else { series.class }, x, y });
+                let mark = column.slot.mark().filter(|_| layer + 1 == self.series.len());
+                column.dots.push(Dot {
+                    class: mark.unwrap_or(series.class),
+                    x,
+                    y,
+                    radius: if mark.is_some() { 4 } else { 2 },
+                });
                 points.push(format!("{x:.2},{y:.2}"));
             }
             let (points, inset) = (points.join(" "), self.slot_width() / 2.0);
             let area = format!("{inset:.2},{0:.2} {points} {1:.2},{0:.2}", chart.zero, 100.0 - inset);
             chart.lines.push(ChartLine { class: series.class, points, area });
         }
-        if self.slots.iter().any(|slot| slot.is_fold) {
-            chart.legend.push(("fold", "Fold"));
-        }
+        let is_used = |&(mark, _): &(&str, &str)| self.slots.iter().any(|slot| slot.mark() == Some(mark));
+        chart.legend.extend([("fold", "Fold"), ("recall", "Recall")].into_iter().filter(is_used));
         chart
     }
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::billing::report::without_noise;
+use crate::billing::report::{Figures, ShadowSaving, count, percent, without_noise};
 use crate::identity::Tenant;
 
 const SHORT_ID_LENGTH: usize = 8;
@@ -19,6 +19,41 @@ pub(super) struct Figure {
     pub(super) value: String,
     pub(super) detail: String,
     pub(super) tone: &'static str,
+}
+
+impl Figure {
+    /// One of the amounts of `figures`, or a word on why they have none.
+    fn money(label: &'static str, figures: &Figures, usd: f64, detail: String, tone: &'static str) -> Self {
+        match figures.is_priced() {
+            true => Self { label, value: figures.amount(usd), detail, tone },
+            false => {
+                Self { label, value: "No price".to_owned(), detail: "Add one under [prices]".to_owned(), tone: "" }
+            }
+        }
+    }
+
+    /// What was saved and spent, after what shadow mode would have saved. `calls` describes the calls.
+    pub(super) fn headline(total: &Figures, shadow: Option<ShadowSaving>, calls: String) -> Vec<Self> {
+        let (saving, tokens) = (total.baseline_saving_usd, total.saved_input_tokens());
+        let shadow = shadow.map(|ShadowSaving { would_save_input_tokens: tokens, would_save_usd: usd, .. }| {
+            let (value, detail) = match total.is_priced() {
+                true => (total.amount(usd), format!("and {} tokens, in shadow mode", count(tokens))),
+                false => (count(tokens), "input tokens, in shadow mode".to_owned()),
+            };
+            Self { label: "Would have saved", value, detail, tone: "measured" }
+        });
+        let of_bill = format!("{} of the bill, after all costs", percent(saving, total.baseline_cost_usd));
+        let without = format!("{} without Tersa", total.amount(total.baseline_cost_usd));
+        let of_tokens = percent(tokens as f64, total.baseline_input_tokens as f64);
+        let of_tokens = format!("{of_tokens} of {}", count(total.baseline_input_tokens));
+        let usual = [
+            Self::money("Net saving", total, saving, of_bill, tone(saving)),
+            Self::money("Cost", total, total.actual_cost_usd, without, ""),
+            Self { label: "Input tokens saved", value: count(tokens), detail: of_tokens, tone: "" },
+            Self { label: "Calls", value: count(total.calls), detail: calls, tone: "" },
+        ];
+        shadow.into_iter().chain(usual).collect()
+    }
 }
 
 /// Stored text, with the labels that stand for personal data set apart.
@@ -41,6 +76,19 @@ pub(super) fn labelled(text: &str) -> LabelledText<'_> {
     }
     pieces.push((&text[done..], ""));
     LabelledText { pieces }
+}
+
+/// A long name that may wrap after its underscores, rather than within a word.
+#[derive(Template)]
+#[template(ext = "html", source = "{% for piece in name.split_inclusive('_') %}{{ piece }}<wbr>{% endfor %}")]
+pub(super) struct BreakableName<'a> {
+    name: &'a str,
+}
+
+impl HtmlSafe for BreakableName<'_> {}
+
+pub(super) fn breakable(name: &str) -> BreakableName<'_> {
+    BreakableName { name }
 }
 
 /// The class that colours a gain or a loss.
@@ -80,6 +128,11 @@ pub(super) fn date_time(time: &str) -> String {
     formatted(time, "%-d %b %Y, %H:%M UTC")
 }
 
+/// `25 Dec, 10:18:07 UTC`, since calls come seconds apart.
+pub(super) fn instant(time: &str) -> String {
+    formatted(time, "%-d %b, %H:%M:%S UTC")
+}
+
 pub(super) fn date(time: &str) -> String {
     formatted(time, "%-d %b %Y")
 }
@@ -89,10 +142,5 @@ fn formatted(time: &str, format: &str) -> String {
 }
 
 pub(super) fn tenant_name(tenant: &Tenant) -> String {
-    tenant.name.clone().unwrap_or_else(|| short_id(&tenant.id.to_string()).to_owned())
-}
-
-/// The start of an id, or a name as it is.
-pub(super) fn short_id(name: &str) -> &str {
-    if name.parse::<crate::domain::TenantId>().is_ok() { &name[..SHORT_ID_LENGTH] } else { name }
+    tenant.name.clone().unwrap_or_else(|| tenant.id.to_string()[..SHORT_ID_LENGTH].to_owned())
 }

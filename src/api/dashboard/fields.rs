@@ -10,6 +10,7 @@ use crate::api::error::ApiResult;
 use crate::api::extract::read_body;
 
 const MAX_FORM_BYTES: usize = 1 << 20;
+const EXACT: &str = "exact";
 
 pub(super) struct FormFields(HashMap<String, String>);
 
@@ -35,6 +36,11 @@ impl FormFields {
         self.get(name).unwrap_or_default()
     }
 
+    /// A name as it was typed or pasted, less the spaces around it, unless a link says that they belong to it.
+    pub(super) fn name(&self, field: &str) -> Option<&str> {
+        self.get(field).map(|name| if self.get(EXACT).is_some() { name } else { name.trim() })
+    }
+
     /// Where a list starts.
     pub(super) fn offset(&self) -> u32 {
         self.text("offset").parse().unwrap_or(0)
@@ -43,7 +49,8 @@ impl FormFields {
 
 /// `path` with those of the fields that have a value.
 pub(super) fn link(path: &str, fields: &[(&str, &str)]) -> String {
-    let given = fields.iter().filter(|(_, value)| !value.is_empty());
+    let is_padded = fields.iter().any(|&(field, value)| matches!(field, "name" | "user") && value.trim() != value);
+    let given = fields.iter().filter(|(_, value)| !value.is_empty()).chain(is_padded.then_some(&(EXACT, "1")));
     let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
 }

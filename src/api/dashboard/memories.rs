@@ -1,19 +1,15 @@
-//! Memories: choosing a scope, searching it, and correcting or forgetting one.
+//! Memories: choosing a scope, and listing or searching it.
 
 use askama::Template;
-use axum::body::Body;
 use axum::extract::State;
-use axum::response::{IntoResponse, Redirect};
-use http::StatusCode;
 
 use super::display;
 use super::fields::link;
-use super::page::{NavLink, PageError, PageResult, Visit, checked_form, render};
+use super::page::{NavLink, PageError, PageResult, Visit, render};
 use super::sessions::session_link;
 use crate::api::caller::ApiState;
-use crate::api::error::ApiError;
 use crate::identity::Tenant;
-use crate::memory::{Include, Listing, MemoryAuthor, MemoryError, MemoryPage, MemoryView};
+use crate::memory::{Include, Listing, MemoryAuthor, MemoryPage, MemoryView};
 use crate::store::{self, OwnerKind};
 use crate::users::ScopeSelector;
 
@@ -34,7 +30,9 @@ struct MemoriesPage<'a> {
     in_tenants: Vec<NavLink>,
     shown: Option<ScopeListing>,
     notice: Option<&'static str>,
-    refused: Option<RefusedCorrection>,
+    /// The text of the memory that was just corrected, which may have left this page.
+    corrected: Option<String>,
+    refused: Option<RefusedChange>,
 }
 
 struct ScopeListing {
@@ -45,50 +43,27 @@ struct ScopeListing {
     next: Option<String>,
 }
 
-/// A correction that was not taken. The form shows it again, so that nothing typed is lost.
-struct RefusedCorrection {
-    id: String,
-    text: String,
-    why: String,
+/// A change that was not made.
+pub(super) struct RefusedChange {
+    pub(super) why: String,
+    /// The memory as it stands now, if it does.
+    pub(super) current: Option<MemoryView>,
+    /// The page shows it again, so that nothing typed is lost.
+    pub(super) typed: Option<String>,
 }
 
 pub(super) async fn memories_page(State(api): State<ApiState>, visit: Visit) -> PageResult {
     render_page(&api, &visit, None).await
 }
 
-/// Corrects or forgets a memory. The form is posted to the address of the page that it is on.
-pub(super) async fn change(State(api): State<ApiState>, visit: Visit, form: Body) -> PageResult {
-    let form = checked_form(&api, &visit.form_token, form).await?;
-    let (memories, tenant) = (&api.services.memories, api.services.tenants.resolve(visit.tenant.as_ref(), None).await?);
-    let rules = api.services.policy.current().rules(tenant.name.as_deref()).clone();
-    let id = form.text("id").parse().map_err(|_| MemoryError::NotFound)?;
-    let (done, outcome) = match form.text("action") {
-        "correct" => ("corrected", memories.correct(tenant.id, &rules, id, form.text("text")).await.map(drop)),
-        "forget" => ("forgotten", memories.delete(tenant.id, &rules, id).await),
-        _ => return Err(ApiError::new(StatusCode::BAD_REQUEST, "the action must be correct or forget").into()),
-    };
-    match outcome.map_err(ApiError::from) {
-        Ok(()) => Ok(Redirect::to(&address(&visit, &tenant, &[("done", done)])).into_response()),
-        Err(ApiError { status: status @ StatusCode::UNPROCESSABLE_ENTITY, message }) => {
-            let refused = RefusedCorrection {
-                id: id.to_string(),
-                text: form.text("text").into(),
-                why: display::sentence(&message),
-            };
-            Ok((status, render_page(&api, &visit, Some(refused)).await?).into_response())
-        }
-        Err(error) => Err(error.into()),
-    }
-}
-
-async fn render_page(api: &ApiState, visit: &Visit, refused: Option<RefusedCorrection>) -> PageResult {
+pub(super) async fn render_page(api: &ApiState, visit: &Visit, refused: Option<RefusedChange>) -> PageResult {
     let scope = SCOPES.into_iter().find(|scope| *scope == visit.query.text("scope")).unwrap_or("user");
     let in_tenant = |tenant: &Tenant| NavLink {
         label: display::tenant_name(tenant),
         href: address(visit, tenant, &[]),
         is_current: false,
     };
-    let (shown, in_tenants) = match (selector(scope, visit.query.get("name")), visit.in_view()) {
+    let (shown, in_tenants) = match (selector(scope, visit.query.name("name")), visit.in_view()) {
         (None, _) => (None, Vec::new()),
         (Some(selector), [tenant]) => (Some(read(api, visit, tenant, &selector).await?), Vec::new()),
         (Some(_), tenants) => (None, tenants.iter().take(PAGE_SIZE).map(in_tenant).collect()),
@@ -96,6 +71,11 @@ async fn render_page(api: &ApiState, visit: &Visit, refused: Option<RefusedCorre
     let notice = match visit.query.text("done") {
         "corrected" => Some("Corrected. The new text is in force."),
         "forgotten" => Some("Forgotten, with all its earlier versions."),
+        "gone" => Some("Forgotten: that memory is no longer stored."),
+        _ => None,
+    };
+    let corrected = match (visit.query.text("id").parse(), visit.in_view()) {
+        (Ok(id), [tenant]) => api.services.memories.texts(tenant.id, &[id]).await?.remove(&id),
         _ => None,
     };
     let scopes = SCOPES.map(|one| NavLink {
@@ -104,7 +84,18 @@ async fn render_page(api: &ApiState, visit: &Visit, refused: Option<RefusedCorre
         is_current: one == scope,
     });
     let users = if scope == "user" { recent_users(api, visit).await? } else { Vec::new() };
-    Ok(render(&MemoriesPage { visit, section: SECTION, scopes, scope, users, in_tenants, shown, notice, refused }))
+    Ok(render(&MemoriesPage {
+        visit,
+        section: SECTION,
+        scopes,
+        scope,
+        users,
+        in_tenants,
+        shown,
+        notice,
+        corrected,
+        refused,
+    }))
 }
 
 fn selector(scope: &str, name: Option<&str>) -> Option<ScopeSelector> {
@@ -123,14 +114,17 @@ async fn read(
     selector: &ScopeSelector,
 ) -> Result<ScopeListing, PageError> {
     let (memories, scopes) = (&api.services.memories, selector.scope_set(api.services.store.hasher(), tenant.id)?);
-    let offset = visit.query.offset() as usize;
-    let page = match visit.query.get("q") {
-        Some(words) => {
-            let memories = memories.search(&scopes, words, PAGE_SIZE).await?;
-            MemoryPage { total: memories.len(), memories, next_offset: None }
-        }
-        None => memories.list(&scopes, Listing { include: Include::InForce, offset, limit: PAGE_SIZE }).await?,
+    let read_from = async |offset| match visit.query.get("q") {
+        Some(words) => memories.search(&scopes, words, offset, PAGE_SIZE).await,
+        None => memories.list(&scopes, Listing { include: Include::InForce, offset, limit: PAGE_SIZE }).await,
     };
+    let mut offset = visit.query.offset() as usize;
+    let mut page = read_from(offset).await?;
+    if page.memories.is_empty() && offset > 0 {
+        // The last memory of the last page has just gone.
+        offset = page.total.saturating_sub(1) / PAGE_SIZE * PAGE_SIZE;
+        page = read_from(offset).await?;
+    }
     let from = |offset: usize| address(visit, tenant, &[("offset", &offset.to_string())]);
     Ok(ScopeListing {
         tenant: tenant.id.to_string(),
@@ -142,8 +136,8 @@ async fn read(
 }
 
 /// The link to this scope and this search in `tenant`.
-fn address(visit: &Visit, tenant: &Tenant, more: &[(&str, &str)]) -> String {
-    let kept = ["scope", "name", "q"].map(|name| (name, visit.query.text(name)));
+pub(super) fn address(visit: &Visit, tenant: &Tenant, more: &[(&str, &str)]) -> String {
+    let kept = ["scope", "name", "q"].map(|name| (name, visit.query.name(name).unwrap_or_default()));
     link(SECTION, &[&kept[..], &[("tenant", &tenant.id.to_string())], more].concat())
 }
 
@@ -161,15 +155,23 @@ async fn recent_users(api: &ApiState, visit: &Visit) -> Result<Vec<NavLink>, Pag
         NavLink {
             label: if is_alone { name.to_owned() } else { format!("{name} ({})", display::tenant_name(tenant)) },
             href: link(SECTION, &[("name", name), ("tenant", &tenant.id.to_string())]),
-            is_current: is_alone && name == visit.query.text("name"),
+            is_current: is_alone && Some(name) == visit.query.name("name"),
         }
     });
     Ok(choices.collect())
 }
 
 impl MemoriesPage<'_> {
-    fn refusal_of(&self, memory: &MemoryView) -> Option<&RefusedCorrection> {
-        self.refused.as_ref().filter(|refused| refused.id == memory.id.to_string())
+    /// The text of a refused correction of `memory`.
+    fn typed_for(&self, memory: &MemoryView) -> Option<&str> {
+        let refused = self.refused.as_ref()?;
+        refused.typed.as_deref().filter(|_| refused.current.as_ref().is_some_and(|current| current.id == memory.id))
+    }
+
+    /// The same, where its memory is not on the page to hold it.
+    fn stray_text(&self) -> Option<&str> {
+        let mut listed = self.shown.iter().flat_map(|shown| &shown.page.memories);
+        self.refused.as_ref()?.typed.as_deref().filter(|_| listed.all(|memory| self.typed_for(memory).is_none()))
     }
 
     fn origin(&self, memory: &MemoryView) -> &'static str {

@@ -5,9 +5,12 @@ mod cookie;
 mod display;
 mod fields;
 mod memories;
+mod memory_changes;
+mod outline;
 mod overview;
 mod page;
 mod scale;
+mod session;
 mod sessions;
 mod sign_in;
 mod timeline;
@@ -30,8 +33,8 @@ pub(super) fn routes() -> Router<ApiState> {
         .route("/_tersa", get(|| async { Redirect::to(HOME) }))
         .route(HOME, get(overview::overview_page))
         .route("/_tersa/sessions", get(sessions::sessions_page))
-        .route("/_tersa/session", get(sessions::session_page))
-        .route("/_tersa/memories", get(memories::memories_page).post(memories::change))
+        .route("/_tersa/session", get(session::session_page))
+        .route("/_tersa/memories", get(memories::memories_page).post(memory_changes::change))
         .route("/_tersa/sign-in", get(sign_in::by_link).post(sign_in::by_form))
         .route("/_tersa/sign-out", post(sign_in::sign_out))
         .route("/_tersa/style.css", asset("text/css; charset=utf-8", include_str!("assets/style.css")))

@@ -41,6 +41,8 @@ struct Breakdown {
 struct BreakdownRow {
     name: String,
     href: Option<String>,
+    /// Whose it is, where there are several tenants.
+    tenant: Option<NavLink>,
     calls: String,
     tokens_saved: String,
     cost: String,
@@ -68,10 +70,12 @@ pub(super) async fn overview_page(State(api): State<ApiState>, visit: Visit) -> 
     let sessions_of = |user: &ReportGroup| {
         Some(link("/_tersa/sessions", &[("user", &user.name), ("tenant", user.tenant.as_deref()?)]))
     };
-    let mut breakdowns =
-        vec![breakdown("model", &report.by_model, |_| None), breakdown("user", &report.by_user, sessions_of)];
+    let mut breakdowns = vec![
+        breakdown(&visit, "model", &report.by_model, |_| None),
+        breakdown(&visit, "user", &report.by_user, sessions_of),
+    ];
     if report.by_project.iter().any(|project| project.tenant.is_some()) {
-        breakdowns.push(breakdown("project", &report.by_project, |_| None));
+        breakdowns.push(breakdown(&visit, "project", &report.by_project, |_| None));
     }
     Ok(render(&OverviewPage {
         visit: &visit,
@@ -80,7 +84,7 @@ pub(super) async fn overview_page(State(api): State<ApiState>, visit: Visit) -> 
         error,
         report: &report,
         headline: report.headline(),
-        figures: figures(&report),
+        figures: Figure::headline(&report.total, report.shadow, several(report.folded_calls, "fold")),
         charts: timeline
             .iter()
             .flat_map(|timeline| [report.is_priced().then(|| timeline.money()), Some(timeline.tokens())])
@@ -102,37 +106,18 @@ fn periods(visit: &Visit, current: DateRange, today: Date) -> Vec<NavLink> {
     periods.map(choice).into()
 }
 
-fn figures(report: &Report) -> Vec<Figure> {
-    let (total, is_priced) = (&report.total, report.is_priced());
-    let (saving, tokens) = (total.baseline_saving_usd, total.saved_input_tokens());
-    let in_money = |label, usd: f64, detail: String, tone| match is_priced {
-        true => Figure { label, value: total.amount(usd), detail, tone },
-        false => Figure { label, value: "No price".to_owned(), detail: "Add one under [prices]".to_owned(), tone: "" },
-    };
-    let shadow = report.shadow.map(|shadow| {
-        let detail = format!("and {} tokens, in shadow mode", count(shadow.would_save_input_tokens));
-        in_money("Would have saved", shadow.would_save_usd, detail, "measured")
-    });
-    let of_bill = format!("{} of the bill, after all costs", percent(saving, total.baseline_cost_usd));
-    let of_tokens = percent(tokens as f64, total.baseline_input_tokens as f64);
-    let usual = [
-        in_money("Net saving", saving, of_bill, display::tone(saving)),
-        in_money("Cost", total.actual_cost_usd, format!("{} without Tersa", total.amount(total.baseline_cost_usd)), ""),
-        Figure {
-            label: "Input tokens saved",
-            value: count(tokens),
-            detail: format!("{of_tokens} of {}", count(total.baseline_input_tokens)),
-            tone: "",
-        },
-        Figure { label: "Calls", value: count(total.calls), detail: several(report.folded_calls, "fold"), tone: "" },
-    ];
-    shadow.into_iter().chain(usual).collect()
-}
-
-fn breakdown(by: &'static str, groups: &[ReportGroup], href: impl Fn(&ReportGroup) -> Option<String>) -> Breakdown {
+fn breakdown(
+    visit: &Visit,
+    by: &'static str,
+    groups: &[ReportGroup],
+    href: impl Fn(&ReportGroup) -> Option<String>,
+) -> Breakdown {
     let row = |group @ ReportGroup { figures, .. }: &ReportGroup| BreakdownRow {
         name: group.label().to_owned(),
         href: href(group),
+        tenant: group.tenant.as_deref().and_then(|id| {
+            Some(NavLink { label: visit.owner_of_row(id)?, href: visit.in_tenant(HOME, id), is_current: false })
+        }),
         calls: count(figures.calls),
         tokens_saved: percent(figures.saved_input_tokens() as f64, figures.baseline_input_tokens as f64),
         cost: figures.amount(figures.actual_cost_usd),

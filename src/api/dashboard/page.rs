@@ -4,19 +4,21 @@ use askama::Template;
 use axum::body::Body;
 use axum::extract::FromRequestParts;
 use axum::response::{Html, IntoResponse, Response};
-use http::StatusCode;
 use http::header::WWW_AUTHENTICATE;
 use http::request::Parts;
+use http::{HeaderMap, StatusCode};
 
 use super::cookie::{FormToken, SignInCookies};
 use super::display;
 use super::fields::{FormFields, link};
 use crate::api::caller::ApiState;
 use crate::api::error::ApiError;
+use crate::config::{Mode, Policy};
 use crate::identity::Tenant;
 
 pub(super) const HOME: &str = "/_tersa/";
 const MAX_TENANTS_OFFERED: usize = 200;
+const KEPT_FIELDS: [&str; 8] = ["from", "to", "user", "status", "sort", "scope", "name", "q"];
 
 pub(super) type PageResult = Result<Response, PageError>;
 
@@ -27,6 +29,10 @@ pub(super) struct Visit {
     pub(super) tenant: Option<Tenant>,
     pub(super) tenants: Vec<Tenant>,
     pub(super) form_token: FormToken,
+    /// Tersa's address, as the browser reached it.
+    pub(super) origin: String,
+    /// Those of the tenants in view whose policy only measures, in words.
+    pub(super) in_shadow: Option<String>,
 }
 
 /// One of several links to choose from.
@@ -47,6 +53,9 @@ pub(super) enum PageError {
 struct ErrorPage<'a> {
     heading: &'a str,
     message: &'a str,
+    back: &'a str,
+    /// What the visitor wrote in the form that failed.
+    typed: Option<&'a str>,
 }
 
 impl FromRequestParts<ApiState> for Visit {
@@ -56,8 +65,28 @@ impl FromRequestParts<ApiState> for Visit {
         let here = || request.uri.path_and_query().map_or(HOME, |here| here.as_str()).to_owned();
         let form_token = SignInCookies::of(api).admit(&request.headers).ok_or_else(|| PageError::SignedOut(here()))?;
         let (services, query) = (&api.services, FormFields::of_query(&request.uri));
-        let tenant = services.tenants.find(query.get("tenant")).await?;
-        Ok(Self { tenant, tenants: services.tenants.list(None).await?, query, form_token })
+        let tenant = services.tenants.find(query.name("tenant")).await?;
+        let (tenants, origin) = (services.tenants.list(None).await?, origin(&request.headers));
+        let mut visit = Self { tenant, tenants, query, form_token, origin, in_shadow: None };
+        visit.in_shadow = in_shadow(&services.policy.current(), visit.in_view());
+        Ok(visit)
+    }
+}
+
+fn origin(headers: &HeaderMap) -> String {
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let scheme = if header("x-forwarded-proto") == Some("https") { "https" } else { "http" };
+    format!("{scheme}://{}", header("host").unwrap_or("127.0.0.1:8484"))
+}
+
+fn in_shadow(policy: &Policy, tenants: &[Tenant]) -> Option<String> {
+    let measures = |name: Option<&str>| policy.context(name, "").mode == Mode::Shadow;
+    let measured: Vec<_> = tenants.iter().filter(|tenant| measures(tenant.name.as_deref())).collect();
+    match measured.len() {
+        0 => (tenants.is_empty() && measures(None)).then(String::new),
+        all if all == tenants.len() => Some(String::new()),
+        1 => Some(format!(" for {}", display::tenant_name(measured[0]))),
+        some => Some(format!(" for {some} tenants")),
     }
 }
 
@@ -86,15 +115,31 @@ impl Visit {
         if self.tenants.len() < 2 {
             return Vec::new();
         }
-        let all = NavLink { label: "All tenants".to_owned(), href: path.to_owned(), is_current: self.tenant.is_none() };
+        let all = NavLink {
+            label: "All tenants".to_owned(),
+            href: self.in_tenant(path, ""),
+            is_current: self.tenant.is_none(),
+        };
         let mut tenants: Vec<_> = self.tenants.iter().collect();
         tenants.sort_by_key(|tenant| (tenant.name.is_none(), tenant.name.clone()));
         let each = tenants.into_iter().take(MAX_TENANTS_OFFERED).map(|tenant| NavLink {
             label: display::tenant_name(tenant),
-            href: link(path, &[("tenant", &tenant.id.to_string())]),
+            href: self.in_tenant(path, &tenant.id.to_string()),
             is_current: self.tenant.as_ref() == Some(tenant),
         });
         [all].into_iter().chain(each).collect()
+    }
+
+    /// A link to `path` in another tenant, with the dates and filters that are chosen here.
+    pub(super) fn in_tenant(&self, path: &str, tenant: &str) -> String {
+        let kept = KEPT_FIELDS.map(|field| (field, self.query.name(field).unwrap_or_default()));
+        link(path, &[&kept[..], &[("tenant", tenant)]].concat())
+    }
+
+    /// The name of the tenant with this name or id, where rows of several are shown together.
+    pub(super) fn owner_of_row(&self, tenant: &str) -> Option<String> {
+        let is_it = |one: &&Tenant| one.name.as_deref() == Some(tenant) || one.id.to_string() == tenant;
+        self.in_view().iter().filter(|_| self.in_view().len() > 1).find(is_it).map(display::tenant_name)
     }
 
     /// The chosen tenant, or all.
@@ -106,11 +151,17 @@ impl Visit {
 /// The fields of a form that one of the visitor's own pages sent.
 pub(super) async fn checked_form(api: &ApiState, token: &FormToken, form: Body) -> Result<FormFields, PageError> {
     let form = FormFields::of_form(api, form).await?;
-    if !token.matches(form.text("form_token")) {
-        let message = "the form is not from this sign-in, so nothing was changed; reload its page and try again";
-        return Err(ApiError::new(StatusCode::FORBIDDEN, message).into());
-    }
+    check_form(token, &form)?;
     Ok(form)
+}
+
+pub(super) fn check_form(token: &FormToken, form: &FormFields) -> Result<(), PageError> {
+    let message = "the form is not from this sign-in, so nothing was changed; reload its page and try again";
+    if token.matches(form.text("form_token")) {
+        Ok(())
+    } else {
+        Err(ApiError::new(StatusCode::FORBIDDEN, message).into())
+    }
 }
 
 pub(super) fn render(page: &impl Template) -> Response {
@@ -138,10 +189,14 @@ impl<E: Into<ApiError>> From<E> for PageError {
     }
 }
 
-impl IntoResponse for PageError {
-    fn into_response(self) -> Response {
+impl PageError {
+    /// The page for a form that failed, with what was `typed` in it and a way `back`.
+    pub(super) fn after_form(self, back: &str, typed: Option<&str>) -> Response {
         let ApiError { status, message } = match self {
-            Self::SignedOut(next) => return sign_in_form(&next, None),
+            Self::SignedOut(next) if typed.is_none() => return sign_in_form(&next, None),
+            Self::SignedOut(_) => {
+                ApiError::new(StatusCode::UNAUTHORIZED, "your sign-in has ended, so nothing was changed")
+            }
             Self::Failed(error) => error,
         };
         let heading = match status {
@@ -149,6 +204,12 @@ impl IntoResponse for PageError {
             StatusCode::SERVICE_UNAVAILABLE => "The store does not answer",
             _ => "That did not work",
         };
-        (status, render(&ErrorPage { heading, message: &display::sentence(&message) })).into_response()
+        (status, render(&ErrorPage { heading, message: &display::sentence(&message), back, typed })).into_response()
+    }
+}
+
+impl IntoResponse for PageError {
+    fn into_response(self) -> Response {
+        self.after_form(HOME, None)
     }
 }

@@ -6,7 +6,8 @@ use serde_json::Value;
 use utoipa::openapi::Object;
 
 use super::macros::{enums, objects};
-use crate::state;
+use super::report::{Figures, Shadow};
+use crate::{domain, prompts, state};
 
 objects! {
     /// A field that is left out stays as it is, and `null` removes one.
@@ -30,7 +31,53 @@ objects! {
         next_offset: Option<u64>,
     }
 
-    SessionRow = state::SessionRow { #[serde(flatten)] head as SessionHead, task: Option<String>, step: Option<String> }
+    SessionRow = state::SessionRow { #[serde(flatten)] head as SessionHead, task: Option<String>, step: Option<String>, usage as SessionUsage }
+
+    /// The totals of all of a session's calls, Tersa's own included.
+    SessionUsage = state::SessionUsage {
+        #[serde(flatten)]
+        figures as Figures,
+        folded_calls: i64,
+        recalls: i64,
+        shadow as Option<Shadow>,
+        /// The one that the client sent most tokens to.
+        model: Option<String>,
+        project: Option<String>,
+    }
+
+    /// Which of the things that a session lists were in the prompt of its latest call.
+    SentItems = state::SentView {
+        /// When that call was made.
+        at: String,
+        /// It was only measured, so it went out whole and with nothing added.
+        shadow: bool,
+        /// A brief stood for its earlier messages.
+        folded: bool,
+        summary: bool,
+        /// The names of those that it had with their present values.
+        facts: Vec<String>,
+        derived: Vec<String>,
+        /// For each of the user's sentences in `facts._conversation`, what became of its message. Null if not known.
+        conversation as Vec<Option<MessageFate>>,
+    }
+
+    SessionPrompt = prompts::PromptView {
+        /// There is text only if this is `shown`.
+        state as PromptState,
+        explanation: String,
+        /// When the latest call was made.
+        at: Option<String>,
+        /// The text is what would have been sent.
+        shadow: bool,
+        brief: Option<String>,
+        notes as Vec<PromptNote>,
+    }
+
+    PromptNote = prompts::NoteView {
+        /// The message that it was added to, counted from 1 after the system prompt.
+        message: usize,
+        text: String,
+    }
 
     /// What both a list and a single view say of a session.
     SessionHead = state::SessionHead {
@@ -58,6 +105,9 @@ objects! {
         tools as Vec<ToolView>,
         /// The latest, oldest first.
         calls as Vec<SessionCall>,
+        usage as SessionUsage,
+        /// Null before the first call.
+        sent as Option<SentItems>,
         /// Only in the answer to a patch: the paths at which it held a card, key or password, which was not kept.
         #[serde(default)]
         dropped: Vec<String>,
@@ -126,10 +176,16 @@ objects! {
     }
 
     SessionCall = state::CallView {
+        /// Among all the client's calls in the session. Null for a call of Tersa's own.
+        number: Option<u64>,
         at: String,
         model: String,
         original_tokens: u32,
         forwarded_tokens: u32,
+        /// In shadow mode, what `auto` would have forwarded.
+        would_forward_tokens: Option<u32>,
+        /// How many calls of the recall tool it answered.
+        recalls: u32,
         action as String,
         reason as String,
         explanation as String,
@@ -162,6 +218,8 @@ enums! {
     SessionChange = state::ChangeKind {
         Patched, EventExpected, EventDelivered, EventExpired, ActionClaimed, ActionReported,
     }
+    MessageFate = domain::Fate { Sent, Quoted, Shortened, LeftOut }
+    PromptState = prompts::PromptState { Shown, NothingAdded, NoCall, NotHeld, Forgotten }
     EventKind = state::EventKind { Event, Approval }
     EventState = state::EventState { Waiting, Delivered, Approved, Rejected, Expired, Cancelled }
     ActionState = state::ActionState { NotRun, Running, Unconfirmed, Failed, Done }

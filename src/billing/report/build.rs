@@ -63,11 +63,7 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -
         calls_without_user: sums.without_user,
         estimated_share: share(sums.estimated),
         unpriced_share: share(sums.unpriced),
-        shadow: (sums.shadowed > 0).then_some(ShadowSaving {
-            calls: sums.shadowed,
-            would_save_input_tokens: sums.shadow_saved_tokens,
-            would_save_usd: sums.shadow_saved_cost,
-        }),
+        shadow: ShadowSaving::of(&sums),
         reasons: reasons(&by_reason),
         by_day: days.iter().map(|(start, sums)| group(start.date().to_string(), sums)).collect(),
         by_model: with_rest(models.into_iter().map(|(model, sums)| group(model, &sums)).collect(), total),
@@ -75,6 +71,17 @@ pub async fn build(store: &Store, tenant: Option<TenantId>, range: &DateRange) -
         by_session: with_rest(sessions.into_iter().map(owner_group).collect(), total),
         by_project: with_rest(projects, total),
     })
+}
+
+impl ShadowSaving {
+    /// None if none of the calls was only measured.
+    pub(crate) fn of(sums: &LedgerSums) -> Option<Self> {
+        (sums.shadowed > 0).then_some(Self {
+            calls: sums.shadowed,
+            would_save_input_tokens: sums.shadow_saved_tokens,
+            would_save_usd: sums.shadow_saved_cost,
+        })
+    }
 }
 
 impl DateRange {

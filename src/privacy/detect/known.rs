@@ -3,7 +3,7 @@
 use super::normalised::Normalised;
 use super::span::Span;
 use super::word::is_word_char;
-use crate::privacy::Treatment;
+use crate::privacy::{DataKind, Treatment};
 
 /// A shorter value would match all over the place.
 const MIN_VALUE_BYTES: usize = 3;
@@ -21,6 +21,10 @@ impl<'p> KnownValue<'p> {
         let normalised = Normalised::new(&text[span.range], &[]).text().to_owned();
         let is_hidden = normalised.len() >= MIN_VALUE_BYTES && span.treatment != Treatment::Keep;
         is_hidden.then_some(Self { normalised, template: Span { range: 0..0, ..span } })
+    }
+
+    pub(in crate::privacy) fn with_kind(&self) -> (DataKind, String) {
+        (self.template.kind, self.normalised.clone())
     }
 
     /// The places where the value stands in `text`, other than inside a longer word or number.

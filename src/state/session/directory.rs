@@ -1,12 +1,13 @@
 //! Finding and listing sessions, in the tenants that a caller may see.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Session;
+use super::usage::SessionUsage;
 use super::view::SessionHead;
 use crate::config::Policy;
 use crate::domain::{Clock, OwnerId};
@@ -36,6 +37,18 @@ pub struct SessionDirectory {
 pub struct SessionFilter<'a> {
     pub user: Option<&'a str>,
     pub status: Option<Status>,
+    pub order: SessionOrder,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, strum::EnumString, strum::VariantNames)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum SessionOrder {
+    /// The most recently used first.
+    #[default]
+    Recent,
+    /// The costliest first, and by tokens where there is no price.
+    Cost,
 }
 
 struct ListedSession<'t> {
@@ -44,6 +57,8 @@ struct ListedSession<'t> {
     status: Status,
     task: Option<Redacted>,
     step: Option<Redacted>,
+    /// Read only where the order or the page needs it.
+    usage: Option<SessionUsage>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -52,6 +67,7 @@ pub struct SessionRow {
     pub head: SessionHead,
     pub task: Option<String>,
     pub step: Option<String>,
+    pub usage: SessionUsage,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -100,13 +116,19 @@ impl SessionDirectory {
         let wanted = merged + limit + 1;
         let mut found = Vec::new();
         for tenant in &self.tenants {
-            found.extend(self.newest(tenant, filter, wanted, offset - merged).await?);
-            found.sort_by_key(|session| Reverse(session.stored.used_at));
+            let mut first = self.first(tenant, filter, wanted, offset - merged).await?;
+            if filter.order == SessionOrder::Cost {
+                self.read_usage(&mut first).await?;
+            }
+            found.extend(first);
+            found.sort_by(|a, b| b.rank().partial_cmp(&a.rank()).unwrap_or(Ordering::Equal));
             found.truncate(wanted as usize);
         }
         let next_offset = (found.len() as u64 == wanted).then(|| offset.saturating_add(limit));
+        let mut page: Vec<_> = found.into_iter().skip(merged as usize).take(limit as usize).collect();
+        self.read_usage(&mut page).await?;
         let mut sessions = Vec::new();
-        for session in found.into_iter().skip(merged as usize).take(limit as usize) {
+        for session in page {
             sessions.push(self.row(session).await?);
         }
         Ok(SessionList { sessions, next_offset })
@@ -122,8 +144,8 @@ impl SessionDirectory {
         }
     }
 
-    /// The tenant's `wanted` most recent sessions that pass the filter, after `skipped` of any kind.
-    async fn newest<'t>(
+    /// The tenant's first `wanted` sessions that pass the filter, after `skipped` of any kind.
+    async fn first<'t>(
         &self,
         tenant: &'t Tenant,
         filter: SessionFilter<'_>,
@@ -135,7 +157,11 @@ impl SessionDirectory {
         // A status is sealed with its session, so finding one means reading them.
         let step = if filter.status.is_some() { SCANNED_AT_ONCE } else { wanted };
         for skipped in (skipped..).step_by(step as usize) {
-            let owners = store.list_owners(OwnerKind::Session, user, Page::newest(step).skip(skipped)).await?;
+            let page = Page::newest(step).skip(skipped);
+            let owners = match filter.order {
+                SessionOrder::Recent => store.list_owners(OwnerKind::Session, user, page).await?,
+                SessionOrder::Cost => store.costliest_sessions(user, page).await?,
+            };
             let is_last = (owners.len() as u64) < step;
             let mut states = by_session::<AppState>(&store, owners.iter().filter(|stored| stored.version > 0)).await?;
             let activities = by_session::<Activity>(&store, owners.iter()).await?;
@@ -144,7 +170,14 @@ impl SessionDirectory {
                 state.expire_events(self.clock.now());
                 let status = state.status(activities.get(&stored.owner.id));
                 if filter.status.is_none_or(|chosen| chosen == status) {
-                    found.push(ListedSession { tenant, stored, status, task: state.task, step: state.step });
+                    found.push(ListedSession {
+                        tenant,
+                        stored,
+                        status,
+                        task: state.task,
+                        step: state.step,
+                        usage: None,
+                    });
                 }
             }
             if is_last || found.len() as u64 >= wanted {
@@ -154,14 +187,36 @@ impl SessionDirectory {
         Ok(found)
     }
 
+    async fn read_usage(&self, sessions: &mut [ListedSession<'_>]) -> Result<()> {
+        let mut unread: Vec<_> = sessions.iter_mut().filter(|session| session.usage.is_none()).collect();
+        unread.sort_by_key(|session| session.tenant.id);
+        for of_tenant in unread.chunk_by_mut(|a, b| a.tenant.id == b.tenant.id) {
+            let ids: Vec<_> = of_tenant.iter().map(|session| session.stored.owner.id).collect();
+            let mut usage = SessionUsage::read(&self.store.for_tenant(of_tenant[0].tenant.id), &ids).await?;
+            for session in of_tenant {
+                session.usage = Some(usage.remove(&session.stored.owner.id).unwrap_or_default());
+            }
+        }
+        Ok(())
+    }
+
     async fn row(&self, session: ListedSession<'_>) -> Result<SessionRow> {
-        let ListedSession { tenant, stored, status, task, step } = session;
+        let ListedSession { tenant, stored, status, task, step, usage } = session;
         let user = self.store.for_tenant(tenant.id).named_owners(stored.owner.user.as_slice()).await?.pop();
         Ok(SessionRow {
             head: SessionHead::new(&stored, tenant, user.as_ref(), status),
             task: task.as_ref().map(Redacted::to_string),
             step: step.as_ref().map(Redacted::to_string),
+            usage: usage.unwrap_or_default(),
         })
+    }
+}
+
+impl ListedSession<'_> {
+    /// Its cost and its tokens, where those have been read, and then its time.
+    fn rank(&self) -> impl PartialOrd {
+        let figures = self.usage.as_ref().map(|usage| usage.figures);
+        (figures.map(|figures| (figures.actual_cost_usd, figures.forwarded_input_tokens)), self.stored.used_at)
     }
 }
 

@@ -4,26 +4,31 @@ mod actions;
 mod directory;
 mod events;
 mod patch;
+mod sent;
+mod usage;
 mod versions;
 mod view;
 
 use std::sync::Arc;
 
-pub(crate) use directory::{SessionDirectory, SessionFilter, SessionList, SessionRow};
+pub(crate) use directory::{SessionDirectory, SessionFilter, SessionList, SessionOrder, SessionRow};
 pub(crate) use patch::SessionPatch;
+pub(crate) use sent::SentView;
+pub(crate) use usage::{CallView, FoldView, SessionUsage};
 pub(crate) use versions::{VersionPage, VersionView};
-pub(crate) use view::{CallView, FactsView, SessionHead, SessionView, StateView};
+pub(crate) use view::{FactsView, SessionHead, SessionView, StateView};
 
+use super::activity::Activity;
 use super::application::AppState;
 use super::change::{ChangeKind, Precondition, StateChange};
 use super::error::{Result, SessionError};
 use super::fact_cache::ModelFacts;
 use super::json_redactor::JsonRedactor;
 use crate::config::{Policy, Rules};
-use crate::domain::{Clock, RecordId, Time};
+use crate::domain::{Clock, OwnerId, RecordId, Time};
 use crate::identity::Tenant;
 use crate::privacy::Redacted;
-use crate::store::{Batch, Owner, Record, StoreError, StoredOwner, TenantStore};
+use crate::store::{Batch, Owner, Record, StoreError, Stored, StoredOwner, TenantStore};
 
 /// Each lost race is another writer's success, so this many can write at once and all get through.
 const MAX_TRIES: usize = 100;
@@ -74,7 +79,20 @@ impl Session {
         Ok(self.store.remove_owner(self.owner.id).await?)
     }
 
-    fn rules(&self) -> &Rules {
+    pub(crate) fn id(&self) -> OwnerId {
+        self.owner.id
+    }
+
+    pub(crate) fn store(&self) -> &TenantStore {
+        &self.store
+    }
+
+    /// Where it stood after its latest call. None if it has had none.
+    pub(crate) async fn activity(&self) -> Result<Option<Stored<Activity>>> {
+        Ok(self.store.get(&[self.id_of::<Activity>()]).await?.pop())
+    }
+
+    pub(crate) fn rules(&self) -> &Rules {
         self.policy.rules(self.tenant.name.as_deref())
     }
 

@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Session;
-use crate::domain::{CallRecord, Summary, Time};
+use super::sent::{SentView, ViewSources};
+use super::usage::{CallView, SessionUsage};
+use crate::domain::{Fate, Summary, Time};
 use crate::identity::Tenant;
 use crate::privacy::Redacted;
 use crate::state::application::AppState;
@@ -15,7 +17,7 @@ use crate::state::redacted_json::RedactedObject;
 use crate::state::statements::{self, TurnStatements};
 use crate::state::tool_ledger::{self, ResultDeadlines, ToolRound};
 use crate::state::{ActionView, Activity, DerivedView, EventView, FactRecord, Status, ToolView};
-use crate::store::{Page, StoredOwner};
+use crate::store::{Page, Stored, StoredOwner};
 
 const MAX_ROUNDS: u64 = 200;
 const MAX_TURNS: u64 = 200;
@@ -44,6 +46,8 @@ pub struct SessionView {
     pub state: StateView,
     pub tools: Vec<ToolView>,
     pub calls: Vec<CallView>,
+    pub usage: SessionUsage,
+    pub sent: Option<SentView>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub dropped: Vec<String>,
 }
@@ -66,32 +70,22 @@ pub struct FactsView {
     pub conversation: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize)]
-pub struct CallView {
-    pub at: String,
-    pub model: String,
-    pub original_tokens: u32,
-    pub forwarded_tokens: u32,
-    pub action: &'static str,
-    pub reason: &'static str,
-    pub explanation: &'static str,
-}
-
 impl Session {
     pub async fn view(&self) -> Result<SessionView> {
         let current = self.existing().await?;
         let stored = current.stored.ok_or(SessionError::NoSession)?;
         let (store, id, now) = (&self.store, self.owner.id, self.now());
-        let activity = store.get::<Activity>(&[self.id_of::<Activity>()]).await?.pop();
+        let activity = self.activity().await?;
         let user = store.named_owners(stored.owner.user.as_slice()).await?.pop();
         let summary = store.list::<Summary>(id, Page::newest(1)).await?.pop().map(|stored| stored.value);
         let turns = store.list::<TurnStatements>(id, Page::newest(MAX_TURNS)).await?;
         let rounds = store.list::<ToolRound>(id, Page::newest(MAX_ROUNDS)).await?;
-        let calls = store.calls(id, MAX_CALLS).await?;
+        let calls = store.numbered_calls(id, Page::newest(MAX_CALLS)).await?;
 
         let mut state = current.state.view(now);
         let facts = &mut state.facts.conversation;
-        *facts = statements::standing(turns.into_iter().map(|stored| stored.value), MAX_FACTS);
+        let statements = statements::standing(turns.into_iter().map(|stored| stored.value), MAX_FACTS);
+        facts.extend(statements.iter().map(|said| said.text().to_owned()));
         if let Some(summary) = summary.as_ref().filter(|_| self.rules().facts.fields.is_empty()) {
             facts.extend(summary.facts.iter().map(Redacted::to_string));
             facts.extend(summary.derived.iter().map(ToString::to_string));
@@ -107,15 +101,44 @@ impl Session {
             },
             moved_on_at: activity.as_ref().map(|activity| activity.at).unwrap_or_default(),
         };
-        Ok(SessionView {
+        let mut view = SessionView {
             head: SessionHead::new(&stored, &self.tenant, user.as_ref(), current.state.status(activity.as_ref())),
-            summary: summary.map(|summary| summary.text.to_string()),
+            summary: summary.as_ref().map(|summary| summary.text.to_string()),
             derived,
             state,
             tools: tool_ledger::ledger(rounds.into_iter().rev().map(|stored| stored.value).collect(), &deadlines),
-            calls: calls.into_iter().map(CallView::from).collect(),
+            calls: calls.into_iter().rev().map(CallView::from).collect(),
+            usage: SessionUsage::read(store, &[id]).await?.remove(&id).unwrap_or_default(),
+            sent: None,
             dropped: Vec::new(),
-        })
+        };
+        if let Some(Stored { at, value: Activity { prompt: Some(prompt), .. }, .. }) = activity {
+            let sources = ViewSources { summary: summary.as_ref(), derived: &view.derived, statements: &statements };
+            view.sent = Some(self.sent(sources, at, &prompt).await?);
+        }
+        Ok(view)
+    }
+}
+
+impl SessionView {
+    pub(crate) fn has_sent_summary(&self) -> bool {
+        self.sent.as_ref().is_some_and(|sent| sent.summary)
+    }
+
+    pub(crate) fn has_sent_fact(&self, name: &str) -> bool {
+        self.sent.iter().flat_map(|sent| &sent.facts).any(|sent| sent == name)
+    }
+
+    pub(crate) fn has_sent_derived(&self, name: &str) -> bool {
+        self.sent.iter().flat_map(|sent| &sent.derived).any(|sent| sent == name)
+    }
+
+    /// The user's sentences, each with what became of its message in the latest call, if that is known.
+    pub(crate) fn statements(&self) -> impl Iterator<Item = (&str, Option<Fate>)> {
+        let (said, fates) = (&self.state.facts.conversation, self.sent.as_ref().map(|sent| &sent.conversation));
+        // What follows the user's sentences repeats `derived`.
+        let said = said.iter().take(fates.map_or(said.len(), Vec::len)).enumerate();
+        said.map(move |(at, words)| (words.as_str(), fates.and_then(|fates| fates[at])))
     }
 }
 
@@ -144,20 +167,6 @@ impl AppState {
             private: plain(&self.private),
             events: self.events.iter().map(|event| event.view()).collect(),
             actions: self.actions.iter().map(|claim| claim.view(now)).collect(),
-        }
-    }
-}
-
-impl From<CallRecord> for CallView {
-    fn from(call: CallRecord) -> Self {
-        Self {
-            at: call.at.to_string(),
-            model: call.model,
-            original_tokens: call.original_tokens,
-            forwarded_tokens: call.usage.input,
-            action: call.action.name(),
-            reason: call.reason.name(),
-            explanation: call.reason.explanation_for(call.action),
         }
     }
 }

@@ -157,4 +157,20 @@ async fn a_short_budget_goes_to_the_sessions_that_promise_most() {
     }
     let read: Vec<_> = background(&upstream).iter().map(Received::prompt).collect();
     assert!(read.iter().any(|prompt| prompt.contains("bees")) && !read.concat().contains("what time"), "{read:?}");
+    let memory = &tersa.report().await["memory"];
+    assert_eq!([&memory["readings"], &memory["unread_sessions"]], [read.len(), 4 - read.len()], "{memory}");
+}
+
+#[tokio::test]
+async fn when_room_is_short_sessions_are_read_early_and_none_is_left_out() {
+    let Customer { upstream, tersa } = Customer::with("distill.budget = 1\ndistill.quiet_after = '1h'", &[]).await;
+    summariser(&upstream, plain_notes);
+    for number in 0..14 {
+        let mut body = request(Format::Chat, &[user("I keep bees.")]);
+        body["metadata"] = json!({"padding": "x".repeat(8 << 20)});
+        assert_eq!(tersa.user(&format!("user-{number}")).post(path(Format::Chat), &body).await.status, 200);
+    }
+    upstream.reached(15).await;
+    tersa.flush().await;
+    assert_eq!(background(&upstream).len(), 14);
 }

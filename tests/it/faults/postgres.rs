@@ -168,7 +168,7 @@ async fn text_and_numbers_of_any_kind_come_back_as_they_were() {
         calls[0].cost.as_mut().unwrap().actual = -(0.1 + 0.2) * 1e-9;
         calls.iter().for_each(|call| tenant.queue_call(call.clone()));
         store.flush().await.unwrap();
-        assert_eq!(tenant.calls(chat.id, 10).await.unwrap(), calls);
+        assert_eq!(lines_of(&tenant, chat.id).await, calls);
     })
     .await;
 }

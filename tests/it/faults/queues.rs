@@ -118,3 +118,24 @@ async fn a_read_that_fails_for_one_user_costs_no_other_their_memories() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_memory_that_could_not_be_read_keeps_its_place_in_the_prompt() {
+    on_each(async |rig| {
+        let upstream = Upstream::start().await;
+        let home = rig.home(&upstream, "");
+        let (knowing, blind) = (home.serve().await, home.serve().await);
+        knowing.remember("user=ana", "I am allergic to peanuts.").await;
+        rig.direct().await.run("UPDATE owners SET wrapped_key = sealed_name WHERE kind = 'user'").await;
+        let mut talk = vec![user("Suggest a snack.")];
+        for (round, (tersa, shows_it)) in [(&knowing, true), (&blind, false), (&knowing, true)].into_iter().enumerate()
+        {
+            tersa.user("ana").ask(Format::Chat, &talk).await;
+            assert_eq!(upstream.last().prompt().contains("allergic"), shows_it, "round {round}");
+            tersa.send(http::Method::POST, "/_tersa/v1/flush", "").await;
+            let id = format!("call_{round}");
+            talk.extend([tool_call(&id, "look_in_pantry", serde_json::json!({})), tool_result(&id, "Nuts.")]);
+        }
+    })
+    .await;
+}

@@ -72,7 +72,7 @@ async fn pages_cover_all_of_a_users_projects_and_search_ranks() {
     let page = |offset| rig.memories.list(&ana, Listing { include: Include::InForce, offset, limit: 2 });
     let (first, second) = (page(0).await.unwrap(), page(2).await.unwrap());
     assert_eq!((first.total, first.next_offset, second.memories.len(), second.next_offset), (3, Some(2), 1, None));
-    let found = rig.memories.search(&ana, "warehouses", 10).await.unwrap();
+    let found = rig.memories.search(&ana, "warehouses", 0, 10).await.unwrap().memories;
     assert_eq!(found, first.memories[..1]);
     assert_eq!((found[0].project.as_deref(), found[0].source.session.as_deref()), (Some("work"), Some("s1")));
 }

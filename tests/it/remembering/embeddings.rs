@@ -40,14 +40,15 @@ async fn a_memory_is_found_by_meaning_from_redacted_text_and_embedded_anew_for_a
     let (upstream, mut tersa) = start(&policy(&server, "first", "60s")).await;
     tersa.post("/_tersa/v1/memories/import?user=ana", &json!(MEMORIES)).await;
     for (question, found) in
-        [("¿y el perro, bo@example.com?", "whippet"), ("¿qué idioma?", "Latin"), ("¿el barco?", "kayak")]
+        [("¿y el perro, bo@correo.es?", "whippet"), ("¿qué idioma?", "Latin"), ("¿el barco?", "kayak")]
     {
         assert!(shown(&tersa, &upstream, question).await.contains(found), "{question}");
     }
     for call in server.received() {
         assert!(call.path == "/v1/embeddings" && !call.headers.contains_key("authorization"));
-        assert!(!call.prompt().contains("example.com"), "{}", call.prompt());
+        assert!(!call.prompt().contains('@'), "{}", call.prompt());
     }
+    assert_eq!(tersa.report().await["memory"]["embedding_calls"], server.received().len());
 
     for (model, padding) in [("second", 1), ("second", 3)] {
         embed(&server, padding);

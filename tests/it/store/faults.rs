@@ -91,7 +91,7 @@ async fn one_bad_batch_does_not_hold_back_the_rest() {
         }
         store.flush().await.unwrap();
         assert_eq!((texts(&tenant, &ana).await.len(), store.stats().dropped), (8, 1));
-        assert_eq!(tenant.calls(damaged.id, 20).await.unwrap().len(), 9, "its ledger line is kept");
+        assert_eq!(lines_of(&tenant, damaged.id).await.len(), 9, "its ledger line is kept");
     })
     .await;
 }

@@ -22,7 +22,7 @@ async fn what_was_queued_is_there_after_a_restart_and_only_for_its_tenant() {
         assert_eq!(store.hasher().hash("test", &[]), hash);
         assert_eq!(texts(&tenant, &chat).await, ["it's ? $1 \0 é"]);
         assert_eq!(tenant.owner(chat.id).await.unwrap().unwrap().owner, chat);
-        assert_eq!(tenant.calls(chat.id, 10).await.unwrap(), [call]);
+        assert_eq!(lines_of(&tenant, chat.id).await, [call]);
         let values = tenant.resolve(chat.id, ["<EMAIL_00000001>", "<EMAIL_00000002>"]).await.unwrap();
         assert_eq!(Vec::from_iter(values.values()), ["ana@example.com"]);
         assert!(tenant.resolve(ana.id, ["<EMAIL_00000001>"]).await.unwrap().is_empty());
@@ -33,7 +33,7 @@ async fn what_was_queued_is_there_after_a_restart_and_only_for_its_tenant() {
         assert!(other.get::<Jotting>(&[id(1)]).await.unwrap().is_empty());
         assert!(other.owners(&[chat.id]).await.unwrap().is_empty());
         assert!(other.vault(chat.id).await.unwrap().is_empty());
-        assert!(other.calls(chat.id, 10).await.unwrap().is_empty());
+        assert!(lines_of(&other, chat.id).await.is_empty());
     })
     .await;
 }

@@ -151,7 +151,7 @@ async fn a_ledger_of_the_first_layout_is_migrated_and_its_baseline_is_the_direct
             (7, Some(0.5), Some(9), true);
         tenant.queue_call(later.clone());
         store.flush().await.unwrap();
-        assert_eq!(tenant.calls(call.session.unwrap(), 10).await.unwrap(), [call, later]);
+        assert_eq!(lines_of(&tenant, call.session.unwrap()).await, [call, later]);
     })
     .await;
 }

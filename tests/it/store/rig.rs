@@ -235,3 +235,8 @@ pub(crate) async fn texts(tenant: &TenantStore, owner: &Owner) -> Vec<String> {
 pub(crate) fn holds(bytes: &[u8], part: &[u8]) -> bool {
     memchr::memmem::find(bytes, part).is_some()
 }
+
+/// A session's lines in the ledger, oldest first.
+pub(crate) async fn lines_of(tenant: &TenantStore, session: OwnerId) -> Vec<CallRecord> {
+    tenant.numbered_calls(session, Page::all()).await.unwrap().into_iter().rev().map(|call| call.line).collect()
+}
