@@ -1,5 +1,6 @@
 //! The cost of the parts that run on every call: `cargo bench --bench parts`.
 
+#[expect(dead_code, reason = "the load benchmark uses the rest")]
 #[path = "load/history.rs"]
 mod history;
 #[path = "parts/memories.rs"]

@@ -32,7 +32,8 @@ def test_the_quote_follows_each_change_and_the_order_is_remembered(upstream: Ups
         ]
     )
     preset = (ROOT / "config" / "sales-chat.toml").read_text()
-    with serving(tmp_path, upstream.url, f"{preset}\n[tenants.shop]\nkeys = ['{KEY}']\ndistill.model = 'same'") as tersa:
+    policy = f"{preset}\n[tenants.shop]\nkeys = ['{KEY}']\ndistill.model = 'same'"
+    with serving(tmp_path, upstream.url, policy) as tersa:
         printed = tersa.example("shop.py")
         tersa.example("chat.py", "--user", "ana", "hola, lo mismo de la otra vez")
 

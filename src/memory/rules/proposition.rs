@@ -22,10 +22,10 @@ pub enum Relation {
 pub struct Proposition {
     /// The "sister" of "my sister"; empty for the user.
     subject: Vec<Term>,
-    /// Word forms, as the other lists are, since two words are the same thing only if they are the same word.
+    /// What it is about. These are word forms, as the other lists are, since only the same word is the same thing.
+    words: Vec<Term>,
+    /// The stems of those words, for finding a mention of it in other words.
     topic: Vec<Term>,
-    /// The stems of its topic, for finding a mention of it in other words.
-    stems: Vec<Term>,
     /// The option that it turns down: what follows "instead of".
     rejected: Vec<Term>,
     /// What it gives up: "switched from npm", "sold my car".
@@ -86,8 +86,8 @@ impl Proposition {
             |facet| topic(chosen.iter().filter(|token| token.facet != Some(facet) && !token.is(COMMAND)), text);
         Self {
             subject: topic(owned.iter().filter(|token| !token.is(NEW)), text),
-            topic: topic(chosen.iter(), text),
-            stems: sorted(terms(&telling_words(chosen.iter(), text))),
+            words: topic(chosen.iter(), text),
+            topic: sorted(terms(&telling_words(chosen.iter(), text))),
             rejected: topic(rejected.iter(), text),
             ended: topic(ended(&clause[head..], verb).iter(), text),
             slot: slot(clause, head, owned, text),
@@ -101,29 +101,29 @@ impl Proposition {
 
     /// The stems that say what it is about.
     pub fn topic(&self) -> &[Term] {
-        &self.stems
+        &self.topic
     }
 
     /// Whether `text` says this. One word must be there as it is, while several may be there in other forms.
     pub fn is_said_by(&self, text: &str) -> bool {
         let forms = word_forms(text);
-        covers(&forms, &self.topic)
-            || (self.topic.iter().any(|form| forms.contains(form)) && covers(&terms(text), &self.stems))
+        covers(&forms, &self.words)
+            || (self.words.iter().any(|form| forms.contains(form)) && covers(&terms(text), &self.topic))
     }
 
     /// Whether this names the question that `other` answers, as "where I live" does for "I moved to Graz".
     pub fn names(&self, other: &Proposition) -> bool {
         let at_home = matches!(other.slot, Some(FactSlot::Named(HOME | STREET) | FactSlot::Unnamed(HOME | STREET)));
-        at_home && self.topic.len() == 1 && self.cues.any(DWELLING)
+        at_home && self.words.len() == 1 && self.cues.any(DWELLING)
     }
 
     /// How this statement bears on an `older` one.
     pub fn relation(&self, older: &Proposition) -> Relation {
-        if self.subject != older.subject || self.topic.is_empty() {
+        if self.subject != older.subject || self.words.is_empty() {
             return Relation::Independent;
         }
         let alike = self.attitude == older.attitude && self.past == older.past;
-        let same_topic = self.topic == older.topic;
+        let same_topic = self.words == older.words;
         let changes = self.cues.any(CHANGE);
         let same_slot = self.slot.as_ref().is_some_and(|slot| changes || !matches!(slot, FactSlot::Loose(_)))
             && self.slot == older.slot;
@@ -132,11 +132,11 @@ impl Proposition {
         }
         if self.negative != older.negative {
             // Taking back one item of a list must not lose the others.
-            let withdraws = changes && is_subset(&self.topic, &older.topic) && !older.cues.any(AND);
+            let withdraws = changes && is_subset(&self.words, &older.words) && !older.cues.any(AND);
             return if (alike && same_topic) || withdraws { Relation::Replaces } else { Relation::Independent };
         }
         if (alike && same_topic && is_subset(&self.rejected, &older.rejected))
-            || (same_slot && is_subset(&self.topic, &older.topic))
+            || (same_slot && is_subset(&self.words, &older.words))
         {
             return Relation::Same;
         }
@@ -149,10 +149,10 @@ impl Proposition {
             }
             _ => false,
         };
-        let turned_down = !older.topic.is_empty()
-            && older.topic.iter().any(|term| self.rejected.contains(term))
-            && older.topic.iter().all(|term| self.rejected.contains(term) || self.topic.contains(term));
-        let shared = self.topic.iter().filter(|term| older.topic.contains(term)).count();
+        let turned_down = !older.words.is_empty()
+            && older.words.iter().any(|term| self.rejected.contains(term))
+            && older.words.iter().all(|term| self.rejected.contains(term) || self.words.contains(term));
+        let shared = self.words.iter().filter(|term| older.words.contains(term)).count();
         let revises = changes && alike && shared > 0 && self.cues.any(EXCLUSIVE) && older.cues.any(EXCLUSIVE);
         if same_slot || same_choice || (alike && turned_down) || revises {
             Relation::Replaces
@@ -164,8 +164,8 @@ impl Proposition {
     /// Whether this gives up the one thing that `older` says the user has or uses.
     fn ends(&self, older: &Proposition) -> bool {
         let holds = older.cues.any(HAVE | LASTING) && older.ended.is_empty() && !(older.past || older.negative);
-        let says_no_more = older.topic.len() <= self.ended.len() + 1 && !older.cues.any(AND | NUMBER);
-        let names_it = !self.ended.is_empty() && is_subset(&self.ended, &older.topic);
+        let says_no_more = older.words.len() <= self.ended.len() + 1 && !older.cues.any(AND | NUMBER);
+        let names_it = !self.ended.is_empty() && is_subset(&self.ended, &older.words);
         names_it && holds && says_no_more && !self.negative
     }
 }
