@@ -24,6 +24,11 @@ impl PendingWrite {
         Self { tenant, batch, lines, bytes }
     }
 
+    /// Whether it only keeps an owner alive. A call brings up to three such writes beside its own.
+    pub(super) fn is_bare(&self) -> bool {
+        self.lines.is_empty() && self.batch.as_ref().is_some_and(|batch| batch.changes.is_empty())
+    }
+
     /// The owners that it writes to or names.
     pub(super) fn owners(&self) -> impl Iterator<Item = TenantOwner> {
         let of_batch = self.batch.iter().flat_map(|batch| [Some(batch.owner.id), batch.owner.user]);

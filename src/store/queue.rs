@@ -34,6 +34,7 @@ pub struct QueueStats {
 /// A write that the queue has taken. It counts against the bounds until it is settled.
 pub(super) struct QueuedWrite {
     pub(super) work: PendingWrite,
+    is_bare: bool,
     _ticket: Ticket,
 }
 
@@ -49,6 +50,8 @@ struct QueueState {
     waiting: VecDeque<QueuedWrite>,
     /// Like `stats.queued`, this includes the work that is being written.
     bytes: usize,
+    /// Of `stats.queued`, the writes that only their bytes count for.
+    bare: u64,
     stats: QueueStats,
     gathered_at: Option<Instant>,
     /// A flush waits for what is waiting.
@@ -62,8 +65,11 @@ impl WriteQueue {
     }
 
     pub(super) fn push(&self, work: PendingWrite) {
-        let mut state = self.state();
-        if state.closed || state.stats.queued >= self.capacity || state.bytes + work.bytes > MAX_QUEUED_BYTES {
+        let (mut state, is_bare) = (self.state(), work.is_bare());
+        if state.closed
+            || state.stats.queued - state.bare >= self.capacity
+            || state.bytes + work.bytes > MAX_QUEUED_BYTES
+        {
             state.stats.dropped += 1;
             state.stats.overflowed += 1;
             let dropped = state.stats.overflowed;
@@ -75,7 +81,8 @@ impl WriteQueue {
         }
         state.bytes += work.bytes;
         state.stats.queued += 1;
-        state.waiting.push_back(QueuedWrite { work, _ticket: self.backlog.add() });
+        state.bare += u64::from(is_bare);
+        state.waiting.push_back(QueuedWrite { work, is_bare, _ticket: self.backlog.add() });
         if state.waiting.len() == 1 || self.is_urgent(&state) {
             self.wake.notify_one();
         }
@@ -148,5 +155,6 @@ impl WriteQueue {
         let mut state = self.state();
         state.bytes -= writes.iter().map(|queued| queued.work.bytes).sum::<usize>();
         state.stats.queued -= writes.len() as u64;
+        state.bare -= writes.iter().filter(|queued| queued.is_bare).count() as u64;
     }
 }

@@ -56,6 +56,8 @@ pub(super) struct WriteSet<'a> {
     vault: BTreeMap<(TenantOwner, &'a str), (&'a VaultEntry, Option<Time>)>,
     /// Owners that had expired and start again, each with the version that it had reached.
     pub(super) restarted: Vec<(TenantOwner, u64)>,
+    /// Sessions that turned out to have been a user's since some time, so that what others wrote later has to go.
+    claimed: Vec<(TenantOwner, Time)>,
 }
 
 impl<'a> WriteSet<'a> {
@@ -82,7 +84,8 @@ impl<'a> WriteSet<'a> {
             Ok(((TenantId(row.id(8)?), OwnerId(row.id(0)?)), owner))
         };
         let owners = rows.iter().map(read).collect::<Result<_>>()?;
-        Ok(Self { engine, owners, changes: BTreeMap::new(), vault: BTreeMap::new(), restarted: Vec::new() })
+        let (changes, vault, restarted, claimed) = Default::default();
+        Ok(Self { engine, owners, changes, vault, restarted, claimed })
     }
 
     /// Checks that the batch may be written. An owner that had expired by `as_of` is emptied first.
@@ -142,6 +145,14 @@ impl<'a> WriteSet<'a> {
             };
             row.opened = Some((key, owner.kind.name()));
         }
+        // A version shows that the application wrote it, which needs no user.
+        if row.user.is_none() && owner.user.is_some() && row.version == 0 && row.used_at > batch.began {
+            let id = (tenant, owner.id);
+            self.claimed.push((id, batch.began));
+            self.changes
+                .retain(|&(tenant, _), (other, _)| (tenant, other.owner.id) != id || other.began <= batch.began);
+            self.vault.retain(|(owner, _), _| *owner != id);
+        }
         row.user = row.user.or(owner.user);
         row.used_at = row.used_at.max(batch.began);
         row.expires = row.expires.max(batch.owner_expires);
@@ -177,7 +188,11 @@ impl<'a> WriteSet<'a> {
             Precedence::Latest => &format!("{REPLACE_RECORD} WHERE excluded.at >= records.at"),
             Precedence::Incoming => REPLACE_RECORD,
         };
-        let mut statements = Sql::inserts(RECORD_COLUMNS, changes.collect::<Result<_>>()?, replace);
+        let clear = |&((tenant, owner), since): &(TenantOwner, Time)| {
+            sql!("DELETE FROM records WHERE owner = ? AND tenant = ? AND at > ?", owner, tenant, since)
+        };
+        let mut statements: Vec<_> = self.claimed.iter().map(clear).collect();
+        statements.extend(Sql::inserts(RECORD_COLUMNS, changes.collect::<Result<_>>()?, replace));
         statements.extend(Sql::inserts(RECORD_COLUMNS, vault.collect::<Result<_>>()?, EXTEND_EXPIRY));
         let owners = self.owners.into_iter().filter_map(|(id, row)| owner_row(id, row));
         statements.extend(Sql::inserts(OWNER_COLUMNS, owners.collect(), REPLACE_OWNER));

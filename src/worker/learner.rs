@@ -44,7 +44,7 @@ struct LearnerState {
 
 struct WaitingCall {
     call: Box<CompletedCall>,
-    _room: OwnedSemaphorePermit,
+    room: OwnedSemaphorePermit,
     _ticket: Ticket,
 }
 
@@ -64,17 +64,25 @@ impl MemoryLearner {
         }))
     }
 
-    /// Queues a call. It never waits: one for which there is no room is dropped and counted.
+    /// Queues a call. It never waits: with no room, the owner who holds the most loses their newest call.
     pub(super) fn submit(&self, call: Box<CompletedCall>) {
         let (shared, Some(conversation)) = (&self.0, &call.conversation) else { return };
         let owner = conversation.thread.user().unwrap_or(conversation.published.session.id);
-        let Some(room) = shared.room.try_take(&call) else {
-            let cause = "the learning queue is full, so a call was not read for memories";
-            return shared.metrics.lose(Loss::LearningQueue, 1, &cause);
-        };
         let mut waiting = lock(&shared.waiting);
+        let room = loop {
+            if let Some(room) = shared.room.try_take(&call) {
+                break room;
+            }
+            let cause = "the learning queue is full, so a call was not read for memories";
+            shared.metrics.lose(Loss::LearningQueue, 1, &cause);
+            let held = |calls: &VecDeque<WaitingCall>| calls.iter().map(|call| call.room.num_permits()).sum::<usize>();
+            let greediest = waiting.iter_mut().max_by_key(|(_, calls)| held(calls)).filter(|(id, _)| **id != owner);
+            if greediest.and_then(|(_, calls)| calls.pop_back()).is_none() {
+                return;
+            }
+        };
         let is_running = waiting.contains_key(&owner);
-        waiting.entry(owner).or_default().push_back(WaitingCall { call, _room: room, _ticket: shared.backlog.add() });
+        waiting.entry(owner).or_default().push_back(WaitingCall { call, room, _ticket: shared.backlog.add() });
         if !is_running {
             shared.tasks.spawn(shared.stopping.clone().run_until_cancelled_owned(self.clone().read_all(owner)));
         }

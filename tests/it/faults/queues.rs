@@ -37,6 +37,20 @@ async fn what_a_full_queue_drops_is_counted() {
 }
 
 #[tokio::test]
+async fn a_call_with_a_user_and_a_project_takes_one_place_in_the_queue() {
+    let (rig, upstream) = (crate::store::rig::Rig::sqlite(), Upstream::start().await);
+    let tersa = rig.home(&upstream, "store.queue = 5").serve().await;
+    let mut direct = rig.direct().await;
+    direct.lock().await;
+    for _ in 0..4 {
+        tersa.user("ana").with("x-tersa-project", "shop").says("Hello.").await;
+    }
+    while tersa.metric("store_queued").await + tersa.metric("store_dropped_total").await < 12 {}
+    direct.run("ROLLBACK").await;
+    assert_eq!(tersa.report().await["calls"], 4);
+}
+
+#[tokio::test]
 async fn calls_that_wait_to_be_read_for_memories_are_bounded_in_size_and_cost_the_ledger_nothing() {
     on_each(async |rig| {
         let upstream = Upstream::start().await;
@@ -53,9 +67,13 @@ async fn calls_that_wait_to_be_read_for_memories_are_bounded_in_size_and_cost_th
         }
         while tersa.metric(r#"dropped_total{kind="learning_queue"}"#).await == 0 {}
         assert_eq!(tersa.metric(r#"faults_total{kind="queue_full"}"#).await, 1);
+        // Who holds the most gives way to another user.
+        tersa.send(Method::POST, path(Format::Chat), large.replace("\"ana\"", "\"luis\"")).await;
+        while tersa.metric(r#"dropped_total{kind="learning_queue"}"#).await == 1 {}
         direct.run("ROLLBACK").await;
         while tersa.send(Method::POST, "/_tersa/v1/flush", "").await.status >= 500 {}
-        assert_eq!(tersa.report().await["calls"], 3);
+        assert_eq!(tersa.report().await["calls"], 4);
+        assert_eq!(tersa.memories("user=luis").await.len(), 1);
         assert_eq!(tersa.memories("user=ana").await.len(), 1);
     })
     .await;

@@ -91,3 +91,28 @@ async fn a_stranger_who_names_a_users_session_in_an_outage_leaves_nothing_in_it(
     })
     .await;
 }
+
+#[tokio::test]
+async fn a_stranger_whose_write_overtakes_the_users_first_one_leaves_nothing_either() {
+    crate::store::rig::on_postgres(async |rig| {
+        let upstream = Upstream::start().await;
+        let home = rig.home(&upstream, "");
+        let (first, second) = tokio::join!(home.serve(), home.serve());
+        let mut direct = rig.direct().await;
+        let is_users = "NEW.kind = 'said' AND NEW.at < (SELECT at FROM turning)";
+        direct.run("CREATE TABLE turning AS SELECT 9e18::int8 AS at").await;
+        direct.refuse_records(is_users).await;
+        first.user("ana").with("x-tersa-session", "trip").says("I need 2 tickets for ferry 4410.").await;
+        direct
+            .run("UPDATE turning SET at = extract(epoch FROM clock_timestamp()) * 1000 + 1; SELECT pg_sleep(0.01)")
+            .await;
+        second.with("x-tersa-session", "trip").says("I need 7 crates for order 90517.").await;
+        second.flush().await;
+        direct.run("DELETE FROM turning").await;
+        while first.post("/_tersa/v1/flush", &Value::Null).await.status != 204 {}
+
+        let export = first.get("/_tersa/v1/users/ana").await.text();
+        assert!(export.contains("4410") && !export.contains("90517"), "{export}");
+    })
+    .await;
+}
