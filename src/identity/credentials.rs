@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use http::header::PROXY_AUTHORIZATION;
 use http::{HeaderMap, HeaderValue};
 use url::form_urlencoded;
 
@@ -11,21 +12,21 @@ use crate::config::TenancyPolicy;
 pub(super) const TENANT_KEY_HEADER: &str = "x-tersa-tenant-key";
 const PROVIDER_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 /// How the names of gateways' key headers end, as `x-portkey-api-key` and `ocp-apim-subscription-key` do.
-const GATEWAY_HEADER_ENDINGS: [&str; 12] = [
+const GATEWAY_HEADER_ENDINGS: &str = "api-key api_key apikey subscription-key virtual-key client-secret auth-token \
+    access-token api-token auth-key secret-key -authorization helicone-auth modal-secret x-bf-vk x-functions-key";
+const GATEWAY_HEADERS: [&str; 2] = ["x-token", "user-key"];
+const KEY_PARAMETERS: [&str; 10] = [
+    "key",
     "api-key",
     "api_key",
     "apikey",
     "subscription-key",
-    "virtual-key",
-    "client-secret",
-    "auth-token",
-    "cf-aig-authorization",
-    "helicone-auth",
-    "modal-secret",
-    "x-bf-vk",
-    "x-functions-key",
+    "subscription_key",
+    "user_key",
+    "access_token",
+    "token",
+    "code",
 ];
-const KEY_PARAMETERS: [&str; 6] = ["key", "api-key", "api_key", "apikey", "subscription-key", "access_token"];
 /// How a JWT, a Google access token, and AWS's signatures and session keys start.
 const SHORT_LIVED_STARTS: [&str; 4] = ["eyJ", "ya29.", "AWS4-", "bedrock-api-key-"];
 /// The length of Azure's older keys, which are the shortest that a large provider issues.
@@ -114,7 +115,8 @@ fn looks_issued(key: &[u8]) -> bool {
 }
 
 fn is_gateway_header(name: &str) -> bool {
-    GATEWAY_HEADER_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    (GATEWAY_HEADERS.contains(&name) || GATEWAY_HEADER_ENDINGS.split(' ').any(|ending| name.ends_with(ending)))
+        && name != PROXY_AUTHORIZATION
         && !PROVIDER_HEADERS.contains(&name)
         && !name.starts_with(HEADER_PREFIX)
 }

@@ -22,15 +22,27 @@ static OTHER_THINGS: Pattern = LazyLock::new(|| {
     )
 });
 static PROMPT: Pattern = LazyLock::new(|| {
-    compile(r"\b(context|prompts?|inputs?|conversation|history|messages|tokens?|request|payload)\b|上下文|输入")
+    compile(
+        r"\b(contexto?|prompts?|inputs?|conversation|history|messages?|text|seq(uence)?|tokens?|request|payload)\b
+        | \b(entrada|mensajes?|solicitud)\b | 上下文 | 输入",
+    )
 });
 static EXCESS: Pattern = LazyLock::new(|| {
     compile(
-        r"too\ (long|large|big|many) | exceed | overflow | (longer|larger|greater|more|less|fewer|shorter)\ than
-        | \bmax(imum)?\b | \blimit | at\ most | <= | range\ of | \b(reduce|shorten)\b | \bfit\b | 超",
+        r"too\ (long|large|big|many) | excee?d | overflow | (longer|larger|greater|more|less|fewer|shorter)\ than
+        | \bmax(imum)?\b | \blimit | at\ most | <= | range\ of | \b(reduce|shorten|fit|full|above|over|capacity)\b
+        | (out\ of|no)\ (room|space|context) | demasiad | supera | 超",
     )
 });
+/// A server that fits the output cap to the window is left with less than nothing.
+static NO_ROOM_TO_ANSWER: Pattern = LazyLock::new(|| compile(r"max\ ?(new\ )?tokens[^\x22]{0,60}(got|is|was):?\ -\d"));
 static MONEY: Pattern = LazyLock::new(|| compile(r"quota|credit|balance|billing|spend|usage\ limit"));
+/// An error that names this is about the prompt's size, even if it goes on to offer a dearer plan.
+static CONTEXT: Pattern = LazyLock::new(|| compile(r"context\ (length|window|size)"));
+/// What a limit must be about to be a window, and what it must not.
+static TOKENS: Pattern =
+    LazyLock::new(|| compile(r"token|context|(input|prompt|seq|sequence|model)\ len|length\ of\ the"));
+static NOT_TOKENS: Pattern = LazyLock::new(|| compile(r"\b(array|string|pixels|items|images?)\b"));
 /// The places in which a message states the window, the surest first.
 static WINDOW: [Pattern; 4] = [
     LazyLock::new(|| compile(r"\bn\ ctx\W+(\d[\d,]*)")),
@@ -52,9 +64,10 @@ pub fn refusal(body: &[u8]) -> Refusal {
     {
         return Refusal::ThinkingMismatch;
     }
-    let has = |pattern: &Pattern, text: &[u8]| pattern.as_ref().is_some_and(|regex| regex.is_match(text));
-    let says_overflow = |string: &[u8]| has(&PROMPT, string) && has(&EXCESS, string) && !has(&MONEY, string);
-    if without(&OTHER_THINGS, text.as_bytes()).split(|&byte| byte == b'"').any(says_overflow) {
+    let says_overflow =
+        |string: &[u8]| has(&PROMPT, string) && has(&EXCESS, string) && (!has(&MONEY, string) || has(&CONTEXT, string));
+    let strings = without(&OTHER_THINGS, text.as_bytes());
+    if strings.split(|&byte| byte == b'"').any(says_overflow) || has(&NO_ROOM_TO_ANSWER, text.as_bytes()) {
         Refusal::Overflow
     } else {
         Refusal::Other
@@ -64,7 +77,7 @@ pub fn refusal(body: &[u8]) -> Refusal {
 /// The model's window in tokens, if the message of an overflow gives it.
 pub(crate) fn stated_window(body: &[u8]) -> Option<u32> {
     let text = plain_words(body);
-    if !["token", "context", "length"].iter().any(|word| text.contains(word)) {
+    if !has(&TOKENS, text.as_bytes()) || has(&NOT_TOKENS, text.as_bytes()) && !has(&CONTEXT, text.as_bytes()) {
         return None;
     }
     let text = without(&OTHER_NUMBERS, &without(&OTHER_THINGS, text.as_bytes()));
@@ -81,6 +94,10 @@ fn plain_words(body: &[u8]) -> String {
     let text = String::from_utf8_lossy(&body[..body.len().min(MAX_READ_BYTES)]).to_ascii_lowercase();
     let replacements = [("`", ""), ("\\\"", ""), ("_", " "), ("\\n", " "), ("\\u003c", "<"), ("\\u003e", ">")];
     replacements.iter().fold(text, |text, (from, to)| text.replace(from, to))
+}
+
+fn has(pattern: &Pattern, text: &[u8]) -> bool {
+    pattern.as_ref().is_some_and(|regex| regex.is_match(text))
 }
 
 fn without(pattern: &Pattern, text: &[u8]) -> Vec<u8> {
@@ -116,6 +133,12 @@ mod tests {
             ("The conversation does not fit in the model's 16384-token context", Some(16_384)),
             ("Too many input tokens.", None),
             ("Request body is larger than the limit of 1048576 bytes", None),
+            ("The context is full.", None),
+            ("sequence length 9000 is above the max of 8192", Some(8192)),
+            ("max_tokens must be at least 1, got -412.", None),
+            ("El mensaje es demasiado largo", None),
+            ("Context window exceeded; see billing for larger models", None),
+            ("Invalid 'messages': array too long. Expected an array with maximum length 2048", None),
             ("输入超过了模型的上限", None),
         ] {
             assert_eq!(

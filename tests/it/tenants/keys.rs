@@ -19,9 +19,16 @@ fn token(renewal: usize) -> String {
 async fn a_gateways_key_is_a_tenant_alone_or_beside_a_placeholder() {
     let upstream = Upstream::start().await;
     let tersa = Tersa::before(&upstream, "tenancy.key_headers = ['X-House-Pass']").await;
-    for header in
-        [SUBSCRIPTION, "x-goog-api-key", "x-portkey-api-key", "apikey", "cf-aig-authorization", "x-house-pass"]
-    {
+    for header in [
+        SUBSCRIPTION,
+        "x-goog-api-key",
+        "x-portkey-api-key",
+        "apikey",
+        "cf-aig-authorization",
+        "x-access-token",
+        "user-key",
+        "x-house-pass",
+    ] {
         for (base, user) in [(tersa.with("authorization", ""), "ana"), (tersa.with_key("unused"), "bea")] {
             let [one, other] = ["first", "second"].map(|key| base.with(header, &format!("{key}-{header}")));
             assert!(shares(&upstream, &tersa, user, [&one, &one]).await, "{header}");
@@ -47,10 +54,10 @@ async fn a_providers_real_key_keeps_its_tenant_unless_the_policy_names_the_gatew
 async fn a_key_in_the_query_is_a_tenant_and_reaches_only_the_provider() {
     let upstream = Upstream::start().await;
     summariser(&upstream, |_| notes("They talk about sailing.", json!([]), json!([])));
-    let policy = "tenancy.key_parameters = ['code']\ndistill.model = 'same'\ncontext.max_tokens = 1500";
+    let policy = "tenancy.key_parameters = ['pass']\ndistill.model = 'same'\ncontext.max_tokens = 1500";
     let tersa = Tersa::before(&upstream, policy).await;
     let bare = tersa.with("authorization", "");
-    for name in ["key", "subscription-key", "code"] {
+    for name in ["key", "subscription-key", "code", "pass"] {
         let (query, earlier) = (format!("{name}=quiet%2B{name}"), upstream.received().len());
         let messages = small_talk(20, &[(19, "I prefer my reports as PDF.")]);
         let route = format!("{}?trace=1&{query}", path(Format::Chat));
