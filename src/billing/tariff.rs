@@ -1,6 +1,6 @@
 //! The prices that apply to one call: the model's, as the answer's signals change them.
 
-use crate::config::{Model, Policy, Prices, REGIONAL_FACTOR};
+use crate::config::{Model, Policy, Prices};
 use crate::context::{CacheRates, HALF_DAY_WRITE, HOUR_WRITE, USUAL_PRICES};
 use crate::domain::{Cost, PriceSignals, ServiceTier, Usage};
 use crate::upstream::Target;
@@ -51,8 +51,9 @@ impl BilledCall<'_> {
             let (factor, extra) = if listed > 0.0 { (stated / listed, 0.0) } else { (0.0, stated) };
             return Some(Tariff { factor, extra, is_stated: true, ..tariff });
         }
-        model.prices?;
-        let region = if self.signals.is_regional || is_regional(self.target) { REGIONAL_FACTOR } else { 1.0 };
+        // Lists have the price of an open model where someone else hosts it.
+        model.prices.filter(|_| model.prices_are_own || !self.target.is_ollama())?;
+        let region = if self.signals.is_regional || is_regional(self.target) { model.regional_factor } else { 1.0 };
         tariff.factor = region * tier_factor(self.signals.tier, &model);
         for (name, usage) in &self.signals.advisors {
             let listed = Some(self.policy.model(name)).filter(|advisor| advisor.prices.is_some());
@@ -113,10 +114,11 @@ fn tier_factor(tier: ServiceTier, model: &Model) -> f64 {
     }
 }
 
-/// Whether the call is for Claude on Vertex, at any location but the global one.
+/// Whether the call is for Claude or Gemini on Vertex, at any location but the global one.
 fn is_regional(target: &Target) -> bool {
-    let place = target.url.path().split_once("/publishers/anthropic/").map(|(place, _)| place);
-    place.and_then(|place| place.rsplit_once("/locations/")).is_some_and(|(_, location)| location != "global")
+    let place =
+        ["/publishers/anthropic/", "/publishers/google/"].iter().find_map(|maker| target.url.path().split_once(maker));
+    place.and_then(|(place, _)| place.rsplit_once("/locations/")).is_some_and(|(_, location)| location != "global")
 }
 
 /// US dollars at the listed prices. `write_rate` is the least that a cache write costs, in uncached tokens.

@@ -32,7 +32,6 @@ pub(crate) use facts::{FactField, FactFields, FactType, FactsPolicy};
 pub(crate) use live::LivePolicy;
 pub(crate) use memory::EmbeddingsPolicy;
 pub use memory::MemoryPolicy;
-pub(crate) use models::REGIONAL_FACTOR;
 pub use models::{Model, Prices};
 pub(crate) use report::ReportPolicy;
 pub(crate) use server::{LogFormat, ServerPolicy, UpstreamPolicy};

@@ -10,11 +10,13 @@ const MAX_SEARCHED_BYTES: usize = 256 << 10;
 const MAX_BLOCK_BYTES: usize = 2048;
 
 /// A client's description of its environment: how that opens, and what stands before a folder in it, best first.
-const BLOCKS: [(&str, &[&str]); 3] = [
+const BLOCKS: [(&str, &[&str]); 4] = [
     // Claude Code.
     ("invoked in the following environment", &["Primary working directory:"]),
     // Codex.
     ("<environment_context>", &["<cwd>"]),
+    // Gemini CLI.
+    ("<session_context>", &["**Workspace Directories:**\n  - "]),
     // opencode, and Claude Code before 2.1.
     ("<env>", &["Workspace root folder:", "Working directory:"]),
 ];
@@ -59,6 +61,7 @@ mod tests {
             ("<env>\n  Working directory: /a/src\n  Workspace root folder: /a\n", Some("/a")),
             ("<env>\n  Working directory: /a/src\n  Workspace root folder: /\n", Some("/a/src")),
             ("<environment_context>\n  <cwd>C:\\new\\shop</cwd>", Some("C:\\new\\shop")),
+            ("<session_context>\n- **Workspace Directories:**\n  - /a/b\n  - /c\n", Some("/a/b")),
             ("<environment_context><cwd>shop</cwd>", None),
             ("Working directory: /a\n", None),
             (&format!("<env>Working directory: /{}", "é".repeat(MAX_BLOCK_BYTES)), None),

@@ -33,13 +33,15 @@ impl CallerNames {
         let header = |name: &str| header_text(headers, name);
         let given = |name: Option<&String>| name.filter(|name| !name.trim().is_empty()).cloned();
         let agent = AgentSession::of(headers, request);
+        // Gemini CLI names no session.
+        let is_agent = agent.is_some() || header("user-agent").is_some_and(|client| client.starts_with("GeminiCLI"));
         let announced = || {
             // Anyone may type a user's message, so one counts only where a coding agent is known to have written it.
             let request = request?;
-            folder::in_instructions(request).or_else(|| agent.as_ref().and_then(|_| folder::in_opening_turn(request)))
+            folder::in_instructions(request).or_else(|| is_agent.then(|| folder::in_opening_turn(request))?)
         };
         let named_project = header("x-tersa-project").or_else(|| given(memory.default_project.as_ref()));
-        let is_agents_errand = || agent.is_some() && announced().is_none();
+        let is_agents_errand = || is_agent && announced().is_none();
         let is_side_call = request.is_some_and(|request| is_side_call(request, is_agents_errand));
         let announced = named_project.is_none().then(announced).flatten();
         let root = given(memory.default_folder.as_ref())

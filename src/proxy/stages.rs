@@ -27,7 +27,7 @@ use crate::identity::{self, CallerNames, Tenant};
 use crate::services::Services;
 use crate::summary::Summariser;
 use crate::upstream::{Target, drop_hop_by_hop};
-use crate::wire::{self, AnswerReader, ApiRoute, Framing};
+use crate::wire::{self, AnswerReader, ApiRoute};
 
 /// Parsing a larger body takes over a millisecond.
 const HEAVY_BODY_BYTES: usize = 2 << 20;
@@ -248,7 +248,7 @@ impl Proxy {
             headers::add_session(response.headers_mut(), &checkpoint.session.name);
         }
         let is_foreign = reason == Reason::Unreadable && wire::is_arn(&context.model_name);
-        let reader = AnswerReader::new(route.format().filter(|_| !is_foreign), Framing::of(response.headers()));
+        let reader = AnswerReader::after(route.format().filter(|_| !is_foreign), response.headers());
         let on_end = Box::new(move |answer| {
             let conversation =
                 published.map(|(checkpoint, call, plans)| call.conclude(plans, checkpoint, &answer, &services.metrics));

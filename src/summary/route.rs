@@ -2,7 +2,7 @@
 
 use http::header::{ACCEPT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, HeaderValue};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::call::{CallContext, CompletedCall};
 use crate::config::{DistillModel, Model};
@@ -49,7 +49,14 @@ impl SummaryRoute {
         let imposed = if is_calls_own { context.target.window } else { assumed };
         let window = [configured, model.window, imposed].into_iter().flatten().min();
         let target = target.unstreamed(named_model(context));
-        let scope_fields = if separate_upstream(context).is_none() { request.scope_fields() } else { Vec::new() };
+        let scope_fields = match separate_upstream(context) {
+            None => request.scope_fields(),
+            Some(_) => Vec::from_iter(
+                configured
+                    .filter(|_| target.url.path().ends_with("/api/chat"))
+                    .map(|window| ("options", json!({"num_ctx": window}))),
+            ),
+        };
         Ok(Self { headers: headers(context, format)?, target, format, scope_fields, model_name, model, window })
     }
 

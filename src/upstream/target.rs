@@ -3,7 +3,7 @@
 use http::{HeaderMap, Uri};
 use url::Url;
 
-use crate::config::Policy;
+use crate::config::{Policy, UpstreamPolicy};
 use crate::domain::Format;
 use crate::wire::{self, ModelPath, Platform};
 
@@ -41,7 +41,11 @@ impl Target {
     ) -> Result<Self, UnknownUpstream> {
         let named = uri.path().strip_prefix("/u/").map(|rest| rest.split_at(rest.find('/').unwrap_or(rest.len())));
         let path = named.map_or(uri.path(), |(_, path)| path);
-        let platform = Platform::of(path, format, headers);
+        let usual = wire::default_upstream(format, headers);
+        let is_for_a_maker =
+            named.is_none() && policy.upstreams.get(usual).is_some_and(UpstreamPolicy::is_a_makers_own);
+        let side_route = || Platform::of_side_route(path, headers).filter(|_| is_for_a_maker);
+        let platform = Platform::of(path, format, headers).or_else(side_route);
         let name = match (named, platform) {
             (Some((name, _)), _) => name,
             (_, Some(platform)) => upstream_of(policy, platform)?,
@@ -49,7 +53,7 @@ impl Target {
             _ if headers.contains_key("chatgpt-account-id") && policy.upstreams.contains_key(CHATGPT_UPSTREAM) => {
                 CHATGPT_UPSTREAM
             }
-            _ => wire::default_upstream(format, headers),
+            _ => usual,
         };
         let base = &policy.upstreams.get(name).ok_or(UnknownUpstream::Named)?.url;
         let mut url = match platform {
@@ -150,6 +154,14 @@ mod tests {
             ("upstreams.gemini.url = 'https://g.test/v1beta/openai'", gemini, Some(format!("https://g.test{gemini}"))),
             ("", "/api/tags", Some("http://127.0.0.1:11434/api/tags".into())),
             ("upstreams.ollama.url = 'http://o.test/v1'", "/api/chat", Some("http://o.test/api/chat".into())),
+            ("", "/v1beta/openai/chat/completions", Some(format!("{google}/v1beta/openai/chat/completions"))),
+            (
+                "upstreams.openai.url = 'https://o.test'",
+                "/v1beta/openai/models",
+                Some("https://o.test/v1beta/openai/models".into()),
+            ),
+            ("", "/v1/projects/p/locations/l/endpoints/openapi/chat/completions", None),
+            ("", "/guardrail/g/version/1/apply", None),
             ("", claude, None),
             ("", "/model/anthropic.c/converse", None),
             ("upstreams.vertex.url = 'https://v.test'", claude, Some(format!("https://v.test/v1{claude}"))),

@@ -26,7 +26,6 @@ impl Platform {
             return None;
         }
         let segments: Vec<_> = path.split('/').skip(1).take(5).collect();
-        let is_ollamas_client = headers.get(USER_AGENT).is_some_and(|agent| agent.as_bytes().starts_with(b"ollama"));
         match segments[..] {
             [_, "projects", _, "locations", ..] | ["projects", _, "locations", ..] | [_, "publishers", ..] => {
                 (!path.contains("/openapi/")).then_some(Self::Vertex(routed.unwrap_or(Format::Gemini)))
@@ -37,8 +36,20 @@ impl Platform {
             ["v1beta" | "v1alpha", ..] | ["upload", "v1beta", ..] => Some(Self::Gemini),
             ["v1", ..] if headers.contains_key("x-goog-api-client") => Some(Self::Gemini),
             ["api", route, ..] if OLLAMA_ROUTES.split(' ').any(|known| known == route) => Some(Self::Ollama),
-            [""] if is_ollamas_client => Some(Self::Ollama),
+            [""] if is_ollamas_client(headers) => Some(Self::Ollama),
             _ if routed == Some(Format::Gemini) => Some(Self::Gemini),
+            _ => None,
+        }
+    }
+
+    /// The platform of a request that a gateway for OpenAI's formats may serve, and OpenAI itself does not.
+    pub(crate) fn of_side_route(path: &str, headers: &HeaderMap) -> Option<Self> {
+        match path.split('/').skip(1).take(2).collect::<Vec<_>>()[..] {
+            _ if path.contains("/endpoints/openapi/") => Some(Self::Vertex(Format::Gemini)),
+            [version, ..] if version == "v1beta" || version.starts_with("v1internal") => Some(Self::Gemini),
+            _ if headers.contains_key("x-goog-api-key") => Some(Self::Gemini),
+            ["model" | "guardrail" | "async-invoke", ..] => Some(Self::Bedrock),
+            ["api", ..] if is_ollamas_client(headers) => Some(Self::Ollama),
             _ => None,
         }
     }
@@ -61,6 +72,10 @@ impl Platform {
             Self::Gemini | Self::Ollama => None,
         }
     }
+}
+
+fn is_ollamas_client(headers: &HeaderMap) -> bool {
+    headers.get(USER_AGENT).is_some_and(|agent| agent.as_bytes().starts_with(b"ollama"))
 }
 
 /// Whether a request carries an AWS signature, which covers the host that the client sent it to.

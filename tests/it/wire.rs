@@ -15,7 +15,7 @@ mod state;
 const TIGHT: &str = "context.max_tokens = 1200";
 
 /// A Tersa that sends every platform's paths to `upstream`.
-async fn before_platforms(upstream: &Upstream, policy: &str) -> Tersa {
+pub(crate) async fn before_platforms(upstream: &Upstream, policy: &str) -> Tersa {
     let urls =
         ["gemini", "ollama", "vertex", "bedrock"].map(|name| format!("upstreams.{name}.url = '{}'\n", upstream.url));
     Tersa::before(upstream, &(urls.concat() + policy)).await

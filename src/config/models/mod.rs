@@ -13,7 +13,7 @@ pub(super) use table::{ByModel, ModelTable};
 use crate::domain::Period;
 
 /// What a call costs that is kept within one region, where a global one costs 1.
-pub(crate) const REGIONAL_FACTOR: f64 = 1.1;
+const REGIONAL_FACTOR: f64 = 1.1;
 
 /// US dollars for a million tokens.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -29,6 +29,10 @@ pub struct Model {
     pub prices: Option<Prices>,
     /// The model is not listed, and the prices are those of its nearest relative.
     pub prices_assumed: bool,
+    /// The prices are from the policy's own `[prices]`, and so hold on the operator's own server too.
+    pub prices_are_own: bool,
+    /// What keeping a call within one region multiplies the prices by.
+    pub regional_factor: f64,
     /// What the priority tier multiplies the prices by.
     pub priority_factor: f64,
     /// The prices for a prompt of more than so many tokens.
@@ -49,6 +53,8 @@ impl Default for Model {
         Self {
             prices: None,
             prices_assumed: false,
+            prices_are_own: false,
+            regional_factor: REGIONAL_FACTOR,
             priority_factor: 2.0,
             long_context: None,
             window: None,

@@ -5,8 +5,9 @@ use serde::Deserialize;
 use super::REGIONAL_FACTOR;
 use super::lineage::Lineage;
 
-/// Bedrock charges more for a regional profile from this version of Claude on.
+/// The clouds charge more for one region from these versions of Claude and Gemini on.
 const REGIONAL_SINCE: [u8; 2] = [4, 5];
+const GEMINI_REGIONAL_SINCE: [u8; 2] = [3, 5];
 const GOVERNMENT_FACTOR: f64 = 1.2;
 
 /// A key of `[models]` or `[prices]`: a model's name, or the start of one and a `*`. The more specific sorts later.
@@ -83,6 +84,17 @@ impl ModelName {
     /// listed under the region's own name has the surcharge in it.
     pub(super) fn spellings(&self) -> impl Iterator<Item = (&str, f64)> {
         self.spellings.iter().rev().map(String::as_str).zip([1.0, self.regional_factor, self.regional_factor])
+    }
+
+    /// What staying within one region multiplies its prices by, beyond what a region in its name has done.
+    pub(super) fn pinned_factor(&self) -> f64 {
+        let (name, lineage) = (&self.spellings[0], Lineage::of(&self.spellings[0]));
+        let costs_more = match name.split('-').next() {
+            Some("claude") => lineage.is_at_least(&REGIONAL_SINCE),
+            Some("gemini") => lineage.is_at_least(&GEMINI_REGIONAL_SINCE) || name.starts_with("gemini-3-1-flash-lite"),
+            _ => true,
+        };
+        if costs_more && self.regional_factor == 1.0 { REGIONAL_FACTOR } else { 1.0 }
     }
 
     /// None for a name with a tag, such as `mistral-small:latest`, which is a model on one's own machine.

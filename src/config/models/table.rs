@@ -73,6 +73,8 @@ impl ModelTable {
         let priced = Model {
             prices: price.prices(),
             prices_assumed: assumed.is_some(),
+            prices_are_own: matching(&self.prices, &name).any(|entry| entry.input.is_some()),
+            regional_factor: name.pinned_factor(),
             priority_factor: price.priority_factor.unwrap_or(unlisted.priority_factor),
             long_context: price.long_context(),
             ..unlisted

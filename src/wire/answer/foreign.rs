@@ -17,6 +17,10 @@ pub(super) fn read_usage(answer: &mut AnswerBuilder, document: JsonRef) {
         usage.cache_write = count(["cacheWriteInputTokens", "cacheWriteInputTokenCount"]).unwrap_or(0);
         usage.input = fresh.saturating_add(usage.cache_read).saturating_add(usage.cache_write);
         usage.output = count(["outputTokens", "outputTokenCount"]).unwrap_or(0);
+        let for_an_hour = bedrock.get("cacheDetails").items().find(|writes| writes.get("ttl").is("1h"));
+        answer.signals.long_writes =
+            for_an_hour.and_then(|writes| writes.get("inputTokens").count()).map(|hour| (hour, 0));
+        answer.signals.note_tier(holder.get("serviceTier").get("type").escaped());
         return;
     }
     let signs = [("usageMetadata", Format::Gemini), ("eval_count", Format::Ollama)];

@@ -1,5 +1,7 @@
 //! Hands each document of an answer to the dialect of its format.
 
+use http::HeaderMap;
+
 use super::builder::AnswerBuilder;
 use super::foreign;
 use super::framing::{Frame, FrameSplitter, Framing};
@@ -7,6 +9,8 @@ use super::sse::SseEvent;
 use crate::domain::{Answer, Format};
 use crate::wire::formats::{dialect, endpoint};
 use crate::wire::json::{JsonRef, Tape};
+
+const TIER_HEADERS: [&str; 2] = ["x-gemini-service-tier", "x-amzn-bedrock-service-tier"];
 
 /// Reads an answer from its chunks.
 pub struct AnswerReader {
@@ -19,6 +23,14 @@ impl AnswerReader {
     pub fn new(format: impl Into<Option<Format>>, framing: Framing) -> Self {
         let frames = FrameReader { format: format.into(), tape: Tape::default(), answer: AnswerBuilder::default() };
         Self { splitter: FrameSplitter::new(framing), frames }
+    }
+
+    /// For the body that follows these headers, in which a cloud may state the tier that served the call.
+    pub(crate) fn after(format: impl Into<Option<Format>>, headers: &HeaderMap) -> Self {
+        let mut reader = Self::new(format, Framing::of(headers));
+        let tiers = TIER_HEADERS.iter().filter_map(|name| headers.get(*name)?.to_str().ok());
+        tiers.for_each(|tier| reader.frames.answer.signals.note_tier(tier));
+        reader
     }
 
     /// Reads the next chunk. Chunks may split anywhere.

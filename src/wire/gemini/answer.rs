@@ -14,6 +14,7 @@ pub(super) fn read_whole(answer: &mut AnswerBuilder, body: JsonRef) {
 
 pub(super) fn read_chunk(answer: &mut AnswerBuilder, chunk: JsonRef) {
     read_usage(answer, chunk.get("usageMetadata"));
+    answer.signals.note_model(chunk.get("modelVersion").escaped());
     if !chunk.get("promptFeedback").get("blockReason").is_null() {
         (answer.stopped, answer.may_end) = (Some(Ending::Declined), true);
     }
@@ -46,6 +47,7 @@ pub(super) fn read_chunk(answer: &mut AnswerBuilder, chunk: JsonRef) {
 fn read_usage(answer: &mut AnswerBuilder, usage: JsonRef) {
     let count = |key| usage.get(key).count().unwrap_or(0);
     let (prompt, from_tools) = (count("promptTokenCount"), count("toolUsePromptTokenCount"));
+    ["serviceTier", "trafficType"].into_iter().for_each(|key| answer.signals.note_tier(usage.get(key).escaped()));
     if prompt > 0 {
         answer.usage.input = prompt.saturating_add(from_tools);
         answer.usage.cache_read = count("cachedContentTokenCount").min(prompt);

@@ -60,6 +60,8 @@ impl Dialect for OllamaDialect {
             "messages": [{"role": "system", "content": prompt.instructions}, {"role": "user", "content": prompt.input}],
             "options": {"num_predict": prompt.max_output_tokens},
             "stream": false,
+            // Thinking is on by default, and would use up the cap.
+            "think": false,
         });
         if let Some(schema) = prompt.schema {
             body["format"] = schema.clone();

@@ -1,17 +1,19 @@
 //! Sends a forwarded prompt again, with its answer and a question after it.
 
 use bytes::Bytes;
-use serde_json::{Value, json};
+use serde_json::{Map, Value};
 
 use super::Request;
 use crate::domain::{Role, Splice};
 use crate::wire::follow_up::{BodyExtension, FollowUp};
 use crate::wire::formats::dialect;
-use crate::wire::json::Tape;
+use crate::wire::json::{JsonRef, Tape};
 
 /// The members that say where and how a call is served: Anthropic's region, OpenRouter's choice of providers, the
 /// version that the clouds demand for Claude, and how long Ollama keeps its model loaded.
 const SCOPE_FIELDS: [&str; 4] = ["inference_geo", "provider", "anthropic_version", "keep_alive"];
+/// Ollama loads its model anew for a call in which one of these differs.
+const LOADING_OPTIONS: [&str; 6] = ["num_ctx", "num_batch", "num_gpu", "main_gpu", "num_thread", "use_mmap"];
 
 impl Request {
     /// Whether [`Request::resend`] would be valid, harmless and answered in text.
@@ -46,10 +48,18 @@ impl Request {
 
     /// The members that any call on this client's behalf must carry too.
     pub(crate) fn scope_fields(&self) -> Vec<(&'static str, Value)> {
-        let given = SCOPE_FIELDS.into_iter().map(|name| (name, self.root().get(name)));
-        let given = given.filter(|(_, value)| !value.is_null());
-        // Ollama would load its model anew for a call with another window.
-        let window = self.window.map(|window| ("options", json!({"num_ctx": window})));
-        given.filter_map(|(name, value)| Some((name, serde_json::from_str(value.raw()).ok()?))).chain(window).collect()
+        let options = Map::from_iter(
+            members(self.root().get("options"), LOADING_OPTIONS).map(|(name, value)| (name.into(), value)),
+        );
+        let options = (!options.is_empty()).then(|| ("options", options.into()));
+        members(self.root(), SCOPE_FIELDS).chain(options).collect()
     }
+}
+
+fn members<const N: usize>(
+    object: JsonRef<'_>,
+    names: [&'static str; N],
+) -> impl Iterator<Item = (&'static str, Value)> {
+    let given = names.into_iter().map(move |name| (name, object.get(name))).filter(|(_, value)| !value.is_null());
+    given.filter_map(|(name, value)| Some((name, serde_json::from_str(value.raw()).ok()?)))
 }

@@ -88,7 +88,7 @@ async fn the_summariser_asks_for_a_whole_answer_with_the_prompt_resent_or_with_t
             if format == Format::Gemini {
                 body["generationConfig"] = json!({"stopSequences": ["END"], "topP": 0.5});
             } else {
-                body["options"] = json!({"stop": ["END"], "num_ctx": 30000});
+                body["options"] = json!({"stop": ["END"], "num_ctx": 30000, "num_gpu": 7});
             }
             tersa.post(route, &body).await;
             tersa.flush().await;
@@ -105,6 +105,7 @@ async fn the_summariser_asks_for_a_whole_answer_with_the_prompt_resent_or_with_t
                 (&body["generationConfig"]["maxOutputTokens"], &body["generationConfig"]["responseJsonSchema"])
             } else {
                 assert!(body["stream"] == false && body["options"]["num_ctx"] == 30000);
+                assert!(body["options"]["num_gpu"] == 7 && (body["think"] == false) == is_view(&call));
                 (&body["options"]["num_predict"], &body["format"])
             };
             assert!(cap.is_u64() && schema.is_object() == is_view(&call));

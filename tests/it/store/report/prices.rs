@@ -59,6 +59,38 @@ async fn each_signal_in_a_chat_answer_sets_the_price() {
 }
 
 #[tokio::test]
+async fn a_platforms_tier_and_region_set_the_price_once_and_only_where_they_are_charged() {
+    let upstream = Upstream::start().await;
+    let tersa = crate::wire::before_platforms(&upstream, PRICES).await;
+    let vertex = |rest| format!("/v1/projects/p/locations/us-east5/publishers/{rest}");
+    let gemini = |more| json!({"usageMetadata": merged(json!({"promptTokenCount": 100_000}), more)});
+    let claude = json!({"usage": {"input_tokens": 100_000, "inference_geo": "us"}});
+    let writes = json!([{"ttl": "1h", "inputTokens": 100_000}]);
+    let converse = json!({"inputTokens": 0, "cacheWriteInputTokens": 100_000, "cacheDetails": writes});
+    for (path, answer, dollars) in [
+        ("/v1beta/models/cached:generateContent", gemini(json!({"serviceTier": "flex"})), 0.05),
+        ("/v1beta/models/cached:generateContent", gemini(json!({"trafficType": "ON_DEMAND_PRIORITY"})), 0.2),
+        ("/v1beta/models/latest:generateContent", merged(gemini(json!({})), json!({"modelVersion": "cached"})), 0.1),
+        (&vertex("google/models/gemini-3.5-flash:generateContent"), gemini(json!({})), 0.165),
+        (&vertex("google/models/gemini-3-flash-preview:generateContent"), gemini(json!({})), 0.05),
+        ("/model/us.anthropic.claude-haiku-4-5/invoke", claude, 0.11),
+        ("/model/cached/converse", json!({"usage": converse, "serviceTier": {"type": "flex"}}), 0.1),
+    ] {
+        let client = tersa.with_key(&format!("key-{}", upstream.received().len()));
+        upstream.then(Reply::json(200, answer));
+        client.post(path, &json!({"contents": [{"parts": [{"text": "Hello."}]}], "messages": [user("Hello.")]})).await;
+        assert_costs(&client.report().await, dollars);
+    }
+    for (model, dollars) in [("cached", 0.1), ("qwen-plus", 0.0)] {
+        let client = tersa.with_key(model);
+        let usage = json!({"done": true, "prompt_eval_count": 100_000});
+        upstream.when(move |call| (call.path == "/api/chat").then(|| Reply::json(200, usage.clone())));
+        client.post("/api/chat", &json!({"model": model, "messages": [user("Hello.")]})).await;
+        assert_costs(&client.report().await, dollars);
+    }
+}
+
+#[tokio::test]
 async fn each_signal_in_a_messages_answer_sets_the_price() {
     let upstream = Upstream::start().await;
     let tersa = Tersa::before(&upstream, "").await;
