@@ -39,8 +39,9 @@ def read_order(client: OpenAI, session: str) -> dict[str, Any]:
         return body
 
     # Facts refresh by themselves every few turns. A flush reads the latest turn now, at the price of a model call.
-    send("POST", "flush")
-    derived = json.loads(send("GET", f"sessions/{urllib.parse.quote(session, '')}"))["derived"]
+    name = urllib.parse.quote(session, "")
+    send("POST", f"flush?session={name}")
+    derived = json.loads(send("GET", f"sessions/{name}"))["derived"]
     return {name: fact["value"] for name, fact in derived.items()}
 
 

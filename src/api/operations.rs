@@ -62,10 +62,17 @@ async fn health(State(api): State<ApiState>) -> Json<Health> {
     Json(Health { store_answers: ping.is_ok() })
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct FlushQuery {
+    /// Have the model read only this session now. The others keep their time.
+    session: Option<String>,
+}
+
 /// Wait until the background work, deferred work included, is done and stored.
-#[utoipa::path(post, path = "/_tersa/v1/flush", tag = "operations", responses((status = 204)))]
-async fn flush(caller: ApiCaller) -> ApiResult<StatusCode> {
-    caller.services.worker.flush(caller.tenant_id()).await?;
+#[utoipa::path(post, path = "/_tersa/v1/flush", tag = "operations", params(FlushQuery), responses((status = 204)))]
+async fn flush(caller: ApiCaller, QueryParams(only): QueryParams<FlushQuery>) -> ApiResult<StatusCode> {
+    caller.services.worker.flush(caller.tenant_id(), only.session.as_deref()).await?;
     caller.services.embedder.flush().await;
     caller.services.store.flush().await?;
     Ok(StatusCode::NO_CONTENT)

@@ -107,7 +107,7 @@ fn changes_from_user(input: &LearningInput<'_>, rules: &Rules) -> Vec<MemoryChan
                     Verdict::Keep(candidate) if changes.len() < MAX_CHANGES && *footing != Footing::RolePlay => {
                         let statement = Statement::from_rule(candidate, Some(judgement.words), rules);
                         let statement = statement.map(|statement| Statement {
-                            is_doubtful: *footing == Footing::Doubtful,
+                            is_doubtful: judgement.is_introduced || *footing == Footing::Doubtful,
                             ..statement.in_session(input.session)
                         });
                         changes.extend(statement.map(MemoryChange::Remember));

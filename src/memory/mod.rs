@@ -36,6 +36,7 @@ pub use propose::{Proposal, Proposed};
 pub(crate) use record::MemoryAuthor;
 pub use scope::ScopeSet;
 pub use service::Memories;
+pub(crate) use shown::ShownMemory;
 pub use snapshot::{MemoryQuery, MemorySnapshot};
 pub(crate) use transfer::{Imported, Skipped};
 pub use unembedded::UnembeddedScope;

@@ -38,6 +38,8 @@ pub enum Proposal {
     DeleteAll,
     /// A rule misread this session's words.
     Retract(RecordId),
+    /// The episode that a model wrote of this session earlier no longer tells how it stands.
+    RetireEpisode,
     /// A personal value, which the proposals after this one store as a label.
     Hide(DataKind, String),
 }
@@ -53,6 +55,8 @@ pub struct Proposed {
     pub cues: String,
     /// It counts where it is wider than what the rules read from the text.
     pub reach: Option<Reach>,
+    /// The memory that a rule made of the same words.
+    pub rewords: Option<RecordId>,
 }
 
 /// A memory as a model is shown it, with labels.
@@ -151,12 +155,12 @@ impl ProposalReview<'_> {
             Proposal::Add(new) => {
                 let statement =
                     self.check(new, tx).filter(|statement| self.scopes.home_of(statement) == Some(self.scope))?;
-                self.add(&statement, None, tx)
+                self.add(&statement, None, new.rewords, tx)
             }
             Proposal::Confirm { id, cues } => tx.confirm(*id, Some(cues)),
             Proposal::Supersede { id, with } => {
                 let old = older(tx, *id)?;
-                let new = self.add(&self.check(with, tx)?, Some(old), tx)?;
+                let new = self.add(&self.check(with, tx)?, Some(old), with.rewords, tx)?;
                 if new != old {
                     tx.supersede(old, new);
                 }
@@ -168,6 +172,7 @@ impl ProposalReview<'_> {
                 None
             }
             Proposal::Retract(id) => older(tx, *id).inspect(|&id| tx.retract(id)),
+            Proposal::RetireEpisode => tx.models_episode(self.session?).inspect(|&id| tx.remove_quietly(id)),
             Proposal::Hide(kind, value) => {
                 tx.personal_values.push((*kind, value.clone()));
                 None
@@ -180,6 +185,7 @@ impl ProposalReview<'_> {
         &self,
         statement: &Statement,
         replaced: Option<RecordId>,
+        reworded: Option<RecordId>,
         tx: &mut ScopeTransaction<'_>,
     ) -> Option<RecordId> {
         match tx.made_from(statement).filter(|&id| statement.kind == MemoryKind::Semantic && Some(id) != replaced) {
@@ -187,7 +193,14 @@ impl ProposalReview<'_> {
                 tx.confirm(id, statement.cues.as_deref());
                 tx.amend(id, |memory| memory.reach = memory.reach.max(statement.reach))
             }
-            None => tx.consolidate(statement, self.user_index),
+            None => {
+                let new = tx.consolidate(statement, self.user_index)?;
+                let Some(old) = reworded.and_then(|id| tx.in_force(id)).filter(|old| old.id != new).cloned() else {
+                    return Some(new);
+                };
+                tx.supersede(old.id, new);
+                tx.amend(new, |memory| memory.reach = memory.reach.max(old.memory.reach))
+            }
         }
     }
 

@@ -66,7 +66,9 @@ impl<'a> ScopeTransaction<'a> {
             let relates = |entry: &&Arc<IndexedMemory>| match statement.kind {
                 _ if entry.memory.kind != statement.kind => false,
                 _ if entry.text() == text => wanted == Relation::Same,
-                MemoryKind::Episodic => wanted == Relation::Replaces && self.is_of_same_session(entry, statement),
+                MemoryKind::Episodic => {
+                    wanted == Relation::Replaces && self.is_of_session(entry, statement.session.as_deref())
+                }
                 // A model says itself what its words replace.
                 _ if wanted == Relation::Replaces && (statement.is_doubtful || statement.by == MemoryAuthor::Model) => {
                     false
@@ -100,11 +102,27 @@ impl<'a> ScopeTransaction<'a> {
     }
 
     /// A session has one episode. An application may use a session's name again, for another visit.
-    fn is_of_same_session(&self, episode: &IndexedMemory, statement: &Statement) -> bool {
+    fn is_of_session(&self, episode: &IndexedMemory, session: Option<&str>) -> bool {
         let Memory { source, last_confirmed, .. } = &episode.memory;
         source.session.is_some()
-            && source.session == statement.session
+            && source.session.as_deref() == session
             && *last_confirmed + self.rules.sessions.idle > self.began
+    }
+
+    /// The episode in force that a model wrote of this visit.
+    pub(super) fn models_episode(&self, session: &str) -> Option<RecordId> {
+        let is_it = |entry: &&Arc<IndexedMemory>| {
+            let Memory { kind, source, last_confirmed, .. } = &entry.memory;
+            (*kind, source.by) == (MemoryKind::Episodic, MemoryAuthor::Model)
+                && *last_confirmed < self.began
+                && self.is_of_session(entry, Some(session))
+        };
+        self.index.in_force(self.now).find(is_it).map(|entry| entry.id)
+    }
+
+    /// Removes a memory that is out of date. Nobody asked to forget it, so it leaves no tombstone.
+    pub(super) fn remove_quietly(&mut self, id: RecordId) {
+        self.remove(id);
     }
 
     fn is_forgotten(&self, statement: &Statement, user_index: Option<&ScopeIndex>) -> bool {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::json_redactor::field_text;
+use super::json_redactor::{field_text, redact_field};
 use super::redacted_json::RedactedJson;
 use crate::context::fact_text;
 use crate::domain::{DerivedFact, OwnerId, RecordId};
@@ -33,11 +33,12 @@ pub struct DerivedView {
 }
 
 impl FactRecord {
-    /// Redacts `value` as it reads under its field's name, which may show that it is personal.
+    /// Redacts `value` as it reads under its field's name, which may show that it is personal, or that a
+    /// name is a town's.
     pub(crate) fn new(name: &str, value: &Value, message: usize, redactor: &mut Redactor<'_>) -> Self {
         let text = fact_text(value);
         redactor.learn_repeated(&field_text(name, &text).0, &text);
-        let redacted = redactor.redact(&text);
+        let redacted = redact_field(name, &text, redactor);
         let value = match value {
             Value::Null => RedactedJson::Null,
             Value::Bool(flag) => RedactedJson::Bool(*flag),
@@ -62,7 +63,7 @@ impl FactRecord {
 
     /// The same for a brief. None if it was withdrawn.
     pub(crate) fn for_prompt(&self, redactor: &mut Redactor<'_>) -> Option<DerivedFact> {
-        let value = redactor.redact(&self.text());
+        let value = redact_field(self.name.as_str(), &self.text(), redactor);
         (self.value != RedactedJson::Null).then(|| DerivedFact {
             name: self.name.clone(),
             value,

@@ -144,11 +144,7 @@ impl<'a> JsonRedactor<'a> {
     }
 
     fn redact_under(&mut self, path: &[Redacted], key: &str, text: &str) -> Redacted {
-        let (line, opening) = field_text(key, text);
-        let redacted = self.redact_at(path, &line);
-        let whole = redacted.as_str();
-        let start = if whole.starts_with(&line[..opening]) { opening } else { 0 };
-        redacted.part(start..whole.strip_suffix('"').map_or(whole.len(), str::len))
+        field_value(key, text, |line| self.redact_at(path, line))
     }
 
     fn detect_under(&self, key: &str, text: &str) -> DetectedBytes {
@@ -182,6 +178,19 @@ impl<'a> JsonRedactor<'a> {
 struct DetectedBytes {
     dropped: usize,
     hidden: usize,
+}
+
+/// Redacts `text` as it reads as the value of a field.
+pub(super) fn redact_field(key: &str, text: &str, redactor: &mut Redactor<'_>) -> Redacted {
+    field_value(key, text, |line| redactor.redact(line))
+}
+
+fn field_value(key: &str, text: &str, redact: impl FnOnce(&str) -> Redacted) -> Redacted {
+    let (line, opening) = field_text(key, text);
+    let redacted = redact(&line);
+    let whole = redacted.as_str();
+    let start = if whole.starts_with(&line[..opening]) { opening } else { 0 };
+    redacted.part(start..whole.strip_suffix('"').map_or(whole.len(), str::len))
 }
 
 /// Writes a field as `"key": "text"`, and returns where its value starts.

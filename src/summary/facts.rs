@@ -15,6 +15,7 @@ pub(super) const MAX_NAMED_FACTS: usize = 8;
 const MAX_NAME_BYTES: usize = 48;
 /// A value may add a word to tidy what was said, but not be made of other words.
 const MIN_SHARE_SAID: f32 = 0.66;
+const MIN_TYPED_BYTES: usize = 4;
 
 /// A value with its real text. Null withdraws the fact.
 pub(super) struct SettledFact {
@@ -80,12 +81,24 @@ impl FactGrounds<'_> {
                     || Quote::new(text).and_then(|text| self.sources.message_of(&text)).is_some();
                 has_words
                     && !loops(text)
-                    && self.conversation.share_of(text) >= MIN_SHARE_SAID
+                    && (self.conversation.share_of(text) >= MIN_SHARE_SAID || is_spelt_out(text, quote))
                     && self.conversation.has_figures_of(text)
             }
             _ => true,
         }
     }
+}
+
+/// Whether `value` puts right a word of `quote` that was mistyped or shortened, as "Valparaíso" does "valpo".
+fn is_spelt_out(value: &str, quote: &str) -> bool {
+    let (value, quote) = (bare(value), bare(quote));
+    let is_short_for = |word: &str| {
+        let mut letters = value.chars();
+        value.chars().next() == word.chars().next() && word.chars().all(|letter| letters.any(|own| own == letter))
+    };
+    let mut typed =
+        quote.split(' ').filter(|word| word.len() >= MIN_TYPED_BYTES && !value.split(' ').any(|own| own == *word));
+    typed.any(|word| is_short_for(word) || strsim::damerau_levenshtein(word, &value) <= value.len() / 4)
 }
 
 fn plain_name(written: &str) -> Result<String, DroppedFact> {

@@ -11,6 +11,8 @@ const POSSESSIVES: &str = "my our his her their user's mi mis nuestro nuestra su
 const AFTER_A_SUBJECT: &str = "is isn't has hasn't doesn't was who es tiene";
 const DENIALS: &str = "no not never cannot dont neither without instead avoid avoids dislike dislikes hate hates \
     stopped quit nunca jamas ni sin tampoco evito evita odio odia";
+/// With no comma, what holds now is set off from what no longer does by these alone.
+const PRESENT: &str = "now ahora";
 const NEW_CLAUSE: &str = "but because although pero porque aunque sino";
 
 struct Mention {
@@ -57,6 +59,8 @@ fn mentions(text: &str) -> Vec<Mention> {
             (subject, has_subject) = (Some(last_named.clone()), true);
         } else if is(at, DENIALS) || word(at).ends_with("n't") {
             is_denied = true;
+        } else if is(at, PRESENT) {
+            is_denied = false;
         } else if is(at, NEW_CLAUSE) || (word(at) == "and" && is(at + 1, POSSESSIVES)) {
             (is_denied, has_subject) = (false, false);
         } else if !is(at, POSSESSIVES) {
@@ -97,6 +101,7 @@ mod tests {
             ("I drink coffee.", "Does not drink coffee", false),
             ("I don't eat pork, but I love lamb.", "Avoids pork", true),
             ("I don't eat pork, but I love lamb.", "Loves lamb", true),
+            ("ya no voy en bus ahora voy en bici", "En bici", true),
             ("No como cerdo.", "No come cerdo", true),
             ("ya no soy vegana", "Dejó de ser vegana", true),
         ] {

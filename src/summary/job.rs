@@ -32,6 +32,8 @@ const SUMMARIES_KEPT: usize = 3;
 const KNOWN_BYTES: usize = 4000;
 /// Of the system prompt, this much is searched for the values that the model gives.
 const INSTRUCTION_BYTES: usize = 64 << 10;
+/// And this much is in the redacted view, where facts are declared.
+const SETTING_BYTES: usize = 8000;
 /// Of each new message, this much is used to find related memories.
 const QUERY_BYTES: usize = 1000;
 /// A journal of fewer tokens says too little, and one of more adds little.
@@ -305,7 +307,11 @@ impl JobRun<'_> {
         let affordable = (allowance.min(self.spendable()) - estimate.prices.cost(0, estimate.output())) as u32;
         let allowed = max_input.unwrap_or(u32::MAX).min(caller.quirks.max_view(caller.route, estimate.length));
         let task = self.task(inputs);
-        let frame = task.with_view(&Redacted::default()).tokens();
+        // A declared field may ask for a product as the catalogue in the system prompt names it.
+        let has_fields = inputs.rules.facts.model_fields().next().is_some();
+        let setting = redactor
+            .redact_start(if has_fields { inputs.instructions } else { "" }, SETTING_BYTES.min(allowed as usize));
+        let frame = task.with_view(&setting, &Redacted::default()).tokens();
         if allowed < frame + MIN_JOURNAL {
             return Err(SummaryError::NoRoom);
         }
@@ -317,7 +323,8 @@ impl JobRun<'_> {
         }
         let room = affordable.min(allowed) - frame;
         let answer = Some(&job.call.answer).filter(|_| std::ptr::eq(*history, &conversation.request.history));
-        let prompt = task.with_view(&redacted_journal(&planner, answer, from, room.min(MAX_JOURNAL), redactor));
+        let prompt =
+            task.with_view(&setting, &redacted_journal(&planner, answer, from, room.min(MAX_JOURNAL), redactor));
         let Some(mut charge) = self.account.reserve(estimate.prices.cost(prompt.tokens(), estimate.output())) else {
             return Ok(None);
         };

@@ -83,10 +83,16 @@ impl SummaryTask<'_> {
         format!("{AFTER_THE_PROMPT} {keys}\n{held}Its schema: {schema}\n{REMINDER}")
     }
 
-    pub(super) fn with_view(&self, journal: &Redacted) -> ViewPrompt {
+    /// `setting` is the start of the system prompt, where it is shown.
+    pub(super) fn with_view(&self, setting: &Redacted, journal: &Redacted) -> ViewPrompt {
         let notes = self.previous.into_iter().flat_map(|summary| [&summary.text].into_iter().chain(&summary.facts));
         let notes = tagged_lines("notes", notes.map(Redacted::to_string));
-        let data = [self.what_is_held(), notes, tagged("conversation", journal.as_str())];
+        let data = [
+            tagged("system-prompt", &one_line(setting.as_str())),
+            self.what_is_held(),
+            notes,
+            tagged("conversation", journal.as_str()),
+        ];
         ViewPrompt {
             instructions: format!("{BEFORE_THE_VIEW} {}", self.keys()),
             input: format!("{}Summarise the conversation above. {REMINDER}", data.concat()),

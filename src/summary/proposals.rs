@@ -8,17 +8,24 @@ use super::grounding::{speaks_of_another, twists};
 use super::sources::Quote;
 use super::vocabulary::Vocabulary;
 use crate::config::MemoryPolicy;
-use crate::domain::{MemoryKind, Time};
-use crate::memory::rules::{Footing, Judgement, Reach, Refusal, Verdict, is_about_health, judge, may_withdraw};
+use crate::domain::{MemoryKind, RecordId, Time};
+use crate::memory::rules::{
+    Footing, Judgement, Reach, Refusal, Verdict, is_about_forgetting_all, is_about_health, judge, share_read,
+    takes_back, without_dates,
+};
 use crate::memory::{KnownMemory, Proposal, Proposed};
 use crate::privacy::Redacted;
-use crate::text::{sentences, terms};
+use crate::text::{is_unspaced, sentences, terms};
 
 /// A quote may run over this many sentences.
 const MAX_SENTENCES: usize = 3;
 /// The rest of a memory's terms may be the model's rewording.
 const MIN_SHARE_SAID: f32 = 0.25;
 const MAX_EPISODE_BYTES: usize = 600;
+/// The rules read up to the first share of a sentence in another language by chance, and up to the second in a close one.
+const BARELY_READ: f32 = 0.5;
+const PARTLY_READ: f32 = 0.75;
+const MIN_FOREIGN_WORDS: usize = 3;
 
 /// A text of the user's that no model has read, with real values but no secret.
 pub(super) struct NewWords {
@@ -47,19 +54,20 @@ impl MemoryGrounds<'_> {
         if let Some((old, noted_at)) = known.and_then(|old| Some((old, old.noted_at?))) {
             match claim.action {
                 MemoryAction::Confirm => return Some((noted_at, confirm(old))),
-                // A hard limit is not dropped on a model's word alone.
-                MemoryAction::Reject if old.reach != Reach::Constraint => {
+                // A hard limit that was plainly stated is not dropped on a model's word alone.
+                MemoryAction::Reject if old.reach != Reach::Constraint || self.may_hold_pasted_text(noted_at) => {
                     return Some((noted_at, Proposal::Retract(old.id)));
                 }
                 _ => {}
             }
         }
-        let (said, words) = self.source(&Quote::new(&claim.quote)?)?;
+        let quote = Quote::new(&claim.quote)?;
+        let (said, words) = self.source(&quote)?;
         let proposal = match claim.action {
             MemoryAction::Add | MemoryAction::Replace => {
                 let replaces =
                     |old: &&KnownMemory| claim.action == MemoryAction::Replace && gives_way(old, words, claim);
-                let with = self.proposed(claim, said, words)?;
+                let with = Proposed { rewords: self.noted_from(&quote, said), ..self.proposed(claim, said, words)? };
                 match known.filter(replaces) {
                     Some(old) => Proposal::Supersede { id: old.id, with },
                     None => Proposal::Add(with),
@@ -68,9 +76,10 @@ impl MemoryGrounds<'_> {
             MemoryAction::Confirm => {
                 confirm(known.filter(|old| is_about(old, words) && !twists(words, old.text.as_str()))?)
             }
-            MemoryAction::Forget => Proposal::Delete(known.filter(|old| may_go(old, words))?.id),
+            MemoryAction::Forget => Proposal::Delete(known.filter(|old| self.may_go(old, words))?.id),
             MemoryAction::ForgetAll => {
-                (may_withdraw(words) && !self.states_something(words)).then_some(Proposal::DeleteAll)?
+                let asks = is_about_forgetting_all(words) || is_foreign(words);
+                (asks && !self.states_something(words)).then_some(Proposal::DeleteAll)?
             }
             MemoryAction::Reject => return None,
         };
@@ -81,7 +90,12 @@ impl MemoryGrounds<'_> {
     fn source(&self, quote: &Quote) -> Option<(&NewWords, &str)> {
         self.new_words.iter().rev().filter(|said| said.footing != Footing::RolePlay).find_map(|said| {
             let words = sentences_around(&said.text, quote)?;
-            let mut clauses = judge(&said.text, self.policy);
+            // After a question, an unaccented "si" is a yes and no condition.
+            let answer = said
+                .text
+                .split_once(' ')
+                .filter(|(first, _)| first.eq_ignore_ascii_case("si") && !said.asked.is_empty());
+            let mut clauses = judge(answer.map_or(&said.text, |(_, rest)| rest), self.policy);
             clauses.retain(|clause| !clause.words.is_empty() && words.contains(clause.words));
             if clauses.iter().any(|clause| quote.is_in(clause.words)) {
                 clauses.retain(|clause| quote.is_in(clause.words));
@@ -96,13 +110,44 @@ impl MemoryGrounds<'_> {
         let share = Vocabulary::of([words, &said.asked]).share_of(text);
         let holds =
             share >= MIN_SHARE_SAID && self.spoken.has_specifics_of(text) && !twists(words, text) && !loops(text);
-        holds.then(|| Proposed {
+        (holds && !self.reads_health_into(words, text)).then(|| Proposed {
             text: text.to_owned(),
             kind: MemoryKind::Semantic,
             words: words.to_owned(),
             cues: claim.cues.clone(),
             reach: claim.reach,
+            rewords: None,
         })
+    }
+
+    /// Whether `text` finds a condition in what is only an order or small talk.
+    fn reads_health_into(&self, words: &str, text: &str) -> bool {
+        use Refusal::{Choice, Request, SmallTalk};
+        let is_errand =
+            |clause: &Judgement<'_>| matches!(clause.verdict, Verdict::Refuse(Request | Choice | SmallTalk));
+        let is_unprompted = !is_about_health(words) && !self.new_words.iter().any(|said| is_about_health(&said.asked));
+        is_about_health(text) && is_unprompted && !is_foreign(words) && judge(words, self.policy).iter().all(is_errand)
+    }
+
+    /// The memory that a rule made of the quoted words. Of a hard limit, the quote must leave nothing out.
+    fn noted_from(&self, quote: &Quote, said: &NewWords) -> Option<RecordId> {
+        let is_same = |noted: &&KnownMemory| {
+            let text = noted.text.as_str();
+            quote.holds(text) || (noted.reach != Reach::Constraint && quote.is_in(text))
+        };
+        self.known.iter().filter(|noted| noted.noted_at == Some(said.at)).find(is_same).map(|noted| noted.id)
+    }
+
+    fn may_hold_pasted_text(&self, said_at: Time) -> bool {
+        self.new_words.iter().any(|said| said.at == said_at && said.text.trim().contains([':', '\n', '"']))
+    }
+
+    /// The less the rules can read of `words`, the more the model is trusted that they ask to forget `old`.
+    fn may_go(&self, old: &KnownMemory, words: &str) -> bool {
+        let asks = judge(words, self.policy).iter().any(|clause| matches!(clause.verdict, Verdict::Forget(_)));
+        let may_say_so = takes_back(words) || (old.reach != Reach::Constraint && share_read(words) <= PARTLY_READ);
+        !speaks_of_another(words, old.text.as_str())
+            && (asks || is_foreign(words) || (may_say_so && is_about(old, words)))
     }
 
     fn states_something(&self, words: &str) -> bool {
@@ -114,9 +159,18 @@ impl MemoryGrounds<'_> {
 pub(super) fn episode(claim: &MemoryClaim, conversation: &Vocabulary) -> Option<Proposal> {
     let text = claim.text.trim();
     let is_sound = !terms(text).is_empty() && text.len() <= MAX_EPISODE_BYTES && !loops(text);
-    let holds = is_sound && conversation.share_of(text) >= MIN_SHARE_SAID && conversation.has_specifics_of(text);
+    let undated = without_dates(text);
+    let holds =
+        is_sound && conversation.share_of(&undated) >= MIN_SHARE_SAID && conversation.has_specifics_of(&undated);
     let (text, words, cues) = (text.to_owned(), claim.quote.clone(), claim.cues.clone());
-    holds.then_some(Proposal::Add(Proposed { text, kind: MemoryKind::Episodic, words, cues, reach: None }))
+    holds.then_some(Proposal::Add(Proposed {
+        text,
+        kind: MemoryKind::Episodic,
+        words,
+        cues,
+        reach: None,
+        rewords: None,
+    }))
 }
 
 fn is_not_stated(clause: &Judgement<'_>) -> bool {
@@ -137,9 +191,10 @@ fn gives_way(old: &KnownMemory, words: &str, new: &MemoryClaim) -> bool {
     old.reach != Reach::Constraint || (!speaks_of_another(words, held) && (!is_medical || is_named))
 }
 
-fn may_go(old: &KnownMemory, words: &str) -> bool {
-    let names_it = is_about(old, words) && old.reach != Reach::Constraint;
-    !speaks_of_another(words, old.text.as_str()) && (may_withdraw(words) || names_it)
+/// Whether `words` are a sentence in a language that the rules do not know, and not just a product's name.
+fn is_foreign(words: &str) -> bool {
+    let spelt = words.split_whitespace().filter(|word| word.starts_with(char::is_alphabetic));
+    (spelt.count() >= MIN_FOREIGN_WORDS || words.contains(is_unspaced)) && share_read(words) < BARELY_READ
 }
 
 /// The fewest whole sentences of `text` that hold the quote. A part of one could leave out its "if" or its "not".

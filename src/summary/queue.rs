@@ -25,6 +25,7 @@ use crate::domain::{Clock, OwnerId, Period, Prefix, TenantId, Time};
 use crate::memory::Memories;
 use crate::store::Store;
 use crate::telemetry::{Fault, Loss, Metrics};
+use crate::thread::session_owner;
 use crate::upstream::Clients;
 
 const CALLS_AT_ONCE: usize = 8;
@@ -120,7 +121,7 @@ impl Summariser {
                 tokio::time::sleep(TICK).await;
                 let Some(shared) = watched.upgrade() else { return };
                 let now = shared.services.clock.now();
-                Self(shared).start_deferred(|queued| queued.due <= now);
+                Self(shared).start_deferred(|_, queued| queued.due <= now);
             }
         }));
         Self(shared)
@@ -211,17 +212,20 @@ impl Summariser {
 
     /// Runs the deferred jobs that no pause holds back, and returns when they and those under way have ended.
     /// A job for a cold fold keeps its time, since a flush does not make the cache expire.
-    pub async fn flush(&self, tenant: Option<TenantId>) {
-        let is_chosen = |id| tenant.is_none_or(|chosen| chosen == id);
+    pub async fn flush(&self, tenant: Option<TenantId>, session: Option<&str>) {
+        let is_named = |id, name, owner| session_owner(self.0.services.store.hasher(), id, name, None).id == owner;
+        let is_chosen = |id, owner| {
+            tenant.is_none_or(|chosen| chosen == id) && session.is_none_or(|name| is_named(id, name, owner))
+        };
         // A deferred job cannot start while its thread has one under way, hence two rounds.
         for _ in 0..2 {
             let now = self.0.services.clock.now();
-            self.start_deferred(|QueuedJob { job, due, .. }| {
+            self.start_deferred(|&(owner, _), QueuedJob { job, due, .. }| {
                 let keeps_its_time = matches!(job.occasion, Occasion::ColdFold { .. }) && now < *due;
-                is_chosen(job.call.context.tenant.id) && !keeps_its_time
+                is_chosen(job.call.context.tenant.id, owner) && !keeps_its_time
             });
-            let started: Vec<_> = lock(&self.0.queue).started.values().cloned().collect();
-            for (_, ended) in started.iter().filter(|(id, _)| is_chosen(*id)) {
+            let started: Vec<_> = lock(&self.0.queue).started.clone().into_iter().collect();
+            for (_, (_, ended)) in started.iter().filter(|((owner, _), (id, _))| is_chosen(*id, *owner)) {
                 ended.cancelled().await;
             }
         }
@@ -241,7 +245,7 @@ impl Summariser {
         self.0.tasks.wait().await;
     }
 
-    fn start_deferred(&self, is_due: impl Fn(&QueuedJob) -> bool) {
+    fn start_deferred(&self, is_due: impl Fn(&ThreadKey, &QueuedJob) -> bool) {
         let queue = &mut *lock(&self.0.queue);
         let (started, now) = (&queue.started, self.0.services.clock.now());
         for _ in queue.deferred.extract_if(|_, queued| queued.due + MAX_WAIT < now && queued.job.is_paused(now)) {
@@ -252,7 +256,7 @@ impl Summariser {
         }
         let due = queue
             .deferred
-            .extract_if(|key, queued| is_due(queued) && !started.contains_key(key) && !queued.job.is_paused(now));
+            .extract_if(|key, queued| is_due(key, queued) && !started.contains_key(key) && !queued.job.is_paused(now));
         let mut due: Vec<_> = due.collect();
         due.sort_by_key(|(_, queued)| queued.rank());
         for (key, queued) in due {

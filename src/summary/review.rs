@@ -19,9 +19,11 @@ use crate::memory::{KnownMemory, Proposal};
 use crate::privacy::{DataKind, Redacted, Redactor, VaultEntry, labels, mend_labels, resolve};
 use crate::state::FactRecord;
 use crate::telemetry::Metrics;
-use crate::text::{Term, sentences, terms};
+use crate::text::{Term, numbers, sentences, terms};
 
 const MAX_SUMMARY_BYTES: usize = 5000;
+/// A figure in an episode may be worked out from this many of the user's last texts.
+const RECENT_TURNS: usize = 8;
 const AUTHORS: [TextAuthor; 3] = [TextAuthor::User, TextAuthor::Assistant, TextAuthor::Tool];
 
 /// What a job knew when it asked the model.
@@ -88,7 +90,9 @@ impl<'a> NotesReview<'a> {
         let grounds =
             MemoryGrounds { new_words: &new_words, known, spoken: &Vocabulary::of(spoken), policy: &rules.memory };
         let is_real = new_words.last().is_some_and(|said| said.footing != Footing::RolePlay);
-        let episode = episode_at.filter(|_| is_real).and_then(|at| Some((at, self.episode()?)));
+        // An episode that does not hold still shows that the session's earlier one is out of date.
+        let episode_at = episode_at.filter(|_| is_real && notes.episode.is_some());
+        let episode = episode_at.map(|at| (at, self.episode().unwrap_or(Proposal::RetireEpisode)));
         for (at, proposal) in claims.iter().filter_map(|claim| grounds.proposal(claim)).chain(episode) {
             let hidden = self.personal_values.iter().map(|(kind, value)| Proposal::Hide(*kind, value.clone()));
             let of_that_time = proposals.entry(at).or_insert_with(|| hidden.collect());
@@ -193,19 +197,13 @@ impl<'a> NotesReview<'a> {
         let claim = self.real_claim(self.notes.episode.as_ref()?);
         let (_, author) = self.sources.message_of(&Quote::new(&claim.quote)?)?;
         // A quantity that the model worked out may stand nowhere in the conversation.
-        let facts: Vec<_> = self
-            .notes
-            .facts
-            .iter()
-            .filter(|fact| self.is_worked_out(fact))
-            .map(|fact| fact_text(&fact.value))
-            .collect();
-        let conversation = Vocabulary::of(self.conversation().chain(facts.iter().map(String::as_str)));
+        let quotes: Vec<_> = self.notes.facts.iter().map(|fact| fact.quote.as_str()).collect();
+        let steps = || quotes.iter().copied().chain(self.sources.starts(TextAuthor::User).take(RECENT_TURNS));
+        let mut figures = numbers(&claim.text);
+        figures.retain(|&figure| steps().any(|words| self.vocabulary().leads_to(figure, words)));
+        let figures: Vec<_> = figures.iter().map(f64::to_string).collect();
+        let conversation = Vocabulary::of(self.conversation().chain(figures.iter().map(String::as_str)));
         proposals::episode(&claim, &conversation).filter(|_| author == TextAuthor::User)
-    }
-
-    fn is_worked_out(&self, claim: &FactClaim) -> bool {
-        fact_text(&claim.value).parse().is_ok_and(|number| self.vocabulary().accounts_for(number, &claim.quote))
     }
 
     fn new_words(&mut self) -> Vec<NewWords> {

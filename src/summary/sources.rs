@@ -91,7 +91,7 @@ impl SourceText<'_> {
 pub(super) struct Quote(String);
 
 impl Quote {
-    /// None if there are no words. Of a quote with gaps, the longest piece counts.
+    /// None if it is empty. Of a quote with gaps, the longest piece counts.
     pub(super) fn new(written: &str) -> Option<Self> {
         let pieces = without_speaker(written).split('…').flat_map(|piece| piece.split("..."));
         let quote = padded(clip(pieces.max_by_key(|piece| piece.len())?, MAX_QUOTE_BYTES));
@@ -101,10 +101,16 @@ impl Quote {
     pub(super) fn is_in(&self, text: &str) -> bool {
         padded(text).contains(&self.0)
     }
+
+    pub(super) fn holds(&self, text: &str) -> bool {
+        self.0.contains(&padded(text))
+    }
 }
 
+/// A text with no words, such as a thumbs-up, stands for itself.
 fn padded(text: &str) -> String {
-    format!(" {} ", bare(text))
+    let words = bare(text);
+    format!(" {} ", if words.is_empty() { text.trim() } else { &words })
 }
 
 /// `quote` without the journal's number and speaker, which models tend to copy along with the words.

@@ -3,12 +3,16 @@
 
 use std::collections::HashSet;
 
+use crate::memory::rules::share_read;
 use crate::text::{Term, identifiers, numbers, sentences, terms, words};
 
 /// What a model calls the person that it writes about.
 const THE_USER: &str = "user users usuario usuaria customer cliente clienta";
-/// Up to this, people spell a number out, and may do so in a language whose numbers Tersa cannot read.
+/// The rules read no more than this share of words in another language, where any number may be spelt out.
+const UNREAD: f32 = 0.34;
+/// Where they read more but not all, a number up to this may still be: a typing slip, slang, "one for each of us".
 const MAX_SPELT_NUMBER: f64 = 20.0;
+const MAX_SUMMANDS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Vocabulary {
@@ -52,14 +56,29 @@ impl Vocabulary {
         self.has_figures_of(text) && specifics.all(is_here)
     }
 
-    /// Whether `number` was said, or is one step from a number that was, by a number in `quote`: "twice that",
-    /// "two more".
+    /// Whether `number` was said, can be worked out with `quote`, or may be spelt there in a way that Tersa cannot read.
     pub(super) fn accounts_for(&self, number: f64, quote: &str) -> bool {
-        let (number, steps) = (number.abs(), numbers(quote));
+        let may_be_spelt = || match share_read(quote) {
+            ..=UNREAD => true,
+            1.0.. => false,
+            _ => number <= MAX_SPELT_NUMBER,
+        };
+        let has_sign = number >= 0.0 || ["-", "minus", "menos"].iter().any(|sign| quote.contains(sign));
+        let is_there = self.has_number(number.abs()) || self.leads_to(number.abs(), quote);
+        has_sign && (is_there || (numbers(quote).is_empty() && number.fract() == 0.0 && may_be_spelt()))
+    }
+
+    /// Whether `number` is a sum of those in `words`, or one step by one of them from a number that was said:
+    /// "twice that", "two more", "add 10%".
+    pub(super) fn leads_to(&self, number: f64, words: &str) -> bool {
+        let steps = numbers(words);
+        let percent = |step: &f64| [1.0 + step / 100.0, 1.0 - step / 100.0].map(|factor| number / factor);
         let before = |step: &f64| [number - step, number + step, number / step, number * step];
-        self.has_number(number)
-            || steps.iter().flat_map(before).any(|earlier| self.has_number(earlier))
-            || (steps.is_empty() && number.fract() == 0.0 && number <= MAX_SPELT_NUMBER)
+        let mut earlier =
+            steps.iter().flat_map(before).chain(steps.iter().filter(|_| words.contains('%')).flat_map(percent));
+        let add = |sums: Vec<f64>, step: &f64| sums.iter().flat_map(|&sum| [sum, sum + step]).collect();
+        earlier.any(|earlier| self.has_number(earlier))
+            || steps.iter().take(MAX_SUMMANDS).fold(vec![0.0], add)[1..].contains(&number)
     }
 
     fn has_number(&self, number: f64) -> bool {

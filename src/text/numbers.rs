@@ -20,11 +20,13 @@ static FIGURES: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+([.,][0-9]+
 /// quarter in the next, so both are there, and so are its two halves.
 pub(crate) fn numbers(text: &str) -> Vec<f64> {
     let mut found = Vec::new();
-    for figures in FIGURES.find_iter(text).map(|figures| figures.as_str()) {
+    for (figures, after) in FIGURES.find_iter(text).map(|figures| (figures.as_str(), &text[figures.end()..])) {
         let (whole, last) = figures.rsplit_once(['.', ',']).unwrap_or((figures, "0"));
         let readings = [figures.replace(['.', ','], ""), format!("{}.{last}", whole.replace(['.', ','], ""))];
         let readings = readings.iter().map(String::as_str).chain(figures.split(['.', ',']));
-        found.extend(readings.filter_map(|reading| reading.parse::<f64>().ok()));
+        let is_thousands = after.strip_prefix(['k', 'K']).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+        let unit = if is_thousands { 1000.0 } else { 1.0 };
+        found.extend(readings.filter_map(|reading| reading.parse::<f64>().ok()).map(|number| number * unit));
     }
     let plain = plain_lowercase(text);
     found.extend(words(&plain).filter_map(|at| BY_NAME.get(&plain[at])));
@@ -45,6 +47,7 @@ mod tests {
     #[test]
     fn figures_and_words_are_read_in_each_way_that_they_can_be() {
         assert_eq!(numbers("Media docena, o 07"), [2.0, 7.0, 12.0]);
+        assert_eq!(numbers("3k of 5kg"), [5.0, 3000.0]);
         assert_eq!(numbers("about 1,250"), [1.0, 1.25, 250.0, 1250.0]);
     }
 }

@@ -68,10 +68,10 @@ impl Worker {
     }
 
     /// Returns once the work of all answered calls is done and stored, deferred work included.
-    /// With no tenant, that of every tenant.
-    pub async fn flush(&self, tenant: Option<TenantId>) -> Result<(), StoreError> {
+    /// The deferred work is only that of `tenant` and `session`, where they are given.
+    pub async fn flush(&self, tenant: Option<TenantId>, session: Option<&str>) -> Result<(), StoreError> {
         self.catch_up(FLUSH_PATIENCE).await?;
-        self.summariser.flush(tenant).await;
+        self.summariser.flush(tenant, session).await;
         self.store.flush().await
     }
 

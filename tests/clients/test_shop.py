@@ -35,6 +35,7 @@ def test_the_quote_follows_each_change_and_the_order_is_remembered(upstream: Ups
     policy = f"{preset}\n[tenants.shop]\nkeys = ['{KEY}']\ndistill.model = 'same'"
     with serving(tmp_path, upstream.url, policy) as tersa:
         printed = tersa.example("shop.py")
+        assert all("Moka Grande" in json.dumps(reading.body) for reading in upstream.received[1::2])
         tersa.example("chat.py", "--user", "ana", "hola, lo mismo de la otra vez")
 
         assert [line.removeprefix("quote:").strip() for line in printed.splitlines()[2::3]] == [

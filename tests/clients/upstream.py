@@ -41,8 +41,9 @@ class Received:
 
 
 def signature(history: list[Json]) -> str:
-    """Binds a thinking block to the messages before it, as Claude does."""
-    return hashlib.sha256(json.dumps(history, sort_keys=True).encode()).hexdigest()
+    """Binds a thinking block to the messages before it, whatever their cache markers, as Claude does."""
+    unmarked = json.loads(json.dumps(history), object_hook=lambda block: block | {"cache_control": None})
+    return hashlib.sha256(json.dumps(unmarked, sort_keys=True).encode()).hexdigest()
 
 
 class Upstream(ThreadingHTTPServer):

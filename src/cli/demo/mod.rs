@@ -133,7 +133,7 @@ impl DemoClient {
             ensure!(answer.status().is_success(), "call {calls} of the demo was answered with {}", answer.status());
             reqwest::Response::from(answer).bytes().await?;
         }
-        services.worker.flush(None).await?;
+        services.worker.flush(None, None).await?;
         Ok(PlayedConversation { calls, sent: sent.to_vec(), forwarded: provider.last_prompt() })
     }
 }

@@ -19,8 +19,15 @@ pub(super) fn is_choice(clause: &[Token], reach: Reach, sentence: &str, offered:
     let written = |token: &Token| &sentence[token.at.clone()];
     let points_at_one = parts.rest.first().is_some_and(|first| first.is(DEFINITE | ANAPHOR))
         && parts.rest.iter().take(4).any(|token| matches!(written(token), "one" | "ones"));
-    if points_at_one || offered.is_empty() {
-        return points_at_one;
+    // "3" and "Friday" name no kind of thing, as "the aisle" does.
+    let is_bare = match parts.rest {
+        [only] => only.is(NUMBER | DATE),
+        [.., last] => last.is(DATE) && !last.is(PAST_DATE),
+        [] => false,
+    };
+    let picks = points_at_one || (is_bare && verb.any(PREFER));
+    if picks || offered.is_empty() {
+        return picks;
     }
     let is_slot = parts.verb.iter().any(|token| matches!(token.facet, Some(Facet::Slot(_))));
     let named = parts.rest.iter().filter(|token| !token.is(FUNCTION_WORD | NUMBER | RATHER_THAN));

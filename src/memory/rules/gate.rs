@@ -36,7 +36,15 @@ pub(crate) fn judge_reply<'t>(text: &'t str, offered: &str, policy: &MemoryPolic
         let lines = [Some(head.clone()), (tail.start > head.end).then_some(tail)];
         lines.into_iter().flatten().filter(|line| line.len() <= MAX_TYPED_BYTES).for_each(|line| reader.read(line));
     }
-    reader.found.into_iter().map(|clause| clause.judgement(text, policy)).collect()
+    let (mut lead_end, mut is_introduced) = (None, false);
+    let judgements = reader.found.into_iter().map(|clause| {
+        let gap = lead_end.and_then(|end| text.get(end..clause.words.start));
+        is_introduced |= gap.is_some_and(|gap| gap.contains([':', '\n']));
+        let leads_up = matches!(clause.outcome, ClauseOutcome::Refuse(refusal) if refusal != Refusal::SmallTalk);
+        lead_end = leads_up.then_some(clause.words.end);
+        Judgement { is_introduced, ..clause.judgement(text, policy) }
+    });
+    judgements.collect()
 }
 
 /// The checks that hold for any memory, whoever wrote it: no secret and no excluded topic.
@@ -102,6 +110,6 @@ impl Clause {
                 }
             },
         };
-        Judgement { words, verdict, is_framed: self.is_framed }
+        Judgement { words, verdict, is_framed: self.is_framed, is_introduced: false }
     }
 }

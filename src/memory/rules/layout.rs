@@ -3,7 +3,7 @@
 
 use super::cue::*;
 use super::tagger::tokens;
-use super::token::{QuoteState, cues_of};
+use super::token::{QuoteState, content_words, cues_of};
 
 /// A heading, a header's name or a greeting is no longer than this.
 const MAX_HEADING_BYTES: usize = 40;
@@ -23,7 +23,11 @@ pub(super) fn pasted_from(text: &str) -> usize {
         let is_heading = RULERS.iter().any(|ruler| line.starts_with(ruler)) || (is_short && line.ends_with(':'));
         greets_someone || (has_headers && header_name(line).is_some()) || (is_heading && !is_about_user())
     };
-    let own_lines = lines.iter().position(opens).filter(|&at| at + 1 < lines.len());
+    // Nobody greets in the middle of their own message.
+    let greets = |line: &&str| tokens(line, &mut QuoteState::Closed).first().is_some_and(|first| first.is(SALUTATION));
+    let first = lines.iter().position(|line| content_words(&tokens(line, &mut QuoteState::Closed)) > 1);
+    let greeting = first.and_then(|first| (first + 1..lines.len()).find(|&at| greets(&lines[at])));
+    let own_lines = lines.iter().position(opens).filter(|&at| at + 1 < lines.len()).into_iter().chain(greeting).min();
     own_lines.map_or(text.len(), |count| lines[..count].iter().map(|line| line.len()).sum())
 }
 

@@ -286,7 +286,7 @@ pub(super) const MEANING: &[LexiconRow] = &[
     (
         ROLE_PLAY.union(PRETEND),
         "pretend roleplay role_play roleplaying role_playing in_character mock_interview",
-        "finge fingir finjamos juego_de_rol roleplay simulacro simulemos hagamos_como_que haz_como_si",
+        "finge fingir finjamos juguemos_a_que juego_de_rol roleplay simulacro simulemos hagamos_como_que haz_como_si",
     ),
     (STOP, "stop end enough over done", "basta fin termina terminemos dejemos acabo"),
     (REAL_LIFE, "real_life out_of_character for_real", "vida_real fuera_del_personaje fuera_de_personaje"),
@@ -343,7 +343,7 @@ pub(super) const MEANING: &[LexiconRow] = &[
     ),
     (ANNOUNCES.union(I).union(SMALL_TALK), "", "te_comento te_cuento le_comento te_aviso"),
     (FACTIVE, "remember noticed realize realise realized realised", "recuerdo"),
-    (SALUTATION, "dear to_whom_it_may_concern", "estimado estimada estimados querido querida"),
+    (SALUTATION, "dear to_whom_it_may_concern hi hello", "hola estimado estimada estimados querido querida"),
     (
         MARITAL,
         "single married divorced widowed engaged",

@@ -222,7 +222,10 @@ fn frame_opened(clause: &[Token], after: &[Token], sentence: &str) -> Option<Ref
     let colon = clause.iter().skip(1).chain(after.first()).position(|token| token.pause == Pause::Colon);
     let before_colon =
         colon.map(|at| &clause[..=at]).or((after.is_empty() && sentence.ends_with(':')).then_some(clause));
-    let hands_over = before_colon.is_some_and(|words| cues_of(words).any(TEXT_WORK | DOCUMENT | REPORTED));
+    // "My wife texted me: …" tells what someone else did, whatever the verb.
+    let hands_over = before_colon.map(cues_of).is_some_and(|lead| {
+        lead.any(TEXT_WORK | DOCUMENT | REPORTED) || (lead.any(PAST) && lead.any(MY | ME) && !lead.any(I))
+    });
     let points_ahead = first.is(TEXT_WORK) && cues.any(DOCUMENT | ANAPHOR) && !cues.any(QUOTED);
     (hands_over || points_ahead).then_some(Refusal::Quoted)
 }

@@ -1,9 +1,9 @@
-//! What a statement is about: the user, the work at hand, their health, or taking something back.
+//! What a statement is about: the user, the work at hand, their health, a date, or taking something back.
 
 use super::cue::*;
 use super::gate::unquoted_cues;
 use super::tagger::tokens;
-use super::token::{QuoteState, cues_of};
+use super::token::QuoteState;
 use crate::text::words;
 
 /// The words that tie a statement to a team or to the place where it was said.
@@ -26,9 +26,37 @@ pub(crate) fn is_about_health(text: &str) -> bool {
     unquoted_cues(text).any(HEALTH)
 }
 
-/// False only where the rules know most of the words, and none of them takes anything back.
-pub(crate) fn may_withdraw(text: &str) -> bool {
-    let tokens = tokens(text, &mut QuoteState::Closed);
-    let known = tokens.iter().filter(|token| !token.cues.difference(NAME | NUMBER | ADVERB).is_empty()).count();
-    known * 2 <= tokens.len() || cues_of(&tokens).any(FORGET | DELETE | TOLD | JUST_TOLD | FROM_MEMORY | NOT | CHANGE)
+/// The share of a text's words that the rules can read, names and figures aside. It is low in other languages.
+pub(crate) fn share_read(text: &str) -> f32 {
+    let mut tokens = tokens(text, &mut QuoteState::Closed);
+    tokens.retain(|token| !token.is(NAME | NUMBER));
+    let read = tokens.iter().filter(|token| !token.cues.difference(ADVERB).is_empty()).count();
+    if tokens.is_empty() { 1.0 } else { read as f32 / tokens.len() as f32 }
+}
+
+/// Whether it says that something is to go, or is over.
+pub(crate) fn takes_back(text: &str) -> bool {
+    unquoted_cues(text).any(FORGET | DELETE | NOT | CHANGE | STOP | PAST)
+}
+
+/// Whether it speaks of forgetting all that is known of the speaker.
+pub(crate) fn is_about_forgetting_all(text: &str) -> bool {
+    let cues = unquoted_cues(text);
+    let of_the_speaker = cues.any(TOLD | FROM_MEMORY) || (cues.any(EVERYTHING) && cues.any(MY | ME));
+    cues.any(FORGET | DELETE) && (of_the_speaker || cues.contains(FORGET | ME))
+}
+
+/// `text` without its dates, which a model may have worked out from "tomorrow".
+pub(crate) fn without_dates(text: &str) -> String {
+    let is_iso = |word: &&str| word.trim_matches(['.', ',', ';', '(', ')']).parse::<jiff::civil::Date>().is_ok();
+    let mut rest = text.split(' ').filter(|word| !is_iso(word)).collect::<Vec<_>>().join(" ");
+    let tokens = tokens(&rest, &mut QuoteState::Closed);
+    let mut tokens: Vec<_> = tokens.iter().filter(|token| !token.is(OF)).collect();
+    tokens.dedup_by_key(|token| token.at.clone());
+    let is_date = |at: usize| {
+        let is_beside_one = tokens[at.saturating_sub(1)..tokens.len().min(at + 2)].iter().any(|near| near.is(DATE));
+        tokens[at].is(DATE) || (tokens[at].is(NUMBER) && is_beside_one)
+    };
+    (0..tokens.len()).rev().filter(|&at| is_date(at)).for_each(|at| rest.replace_range(tokens[at].at.clone(), ""));
+    rest
 }

@@ -452,3 +452,20 @@ fn two_words_are_the_same_thing_only_if_they_are_the_same_word() {
     check_relation(Relation::Independent, "I love organs > I love organic | I miss Mario > I miss María");
     check_relation(Relation::Replaces, "I work at Universal > I work at University");
 }
+
+#[test]
+fn what_someone_else_wrote_is_not_the_users_however_it_is_led_up_to() {
+    check(
+        "my landlord emailed me: I live in Ghent and I am vegan
+         un cliente me mandó esto, ayúdame\\nhola, vivo en Arequipa | juguemos a que soy tu vecino. vivo en Marte",
+        |row| kept(row).is_empty(),
+    );
+    let is_introduced = |text| judge(text, &MemoryPolicy::default()).last().unwrap().is_introduced;
+    assert!(is_introduced("check my spelling: I live in Ghent") && !is_introduced("hey\nI live in Ghent"));
+}
+
+#[test]
+fn a_bare_pick_is_no_preference_and_a_short_habit_is_one() {
+    check_refused(Refusal::Choice, "I prefer 6 | prefiero que venga el jueves");
+    check_reach(Reach::Preference, "I prefer the aisle | siempre pago en efectivo");
+}

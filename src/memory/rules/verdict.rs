@@ -44,6 +44,8 @@ pub struct Judgement<'t> {
     pub verdict: Verdict,
     /// It stands inside a pasted text or a supposition, which is so in any language.
     pub is_framed: bool,
+    /// A request or a remark leads up to it with a colon or a line break, so it may be pasted text.
+    pub is_introduced: bool,
 }
 
 /// Why a clause is not remembered.

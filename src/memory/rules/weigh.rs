@@ -167,7 +167,7 @@ fn fact(clause: &[Token], parts: &ClauseParts<'_>, verb: Cues) -> Result<Weight,
     }
     let content = content_words(clause);
     let states = verb.any(BE | HAVE | LASTING) && !past && !verb.any(GERUND);
-    let min_content = if states || verb.any(CHANGE) { 1 } else { 2 };
+    let min_content = if states || verb.any(CHANGE | ALWAYS) { 1 } else { 2 };
     if content < min_content || (all.any(ANAPHOR) && content < 3 && !specific) {
         return Err(Refusal::Vague);
     }

@@ -75,7 +75,7 @@ async fn references_are_resolved_and_each_value_names_the_message_that_settled_i
     );
     assert!(!order.tersa.home.has_on_disk("612 345"));
     let shown = order.tersa.home.run(&["sessions", "show", "s"]).await.stdout;
-    assert!(shown.lines().any(|line| line.split_whitespace().eq(["quantity", "6", "7"])), "{shown}");
+    assert!(shown.lines().any(|line| line.split_whitespace().take(3).eq(["quantity", "6", "7"])), "{shown}");
 
     let patch = json!({"facts": {"product": "Duna XL"}}).to_string();
     let view = order.tersa.send(http::Method::PATCH, "/_tersa/v1/sessions/s", patch).await.json();
@@ -165,4 +165,36 @@ async fn with_no_fields_the_model_names_the_facts_and_drops_those_that_are_over(
     assert_eq!(order.turn("quiero 2 de la faro", named).await["units"], json!({"value": 2, "message": 3}));
     let derived = order.turn("quiero solo verla", json!([value("lamp_model", "Faro", "")])).await;
     assert_eq!(derived, json!({"lamp_model": {"value": "Faro", "message": 3}}));
+}
+
+#[tokio::test]
+async fn a_value_may_be_worked_out_spelt_out_or_put_right_and_a_town_is_no_person() {
+    let mut order = Order::start(&format!("{FIELDS}facts.fields.town = 'where to'")).await;
+    for (words, name, settled) in [
+        ("8 para mi, 11 para la oficina y 4 para el taller", "quantity", json!(23)),
+        ("mejor 3k", "quantity", json!(3000)),
+        ("subele un 10%", "quantity", json!(3300)),
+        ("lieber siebzig", "quantity", json!(70)),
+        ("👍", "quantity", json!(11)),
+        ("a valpo", "town", json!("Valparaíso")),
+        ("no, a rosario", "town", json!("Rosario")),
+    ] {
+        let derived = order.turn(words, json!([value(name, settled.clone(), words)])).await;
+        assert_eq!(derived[name]["value"], settled, "{words}");
+    }
+    let invented = json!([value("quantity", 17, "solo estoy mirando"), value("quantity", -8, "solo estoy mirando")]);
+    assert_eq!(order.turn("solo estoy mirando", invented).await["quantity"]["value"], 11);
+}
+
+#[tokio::test]
+async fn a_flush_of_one_session_reads_no_other_and_its_view_has_the_catalogue() {
+    let order = Order::start(FIELDS).await;
+    summariser(&order.upstream, plain_notes);
+    let catalogue = json!({"role": "system", "content": "Sell the Faro and the Duna. Escalate to boss@example.com."});
+    for session in ["s", "other"] {
+        order.tersa.with("x-tersa-session", session).ask(Format::Chat, &[catalogue.clone(), user(session)]).await;
+    }
+    assert_eq!(order.tersa.post("/_tersa/v1/flush?session=s", &Value::Null).await.status, 204);
+    let [reading] = &background(&order.upstream)[..] else { panic!("one reading") };
+    assert!(reading.prompt().contains("the Duna. Escalate to <EMAIL_") && reading.prompt().contains("user: s\n"));
 }

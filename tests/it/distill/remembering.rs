@@ -174,3 +174,51 @@ async fn when_room_is_short_sessions_are_read_early_and_none_is_left_out() {
     tersa.flush().await;
     assert_eq!(background(&upstream).len(), 14);
 }
+
+#[tokio::test]
+async fn shop_talk_deletes_nothing_and_shows_no_condition_whatever_the_model_says() {
+    let held = ["I'm allergic to celery", "I live in Leeds"];
+    let customer = Customer::with("", &held).await;
+    for words in ["hola, 3 faro", "remove the lamp from my cart", "send it to Leeds", "i want 2 tea pots"] {
+        let forget =
+            [("forget_all", 0), ("forget", 1), ("forget", 2)].map(|(action, number)| claim(action, number, words, ""));
+        assert_eq!(customer.says(words, json!(forget)).await, held, "{words}");
+    }
+    let words = "i need two tea cups";
+    assert_eq!(customer.says(words, json!([claim("add", 0, words, "Is allergic to tea")])).await, held);
+    assert!(
+        customer.says("borra todos mis datos", json!([claim("forget_all", 0, "borra todos", "")])).await.is_empty()
+    );
+}
+
+#[tokio::test]
+async fn the_model_rewords_a_rules_memory_and_rejects_a_limit_from_pasted_text() {
+    let customer = Customer::with("", &[]).await;
+    let reworded = claim("add", 0, "moved, ghent now", "Lives in Ghent");
+    assert_eq!(customer.says("we moved, ghent now", json!([reworded])).await, ["Lives in Ghent"]);
+    let rejected = json!([claim("reject", 2, "", "")]);
+    assert_eq!(customer.says("check my spelling: I am allergic to figs", rejected).await, ["Lives in Ghent"]);
+
+    let talk = [user("hola"), assistant("¿Pagas con Yape?"), user("si siempre pago con yape")];
+    let yes = json!({"user_memories": [claim("add", 0, "siempre pago con yape", "Paga con Yape")]});
+    assert!(customer.visit("s", &talk, yes).await.contains(&"Paga con Yape".to_owned()));
+}
+
+#[tokio::test]
+async fn an_episode_may_work_out_a_figure_and_a_date_and_one_that_fails_retires_the_last() {
+    let customer = Customer::with("", &[]).await;
+    let episode = |text: &str| json!({"user_episode": {"quote": "3 sacos", "text": text, "cues": ""}});
+    let talk = [user("3 sacos"), assistant("Bien."), user("el doble, para mañana"), assistant("Bien."), user("no se")];
+    let worked_out = "Pidió 6 sacos para el 14 de marzo de 2031 (2031-03-14).";
+    customer.visit("s", &talk[..1], episode("Pidió 3 sacos.")).await;
+    let visit = async |length: usize, text: &str| {
+        let mut answer = episode(text);
+        answer["summary"] = SUMMARY.into();
+        summariser(&customer.upstream, move |_| Reply::text(&answer.to_string()));
+        customer.tersa.user("ana").with("x-tersa-session", "s").ask(Format::Chat, &talk[..length]).await;
+        customer.tersa.flush().await;
+        customer.tersa.memories("user=ana").await
+    };
+    assert_eq!(visit(3, worked_out).await, [worked_out]);
+    assert!(visit(5, "Pidió 470 sacos.").await.is_empty());
+}

@@ -6,7 +6,14 @@ use tersa::internal::memory::{Proposal, Proposed, ScopeSet};
 use super::rig::Rig;
 
 fn proposed(text: &str, words: &str) -> Proposed {
-    Proposed { text: text.into(), kind: MemoryKind::Semantic, words: words.into(), cues: String::new(), reach: None }
+    Proposed {
+        text: text.into(),
+        kind: MemoryKind::Semantic,
+        words: words.into(),
+        cues: String::new(),
+        reach: None,
+        rewords: None,
+    }
 }
 
 async fn applied(rig: &Rig, who: &ScopeSet, proposals: Vec<Proposal>) -> Option<usize> {

@@ -58,6 +58,11 @@ pub(super) fn cue(word: Word<'_>, first: Word<'_>) -> NameCue {
     }
 }
 
+/// Whether `key` names a field that holds a place, which may be called like a person: `city: Victoria`.
+pub(super) fn is_place_field(key: Word<'_>, value: Word<'_>) -> bool {
+    key.gap_to(value).contains(':') && key.is("city town country origin destination ciudad pais origen destino")
+}
+
 /// Whether `word` is an adjective after an article, as in "a new …".
 fn describes_a_thing(word: Word<'_>) -> bool {
     let is_job = ["er", "or", "ist"].iter().any(|ending| word.as_str().ends_with(ending));

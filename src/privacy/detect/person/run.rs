@@ -87,7 +87,8 @@ impl<'t> NameRun<'t> {
         if cue == NameCue::Certain {
             return NameVerdict::Name;
         }
-        if is_dotted || self.is_institution(before) {
+        let is_town = self.words == 1 && before.is_some_and(|key| context::is_place_field(key, self.first));
+        if is_dotted || is_town || self.is_institution(before) {
             return NameVerdict::Other;
         }
         if cue != NameCue::Likely && !self.main_words().skip(1).any(is_surname) {
