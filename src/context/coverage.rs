@@ -15,6 +15,9 @@ pub(crate) struct Coverage<'e> {
 
 impl<'e> Coverage<'e> {
     pub(crate) fn of(edit: &'e Edit) -> Self {
+        if edit.fold.is_none() {
+            return Self { fold: None, quoted: Vec::new() };
+        }
         let named = edit.items().flat_map(|item| match item {
             Item::Journal(Entry::Run { mentions, .. }) => mentions.as_slice(),
             _ => &[],
@@ -55,7 +58,7 @@ impl<'e> Coverage<'e> {
         !matches!(part, Part::Media) && ends.zip(starts).all(is_blank)
     }
 
-    fn fate_of(&self, history: &History, message: usize) -> Fate {
+    pub(crate) fn fate_of(&self, history: &History, message: usize) -> Fate {
         let mut parts = history.messages[message].parts.iter().zip((0..).map(|part| Place { message, part }));
         if self.sends(message) {
             Fate::Sent

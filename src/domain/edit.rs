@@ -184,6 +184,10 @@ impl Edit {
         self.fold.iter().flat_map(|fold| &fold.brief).chain(self.notes.iter().flat_map(|note| &note.items))
     }
 
+    pub fn quotes_history(&self) -> bool {
+        self.fold.is_some() || self.items().any(|item| item.spans().next().is_some())
+    }
+
     /// The memories that the brief and the notes show.
     pub fn memories(&self) -> impl Iterator<Item = RecordId> {
         self.items().filter_map(|item| if let Item::Memory(id) = item { Some(*id) } else { None })

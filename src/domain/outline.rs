@@ -22,8 +22,20 @@ pub(crate) struct MessageRun {
     pub tokens: u32,
 }
 
-/// How much of a message reached the model.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::VariantArray)]
+/// How much of a message reached the model, the most first.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Fate {
@@ -47,11 +59,4 @@ pub enum BriefPart {
     Summary,
     Journal,
     WorkingSet,
-}
-
-impl Outline {
-    /// A message that came after the fold is sent.
-    pub(crate) fn fate_of(&self, message: usize) -> Fate {
-        self.runs.iter().find(|run| message <= run.last).map_or(Fate::Sent, |run| run.fate)
-    }
 }

@@ -36,6 +36,13 @@ pub struct Redactor<'a> {
     known: Vec<KnownValue<'a>>,
 }
 
+impl DataKind {
+    /// The kind that a label names. An operator's pattern has a name of its own.
+    pub(crate) fn of_label(label: &str) -> Self {
+        Placeholder::parse(label).and_then(|label| kind_named(label.name)).unwrap_or(Self::Custom)
+    }
+}
+
 impl<'a> Redactor<'a> {
     pub fn new(policy: &'a PrivacyPolicy, hasher: &'a Hasher, owner: &'a [u8]) -> Self {
         Self { policy, hasher, owner, vault: BTreeMap::new(), known: Vec::new() }
@@ -68,9 +75,7 @@ impl<'a> Redactor<'a> {
 
     /// Learns `value` as being of the kind that `label`, which once stood for it, names.
     pub(crate) fn learn_labelled(&mut self, label: &str, value: &str) {
-        if let Some(kind) = Placeholder::parse(label).and_then(|label| kind_named(label.name)) {
-            self.learn_value(kind, value);
-        }
+        self.learn_value(DataKind::of_label(label), value);
     }
 
     /// All that it has learnt, for another redactor to learn.

@@ -4,20 +4,21 @@ use std::sync::Arc;
 
 use crate::cache::Cache;
 use crate::call::CompletedCall;
-use crate::domain::{ErasedUsers, HoldsUserData, OwnerId, RecordId, Splice, Time};
-use crate::privacy::DataKind;
+use crate::domain::{Edit, ErasedUsers, History, HoldsUserData, OwnerId, Splice, Time};
 
-const CACHE_BYTES: usize = 16 << 20;
+const CACHE_BYTES: usize = 32 << 20;
 const ENTRY_BYTES: usize = 400;
+const MESSAGE_BYTES: usize = 200;
 
 pub(super) struct HeldPrompt {
     user: Option<OwnerId>,
     pub(super) at: Time,
     expires: Time,
+    pub(super) edit: Edit,
     pub(super) splice: Splice,
-    pub(super) memories: Vec<RecordId>,
-    /// What the user confided and what the summary had as labels, which may stand in the text with no cue.
-    pub(super) known_values: Arc<[(DataKind, String)]>,
+    /// What the text quotes from, if it does. A quote can lack what marks a secret, such as a table's header.
+    pub(super) history: Option<Arc<History>>,
+    history_bytes: usize,
 }
 
 #[derive(Clone)]
@@ -40,23 +41,18 @@ impl PromptCache {
         let Some(splice) = splice.filter(|splice| splice.insertions().next().is_some()) else {
             return self.drop_session(session);
         };
-        let learn = || {
-            let (mut redactor, history) = (call.redactor(conversation), &conversation.request.history);
-            edit.summary().into_iter().for_each(|summary| summary.teach(&mut redactor, history));
-            redactor.known_values().into()
+        let (history, history_bytes) = match last.filter(|last| last.splice.insertions().eq(splice.insertions())) {
+            Some(unchanged) => (unchanged.history.clone(), unchanged.history_bytes),
+            None if edit.quotes_history() => {
+                let history = &conversation.request.history;
+                (Some(Arc::new(history.clone())), call.context.request_bytes + MESSAGE_BYTES * history.messages.len())
+            }
+            None => (None, 0),
         };
-        let unchanged = last.filter(|last| last.splice.insertions().eq(splice.insertions()));
-        let held = HeldPrompt {
-            user: conversation.thread.user(),
-            at,
-            expires: at + call.context.rules.sessions.idle,
-            splice: splice.clone(),
-            memories: edit.memories().collect(),
-            known_values: unchanged.map_or_else(learn, |last| last.known_values.clone()),
-        };
-        let texts = splice.insertions().map(|text| text.escaped().len());
-        let weight = texts.chain(held.known_values.iter().map(|(_, value)| value.len())).sum::<usize>();
-        self.0.insert_weighted(session, Arc::new(held), ENTRY_BYTES + weight);
+        let (user, expires) = (conversation.thread.user(), at + call.context.rules.sessions.idle);
+        let held = HeldPrompt { user, at, expires, edit: edit.clone(), splice: splice.clone(), history, history_bytes };
+        let text_bytes: usize = splice.insertions().map(|text| text.escaped().len()).sum();
+        self.0.insert_weighted(session, Arc::new(held), ENTRY_BYTES + history_bytes + 2 * text_bytes);
     }
 
     pub(super) fn get(&self, session: OwnerId) -> Option<Arc<HeldPrompt>> {

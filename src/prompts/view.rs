@@ -2,14 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::cache::{HeldPrompt, PromptCache};
+use super::cache::PromptCache;
+use super::redaction::PromptRedactor;
 use crate::concurrency::run_blocking;
 use crate::memory::{Memories, MemoryError};
-use crate::privacy::Redactor;
 use crate::state::{Session, SessionError};
-
-/// Fewer than a redactor can know at once.
-const VALUES_AT_ONCE: usize = 100;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PromptError {
@@ -60,12 +57,14 @@ impl PromptCache {
         let Some(held) = self.get(session.id()).filter(|held| held.at >= activity.at) else {
             return Ok(view(PromptState::NotHeld));
         };
-        let Some(mut labelled) = memories.values_in(session.store().tenant(), &held.memories).await? else {
+        let (store, id) = (session.store(), session.id());
+        let Some(shown) = memories.shown(store.tenant(), &Vec::from_iter(held.edit.memories())).await? else {
             return Ok(view(PromptState::Forgotten));
         };
-        labelled.extend(session.store().vault(session.id()).await.map_err(SessionError::from)?);
+        let vault = store.vault(id).await.map_err(SessionError::from)?;
         Ok(run_blocking(|| {
-            let redact = |text| redacted(text, session, &held, &labelled);
+            let redactor = PromptRedactor::new(&held, (&session.rules().privacy, store.hasher(), &id), &shown, &vault);
+            let redact = |text| redactor.redact(text);
             let notes = held
                 .splice
                 .notes
@@ -79,21 +78,6 @@ impl PromptCache {
             }
         }))
     }
-}
-
-/// Redacts what the rules find, what the conversation confided, and every value that is `labelled` in the store.
-fn redacted(text: String, session: &Session, held: &HeldPrompt, labelled: &[(String, String)]) -> String {
-    let id = session.id();
-    let new_redactor = || Redactor::new(&session.rules().privacy, session.store().hasher(), &id.0);
-    let mut redactor = new_redactor();
-    held.known_values.iter().for_each(|(kind, value)| redactor.learn_value(*kind, value));
-    let text = redactor.redact(&text).to_string();
-    let left: Vec<_> = labelled.iter().filter(|(_, value)| text.contains(value)).collect();
-    left.chunks(VALUES_AT_ONCE).fold(text, |text, values| {
-        let mut redactor = new_redactor();
-        values.iter().for_each(|(label, value)| redactor.learn_labelled(label, value));
-        redactor.redact(&text).to_string()
-    })
 }
 
 impl PromptView {

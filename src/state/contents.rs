@@ -5,9 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::domain::{Edit, Item, Outline, OwnerId, RecordId, Time};
+use crate::context::Coverage;
+use crate::domain::{Edit, Fate, History, Item, Message, Outline, OwnerId, RecordId, Time};
 use crate::privacy::Hasher;
 use crate::store::Record;
+
+/// Every call writes this many digests at most.
+const MAX_TURNS: usize = 100;
 
 /// What Tersa put into one prompt. Names and values are known by their digests.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -24,6 +28,8 @@ pub(crate) struct PromptContents {
     facts: BTreeMap<u32, u32>,
     /// The operational facts, each with the message that settled it.
     derived: BTreeMap<u32, usize>,
+    /// The user's latest messages, by what became of them.
+    turns: Vec<(Fate, Vec<u32>)>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -70,6 +76,25 @@ impl PromptContents {
         contents
     }
 
+    /// Notes what `edit` lets through of the user's latest messages.
+    pub(super) fn with_turns(mut self, history: &History, edit: &Edit) -> Self {
+        let coverage = Coverage::of(edit);
+        let turns = history.messages.iter().enumerate().rev().filter(|(_, message)| message.has_user_text());
+        for (number, message) in turns.take(MAX_TURNS) {
+            let fate = coverage.fate_of(history, number);
+            match self.turns.iter_mut().find(|(listed, _)| *listed == fate) {
+                Some((_, digests)) => digests.push(turn_digest(message)),
+                None => self.turns.push((fate, vec![turn_digest(message)])),
+            }
+        }
+        self
+    }
+
+    /// None if the request did not have it among its latest. Of equal messages, the one that fared best counts.
+    pub(super) fn fate_of(&self, turn: u32) -> Option<Fate> {
+        self.turns.iter().filter(|(_, digests)| digests.contains(&turn)).map(|&(fate, _)| fate).min()
+    }
+
     pub(super) fn has_fact(&self, name: &str, value: &str) -> bool {
         self.facts.get(&digest(name)) == Some(&digest(value))
     }
@@ -86,6 +111,10 @@ impl PromptContents {
     pub(crate) fn fact_count(&self) -> usize {
         self.facts.len() + self.derived.len()
     }
+}
+
+pub(super) fn turn_digest(message: &Message) -> u32 {
+    message.digest as u32
 }
 
 fn digest(text: &str) -> u32 {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::contents::turn_digest;
 use crate::context::{is_question, weight};
 use crate::domain::{History, Message};
 use crate::privacy::{Redacted, Redactor};
@@ -28,9 +29,9 @@ pub(super) struct TurnStatements(Vec<StatedFact>);
 pub(super) struct StatedFact {
     #[serde(flatten)]
     words: StatedWords,
-    /// The message that it is from. None in an earlier release's record.
+    /// The digest of the message that it is from. None in an earlier release's record.
     #[serde(default)]
-    pub(super) message: Option<usize>,
+    pub(super) message: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,7 +54,7 @@ impl TurnStatements {
         if words.is_empty() {
             return None;
         }
-        let message = history.messages.iter().rposition(Message::has_user_text);
+        let message = new.iter().rfind(|message| message.has_user_text()).map(turn_digest);
         let is_bare = words.len() <= BARE_ANSWER_BYTES && !is_question(words) && text::sentences(words).count() == 1;
         if let Some(question) = old.last().filter(|_| is_bare).and_then(closing_question) {
             let answer = redactor.redact(&format!("{question}{ANSWER_OPENS}{words}\""));

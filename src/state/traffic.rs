@@ -43,7 +43,7 @@ pub(crate) struct Traffic<'a> {
 }
 
 impl Traffic<'_> {
-    /// Adds all that the call shows to `batch`, less the user's sentences for which `is_private` holds.
+    /// Adds all that the call shows to `batch`, less the user's sentences and the tools' texts for which `is_private` holds.
     /// Returns how many arguments were not of the type of the field that they are bound to.
     pub(crate) fn derive(&self, rules: &Rules, is_private: impl Fn(&str) -> bool, batch: &mut Batch) -> usize {
         let hasher = self.thread.store().hasher();
@@ -55,7 +55,10 @@ impl Traffic<'_> {
         let mut rounds = if self.is_retry { Vec::new() } else { ToolRound::answered(self, &mut redactor) };
         rounds.extend(ToolRound::asked(self, &mut redactor));
         for mut round in rounds {
-            round.texts_mut().filter(|_| !keeps_quotes).for_each(|text| *text = Redacted::default());
+            round
+                .texts_mut()
+                .filter(|text| !keeps_quotes || is_private(text.as_str()))
+                .for_each(|text| *text = Redacted::default());
             batch.put(round.id(hasher, self.session), round, expires);
         }
         if !keeps_quotes {
@@ -63,7 +66,7 @@ impl Traffic<'_> {
         }
         let is_users_turn = keeps_quotes && !self.is_retry && !self.by_subagent;
         if let Some(mut said) = is_users_turn.then(|| TurnStatements::read(self.history, &mut redactor)).flatten() {
-            said.remove(is_private);
+            said.remove(&is_private);
             if !said.is_empty() {
                 let id = RecordId(hasher.hash(TurnStatements::KIND, &[&self.session.0, &self.head().0]));
                 batch.put(id, said, expires);
@@ -87,10 +90,13 @@ impl Traffic<'_> {
         }
     }
 
-    /// With the mode off, all that is kept is where a session that Tersa named may continue.
+    /// With the mode off, all that is kept is where a session that Tersa named may continue, and that the
+    /// edits of an earlier call no longer go out.
     pub(crate) fn mark_place(&self, batch: &mut Batch) {
         if self.thread.named_session().is_none() {
             self.put_activity(Status::default(), batch);
+        } else if self.thread.previous.as_ref().is_some_and(|previous| previous.edit != *self.edit) {
+            self.mark_status(batch);
         }
     }
 
@@ -125,9 +131,10 @@ impl Traffic<'_> {
     }
 
     fn put_activity(&self, status: Status, batch: &mut Batch) {
+        let prompt = if self.is_shadow { self.contents() } else { self.contents().with_turns(self.history, self.edit) };
         batch.put(
             Activity::id(self.thread.store().hasher(), self.session),
-            Activity { head: self.head(), status, prompt: Some(self.contents()) },
+            Activity { head: self.head(), status, prompt: Some(prompt) },
             None,
         );
     }

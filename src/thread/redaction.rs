@@ -10,7 +10,7 @@ const QUESTION_BYTES: usize = 300;
 
 /// Reads the user's messages among `numbers`, newest first, until about `max_bytes` are read.
 /// Returns those in which nothing was confided.
-pub(super) fn learn_secrets(
+pub(crate) fn learn_secrets(
     history: &History,
     numbers: impl DoubleEndedIterator<Item = usize>,
     max_bytes: usize,

@@ -132,7 +132,7 @@ async fn forgetting_and_excluded_topics_reach_a_sessions_facts() {
     let mut messages = vec![
         user("I always vote at 9. I never drive the 2 vans. I only use ida@example.com."),
         tool_call("1", "notify", json!({"to": "ida@example.com"})),
-        tool_result("1", "sent"),
+        tool_result("1", "sent: a reminder to vote"),
     ];
     ana.play(Format::Chat, &messages).await;
     let stored = session(&tersa).await;

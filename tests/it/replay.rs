@@ -83,6 +83,10 @@ async fn what_a_policy_loses_stands_beside_what_it_saves() {
     let share =
         |kept: &Value| kept["user_words"]["kept"].as_f64().unwrap() / kept["user_words"]["of"].as_f64().unwrap();
     assert!(share(whole) == 1.0 && (0.1..0.9).contains(&share(tight)), "{tight}");
+    fs::write(home.path().join("lean.toml"), "context = { mode = 'always', journal_tokens = 0, keep_turns = 1 }")
+        .unwrap();
+    let summarised = self::figures(&home, &[SAMPLE, "--config", "lean.toml"]).await;
+    assert!(share(&summarised["results"][0]["kept"]) < 1.0, "a summary takes the place of the words that it read");
     let table = home.run(&[&["replay"], &arguments[..]].concat()).await.stdout;
     let row = table.lines().find(|line| line.contains("values used next")).unwrap();
     assert_eq!(row.split_whitespace().skip(3).collect::<Vec<_>>(), ["100%", "100%", "0%", "0%"]);

@@ -201,3 +201,48 @@ async fn sessions_are_listed_with_their_usage_and_sorted_by_cost_across_tenants(
     let printed = tersa.home.run(&["sessions", "list", "--sort", "cost"]).await.stdout;
     assert!(printed.lines().nth(1).unwrap().starts_with("dear"), "{printed}");
 }
+
+#[tokio::test]
+async fn a_secret_stays_hidden_where_the_brief_quotes_it_without_what_marks_it() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "context.max_tokens = 3000").await;
+    let rows: String = (0..130).map(|row| format!("{row},zq{row}Kx81m\n")).collect();
+    let key = format!(
+        "-----BEGIN RSA PRIVATE KEY-----\n{}-----END RSA PRIVATE KEY-----",
+        "q7Lm0VtR4xYb9KcD2wNs\n".repeat(40)
+    );
+    let mut talk = small_talk(30, &[]);
+    talk.extend([
+        tool_call("1", "read_file", json!({"path": "accounts.csv"})),
+        tool_result("1", &format!("id,password\n{rows}")),
+        tool_call("2", "bash", json!({"command": "./make-key > out"})),
+        tool_result("2", &key),
+        assistant("Try zq7Kx81m first."),
+    ]);
+    talk.extend(small_talk(4, &[]));
+    traveller(&tersa).ask(Format::Chat, &talk).await;
+    let (sent, shown) = (upstream.last().prompt(), prompt(&tersa).await.to_string());
+    for secret in ["Kx81m", "9KcD2wNs"] {
+        assert!(between(&sent, "<tersa-brief>", "</tersa-brief>").contains(secret), "{secret}: {sent}");
+        assert!(!shown.contains(secret), "{shown}");
+    }
+}
+
+#[tokio::test]
+async fn the_marks_follow_a_note_a_changed_history_and_the_mode() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "context.max_tokens = 2500\ncontext.journal_tokens = 0").await;
+    let fate = async || {
+        tersa.flush().await;
+        tersa.get(TRIP).await.json()["sent"]["conversation"][0].clone()
+    };
+    let talk = small_talk(31, &[(1, "The walrus crate weighs 40 kg."), (30, "What did the walrus crate weigh?")]);
+    traveller(&tersa).play(Format::Chat, &talk[..59]).await;
+    assert_eq!(fate().await, "left_out");
+    traveller(&tersa).ask(Format::Chat, &talk).await;
+    assert_eq!(fate().await, "quoted");
+    traveller(&tersa).with("x-tersa-mode", "off").ask(Format::Chat, &talk).await;
+    assert_eq!((fate().await, &prompt(&tersa).await["state"]), (json!("sent"), &json!("nothing_added")));
+    traveller(&tersa).ask(Format::Chat, &talk[56..]).await;
+    assert!(fate().await.is_null());
+}

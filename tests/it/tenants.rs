@@ -29,6 +29,7 @@ const ROUTES: &[(&str, &str)] = &[
     ("GET /v1/sessions", ""),
     ("GET /v1/sessions?user=ana", ""),
     ("GET /v1/sessions/monday", ""),
+    ("GET /v1/sessions/monday/prompt", ""),
     ("GET /v1/sessions/monday/versions", ""),
     ("GET /v1/sessions/monday/versions/{version}", ""),
     ("GET /v1/sessions/monday/actions/book", ""),

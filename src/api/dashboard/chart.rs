@@ -92,13 +92,6 @@ struct ChartLine {
     area: String,
 }
 
-impl ChartSlot {
-    /// The class of its dot, if that stands out.
-    fn mark(&self) -> Option<&'static str> {
-        self.is_fold.then_some("fold").or(self.is_recall.then_some("recall"))
-    }
-}
-
 impl Plot {
     pub(super) fn bars(self) -> Chart {
         let (scale, mut chart) = self.frame();
@@ -125,21 +118,26 @@ impl Plot {
             let mut points = Vec::new();
             for (column, &value) in chart.columns.iter_mut().zip(&series.values) {
                 let (x, y) = (column.left + column.width / 2.0, scale.depth(value));
-                let mark = column.slot.mark().filter(|_| layer + 1 == self.series.len());
-                column.dots.push(Dot {
-                    class: mark.unwrap_or(series.class),
+                let (slot, is_front) = (&column.slot, layer + 1 == self.series.len());
+                let dots = [
+                    (true, series.class, 2),
+                    (is_front && slot.is_recall, "recall", 7),
+                    (is_front && slot.is_fold, "fold", 4),
+                ];
+                column.dots.extend(dots.into_iter().filter(|dot| dot.0).map(|(_, class, radius)| Dot {
+                    class,
                     x,
                     y,
-                    radius: if mark.is_some() { 4 } else { 2 },
-                });
+                    radius,
+                }));
                 points.push(format!("{x:.2},{y:.2}"));
             }
             let (points, inset) = (points.join(" "), self.slot_width() / 2.0);
             let area = format!("{inset:.2},{0:.2} {points} {1:.2},{0:.2}", chart.zero, 100.0 - inset);
             chart.lines.push(ChartLine { class: series.class, points, area });
         }
-        let is_used = |&(mark, _): &(&str, &str)| self.slots.iter().any(|slot| slot.mark() == Some(mark));
-        chart.legend.extend([("fold", "Fold"), ("recall", "Recall")].into_iter().filter(is_used));
+        chart.legend.extend(self.slots.iter().any(|slot| slot.is_fold).then_some(("fold", "Fold")));
+        chart.legend.extend(self.slots.iter().any(|slot| slot.is_recall).then_some(("recall", "Recall")));
         chart
     }
 

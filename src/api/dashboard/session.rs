@@ -87,7 +87,7 @@ impl SessionPage<'_> {
             Some(Fate::Sent | Fate::Quoted) => None,
             Some(Fate::Shortened) => Some("Its message was shortened"),
             Some(Fate::LeftOut) => Some("Not sent"),
-            None => Some("Not known if sent"),
+            None => Some("Not known to be sent"),
         }
     }
 }

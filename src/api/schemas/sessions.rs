@@ -57,7 +57,8 @@ objects! {
         /// The names of those that it had with their present values.
         facts: Vec<String>,
         derived: Vec<String>,
-        /// For each of the user's sentences in `facts._conversation`, what became of its message. Null if not known.
+        /// For each of the user's sentences in `facts._conversation`, what became of its message. Null if that was
+        /// not among the user's last 100 in the request.
         conversation as Vec<Option<MessageFate>>,
     }
 

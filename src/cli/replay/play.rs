@@ -1,12 +1,14 @@
 //! Plays a conversation call by call through the planner, as the proxy would with no memories.
 
+use std::sync::Arc;
+
 use super::recording::{RecordedCall, Recording};
 use super::scenario::{ComparedPolicy, Scenario};
 use crate::billing::report::Figures;
 use crate::billing::{Compaction, PromptEstimate};
 use crate::config::Mode;
 use crate::context::{Plan, PlanInputs, Planner, PlannerCache, summary_length};
-use crate::domain::{Action, Caching, Checkpoint, Reason, Usage};
+use crate::domain::{Action, Caching, Checkpoint, Reason, Summary, Usage};
 use crate::wire::Request;
 
 /// The usual size of the redacted view that a summariser reads.
@@ -22,8 +24,10 @@ pub(super) struct Playback<'a> {
     previous_tokens: Option<u32>,
     /// What the summariser may still spend, in US dollars.
     summary_credit: f64,
-    /// The summary for the next fold has been paid for.
-    has_summary: bool,
+    /// The latest summary that was paid for. It has no text, but takes the place of what it covers.
+    summary: Option<Arc<Summary>>,
+    /// None has been paid for since the last fold.
+    next_is_due: bool,
     /// A forwarded prompt has passed the client's threshold, so it compacts behind Tersa too, which then saves nothing.
     client_compacts: bool,
 }
@@ -47,7 +51,8 @@ impl<'a> Playback<'a> {
             previous: None,
             previous_tokens: None,
             summary_credit: 0.0,
-            has_summary: false,
+            summary: None,
+            next_is_due: true,
             client_compacts: false,
         }
     }
@@ -70,7 +75,10 @@ impl<'a> Playback<'a> {
         let mut plan = match policy.mode {
             Mode::Off => planner.bypass(Reason::Off),
             _ if self.client_compacts => planner.bypass(Reason::ClientTrims),
-            _ => planner.plan(&planner.decide(), &PlanInputs::default(), index),
+            _ => {
+                let inputs = PlanInputs { summary: self.summary.clone(), ..PlanInputs::default() };
+                planner.plan(&planner.decide(), &inputs, index)
+            }
         };
         plan.checkpoint.calibration.ratio = call.ratio;
         self.previous = Some(plan.checkpoint.clone());
@@ -132,10 +140,13 @@ impl<'a> Playback<'a> {
         let view = planner.cache().is_none().then_some(VIEW_TOKENS);
         let input = forwarded.min(summariser.max_input_tokens.or(view).unwrap_or(u32::MAX));
         let usage = prompt.resent(input, summary_length(forwarded));
-        let is_due = plan.fold_is_near && !self.has_summary;
+        let is_due = plan.fold_is_near && self.next_is_due;
         let cost = prompt.price(usage).filter(|&cost| is_due && cost <= self.summary_credit);
         self.summary_credit -= cost.unwrap_or(0.0);
-        self.has_summary = (self.has_summary || cost.is_some()) && plan.action != Action::Folded;
+        self.next_is_due = (self.next_is_due && cost.is_none()) || plan.action == Action::Folded;
+        if cost.is_some() {
+            self.summary = Some(Arc::new(Summary { covers: planner.history.messages.len(), ..Summary::default() }));
+        }
         cost
     }
 }

@@ -80,7 +80,10 @@ impl Session {
         let summary = store.list::<Summary>(id, Page::newest(1)).await?.pop().map(|stored| stored.value);
         let turns = store.list::<TurnStatements>(id, Page::newest(MAX_TURNS)).await?;
         let rounds = store.list::<ToolRound>(id, Page::newest(MAX_ROUNDS)).await?;
-        let calls = store.numbered_calls(id, Page::newest(MAX_CALLS)).await?;
+        // Tersa's own calls come between the client's.
+        let mut calls = store.numbered_calls(id, Page::newest(2 * MAX_CALLS)).await?;
+        let latest = calls.first().map_or(0, |call| call.number);
+        calls.retain(|call| call.number + MAX_CALLS > latest);
 
         let mut state = current.state.view(now);
         let facts = &mut state.facts.conversation;
