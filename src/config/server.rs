@@ -110,7 +110,8 @@ impl UpstreamPolicy {
 
     /// Whether it is a model maker's API at the built-in address, and so no gateway.
     pub fn is_a_makers_own(&self) -> bool {
-        self.url.host_str().is_some_and(|host| PROVIDERS.contains(&format!("\"https://{host}")))
+        let mut hosts = PROVIDERS.split("\"https://").skip(1).filter_map(|rest| rest.split(['"', '/']).next());
+        hosts.any(|host| self.url.host_str() == Some(host))
     }
 }
 

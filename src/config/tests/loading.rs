@@ -147,3 +147,13 @@ fn a_reload_says_truly_what_waits_for_a_restart() {
     assert!(live.current().upstreams["local"].proxy.is_some());
     assert_eq!(live.replace(Policy::from_toml("server.shutdown_timeout = '1s'").unwrap()), ["server.shutdown_timeout"]);
 }
+
+#[test]
+fn a_gateway_whose_name_starts_like_a_makers_is_still_a_gateway() {
+    for (url, expected) in [("http://api:4000/v1", false), ("https://api.openai.com/v1", true)] {
+        let policy = Policy::from_toml(&format!("upstreams.openai.url = '{url}'")).unwrap();
+        assert_eq!(policy.upstreams["openai"].is_a_makers_own(), expected, "{url}");
+    }
+    let built_in = Policy::default().upstreams;
+    assert_eq!(["anthropic", "gemini", "ollama"].map(|name| built_in[name].is_a_makers_own()), [true, true, false]);
+}
