@@ -12,8 +12,7 @@ use super::error::{Result, StoreError};
 use super::locks::LockScope;
 use super::postgres::PostgresPool;
 use super::sql::{Sql, SqlRow, sql};
-use super::transaction::PostgresTransaction;
-pub(super) use super::transaction::Transaction;
+use super::transaction::{PostgresTransaction, Transaction};
 use super::{files, sqlite};
 use crate::config::StorePolicy;
 
@@ -114,12 +113,7 @@ impl Database {
         }
     }
 
-    /// A transaction beside which nobody else writes.
-    pub(super) async fn begin(&self, durability: Durability) -> Result<Transaction> {
-        self.begin_locking(&LockScope::Store, durability).await
-    }
-
-    pub(super) async fn begin_locking(&self, scope: &LockScope, durability: Durability) -> Result<Transaction> {
+    pub(super) async fn begin(&self, scope: &LockScope, durability: Durability) -> Result<Transaction> {
         Ok(match self.open_pools()? {
             Pools::Sqlite { write, .. } => {
                 let begin = match durability {
@@ -141,14 +135,6 @@ impl Database {
             Pools::Postgres { .. } => {
                 sql!("SELECT 1 FROM pg_tables WHERE tablename = 'meta' AND schemaname = ANY (current_schemas(false))")
             }
-        }
-    }
-
-    /// Ends a query for rows to delete, so that it passes over those that another transaction is changing.
-    pub(super) fn skip_locked(&self) -> &'static str {
-        match self.pools {
-            Pools::Sqlite { .. } => "",
-            Pools::Postgres { .. } => "FOR UPDATE SKIP LOCKED",
         }
     }
 

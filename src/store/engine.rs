@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicI64;
 
-use super::database::{Database, Durability, Transaction};
+use super::database::{Database, Durability};
 use super::error::{Result, StoreError};
 use super::health::WriteHealth;
 use super::locks::LockScope;
@@ -11,6 +11,7 @@ use super::master_key::{KeySource, StoreKeys};
 use super::queue::WriteQueue;
 use super::schema::{self, MetaRow};
 use super::sql::{Sql, SqlRow};
+use super::transaction::Transaction;
 use crate::config::StorePolicy;
 use crate::domain::{Clock, Period};
 use crate::privacy::{Hasher, Key, KeyError};
@@ -82,7 +83,7 @@ impl Engine {
         durability: Durability,
         mut queries: Vec<Sql>,
     ) -> Result<(Transaction, Vec<SqlRow>)> {
-        let mut transaction = self.database.begin_locking(scope, durability).await?;
+        let mut transaction = self.database.begin(scope, durability).await?;
         queries.push(MetaRow::query());
         let mut rows = transaction.fetch_all(queries).await?;
         self.check_key(&MetaRow::read(rows.pop().as_slice())?)?;

@@ -1,11 +1,11 @@
 //! Adding and removing the ledger's lines. Each change is made to the roll-ups too.
 
-use super::database::Transaction;
 use super::error::Result;
 use super::measures::Measures;
 use super::pending::LedgerLine;
 use super::roll_up::{LINE_KEYS, RollUp};
 use super::sql::{MAX_IDS, Sql, SqlValue, sql};
+use super::transaction::Transaction;
 use crate::domain::{OwnerId, TenantId, Time};
 
 /// The columns of the `calls` table, in the order in which a line is written and read.
@@ -42,7 +42,7 @@ pub(super) async fn delete_lines(
     let delete = format!(
         "DELETE FROM calls WHERE (tenant, at, serial) IN \
          (SELECT tenant, at, serial FROM calls WHERE tenant = ? AND at < ? LIMIT ? {}) RETURNING {}, {LINE_KEYS}",
-        on_postgres(transaction, "FOR UPDATE SKIP LOCKED"),
+        transaction.row_lock("FOR UPDATE SKIP LOCKED"),
         Measures::ALL.of_line()
     );
     let deleted = transaction.fetch(sql!(delete, tenant, cutoff, limit)).await?;
@@ -59,7 +59,7 @@ pub(super) async fn disown_lines(
     sessions: &[OwnerId],
 ) -> Result<()> {
     // A line that a sweep deleted meanwhile would be taken out twice.
-    let lock = on_postgres(transaction, "FOR UPDATE");
+    let lock = transaction.row_lock("FOR UPDATE");
     let select =
         format!("SELECT {}, {LINE_KEYS} FROM (SELECT * FROM calls WHERE tenant = ? AND", Measures::ALL.over_lines());
     let of_sessions = |ids| sql!("(user_id IS NULL OR user_id <> ?) AND session_id", user).in_list(ids);
@@ -68,11 +68,6 @@ pub(super) async fn disown_lines(
     let queries = conditions.map(|condition| sql!(&select, tenant).then(condition).then(sql!(&grouping))).collect();
     let sums = transaction.fetch_all(queries).await?;
     transaction.defer(RollUp::of(&sums)?.owners_only().subtractions(tenant)).await
-}
-
-/// SQLite has one writer at a time, and no locks on rows.
-fn on_postgres(transaction: &Transaction, lock: &'static str) -> &'static str {
-    if matches!(transaction, Transaction::Postgres(_)) { lock } else { "" }
 }
 
 impl NewLine<'_> {

@@ -96,6 +96,11 @@ impl StoreKeys {
     pub(super) fn owner_key(&self, tenant: TenantId, owner: OwnerId, wrapped: &[u8]) -> Result<Key> {
         Ok(self.master.unwrap_key(&associated_data(tenant, owner.0), wrapped)?)
     }
+
+    /// Unseals an owner's name with its `wrapped` key.
+    pub(super) fn owner_name(&self, tenant: TenantId, owner: OwnerId, wrapped: &[u8], sealed: &[u8]) -> Result<String> {
+        Ok(self.owner_key(tenant, owner, wrapped)?.open(&associated_data(tenant, owner.0), sealed)?)
+    }
 }
 
 /// The associated data that binds sealed bytes to their row.

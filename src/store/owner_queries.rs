@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use super::error::Result;
-use super::master_key::associated_data;
 use super::sql::{MAX_IDS, Sql, SqlRow, sql};
 use super::{Owner, OwnerKind, OwnerState, Page, Store, StoredOwner, TenantStore};
 use crate::domain::{OwnerId, TenantId};
@@ -83,11 +82,11 @@ impl TenantStore {
 
     pub(super) fn unseal_owner(&self, row: &SqlRow) -> Result<StoredOwner> {
         let id = OwnerId(row.id(0)?);
-        let key = self.engine().keys()?.owner_key(self.tenant, id, &row.bytes(3)?)?;
+        let name = self.engine().keys()?.owner_name(self.tenant, id, &row.bytes(3)?, &row.bytes(4)?)?;
         let owner = Owner {
             id,
             kind: row.get::<&str>(1)?.parse().map_err(|_| KeyError::Shape)?,
-            name: key.open(&associated_data(self.tenant, id.0), &row.bytes(4)?)?,
+            name: name.into(),
             user: row.optional_owner(2)?,
         };
         Ok(StoredOwner { owner, used_at: row.time(5)?, expires: row.time(6)?, version: row.count(7)? })

@@ -50,12 +50,12 @@ struct QueueState {
     waiting: VecDeque<QueuedWrite>,
     /// Like `stats.queued`, this includes the work that is being written.
     bytes: usize,
-    /// Of `stats.queued`, the writes that only their bytes count for.
+    /// Of `stats.queued`, the bare writes, which count against the limit in bytes but not against `capacity`.
     bare: u64,
     stats: QueueStats,
     gathered_at: Option<Instant>,
-    /// A flush waits for what is waiting.
-    is_wanted: bool,
+    /// A flush waits for some of `waiting`, so the next transaction starts at once.
+    is_flushing: bool,
     closed: bool,
 }
 
@@ -92,7 +92,7 @@ impl WriteQueue {
     pub(super) async fn flush(&self, patience: Duration) -> Result<()> {
         {
             let mut state = self.state();
-            state.is_wanted = !state.waiting.is_empty();
+            state.is_flushing = !state.waiting.is_empty();
         }
         self.wake.notify_one();
         self.backlog.wait(patience).await
@@ -121,7 +121,7 @@ impl WriteQueue {
 
     fn is_urgent(&self, state: &QueueState) -> bool {
         let large = (self.capacity / 2).min(MAX_TRANSACTION_WRITES as u64);
-        state.is_wanted || state.waiting.len() as u64 >= large || state.bytes >= MAX_TRANSACTION_BYTES
+        state.is_flushing || state.waiting.len() as u64 >= large || state.bytes >= MAX_TRANSACTION_BYTES
     }
 
     async fn until(&self, holds: impl Fn(&QueueState) -> bool) {
@@ -146,7 +146,7 @@ impl WriteQueue {
             gathered.push(queued);
         }
         state.gathered_at = Some(Instant::now());
-        state.is_wanted &= !state.waiting.is_empty();
+        state.is_flushing &= !state.waiting.is_empty();
         gathered
     }
 

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::database::{Durability, Transaction};
+use super::database::Durability;
 use super::error::Result;
 use super::locks::LockScope;
 use super::schema::version_floor;
 use super::sql::{MAX_IDS, Sql, SqlValue, sql};
+use super::transaction::Transaction;
 use super::{Store, TenantStore};
 use crate::domain::{OwnerId, Period, TenantId, Time};
 

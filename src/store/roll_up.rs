@@ -15,9 +15,9 @@ pub(super) const LINE_KEYS: &str = "tenant, at - at % 86400000000, user_id, sess
     serial / 16777216 % 8, model, action, reason, COALESCE(compacts_at, 0)";
 const FIRST_KEY: usize = Measures::ALL.len();
 const DAY_KEYS: &str = "tenant, day, lane, model, action, reason, compacts_at";
-const DAY_COLUMNS: usize = 7 + Measures::ALL.len();
+const DAY_COLUMN_COUNT: usize = 7 + Measures::ALL.len();
 const OWNER_KEYS: &str = "kind, period, tenant, owner";
-const OWNER_COLUMNS: usize = 4 + Measures::OF_OWNERS.len();
+const OWNER_COLUMN_COUNT: usize = 4 + Measures::OF_OWNERS.len();
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct DayKey {
@@ -91,8 +91,8 @@ impl RollUp {
             let (tenant, compacts_at) = (tenant_key(key.tenant), key.compacts_at.into());
             (vec![tenant, key.day.into(), key.lane.into(), model, action, reason, compacts_at], amounts)
         });
-        let mut statements = upserts::<OWNER_COLUMNS>("owner_sums", OWNER_KEYS, Measures::OF_OWNERS, owners);
-        statements.extend(upserts::<DAY_COLUMNS>("day_sums", DAY_KEYS, Measures::ALL, days));
+        let mut statements = upserts::<OWNER_COLUMN_COUNT>("owner_sums", OWNER_KEYS, Measures::OF_OWNERS, owners);
+        statements.extend(upserts::<DAY_COLUMN_COUNT>("day_sums", DAY_KEYS, Measures::ALL, days));
         statements
     }
 

@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use super::database::{Database, Durability, Transaction};
+use super::database::{Database, Durability};
 use super::error::{Result, StoreError};
+use super::locks::LockScope;
 use super::master_key::{KeySource, StoreKeys};
 use super::sql::{Sql, SqlRow, sql};
+use super::transaction::Transaction;
 
 /// Only ever append: a store's layout number is how many of these it has had.
 const MIGRATIONS: &[&str] = &[
@@ -58,7 +60,7 @@ async fn try_prepare(database: &Database, source: &KeySource) -> Result<StoreKey
             return Ok(keys);
         }
     }
-    let mut transaction = database.begin(Durability::SurvivesPowerLoss).await?;
+    let mut transaction = database.begin(&LockScope::Store, Durability::SurvivesPowerLoss).await?;
     let keys = if transaction.fetch(database.set_up_query()).await?.is_empty() {
         let keys = source.create_keys()?;
         migrate(&mut transaction, 0).await?;

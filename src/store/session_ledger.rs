@@ -6,6 +6,7 @@ use super::error::Result;
 use super::ledger::LEDGER_COLUMNS;
 use super::ledger_queries::read_line;
 use super::measures::{Amounts, LedgerSums, Measures};
+use super::roll_up::month_of;
 use super::sql::{MAX_IDS, Sql, SqlRow, sql};
 use super::{OwnerKind, Page, StoredOwner, TenantStore};
 use crate::domain::{CallRecord, OwnerId, Reason, Time};
@@ -91,11 +92,8 @@ impl TenantStore {
 
     /// Never empty, since SQL has no empty list.
     async fn months_with_lines(&self) -> Result<Vec<Time>> {
-        let days = sql!("SELECT DISTINCT day FROM day_sums WHERE tenant = ? ORDER BY day", self.tenant);
         let mut months = vec![Time::default()];
-        for row in self.engine().database.fetch_report(days).await? {
-            months.push(super::roll_up::month_of(row.time(0)?));
-        }
+        months.extend(self.store.days_with_lines(Some(self.tenant)).await?.into_iter().map(month_of));
         months.dedup();
         Ok(months)
     }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::error::Result;
-use super::master_key::associated_data;
 use super::measures::{Amounts, LedgerSums, Measures};
 use super::roll_up::{DAY, month_of, tenant_key};
 use super::sql::{Sql, SqlRow, sql};
@@ -87,14 +86,19 @@ impl Store {
 
     /// A month stands for its days where all of those that have lines are chosen.
     pub async fn ledger_periods(&self, filter: &LedgerFilter) -> Result<LedgerPeriods> {
-        let query = sql!("SELECT DISTINCT day FROM day_sums WHERE tenant = ? ORDER BY day", tenant_key(filter.tenant));
-        let days = self.fetch_sums(query).await?.iter().map(|row| row.time(0)).collect::<Result<Vec<_>>>()?;
+        let days = self.days_with_lines(filter.tenant).await?;
         let mut periods = Vec::new();
         for month in days.chunk_by(|&a, &b| month_of(a) == month_of(b)) {
             let chosen = Vec::from_iter(month.iter().copied().filter(|day| filter.times.contains(day)));
             periods.extend(if chosen.len() == month.len() { vec![month_of(month[0])] } else { chosen });
         }
         Ok(LedgerPeriods { tenant: filter.tenant, periods })
+    }
+
+    /// The start of each day on which one tenant or, with None, any has lines, oldest first.
+    pub(super) async fn days_with_lines(&self, tenant: Option<TenantId>) -> Result<Vec<Time>> {
+        let query = sql!("SELECT DISTINCT day FROM day_sums WHERE tenant = ? ORDER BY day", tenant_key(tenant));
+        self.fetch_sums(query).await?.iter().map(|row| row.time(0)).collect()
     }
 
     /// Sums by user, by session or by the owner of a project's name, leaving out lines with none.
@@ -119,10 +123,7 @@ impl Store {
 
     fn read_owner_sums(&self, row: &SqlRow) -> Result<OwnerSums> {
         let (tenant, id) = (TenantId(row.id(FIRST_OWNER_KEY)?), OwnerId(row.id(FIRST_OWNER_KEY + 1)?));
-        let unseal = |wrapped_key: Vec<u8>| -> Result<String> {
-            let key = self.engine.keys()?.owner_key(tenant, id, &wrapped_key)?;
-            Ok(key.open(&associated_data(tenant, id.0), &row.get::<Vec<u8>>(FIRST_OWNER_KEY + 3)?)?)
-        };
+        let unseal = |key: Vec<u8>| self.engine.keys()?.owner_name(tenant, id, &key, &row.bytes(FIRST_OWNER_KEY + 3)?);
         let name = row.get::<Option<Vec<u8>>>(FIRST_OWNER_KEY + 2)?.map(unseal).transpose()?;
         Ok(OwnerSums { tenant, id, name, sums: Measures::OF_OWNERS.read(row)?.into() })
     }

@@ -21,12 +21,7 @@ impl Store {
         let expired = || sql!("SELECT tenant, id FROM owners WHERE expires_at <= ? LIMIT ?", now, OWNERS_PER_STEP);
         while self.discard_owners(expired).await? > 0 {}
 
-        let skip_locked = self.engine.database.skip_locked();
-        let records = &format!(
-            "DELETE FROM records WHERE (id, tenant) IN \
-             (SELECT id, tenant FROM records WHERE expires_at <= ? LIMIT ? {skip_locked})"
-        );
-        while self.delete(sql!(records, now, ROWS_PER_STEP)).await? == ROWS_PER_STEP {}
+        while self.delete_records(now).await? == ROWS_PER_STEP {}
 
         let cutoff = now - self.engine.ledger_retention;
         for (tenant, oldest) in self.ledger_tenants().await? {
@@ -86,9 +81,14 @@ impl Store {
         Ok(deleted)
     }
 
-    async fn delete(&self, statement: Sql) -> Result<u64> {
+    async fn delete_records(&self, now: Time) -> Result<u64> {
         let mut transaction = self.engine.begin(&LockScope::NO_OWNER, Durability::SurvivesCrash).await?;
-        let deleted = transaction.run(statement).await?;
+        let delete = format!(
+            "DELETE FROM records WHERE (id, tenant) IN \
+             (SELECT id, tenant FROM records WHERE expires_at <= ? LIMIT ? {})",
+            transaction.row_lock("FOR UPDATE SKIP LOCKED")
+        );
+        let deleted = transaction.run(sql!(delete, now, ROWS_PER_STEP)).await?;
         transaction.commit().await?;
         Ok(deleted)
     }

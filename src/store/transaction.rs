@@ -54,6 +54,11 @@ impl PostgresTransaction {
 }
 
 impl Transaction {
+    /// The locking `clause` on PostgreSQL, and nothing on SQLite, which has one writer at a time and no locks on rows.
+    pub(super) fn row_lock(&self, clause: &'static str) -> &'static str {
+        if matches!(self, Self::Postgres(_)) { clause } else { "" }
+    }
+
     pub(super) async fn fetch(&mut self, sql: Sql) -> Result<Vec<SqlRow>> {
         self.fetch_all(vec![sql]).await
     }

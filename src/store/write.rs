@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::batch::Batch;
-use super::database::{Durability, Transaction};
+use super::database::Durability;
 use super::engine::Engine;
 use super::error::{Result, StoreError};
 use super::ledger::{NewLine, insert_lines};
@@ -11,6 +11,7 @@ use super::locks::{LockScope, TenantOwner};
 use super::pending::{LedgerLine, PendingWrite};
 use super::schema::{raise_version_floor, version_floor};
 use super::sql::sql;
+use super::transaction::Transaction;
 use super::write_set::{Precedence, WriteSet};
 
 /// Writes one batch durably, with the ledger lines in `ledger`, and returns its owner's new version.

@@ -61,7 +61,8 @@ pub(super) struct WriteSet<'a> {
 }
 
 impl<'a> WriteSet<'a> {
-    /// They ask by id alone, so that one serves many tenants. Each row is then filed under its own tenant.
+    /// The queries that read `owners`. They ask by id alone, so that one serves many tenants. Each row is then
+    /// filed under its own tenant.
     pub(super) fn queries(owners: &BTreeSet<TenantOwner>) -> Vec<Sql> {
         let query = "SELECT id, user_id, version, erased_at, used_at, expires_at, wrapped_key, sealed_name, tenant \
                      FROM owners WHERE id";
