@@ -50,6 +50,11 @@ impl AdminToken {
         Ok(Self { secret, file, link: Arc::default() })
     }
 
+    /// A token that is kept nowhere, so that nobody knows it.
+    pub(crate) fn random() -> io::Result<Self> {
+        Ok(Self { secret: random_hex()?.into(), file: None, link: Arc::default() })
+    }
+
     /// For a command that calls the API.
     pub(crate) fn expose(&self) -> &str {
         self.secret.expose_secret()

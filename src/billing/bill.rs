@@ -21,8 +21,8 @@ pub struct PromptEstimate {
     pub(crate) is_marked: bool,
     /// The client marks its system prompt or tools, so those are cached without Tersa too.
     head_is_marked: bool,
-    pub original: u32,
-    pub forwarded: u32,
+    pub(crate) original: u32,
+    pub(crate) forwarded: u32,
     head: u32,
     /// The client's previous prompt, or `original` if none is known.
     original_before: u32,
@@ -32,7 +32,7 @@ pub struct PromptEstimate {
 }
 
 impl PromptEstimate {
-    pub fn of(planner: &Planner<'_>, plan: &Plan) -> Self {
+    pub(crate) fn of(planner: &Planner<'_>, plan: &Plan) -> Self {
         let head = planner.history.head_tokens;
         let warm = planner.previous.filter(|_| planner.is_warm());
         let original = head.saturating_add(planner.history.tokens());
@@ -76,13 +76,13 @@ impl PromptEstimate {
     }
 
     /// The usage to expect, at `ratio` of the provider's tokens for each estimated one.
-    pub fn expected_usage(&self, ratio: f32, output: u32) -> Usage {
+    pub(crate) fn expected_usage(&self, ratio: f32, output: u32) -> Usage {
         let scaled = |tokens: u32| (tokens as f32 * ratio) as u32;
         self.split(scaled(self.forwarded), scaled(self.forwarded_cached), output)
     }
 
     /// The usage that the client's own request would have had, given that of the forwarded one.
-    pub fn direct_usage(&self, actual: Usage, ratio: f32) -> Usage {
+    pub(crate) fn direct_usage(&self, actual: Usage, ratio: f32) -> Usage {
         let actual = self.unmarked_usage(actual, ratio);
         if !self.edited {
             return actual;
@@ -155,7 +155,7 @@ impl PromptEstimate {
         self.split(tokens, tokens, output)
     }
 
-    pub fn is_edited(&self) -> bool {
+    pub(crate) fn is_edited(&self) -> bool {
         self.edited
     }
 

@@ -8,7 +8,7 @@ use crate::config::{DistillModel, Policy, Rules, UpstreamPolicy};
 use crate::upstream::Clients;
 
 #[derive(clap::Subcommand)]
-pub(super) enum Command {
+pub(super) enum ConfigCommand {
     /// Read the policy and its environment overrides, and show what would be in force
     #[command(after_long_help = "It opens no store and makes no call. Warnings leave the exit code at 0.
 
@@ -39,10 +39,10 @@ pub(super) enum Preset {
     Models,
 }
 
-pub(super) fn run(command: Command, setup: &Setup) -> anyhow::Result<()> {
+pub(super) fn run(command: ConfigCommand, setup: &Setup) -> anyhow::Result<()> {
     match command {
-        Command::Check => check(setup),
-        Command::Show { preset } => output::text(match preset {
+        ConfigCommand::Check => check(setup),
+        ConfigCommand::Show { preset } => output::text(match preset {
             Preset::Default => include_str!("../../config/default.toml"),
             Preset::Coding => include_str!("../../config/coding.toml"),
             Preset::SalesChat => include_str!("../../config/sales-chat.toml"),

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod api_client;
 mod backup;
 mod completions;
 mod config;
@@ -15,7 +16,6 @@ mod replay;
 mod report;
 mod run;
 mod serve;
-mod serving;
 mod sessions;
 mod setup;
 mod table;
@@ -102,7 +102,7 @@ Examples:
     /// Show what would be saved and lost on your Claude Code and Codex logs, or on recorded conversations
     Replay(replay::ReplayArgs),
     /// Replace personal data and secrets in text, as Tersa does before storing it
-    Redact(redact::Args),
+    Redact(redact::RedactArgs),
     /// Check the policy, or print a preset
     #[command(
         subcommand,
@@ -110,7 +110,7 @@ Examples:
   tersa config show coding > tersa.toml
   tersa config check --config tersa.toml"
     )]
-    Config(config::Command),
+    Config(config::ConfigCommand),
     /// Print completions for a shell
     Completions(completions::CompletionsArgs),
 }

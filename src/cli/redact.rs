@@ -21,7 +21,7 @@ const MAX_HEADER_BYTES: usize = 16 << 10;
   tersa redact notes.txt
   echo 'Write to ana@example.com' | tersa redact
   tersa redact --json < texts.jsonl")]
-pub(super) struct Args {
+pub(super) struct RedactArgs {
     /// Files to read; with none, or with `-`, standard input
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -30,7 +30,7 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) fn run(args: Args, policy: &Policy) -> anyhow::Result<()> {
+pub(super) fn run(args: RedactArgs, policy: &Policy) -> anyhow::Result<()> {
     let rules = policy.rules(None);
     let mut writer = RedactingWriter {
         policy: &rules.privacy,

@@ -31,7 +31,7 @@ const REOPEN_PAUSE: Duration = Duration::from_secs(2);
 pub(super) struct Server {
     pub(super) services: Arc<Services>,
     pub(super) address: SocketAddr,
-    pub(super) token: AdminToken,
+    token: AdminToken,
     listeners: Listeners,
     /// For the services that take over if the first ones could not have the store.
     spare_listeners: Listeners,
@@ -197,9 +197,7 @@ fn admin_token(dir: &Path) -> anyhow::Result<AdminToken> {
     match AdminToken::load(secret("TERSA_ADMIN_TOKEN"), dir) {
         Err(TokenError::File { path, cause }) if is_out_of_room(&cause) => {
             tracing::error!("cannot write {}: {cause}; there is no admin token until the next start", path.display());
-            let mut unknown = [0; 32];
-            getrandom::fill(&mut unknown).map_err(|error| io::Error::other(error.to_string()))?;
-            Ok(AdminToken::load(Some(hex::encode(unknown).into()), dir)?)
+            Ok(AdminToken::random()?)
         }
         loaded => Ok(loaded?),
     }

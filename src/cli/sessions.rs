@@ -7,7 +7,7 @@ use strum::VariantNames;
 
 use super::setup::{TenantArg, secret};
 use super::table::aligned;
-use super::{output, serving};
+use super::{api_client, output};
 use crate::api::AdminToken;
 use crate::billing::report::count;
 use crate::domain::Fate;
@@ -17,6 +17,7 @@ use crate::services::Services;
 use crate::state::{Session, SessionFilter, SessionList, SessionOrder, SessionView, Status};
 use crate::text::{clip, printable};
 
+const DEFAULT_LIMIT: u64 = 50;
 const MAX_CELL_BYTES: usize = 60;
 
 #[derive(clap::Args)]
@@ -65,8 +66,6 @@ enum SessionsCommand {
     },
 }
 
-const DEFAULT_LIMIT: u64 = 50;
-
 pub(super) async fn run(args: SessionsArgs, services: &Services) -> anyhow::Result<()> {
     let sessions = services.sessions(args.tenant.chosen(services).await?.as_ref()).await?;
     let all = || SessionsCommand::List {
@@ -98,9 +97,9 @@ pub(super) async fn run(args: SessionsArgs, services: &Services) -> anyhow::Resu
 async fn fetch_prompt(services: &Services, session: &Session, name: &str) -> anyhow::Result<PromptView> {
     let policy = services.policy.current();
     let token = AdminToken::load(secret("TERSA_ADMIN_TOKEN"), &policy.store.dir)?;
-    let mut route = serving::route(policy.server.listen, &["v1", "sessions", name, "prompt"])?;
+    let mut route = api_client::route(policy.server.listen, &["v1", "sessions", name, "prompt"])?;
     route.query_pairs_mut().append_pair("tenant", &session.store().tenant().to_string());
-    serving::get(route, Some(&token)).await
+    api_client::get(route, Some(&token)).await
 }
 
 fn prompt_text(prompt: &PromptView) -> String {

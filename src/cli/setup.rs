@@ -39,18 +39,14 @@ impl Setup {
         }
     }
 
-    /// Opens the store. Several processes may share one, so this works whether or not a proxy is running.
-    pub(super) async fn services(&self) -> anyhow::Result<Services> {
-        Ok(Services::start(self.policy()?, secret("TERSA_KEY"), Clock::default()).await?)
-    }
-
-    /// Runs a command against the store, and closes the store however the command ends.
+    /// Runs a command against the store, and closes the store however the command ends. Several processes may share
+    /// one store, so this works whether or not a proxy is running.
     pub(super) fn with_services(
         &self,
         command: impl AsyncFnOnce(&Services) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         block_on(async {
-            let services = self.services().await?;
+            let services = Services::start(self.policy()?, secret("TERSA_KEY"), Clock::default()).await?;
             let outcome = command(&services).await;
             let lost = services.stop().await;
             outcome.and(lost.map_or(Ok(()), |lost| Err(lost.into())))

@@ -6,7 +6,7 @@ use comfy_table::{CellAlignment, Table};
 use crate::text::printable;
 
 /// Lays out rows in columns, with text to the left and numbers to the right. Control characters become spaces.
-pub(crate) fn aligned(rows: &[impl AsRef<[String]>], is_text: impl Fn(usize) -> bool) -> Vec<String> {
+pub(super) fn aligned(rows: &[impl AsRef<[String]>], is_text: impl Fn(usize) -> bool) -> Vec<String> {
     let mut table = Table::new();
     table.load_style(NOTHING).add_rows(rows.iter().map(|row| row.as_ref().iter().map(|cell| printable(cell))));
     for (index, column) in table.column_iter_mut().enumerate() {
@@ -17,7 +17,7 @@ pub(crate) fn aligned(rows: &[impl AsRef<[String]>], is_text: impl Fn(usize) -> 
 }
 
 /// Puts text on one line of at most `width` characters, ending in `…` if it was cut.
-pub(crate) fn clipped(text: &str, width: usize) -> String {
+pub(super) fn clipped(text: &str, width: usize) -> String {
     let text = printable(text);
     if text.chars().count() <= width {
         text
@@ -27,7 +27,7 @@ pub(crate) fn clipped(text: &str, width: usize) -> String {
 }
 
 /// The same as [`clipped`], but it keeps the end, which is what tells two folders apart.
-pub(crate) fn clipped_path(path: &str, width: usize) -> String {
+pub(super) fn clipped_path(path: &str, width: usize) -> String {
     clipped(&path.chars().rev().collect::<String>(), width).chars().rev().collect()
 }
 

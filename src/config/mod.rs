@@ -45,7 +45,7 @@ use crate::privacy::PrivacyPolicy;
 #[derive(Debug, Clone)]
 pub struct Policy {
     pub server: ServerPolicy,
-    /// Always holds `openai` and `anthropic`.
+    /// Always holds `openai`, `anthropic`, `gemini` and `ollama`.
     pub upstreams: BTreeMap<String, UpstreamPolicy>,
     pub store: StorePolicy,
     pub report: ReportPolicy,

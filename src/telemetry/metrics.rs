@@ -110,7 +110,7 @@ impl Metrics {
     }
 
     /// How much work of one kind was given up so far.
-    pub fn lost(&self, loss: Loss) -> u64 {
+    fn lost(&self, loss: Loss) -> u64 {
         self.0.losses.get_or_create(&[("kind", loss.into())]).get()
     }
 

@@ -10,6 +10,7 @@ use crate::api::error::ApiResult;
 use crate::api::extract::read_body;
 
 const MAX_FORM_BYTES: usize = 1 << 20;
+/// The field by which a link says that the spaces around its names belong to them.
 const EXACT: &str = "exact";
 
 pub(super) struct FormFields(HashMap<String, String>);

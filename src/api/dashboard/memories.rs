@@ -5,7 +5,7 @@ use axum::extract::State;
 
 use super::display;
 use super::fields::link;
-use super::page::{NavLink, PageError, PageResult, Visit, render};
+use super::page::{MEMORIES, NavLink, PageError, PageResult, Visit, render};
 use super::sessions::session_link;
 use crate::api::caller::ApiState;
 use crate::identity::Tenant;
@@ -13,7 +13,6 @@ use crate::memory::{Include, Listing, MemoryAuthor, MemoryPage, MemoryView};
 use crate::store::{self, OwnerKind};
 use crate::users::ScopeSelector;
 
-const SECTION: &str = "/_tersa/memories";
 const SCOPES: [&str; 4] = ["user", "project", "agent", "organisation"];
 const PAGE_SIZE: usize = 50;
 const MAX_USERS_OFFERED: usize = 30;
@@ -80,13 +79,13 @@ pub(super) async fn render_page(api: &ApiState, visit: &Visit, refused: Option<R
     };
     let scopes = SCOPES.map(|one| NavLink {
         label: display::title(one),
-        href: visit.link(SECTION, &[("scope", one)]),
+        href: visit.link(MEMORIES, &[("scope", one)]),
         is_current: one == scope,
     });
     let users = if scope == "user" { recent_users(api, visit).await? } else { Vec::new() };
     Ok(render(&MemoriesPage {
         visit,
-        section: SECTION,
+        section: MEMORIES,
         scopes,
         scope,
         users,
@@ -138,7 +137,7 @@ async fn read(
 /// The link to this scope and this search in `tenant`.
 pub(super) fn address(visit: &Visit, tenant: &Tenant, more: &[(&str, &str)]) -> String {
     let kept = ["scope", "name", "q"].map(|name| (name, visit.query.name(name).unwrap_or_default()));
-    link(SECTION, &[&kept[..], &[("tenant", &tenant.id.to_string())], more].concat())
+    link(MEMORIES, &[&kept[..], &[("tenant", &tenant.id.to_string())], more].concat())
 }
 
 async fn recent_users(api: &ApiState, visit: &Visit) -> Result<Vec<NavLink>, PageError> {
@@ -154,7 +153,7 @@ async fn recent_users(api: &ApiState, visit: &Visit) -> Result<Vec<NavLink>, Pag
         let (name, is_alone) = (&*user.owner.name, tenants.len() == 1);
         NavLink {
             label: if is_alone { name.to_owned() } else { format!("{name} ({})", display::tenant_name(tenant)) },
-            href: link(SECTION, &[("name", name), ("tenant", &tenant.id.to_string())]),
+            href: link(MEMORIES, &[("name", name), ("tenant", &tenant.id.to_string())]),
             is_current: is_alone && Some(name) == visit.query.name("name"),
         }
     });

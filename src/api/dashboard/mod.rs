@@ -22,7 +22,7 @@ use http::HeaderValue;
 use http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
 
 use super::caller::ApiState;
-use page::HOME;
+use page::{HOME, MEMORIES, SESSION, SESSIONS};
 
 const CONTENT_POLICY: &str =
     "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -32,9 +32,9 @@ pub(super) fn routes() -> Router<ApiState> {
     Router::new()
         .route("/_tersa", get(|| async { Redirect::to(HOME) }))
         .route(HOME, get(overview::overview_page))
-        .route("/_tersa/sessions", get(sessions::sessions_page))
-        .route("/_tersa/session", get(session::session_page))
-        .route("/_tersa/memories", get(memories::memories_page).post(memory_changes::change))
+        .route(SESSIONS, get(sessions::sessions_page))
+        .route(SESSION, get(session::session_page))
+        .route(MEMORIES, get(memories::memories_page).post(memory_changes::change))
         .route("/_tersa/sign-in", get(sign_in::by_link).post(sign_in::by_form))
         .route("/_tersa/sign-out", post(sign_in::sign_out))
         .route("/_tersa/style.css", asset("text/css; charset=utf-8", include_str!("assets/style.css")))

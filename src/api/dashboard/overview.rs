@@ -8,7 +8,7 @@ use jiff::civil::Date;
 use super::chart::Chart;
 use super::display::{self, Figure};
 use super::fields::link;
-use super::page::{HOME, NavLink, PageResult, Visit, render};
+use super::page::{HOME, NavLink, PageResult, SESSIONS, Visit, render};
 use super::timeline::Timeline;
 use crate::api::caller::ApiState;
 use crate::api::operations::parse_days;
@@ -67,9 +67,8 @@ pub(super) async fn overview_page(State(api): State<ApiState>, visit: Visit) -> 
     };
     let report = report::build(store, tenant, &range).await?;
     let timeline = Timeline::read(store, tenant, &range).await?;
-    let sessions_of = |user: &ReportGroup| {
-        Some(link("/_tersa/sessions", &[("user", &user.name), ("tenant", user.tenant.as_deref()?)]))
-    };
+    let sessions_of =
+        |user: &ReportGroup| Some(link(SESSIONS, &[("user", &user.name), ("tenant", user.tenant.as_deref()?)]));
     let mut breakdowns = vec![
         breakdown(&visit, "model", &report.by_model, |_| None),
         breakdown(&visit, "user", &report.by_user, sessions_of),
@@ -116,7 +115,7 @@ fn breakdown(
         name: group.label().to_owned(),
         href: href(group),
         tenant: group.tenant.as_deref().and_then(|id| {
-            Some(NavLink { label: visit.owner_of_row(id)?, href: visit.in_tenant(HOME, id), is_current: false })
+            Some(NavLink { label: visit.tenant_of_row(id)?, href: visit.in_tenant(HOME, id), is_current: false })
         }),
         calls: count(figures.calls),
         tokens_saved: percent(figures.saved_input_tokens() as f64, figures.baseline_input_tokens as f64),

@@ -1,7 +1,6 @@
 //! What all pages share: a visitor who is signed in, the choice of a tenant, and what is shown when a page fails.
 
 use askama::Template;
-use axum::body::Body;
 use axum::extract::FromRequestParts;
 use axum::response::{Html, IntoResponse, Response};
 use http::header::WWW_AUTHENTICATE;
@@ -17,6 +16,9 @@ use crate::config::{Mode, Policy};
 use crate::identity::Tenant;
 
 pub(super) const HOME: &str = "/_tersa/";
+pub(super) const SESSIONS: &str = "/_tersa/sessions";
+pub(super) const SESSION: &str = "/_tersa/session";
+pub(super) const MEMORIES: &str = "/_tersa/memories";
 const MAX_TENANTS_OFFERED: usize = 200;
 const KEPT_FIELDS: [&str; 8] = ["from", "to", "user", "status", "sort", "scope", "name", "q"];
 
@@ -31,7 +33,7 @@ pub(super) struct Visit {
     pub(super) form_token: FormToken,
     /// Tersa's address, as the browser reached it.
     pub(super) origin: String,
-    /// Those of the tenants in view whose policy only measures, in words.
+    /// Set if a tenant in view is in shadow mode: empty if all are, and else words such as ` for acme`.
     pub(super) in_shadow: Option<String>,
 }
 
@@ -101,8 +103,10 @@ impl Visit {
     }
 
     pub(super) fn sections(&self, current: &str) -> [NavLink; 3] {
-        [("Overview", HOME), ("Sessions", "/_tersa/sessions"), ("Memories", "/_tersa/memories")].map(|(label, path)| {
-            NavLink { label: label.to_owned(), href: self.link(path, &[]), is_current: path == current }
+        [("Overview", HOME), ("Sessions", SESSIONS), ("Memories", MEMORIES)].map(|(label, path)| NavLink {
+            label: label.to_owned(),
+            href: self.link(path, &[]),
+            is_current: path == current,
         })
     }
 
@@ -137,7 +141,7 @@ impl Visit {
     }
 
     /// The name of the tenant with this name or id, where rows of several are shown together.
-    pub(super) fn owner_of_row(&self, tenant: &str) -> Option<String> {
+    pub(super) fn tenant_of_row(&self, tenant: &str) -> Option<String> {
         let is_it = |one: &&Tenant| one.name.as_deref() == Some(tenant) || one.id.to_string() == tenant;
         self.in_view().iter().filter(|_| self.in_view().len() > 1).find(is_it).map(display::tenant_name)
     }
@@ -148,13 +152,7 @@ impl Visit {
     }
 }
 
-/// The fields of a form that one of the visitor's own pages sent.
-pub(super) async fn checked_form(api: &ApiState, token: &FormToken, form: Body) -> Result<FormFields, PageError> {
-    let form = FormFields::of_form(api, form).await?;
-    check_form(token, &form)?;
-    Ok(form)
-}
-
+/// Refuses a form that none of the visitor's own pages sent.
 pub(super) fn check_form(token: &FormToken, form: &FormFields) -> Result<(), PageError> {
     let message = "the form is not from this sign-in, so nothing was changed; reload its page and try again";
     if token.matches(form.text("form_token")) {

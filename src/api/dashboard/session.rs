@@ -7,9 +7,8 @@ use super::chart::{Chart, ChartSlot, Plot, Series};
 use super::display::{self, Figure};
 use super::fields::link;
 use super::outline::{FoldCard, FoldSubjects};
-use super::page::{PageResult, Visit, render};
+use super::page::{MEMORIES, PageResult, SESSION, SESSIONS, Visit, render};
 use super::scale::Unit;
-use super::sessions::SECTION;
 use crate::api::caller::ApiState;
 use crate::billing::report::{count, several};
 use crate::domain::{Action, Fate, Reason};
@@ -48,19 +47,14 @@ pub(super) async fn session_page(State(api): State<ApiState>, visit: Visit) -> P
 
     let calls: Vec<_> = session.calls.iter().filter(|call| call.number.is_some()).collect();
     let (usage, tenant) = (&session.usage, session.head.tenant.as_str());
-    let from = |offset: u32| {
-        link("/_tersa/session", &[("name", name), ("tenant", tenant), ("offset", &offset.to_string())]) + "#folds"
-    };
+    let from =
+        |offset: u32| link(SESSION, &[("name", name), ("tenant", tenant), ("offset", &offset.to_string())]) + "#folds";
     let recalls = if usage.recalls > 0 { format!(", {}", several(usage.recalls, "recall")) } else { String::new() };
     Ok(render(&SessionPage {
         visit: &visit,
-        section: SECTION,
+        section: SESSIONS,
         session: &session,
-        memories: session
-            .head
-            .user
-            .as_deref()
-            .map(|user| link("/_tersa/memories", &[("name", user), ("tenant", tenant)])),
+        memories: session.head.user.as_deref().map(|user| link(MEMORIES, &[("name", user), ("tenant", tenant)])),
         figures: Figure::headline(&usage.figures, usage.shadow, several(usage.folded_calls, "fold") + &recalls),
         chart: (!calls.is_empty()).then(|| plot(&calls, usage.figures.calls)),
         folds: folds.into_iter().map(|fold| FoldCard::new(fold, &subjects)).collect(),

@@ -6,12 +6,11 @@ use strum::VariantArray;
 
 use super::display;
 use super::fields::link;
-use super::page::{PageResult, Visit, render};
+use super::page::{PageResult, SESSION, SESSIONS, Visit, render};
 use crate::api::caller::ApiState;
 use crate::billing::report::{count, percent};
 use crate::state::{SessionFilter, SessionOrder, SessionRow, SessionUsage, Status};
 
-pub(super) const SECTION: &str = "/_tersa/sessions";
 const PAGE_SIZE: u32 = 50;
 
 #[derive(Template)]
@@ -43,11 +42,11 @@ pub(super) async fn sessions_page(State(api): State<ApiState>, visit: Visit) -> 
     let list = sessions.list(filter, PAGE_SIZE.into(), offset.into()).await?;
     let from = |offset: u64| {
         let kept = ["user", "status", "sort"].map(|field| (field, query.name(field).unwrap_or_default()));
-        visit.link(SECTION, &[&kept[..], &[("offset", &offset.to_string())]].concat())
+        visit.link(SESSIONS, &[&kept[..], &[("offset", &offset.to_string())]].concat())
     };
     Ok(render(&SessionsPage {
         visit: &visit,
-        section: SECTION,
+        section: SESSIONS,
         filter,
         sessions: list.sessions,
         previous: (offset > 0).then(|| from(offset.saturating_sub(PAGE_SIZE).into())),
@@ -57,7 +56,7 @@ pub(super) async fn sessions_page(State(api): State<ApiState>, visit: Visit) -> 
 
 /// The link to a session's page. The name goes in the query, where a browser leaves `..` and `/` alone.
 pub(super) fn session_link(name: &str, tenant: &str) -> String {
-    link("/_tersa/session", &[("name", name), ("tenant", tenant)])
+    link(SESSION, &[("name", name), ("tenant", tenant)])
 }
 
 /// In tokens where there is no price, and for a session that was only measured, the saving that it would have made.

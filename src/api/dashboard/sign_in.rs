@@ -8,7 +8,7 @@ use http::{HeaderMap, Uri};
 
 use super::cookie::SignInCookies;
 use super::fields::FormFields;
-use super::page::{HOME, PageError, PageResult, checked_form, sign_in_form};
+use super::page::{HOME, PageError, PageResult, check_form, sign_in_form};
 use crate::api::caller::ApiState;
 
 pub(super) async fn by_link(State(api): State<ApiState>, uri: Uri, headers: HeaderMap) -> Response {
@@ -36,7 +36,8 @@ pub(super) async fn by_form(State(api): State<ApiState>, headers: HeaderMap, for
 pub(super) async fn sign_out(State(api): State<ApiState>, headers: HeaderMap, form: Body) -> PageResult {
     let cookies = SignInCookies::of(&api);
     // It asks nothing of the store, so that it works while that is away.
-    checked_form(&api, &cookies.admit(&headers).ok_or_else(|| PageError::SignedOut(HOME.into()))?, form).await?;
+    let token = cookies.admit(&headers).ok_or_else(|| PageError::SignedOut(HOME.into()))?;
+    check_form(&token, &FormFields::of_form(&api, form).await?)?;
     Ok(([(SET_COOKIE, cookies.clear())], Redirect::to(HOME)).into_response())
 }
 

@@ -15,8 +15,7 @@ pub use build::build;
 pub(crate) use build::with_rest;
 pub(crate) use figures::Figures;
 pub use numbers::money;
-pub(crate) use numbers::{count, percent};
-pub(crate) use numbers::{several, without_noise};
+pub(crate) use numbers::{count, percent, several, without_noise};
 
 use crate::domain::{Action, Reason};
 

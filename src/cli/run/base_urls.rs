@@ -1,13 +1,14 @@
 //! The base URLs of a run: those that the program had become upstreams, and it gets the proxy's in their place.
 
 use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 
 use anyhow::{Context, ensure};
-use url::{Host, Url};
+use url::Url;
 
 use super::environment::{first_of, variable};
-use super::platforms::{self, PlatformVariable, platform_variables};
+use super::platforms::{PlatformVariable, platform_variables};
+use super::urls::{base_url, http_url, url_path_at};
 use crate::config::Policy;
 use crate::upstream::CHATGPT_UPSTREAM;
 
@@ -30,7 +31,7 @@ pub(super) struct ConfiguredUpstream {
 impl ConfiguredUpstream {
     /// None unless `url` is an HTTP URL with no user or password.
     pub(super) fn new(name: &'static str, url: &str) -> Option<Self> {
-        Some(Self { name, url: platforms::base_url(url)? })
+        Some(Self { name, url: base_url(url)? })
     }
 }
 
@@ -62,7 +63,7 @@ pub(super) fn added_upstreams(
     configured: Option<&ConfiguredUpstream>,
 ) -> anyhow::Result<BTreeMap<&'static str, Url>> {
     let listen = policy.server.listen;
-    let given = base_url_variables(listen).map(|(name, variable)| Ok((name, base_url(variable)?)));
+    let given = base_url_variables(listen).map(|(name, variable)| Ok((name, base_url_in(variable)?)));
     let mut added = given.collect::<anyhow::Result<BTreeMap<_, _>>>()?;
     let own = configured.filter(|own| url_path_at(listen, &own.url).is_none());
     added.extend(own.map(|own| (own.name, own.url.clone())));
@@ -151,19 +152,7 @@ fn path_at(listen: SocketAddr, name: &str) -> Option<String> {
     url_path_at(listen, &http_url(&variable(name)?)?)
 }
 
-fn url_path_at(listen: SocketAddr, url: &Url) -> Option<String> {
-    let takes = |ip: IpAddr| ip == listen.ip() || listen.ip().is_unspecified() && ip.is_loopback();
-    let is_host = match url.host()? {
-        Host::Domain(name) => {
-            name == "localhost" && (takes(Ipv4Addr::LOCALHOST.into()) || takes(Ipv6Addr::LOCALHOST.into()))
-        }
-        Host::Ipv4(ip) => takes(ip.into()),
-        Host::Ipv6(ip) => takes(ip.into()),
-    };
-    (is_host && url.port_or_known_default() == Some(listen.port())).then(|| url.path().trim_end_matches('/').to_owned())
-}
-
-fn base_url(name: &str) -> anyhow::Result<Url> {
+fn base_url_in(name: &str) -> anyhow::Result<Url> {
     let url = variable(name).and_then(|text| http_url(&text));
     let mut url = url.with_context(|| format!("{name} must be a URL that starts with http:// or https://"))?;
     ensure!(url.username().is_empty() && url.password().is_none(), "{name} must hold no user or password");
@@ -172,8 +161,4 @@ fn base_url(name: &str) -> anyhow::Result<Url> {
         url.set_path(&base);
     }
     Ok(url)
-}
-
-pub(super) fn http_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }

@@ -7,6 +7,7 @@ mod environment;
 mod overrides;
 mod platforms;
 mod summary;
+mod urls;
 
 use std::ffi::{OsStr, OsString};
 use std::io;

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use hyper_util::client::proxy::matcher::Matcher;
 use url::Url;
 
-use super::base_urls::{ConfiguredUpstream, added_upstreams, http_url};
+use super::base_urls::{ConfiguredUpstream, added_upstreams};
 use super::environment::{first_of, project_root, variable};
 use super::platforms::BEDROCK_KEY;
+use super::urls::http_url;
 use crate::config::{Policy, TenancyMode};
 use crate::identity::LOCAL_TENANT;
 

@@ -3,11 +3,12 @@
 use url::Url;
 
 use super::environment::variable;
+use super::urls::base_url;
 
 pub(super) const BEDROCK_KEY: &str = "AWS_BEARER_TOKEN_BEDROCK";
 pub(super) const CLAUDE_ON_BEDROCK: &str = "ANTHROPIC_BEDROCK_BASE_URL";
 pub(super) const CLAUDE_ON_VERTEX: &str = "ANTHROPIC_VERTEX_BASE_URL";
-pub(super) const GEMINI: &str = "GOOGLE_GEMINI_BASE_URL";
+const GEMINI: &str = "GOOGLE_GEMINI_BASE_URL";
 pub(super) const GEMINI_ON_VERTEX: &str = "GOOGLE_VERTEX_BASE_URL";
 const OLLAMA: &str = "OLLAMA_HOST";
 const OLLAMA_PORT: u16 = 11434;
@@ -58,12 +59,6 @@ fn ollama_url(text: &str) -> Option<Url> {
         url.set_port(Some(OLLAMA_PORT)).ok()?;
     }
     Some(url)
-}
-
-/// None unless `text` is an HTTP URL with no user or password.
-pub(super) fn base_url(text: &str) -> Option<Url> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-    (url.username().is_empty() && url.password().is_none()).then_some(url)
 }
 
 #[cfg(test)]
