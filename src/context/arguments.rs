@@ -4,8 +4,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::cues::is_listed;
 use crate::domain::Text;
+use crate::text::is_listed;
 use crate::wire::{JsonField, json_fields};
 
 const PATH_KEYS: &str = "path filepath file filename targetfile absolutepath notebookpath";
@@ -24,7 +24,7 @@ pub(super) fn is_json(arguments: &str) -> bool {
 }
 
 pub(super) fn unescape(raw: &str) -> Cow<'_, str> {
-    if raw.contains('\\') { Text::escaped(raw.into()).decode().into_owned().into() } else { raw.into() }
+    if raw.contains('\\') { Text::decode_escaped(raw).into() } else { raw.into() }
 }
 
 impl<'a> Arguments<'a> {

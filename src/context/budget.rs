@@ -1,6 +1,6 @@
 //! How large the history, the brief and a note may be. Each scales with the ceiling and with what it replaces.
 
-use super::economics::Planner;
+use super::planner::Planner;
 use crate::domain::{Message, Part, Role};
 use crate::text::estimate_tokens;
 
@@ -98,9 +98,9 @@ pub(super) struct BriefSizes {
 impl BriefSizes {
     pub(super) fn wanted(planner: &Planner<'_>, folded: &[usize], ceiling: u32) -> Self {
         let (messages, journal) = (&planner.history.messages, planner.policy.journal_tokens);
-        let first_answer = messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
+        let opening = planner.history.opening_length();
         let mut sums = FoldedSums::default();
-        folded.iter().for_each(|&number| sums.add(&messages[number], messages.get(number + 1), number < first_answer));
+        folded.iter().for_each(|&number| sums.add(&messages[number], messages.get(number + 1), number < opening));
         let FoldedSums { all, supplied, typed, tools, listings, calls, chat_answers, reports, remarks } = sums;
         let answers = if tools + remarks > all / 2 {
             reports.min(journal)

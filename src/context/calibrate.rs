@@ -1,7 +1,7 @@
 //! Learns from the usage that a provider returned: its token count, and whether it caches.
 
-use super::economics::Planner;
 use super::plan::Plan;
+use super::planner::Planner;
 use crate::domain::{Usage, UsageCalibration};
 
 /// No tokeniser is further than this from four bytes a token.

@@ -1,5 +1,6 @@
 //! How much of a history an edit lets through to the model.
 
+use super::extract::joined_spans;
 use super::render::part_tokens;
 use crate::domain::{Edit, Entry, Fate, Fold, History, Item, MessageRun, Outline, Part, Place, Splice, TextSpan};
 use crate::text::estimate_tokens;
@@ -23,15 +24,13 @@ impl<'e> Coverage<'e> {
             _ => &[],
         });
         let spans = edit.items().flat_map(Item::spans).chain(named.map(|&(_, span)| span));
-        let mut quoted: Vec<_> = spans.filter(|span| !span.is_empty()).collect();
-        quoted.sort_unstable();
-        quoted.dedup_by(|later, earlier| earlier.joined(*later, 0).map(|both| *earlier = both).is_some());
+        let quoted = joined_spans(spans.filter(|span| !span.is_empty()).collect(), 0);
         Self { fold: edit.fold.as_deref(), quoted }
     }
 
     /// Whether the message itself goes out.
     pub(crate) fn sends(&self, message: usize) -> bool {
-        self.fold.is_none_or(|fold| message >= fold.cut || fold.kept.contains(&message))
+        self.fold.is_none_or(|fold| !fold.replaces(message))
     }
 
     /// How many bytes of `span` reach the model.

@@ -9,7 +9,7 @@ use bitflags::bitflags;
 use foldhash::HashMap;
 
 use crate::domain::Part;
-use crate::text::{clip, identifiers, plain_lowercase, sentences, words};
+use crate::text::{clip, identifiers, is_listed, plain_lowercase, sentences, words};
 
 bitflags! {
     /// What the words of a text signal.
@@ -100,11 +100,6 @@ impl Cues {
         }
         cues
     }
-}
-
-/// Whether `word` is one of those in `list`, which spaces part, in any letter case.
-pub(super) fn is_listed(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
 }
 
 pub(crate) fn is_question(sentence: &str) -> bool {

@@ -1,8 +1,9 @@
 //! Whether to fold now, and why or why not. It weighs sizes, and reads only the newest turn.
 
 use super::budget::{BriefSizes, share};
-use super::economics::{CacheRates, Planner};
+use super::economics::CacheRates;
 use super::layout::{self, Layout};
+use super::planner::Planner;
 use super::recall_tool::{self, RecallCall};
 use super::render::FRAME_TOKENS;
 use crate::config::Mode;
@@ -121,15 +122,7 @@ impl Planner<'_> {
         let saved = before.saturating_sub(proposal.size.saturating_add(proposal.note));
         let worthwhile =
             saved >= share(before, if self.is_mid_thought() { WORTHWHILE_MID_THOUGHT } else { WORTHWHILE }).max(1);
-        let fold = |reason| Decision {
-            reason,
-            fold_is_near: true,
-            fold: Some(proposal.clone()),
-            carried: 0.0,
-            ceiling,
-            turn: None,
-            recalls: Vec::new(),
-        };
+        let fold = |reason| Decision { fold_is_near: true, fold: Some(proposal.clone()), carried: 0.0, ..hold(reason) };
         // A prompt that is nearly long enough will be cached within a few calls.
         let too_small_to_cache = self.history.tokens().saturating_add(self.history.head_tokens)
             < self.estimated(self.model.cache_min_tokens) / 2;
@@ -163,6 +156,15 @@ impl Planner<'_> {
                 Decision { carried, fold_is_near, ..hold(Reason::CacheCheaper) }
             }
         }
+    }
+
+    /// All of the history if it fits the window, and else a fold that keeps as much of it as does.
+    fn decide_for_compaction(&self) -> Decision {
+        let mut decision = self.decide_to_fit(self.ceiling());
+        decision.fold.take_if(|_| self.history.tokens() <= decision.ceiling);
+        decision.reason = if decision.folds() { Reason::Ceiling } else { Reason::WholeWanted };
+        decision.fold_is_near = false;
+        decision
     }
 
     /// A fold that brings the history under `ceiling`, whatever it costs.
@@ -262,21 +264,8 @@ impl Planner<'_> {
         self.tokens_of(self.previous.map_or(0, |previous| previous.length)..self.history.messages.len())
     }
 
-    pub fn tokens_of(&self, messages: std::ops::Range<usize>) -> u32 {
-        self.history
-            .messages
-            .get(messages)
-            .unwrap_or_default()
-            .iter()
-            .fold(0, |sum, message| sum.saturating_add(message.tokens))
-    }
-
-    pub fn is_repeat(&self) -> bool {
-        self.previous.is_some_and(|previous| previous.length == self.history.messages.len())
-    }
-
     /// The newest message that holds the user's own words, if it came after the model last spoke.
-    pub(super) fn user_turn(&self) -> Option<usize> {
+    fn user_turn(&self) -> Option<usize> {
         let speaks = |message: &Message| message.user_texts().any(|(_, text)| !text::prose(&text).is_empty());
         let new = self.history.new_from()..self.history.messages.len();
         new.rev().find(|&at| self.history.messages[at].role == Role::User || speaks(&self.history.messages[at]))
@@ -296,11 +285,6 @@ impl Planner<'_> {
             turn.replace_range(middle, "\n");
         }
         Some(turn)
-    }
-
-    /// Whether the history holds thinking that an edit before it would void.
-    pub(super) fn binds_thinking(&self) -> bool {
-        self.model.thinking_bound && self.history.messages.iter().any(|message| message.thinking_tokens > 0)
     }
 
     fn is_mid_thought(&self) -> bool {

@@ -1,8 +1,9 @@
-//! One call as the planner sees it: what input costs on its thread, and so what carrying history costs against folding it.
+//! What input costs on a thread, and so what carrying history costs against folding it.
 
 use super::markers::UnmarkedThread;
-use crate::config::{ContextPolicy, Model, Prices};
-use crate::domain::{Caching, Checkpoint, History, MarkerPlace, Period, Time};
+use super::planner::Planner;
+use crate::config::Prices;
+use crate::domain::{Caching, Checkpoint, MarkerPlace, Period};
 
 /// For a model with no price. Assuming a cache is the choice that cannot raise a bill.
 pub(crate) const USUAL_PRICES: Prices = Prices { input: 1.0, output: 5.0, cache_read: 0.1, cache_write: 1.25 };
@@ -22,20 +23,6 @@ pub(crate) fn summary_length(tokens: u32) -> u32 {
 pub struct CacheRates {
     pub read: f32,
     pub write: f32,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub struct Planner<'a> {
-    pub history: &'a History,
-    /// The checkpoint of the longest known prefix.
-    pub previous: Option<&'a Checkpoint>,
-    /// Earlier calls went out under edits that are gone, so the thinking made then is void.
-    pub edits_lost: bool,
-    pub policy: &'a ContextPolicy,
-    pub model: &'a Model,
-    /// A model writes summaries for this thread, and each fold pays for one.
-    pub summarises: bool,
-    pub now: Time,
 }
 
 impl Planner<'_> {
@@ -84,12 +71,6 @@ impl Planner<'_> {
         self.longer_life().map_or(self.model.cache_life, |(life, _)| life)
     }
 
-    /// Whether the edit in force is in a wording that this version no longer has, or lacks a late result's call.
-    pub(super) fn is_outdated(&self) -> bool {
-        self.previous
-            .is_some_and(|last| last.edit.is_outdated() || super::late_results::reaches_behind(self.history, last))
-    }
-
     /// The life that the request buys for its cache, and the price of a write then.
     fn longer_life(&self) -> Option<(Period, f32)> {
         match self.history.caching {
@@ -97,16 +78,6 @@ impl Planner<'_> {
             Caching::AutomaticForHalfADay => Some((Period::hours(12), HALF_DAY_WRITE)),
             Caching::Automatic | Caching::Unmarked | Caching::Marked => None,
         }
-    }
-
-    /// The provider's tokens for each estimated one.
-    pub fn ratio(&self) -> f32 {
-        self.previous.map_or(1.0, |previous| previous.calibration.ratio)
-    }
-
-    /// A count of the provider's tokens, as estimated ones.
-    pub(super) fn estimated(&self, tokens: u32) -> u32 {
-        (tokens as f32 / self.ratio()) as u32
     }
 
     /// What the summary for a fold costs: the prompt of `tokens` is read from the cache once more, and an answer written.

@@ -34,7 +34,9 @@ impl ByteBudget {
 
     /// Takes `bytes` if they are there.
     pub(super) fn try_take(&mut self, bytes: usize) -> bool {
-        self.0.checked_sub(bytes).map(|left| self.0 = left).is_some()
+        let Some(left) = self.0.checked_sub(bytes) else { return false };
+        self.0 = left;
+        true
     }
 
     pub(super) fn give_back(&mut self, bytes: usize) {

@@ -40,7 +40,9 @@ pub(super) fn held_messages(history: &History, stays: impl Fn(usize) -> bool) ->
 
 /// Whether a result has come since `previous` for a call that its fold left out.
 pub(super) fn reaches_behind(history: &History, previous: &Checkpoint) -> bool {
-    previous.edit.fold.as_ref().is_some_and(|fold| {
-        history.answered_calls(previous.length).any(|(call, _)| call < fold.cut && !fold.kept.contains(&call))
-    })
+    previous
+        .edit
+        .fold
+        .as_ref()
+        .is_some_and(|fold| history.answered_calls(previous.length).any(|(call, _)| fold.replaces(call)))
 }

@@ -4,7 +4,7 @@
 //! next call reads it, and the thread's record so far is the evidence that it will.
 
 use crate::config::{Mode, Model};
-use crate::domain::{Caching, Checkpoint, History, MarkerPlace, MarkerRecord, Role, Time, Usage};
+use crate::domain::{Caching, Checkpoint, History, MarkerPlace, MarkerRecord, Time, Usage};
 
 /// The calls in a row that must continue a thread. With one, every single use of a tool would cost more.
 const STREAK_TO_START: u8 = 2;
@@ -80,10 +80,9 @@ impl<'a> UnmarkedThread<'a> {
     /// How much of its last request the client has kept. None if it rewrote more than the newest message.
     fn stable_end(&self) -> Option<MarkerPlace> {
         let sent = self.history.call_lengths().nth(1)?;
-        let stem = self.history.messages[..sent].iter().rposition(|message| message.role == Role::Assistant);
         match self.previous.length {
             kept if kept >= sent => Some(MarkerPlace::NewestMessage),
-            kept => (stem.map(|reply| reply + 1) == Some(kept)).then_some(MarkerPlace::LastReply),
+            kept => (self.history.end_of_last_reply(sent) == Some(kept)).then_some(MarkerPlace::LastReply),
         }
     }
 

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::economics::Planner;
 use super::index::HistoryIndex;
 use super::inputs::PlanInputs;
-use super::recall;
+use super::planner::Planner;
 use super::recall_tool::{RecallCall, RecallRoom};
+use super::{recall, unchanged};
 use crate::domain::{Edit, History, Item, Note, RecordId, WORDING};
 use crate::text::{self, Term};
 
@@ -49,7 +49,7 @@ pub(super) fn add(
     match earlier {
         Some(note) => items
             .extend(note.items.iter().filter(|item| matches!(item, Item::Excerpt(_) | Item::Source { .. })).cloned()),
-        None => items.extend(recall::results_referred_to(history, edit, rooms.spare)),
+        None => items.extend(unchanged::results_referred_to(history, edit, rooms.spare)),
     }
     if !items.is_empty() {
         edit.notes.push(Arc::new(Note { version: WORDING, message, items, is_recalled: false, result: None }));

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::decide::Decision;
-use super::economics::Planner;
 use super::index::HistoryIndex;
 use super::inputs::PlanInputs;
 use super::layout::Layout;
+use super::planner::Planner;
 use super::render::RenderedEdit;
 use super::{brief, note};
 use crate::domain::{Action, Backoff, Checkpoint, Edit, Fold, Item, Note, Reason, Splice, WORDING};
@@ -106,15 +106,6 @@ impl Planner<'_> {
             reason,
             &mut PlannerCache::default(),
         )
-    }
-
-    /// All of the history if it fits the window, and else a fold that keeps as much of it as does.
-    pub(super) fn decide_for_compaction(&self) -> Decision {
-        let mut decision = self.decide_to_fit(self.ceiling());
-        decision.fold.take_if(|_| self.history.tokens() <= decision.ceiling);
-        decision.reason = if decision.folds() { Reason::Ceiling } else { Reason::WholeWanted };
-        decision.fold_is_near = false;
-        decision
     }
 
     /// The previous call's edit, less the memories that have been forgotten since, and a summary that mentions one.

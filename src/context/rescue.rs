@@ -1,9 +1,9 @@
 //! The plans to fall back on when a provider refuses one. The last of them is the client's own history.
 
 use super::budget::share;
-use super::economics::Planner;
 use super::inputs::PlanInputs;
 use super::plan::{Plan, PlannerCache};
+use super::planner::Planner;
 use crate::domain::{Action, Backoff, Edit, Reason, Refusal};
 
 /// After an overflow that names no window, the history is cut to this share of what was refused.

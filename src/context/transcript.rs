@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::brief;
 use super::budget::BriefSizes;
 use super::decide::Proposal;
-use super::economics::Planner;
 use super::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes};
 use super::index::HistoryIndex;
 use super::inputs::PlanInputs;
 use super::layout::Layout;
+use super::planner::Planner;
 use super::render::{FRAME_TOKENS, RenderedEdit};
 use crate::config::ContextPolicy;
-use crate::domain::{Edit, Entry, Fold, History, Item, Part, Place, Role, Text, WORDING};
+use crate::domain::{Edit, Entry, Fold, History, Item, Place, Role, WORDING};
 
 /// Calls get this many times their usual room, since the journal is read once and not on every call.
 const CALLS_FACTOR: u32 = 8;
@@ -41,9 +41,8 @@ pub(crate) fn transcript(planner: &Planner<'_>, room: u32) -> String {
 
     let edit = Edit { fold: Some(Arc::new(fold)), ..Edit::default() };
     let brief = RenderedEdit::default().splice(history, &edit, &inputs).brief;
-    let brief = brief.map(|(_, text)| Text::escaped(text.escaped().into())).unwrap_or_default();
+    let brief = brief.map(|(_, text)| text.text()).unwrap_or_default();
     // The brief's own frame speaks to the model that carries the conversation on.
-    let brief = brief.decode();
     let sections = brief.lines().skip_while(|line| !line.starts_with("## "));
     sections.take_while(|line| !line.starts_with("</tersa-")).collect::<Vec<_>>().join("\n")
 }
@@ -55,9 +54,8 @@ fn keep_answers_whole(history: &History, brief: &mut Vec<Item>, mut spare: ByteB
         messages[number].role == Role::Assistant && messages.get(number + 1).is_none_or(|next| next.role == Role::User)
     };
     for message in (history.floor..messages.len()).rev().filter(closes) {
-        let parts = &messages[message].parts;
-        let Some(part) = parts.iter().rposition(|part| matches!(part, Part::Text(_))) else { continue };
-        let (place, text) = (Place { message, part }, parts[part].text());
+        let Some((part, words)) = messages[message].last_text() else { continue };
+        let (place, text) = (Place { message, part }, words.text());
         let whole = Passage::all(place, text.trim_end()).whole();
         let kept = brief.iter_mut().find_map(|item| match item {
             Item::Journal(Entry::Words(kept)) | Item::Steering(Entry::Words(kept)) => {

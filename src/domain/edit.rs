@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{Entry, RecordId, Summary, TextSpan};
+use super::{Entry, MarkerPlace, RecordId, Summary, Text, TextSpan};
 use crate::privacy::Redacted;
 
 /// The version of the words in which briefs and notes are sent. Any change to them needs a new one.
@@ -118,7 +118,7 @@ pub struct Splice {
     pub brief: Option<(usize, Insertion)>,
     pub notes: Vec<NoteText>,
     pub strip_before: usize,
-    pub marker: Option<super::MarkerPlace>,
+    pub marker: Option<MarkerPlace>,
 }
 
 /// Text for the end of a message, or of one of its tool results.
@@ -156,7 +156,7 @@ impl Insertion {
     }
 
     pub fn text(&self) -> String {
-        super::Text::escaped((*self.escaped).into()).decode().into_owned()
+        Text::decode_escaped(&self.escaped)
     }
 
     /// Its length before it was escaped.
@@ -202,6 +202,13 @@ impl Edit {
     pub fn summary(&self) -> Option<&Arc<Summary>> {
         let mut brief = self.fold.as_ref()?.brief.iter();
         brief.find_map(|item| if let Item::Summary(summary) = item { Some(summary) } else { None })
+    }
+}
+
+impl Fold {
+    /// Whether the brief takes the place of this message.
+    pub fn replaces(&self, message: usize) -> bool {
+        message < self.cut && !self.kept.contains(&message)
     }
 }
 

@@ -134,7 +134,17 @@ impl History {
 
     /// Where the messages after the last assistant message start: the only ones that are new.
     pub fn new_from(&self) -> usize {
-        self.messages.iter().rposition(|message| message.role == Role::Assistant).map_or(0, |last| last + 1)
+        self.end_of_last_reply(self.messages.len()).unwrap_or(0)
+    }
+
+    /// The position after the last assistant message among the first `length`, if there is one.
+    pub fn end_of_last_reply(&self, length: usize) -> Option<usize> {
+        Some(self.messages.get(..length)?.iter().rposition(|message| message.role == Role::Assistant)? + 1)
+    }
+
+    /// How many messages come before the model's first. Zero if it has not spoken.
+    pub fn opening_length(&self) -> usize {
+        self.messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0)
     }
 
     /// The lengths at which this history was, or is now, sent to a model; longest first.
@@ -147,8 +157,7 @@ impl History {
     /// The last words of the model's before message `number`.
     pub fn reply_before(&self, number: usize) -> Cow<'_, str> {
         let reply = self.messages.iter().take(number).rfind(|message| message.role == Role::Assistant);
-        let words = reply.and_then(|reply| reply.parts.iter().rfind(|part| matches!(part, Part::Text(_))));
-        words.map(Part::text).unwrap_or_default()
+        reply.and_then(Message::last_text).map(|(_, words)| words.text()).unwrap_or_default()
     }
 
     /// The estimate for the messages as the client sent them.
@@ -158,6 +167,11 @@ impl History {
 }
 
 impl Message {
+    /// The last of its text parts, with its number.
+    pub fn last_text(&self) -> Option<(usize, &Part)> {
+        self.parts.iter().enumerate().rfind(|(_, part)| matches!(part, Part::Text(_)))
+    }
+
     pub fn has_user_text(&self) -> bool {
         matches!(self.role, Role::User | Role::Tool) && self.parts.iter().any(|part| matches!(part, Part::Text(_)))
     }

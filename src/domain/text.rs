@@ -50,6 +50,11 @@ impl Text {
         }
     }
 
+    /// The text of what stands between the quotes of a JSON string.
+    pub fn decode_escaped(source: &str) -> String {
+        decode(source, usize::MAX)
+    }
+
     /// The character of the JSON escape at the start of `bytes`, and the escape's length. None if it is not valid.
     ///
     /// Half a surrogate pair, which clients produce by clipping, becomes U+FFFD.
@@ -72,7 +77,7 @@ impl Text {
 }
 
 /// Reads ranges of a text without decoding what lies between them. A brief quotes a few lines from deep inside
-/// many long outputs, and does so on every call.
+/// many long outputs.
 pub struct Passages<'a> {
     text: &'a Text,
     /// The same place in the source and in the decoded text.

@@ -36,7 +36,7 @@ fn announced(json: &str) -> Option<String> {
     BLOCKS.iter().find_map(|(opening, labels)| {
         memmem::find_iter(searched, opening).take(4).find_map(|at| {
             let block = &json[at..json.floor_char_boundary(at + MAX_BLOCK_BYTES)];
-            let block = Text::escaped(block.into()).decode().into_owned();
+            let block = Text::decode_escaped(block);
             labels.iter().find_map(|label| folder_after(&block, label))
         })
     })

@@ -1,7 +1,7 @@
 //! Tells a client's own errands, such as a title, a classifier or a compaction, from its user's conversation.
 
 use crate::domain::{Message, Role, Text};
-use crate::text::{clip, plain_lowercase, sentences, words};
+use crate::text::{clip, is_listed, plain_lowercase, sentences, words};
 use crate::wire;
 
 /// A task is stated at the start of a prompt.
@@ -24,15 +24,14 @@ pub(super) fn is_side_call(request: &wire::Request, is_agents_errand: impl Fn() 
     }
     // Every call of an agent's own loop offers its tools. A longer prompt may name such an errand among its tasks.
     request.raw_instructions().filter(|json| !matches!(*json, "" | "null")).any(|json| {
-        is_agents_errand() || (json.len() <= SEARCHED_BYTES && asks_for_an_errand(&Text::escaped(json.into()).decode()))
+        is_agents_errand() || (json.len() <= SEARCHED_BYTES && asks_for_an_errand(&Text::decode_escaped(json)))
     })
 }
 
 fn asks_for_an_errand(text: &str) -> bool {
     let plain = plain_lowercase(clip(text, SEARCHED_BYTES));
     sentences(&plain).map(|range| &plain[range]).any(|sentence| {
-        let has_one_of =
-            |list: &str| words(sentence).any(|at| list.split(' ').any(|word| word == &sentence[at.clone()]));
+        let has_one_of = |list: &str| words(sentence).any(|at| is_listed(list, &sentence[at]));
         [SUBJECTS, ERRANDS, ORDERS].into_iter().all(has_one_of)
     })
 }

@@ -32,7 +32,7 @@ pub(super) enum ProxyError {
     #[error(transparent)]
     Tenant(#[from] UnknownTenant),
     #[error(transparent)]
-    ApiRoute(#[from] UnknownUpstream),
+    UnknownUpstream(#[from] UnknownUpstream),
     #[error(transparent)]
     Upstream(#[from] UpstreamError),
 }
@@ -47,7 +47,7 @@ impl ProxyError {
             Self::Upgrade => StatusCode::UPGRADE_REQUIRED,
             Self::Site(_) => StatusCode::FORBIDDEN,
             Self::Tenant(_) => StatusCode::UNAUTHORIZED,
-            Self::ApiRoute(_) => StatusCode::NOT_FOUND,
+            Self::UnknownUpstream(_) => StatusCode::NOT_FOUND,
             Self::Upstream(UpstreamError::Silent { .. }) => StatusCode::GATEWAY_TIMEOUT,
             Self::Upstream(_) => StatusCode::BAD_GATEWAY,
         }
@@ -60,7 +60,7 @@ impl ProxyError {
                 Some(Fault::Limit)
             }
             Self::Upstream(_) => Some(Fault::Unreachable),
-            Self::BrokenBody | Self::Upgrade | Self::Signed | Self::ApiRoute(_) => None,
+            Self::BrokenBody | Self::Upgrade | Self::Signed | Self::UnknownUpstream(_) => None,
         }
     }
 
@@ -68,7 +68,7 @@ impl ProxyError {
     pub(super) fn response(&self, format: Format) -> Response<Body> {
         let message = format!("Tersa: {self}");
         let mut body = wire::error_body(format, self.status(), &message);
-        if matches!(self, Self::Signed | Self::ApiRoute(UnknownUpstream::Cloud(_))) {
+        if matches!(self, Self::Signed | Self::UnknownUpstream(UnknownUpstream::Cloud(_))) {
             // AWS's own SDKs look for it here.
             body["message"] = message.into();
         }

@@ -59,20 +59,20 @@ impl PreparedCall {
         query: &MemoryQuery<'_>,
         metrics: &Metrics,
     ) -> Option<Plans> {
-        let mut index = self.thread.index();
+        let mut cache = self.thread.planner_cache();
         let planner = self.planner();
         let is_folded = planner.previous.is_some_and(|last| last.edit.fold.is_some());
         let searches = decision.folds() || (is_folded && decision.memory_query().is_some());
-        let reads_all = searches && index.is_empty() && planner.history.tokens() > HEAVY_TOKENS;
+        let reads_all = searches && cache.is_empty() && planner.history.tokens() > HEAVY_TOKENS;
         let plan = contain(metrics, reads_all || self.is_huge(), || {
             let shown: Vec<_> = self.planner().previous.iter().flat_map(|previous| previous.edit.memories()).collect();
             memories.offer(query, &shown, &mut self.inputs);
             if is_folded || decision.folds() {
                 self.inputs.recall_tool = self.request.offered_tool(context::RECALL_TOOL).map(str::to_owned);
             }
-            self.planner().plan(decision, &self.inputs, &mut index)
+            self.planner().plan(decision, &self.inputs, &mut cache)
         })?;
-        self.keep_index(index, &plan);
+        self.keep_planner_cache(cache, &plan);
         Some(if self.policy.mode == Mode::Shadow {
             let sent = Plan { action: Action::Shadow, ..self.real_planner().bypass(plan.reason) };
             Plans { sent, shadow: Some(plan), rescued: false }
@@ -92,10 +92,10 @@ impl PreparedCall {
         if !self.may_edit() && refusal != Refusal::ThinkingMismatch {
             return None;
         }
-        let mut index = self.thread.index();
+        let mut cache = self.thread.planner_cache();
         let plan =
-            contain(metrics, true, || self.real_planner().rescue(refused, refusal, window, &self.inputs, &mut index))??;
-        self.keep_index(index, &plan);
+            contain(metrics, true, || self.real_planner().rescue(refused, refusal, window, &self.inputs, &mut cache))??;
+        self.keep_planner_cache(cache, &plan);
         Some(plan)
     }
 
@@ -174,8 +174,8 @@ impl PreparedCall {
         }
     }
 
-    fn keep_index(&self, index: PlannerCache, plan: &Plan) {
-        self.thread.keep_index(index, &plan.checkpoint, &self.request.history);
+    fn keep_planner_cache(&self, cache: PlannerCache, plan: &Plan) {
+        self.thread.keep_planner_cache(cache, &plan.checkpoint, &self.request.history);
     }
 
     fn may_edit(&self) -> bool {

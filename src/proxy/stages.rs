@@ -56,12 +56,12 @@ impl Proxy {
 
     pub(super) async fn handle(&self, request: Request<Incoming>) -> Response<Body> {
         let route = wire::route(request.method(), request.uri().path());
-        let family = wire::client_format(route.format(), request.headers());
+        let format = wire::client_format(route.format(), request.headers());
         self.forward(route, request).await.unwrap_or_else(|error| {
             if let Some(fault) = error.fault() {
                 self.services.metrics.fault(fault, &error);
             }
-            error.response(family)
+            error.response(format)
         })
     }
 
@@ -208,7 +208,9 @@ impl Proxy {
             let Some((call, plans)) = planned.as_mut() else { return Ok(response) };
             if !is_refusal(response.status()) {
                 let fold_helped = response.status().is_success() && plans.sent.reason == Reason::Overflow;
-                tries.window.filter(|_| fold_helped).into_iter().for_each(|window| self.windows.learn(context, window));
+                if fold_helped && let Some(window) = tries.window {
+                    self.windows.learn(context, window);
+                }
                 return Ok(response);
             }
             if let Some(last) = tries.after_refusal(response, call, plans, &self.services.metrics).await {

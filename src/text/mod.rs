@@ -18,4 +18,4 @@ pub(crate) use rank::{Query, bm25};
 pub(crate) use sentences::{prose, sentences};
 pub(crate) use stem::Term;
 pub(crate) use terms::{terms, word_forms};
-pub(crate) use words::{is_unspaced, plain_lowercase, words};
+pub(crate) use words::{is_listed, is_unspaced, plain_lowercase, words};

@@ -58,6 +58,11 @@ pub(crate) fn plain_lowercase(text: &str) -> String {
     plain.nfc().collect()
 }
 
+/// Whether `word` is among the space-separated words of `list`, in any ASCII letter case.
+pub(crate) fn is_listed(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use super::chain::{Chain, PrefixKey};
 use super::checkpoints::{CachedCheckpoint, CheckpointCache, CheckpointKey, PublishedCheckpoint, StoredCheckpoint};
-use super::indexes::{IndexCache, IndexUse};
+use super::planner_caches::{CacheUse, PlannerCaches};
 use super::redaction::learn_secrets;
 use super::replicas::{HANDOVER_POLL, HANDOVER_WAIT, Replicas};
 use super::session::{FirstUsers, LatestCall, first_user, session_apart, session_owner, session_record_id};
@@ -13,7 +13,7 @@ use crate::cache::Cache;
 use crate::concurrency::lock;
 use crate::config::SessionsPolicy;
 use crate::context::PlannerCache;
-use crate::domain::{Checkpoint, ErasedUsers, History, HoldsUserData, OwnerId, Period, Role, Time};
+use crate::domain::{Checkpoint, ErasedUsers, History, HoldsUserData, OwnerId, Period, Time};
 use crate::identity::{CallerNames, user_id};
 use crate::privacy::{PrivacyPolicy, Redactor};
 use crate::store::{Owner, Record, StoreError, TenantStore};
@@ -30,7 +30,7 @@ pub struct Threads(Arc<ThreadCaches>);
 
 struct ThreadCaches {
     checkpoints: Mutex<CheckpointCache>,
-    index: Mutex<IndexCache>,
+    planner: Mutex<PlannerCaches>,
     /// The prefixes that end in a user's message with no secret in it, so that it is not searched on every call.
     plain: Cache<PrefixKey, ()>,
     /// Who first called a named session, until the store says so. A deleted session's successor has another key.
@@ -59,7 +59,7 @@ impl Default for Threads {
     fn default() -> Self {
         Self(Arc::new(ThreadCaches {
             checkpoints: Mutex::default(),
-            index: Mutex::default(),
+            planner: Mutex::default(),
             plain: Cache::new(MAX_PLAIN_MESSAGES),
             first_users: Cache::new(MAX_FIRST_USERS),
             twins: TwinDetector::default(),
@@ -77,8 +77,7 @@ impl Threads {
             if let Some(as_sent) = checkpoints.get(CheckpointKey::Whole(chain.link(length))) {
                 return Some((as_sent, false));
             }
-            let answered = history.messages.get(..length).filter(|_| length < history.messages.len())?;
-            let stem = answered.iter().rposition(|message| message.role == Role::Assistant)? + 1;
+            let stem = history.end_of_last_reply(length).filter(|_| length < history.messages.len())?;
             Some((checkpoints.get(CheckpointKey::Stem(chain.link(stem)))?, true))
         };
         let (found, is_changed) = history.call_lengths().take(MAX_LOOKUPS).find_map(look_up).unzip();
@@ -108,7 +107,7 @@ impl Threads {
 
     /// Frees what was kept for a next call that has not come.
     pub fn drop_idle(&self, now: Time) {
-        lock(&self.0.index).drop_idle(now);
+        lock(&self.0.planner).drop_idle(now);
         self.0.first_users.retain(|&(_, at)| now < at + FIRST_USER_LIFE);
     }
 }
@@ -118,7 +117,7 @@ impl HoldsUserData for Threads {
     fn forget_users(&self, erased: &ErasedUsers) {
         let erased_at = |user: Option<OwnerId>| erased.get(&user?).copied();
         lock(&self.0.checkpoints).retain(|entry| erased_at(entry.user).is_none_or(|at| entry.began() > at));
-        lock(&self.0.index).drop_users(|user| erased.contains_key(&user));
+        lock(&self.0.planner).drop_users(|user| erased.contains_key(&user));
     }
 }
 
@@ -170,14 +169,14 @@ impl Thread {
     }
 
     /// What the planner has read of this thread on earlier calls.
-    pub fn index(&self) -> PlannerCache {
-        self.index_key().and_then(|fold| lock(&self.caches.index).get(fold)).unwrap_or_default()
+    pub fn planner_cache(&self) -> PlannerCache {
+        self.fold_key().and_then(|fold| lock(&self.caches.planner).get(fold)).unwrap_or_default()
     }
 
-    pub fn keep_index(&self, index: PlannerCache, next: &Checkpoint, history: &History) {
-        let Some(fold) = next.edit.fold.as_ref().filter(|_| !index.is_empty()) else { return };
-        let used = IndexUse { user: self.user, at: next.at, history_tokens: history.tokens() };
-        lock(&self.caches.index).keep(self.index_key(), self.chain.link(fold.cut), index, &used);
+    pub fn keep_planner_cache(&self, cache: PlannerCache, next: &Checkpoint, history: &History) {
+        let Some(fold) = next.edit.fold.as_ref().filter(|_| !cache.is_empty()) else { return };
+        let used = CacheUse { user: self.user, at: next.at, history_tokens: history.tokens() };
+        lock(&self.caches.planner).keep(self.fold_key(), self.chain.link(fold.cut), cache, &used);
     }
 
     /// The one way from this conversation's text to the store: a redactor for `owner` that knows the secrets which
@@ -312,7 +311,7 @@ impl Thread {
         self.continue_from(None);
     }
 
-    fn index_key(&self) -> Option<PrefixKey> {
+    fn fold_key(&self) -> Option<PrefixKey> {
         let fold =
             self.previous_shadow.iter().chain(&self.previous).find_map(|previous| previous.edit.fold.as_ref())?;
         Some(self.chain.link(fold.cut))

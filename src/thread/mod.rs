@@ -2,8 +2,8 @@
 
 mod chain;
 mod checkpoints;
-mod indexes;
 mod lookup;
+mod planner_caches;
 mod redaction;
 mod replicas;
 mod session;

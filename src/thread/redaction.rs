@@ -33,7 +33,7 @@ pub(crate) fn learn_secrets(
 
 /// The last whole sentences of a message.
 pub(crate) fn closing_sentences(message: &Message) -> Option<String> {
-    let said = message.parts.iter().rfind(|part| matches!(part, Part::Text(_)))?.text();
+    let said = message.last_text().map(|(_, words)| words.text())?;
     let from = said.ceil_char_boundary(said.len().saturating_sub(QUESTION_BYTES));
     // A sentence that was cut may start in the middle of a value.
     let first = sentences(&said[from..]).nth(usize::from(from > 0))?;

@@ -7,7 +7,7 @@ use super::chain::{Chain, PrefixKey};
 use super::checkpoints::StoredCheckpoint;
 use crate::cache::Lru;
 use crate::concurrency::lock;
-use crate::domain::{History, Role};
+use crate::domain::History;
 use crate::store::{StoreError, TenantStore};
 
 const MAX_PREFIXES: usize = 50_000;
@@ -39,10 +39,8 @@ impl TwinDetector {
             return TwinVerdict::default();
         }
         // A client that rewrites its newest message is followed by the prefix before that message.
-        let stem = |length: usize| {
-            let answer = history.messages[..length].iter().rposition(|message| message.role == Role::Assistant)?;
-            (answer + 1 < length).then(|| chain.link(answer + 1))
-        };
+        let stem =
+            |length: usize| history.end_of_last_reply(length).filter(|&end| end < length).map(|end| chain.link(end));
         let (mut shared, length) = (lock(&self.0), history.messages.len());
         let mut look_up = |prefix: PrefixKey| shared.get(&prefix).copied();
         let earlier_call = history.call_lengths().nth(1);

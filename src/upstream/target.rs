@@ -55,7 +55,7 @@ impl Target {
             }
             _ => usual,
         };
-        let base = &policy.upstreams.get(name).ok_or(UnknownUpstream::Named)?.url;
+        let base = base_url(policy, name)?;
         let mut url = match platform {
             Some(platform) => join_for(platform, base, path),
             None => join(base, path, wire::client_format(format, headers)),
@@ -67,8 +67,7 @@ impl Target {
 
     /// The target for a call of Tersa's own to the named upstream.
     pub fn for_format(policy: &Policy, name: &str, format: Format) -> Result<Self, UnknownUpstream> {
-        let (base, path) =
-            (&policy.upstreams.get(name).ok_or(UnknownUpstream::Named)?.url, wire::endpoint(format).path);
+        let (base, path) = (base_url(policy, name)?, wire::endpoint(format).path);
         let platform = Platform::of(path, Some(format), &HeaderMap::new());
         let url = platform.map_or_else(|| join(base, path, format), |platform| join_for(platform, base, path));
         Ok(Self { name: name.to_owned(), url, window: None })
@@ -76,9 +75,7 @@ impl Target {
 
     /// The `/embeddings` route of the named upstream.
     pub fn for_embeddings(policy: &Policy, name: &str) -> Result<Self, UnknownUpstream> {
-        let base = &policy.upstreams.get(name).ok_or(UnknownUpstream::Named)?.url;
-        let mut url = join(base, "/v1/embeddings", wire::EMBEDDINGS_FORMAT);
-        url.set_query(base.query());
+        let url = join(base_url(policy, name)?, "/v1/embeddings", wire::EMBEDDINGS_FORMAT);
         Ok(Self { name: name.to_owned(), url, window: None })
     }
 
@@ -100,6 +97,10 @@ impl Target {
             || self.url.port() == Some(OLLAMA_PORT)
             || self.url.path().ends_with("/api/chat")
     }
+}
+
+fn base_url<'p>(policy: &'p Policy, name: &str) -> Result<&'p Url, UnknownUpstream> {
+    Ok(&policy.upstreams.get(name).ok_or(UnknownUpstream::Named)?.url)
 }
 
 /// A cloud's credential goes to the upstream of the model's maker only if the operator has pointed that elsewhere.

@@ -84,7 +84,3 @@ pub(super) fn with_cap(settings: JsonRef, removed: &[&str], (name, cap): (&str, 
     members.insert(name.to_owned(), cap);
     members.into()
 }
-
-pub(super) fn has_any(body: JsonRef, keys: &[&str]) -> bool {
-    keys.iter().any(|key| !body.get(key).is_null())
-}

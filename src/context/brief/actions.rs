@@ -124,8 +124,7 @@ impl<'a> CallLines<'a> {
     /// Gives each record that a call returned its ids, and then its other values while there is room. The records that
     /// later calls drew on come first, and then the newest.
     pub(super) fn keep_records(&mut self, shown: &mut ShownIds, budget: &mut ByteBudget) {
-        let calls =
-            self.folded.calls.iter().enumerate().rev().filter(|(_, call)| self.folded.contains(call.call.message));
+        let calls = self.folded.folded_calls().rev();
         let mut records: Vec<_> =
             calls.filter(|(_, call)| records::returns_record(call)).take(records::MAX_RECORDS).collect();
         records.sort_by_cached_key(|&(at, call)| std::cmp::Reverse(records::uses(call, &self.folded.calls[at + 1..])));
@@ -170,7 +169,7 @@ impl<'a> CallLines<'a> {
     /// The folder that shortened paths are in, and the entries. A run ends at each of the messages in `breaks`.
     pub(super) fn into_entries(self, breaks: &[usize]) -> (Option<TextSpan>, Vec<Entry>) {
         let Self { folded, mut lines, covered, runs, .. } = self;
-        let calls = folded.calls.iter().enumerate().filter(|(_, call)| folded.contains(call.call.message));
+        let calls = folded.folded_calls();
         (
             runs.folder(),
             runs.into_entries(
@@ -184,12 +183,7 @@ impl<'a> CallLines<'a> {
     /// The folded calls that nothing stands for yet, newest first.
     fn open_calls(&self) -> impl Iterator<Item = (usize, &'a ToolUse<'a>)> + use<'a> {
         let (folded, covered) = (self.folded, &self.covered | &self.counted);
-        folded
-            .calls
-            .iter()
-            .enumerate()
-            .rev()
-            .filter(move |(at, call)| !covered.contains(at) && folded.contains(call.call.message))
+        folded.folded_calls().rev().filter(move |(at, _)| !covered.contains(at))
     }
 
     fn keep(&mut self, at: usize, entry: Entry, budget: &mut ByteBudget) -> bool {

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::folded::FoldedHistory;
 use super::user_words::BARE_REPLY_BYTES;
-use crate::context::cues::{Cues, has_question, has_value, is_listed};
+use crate::context::cues::{Cues, has_question, has_value};
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes, joined_spans};
 use crate::domain::{Entry, Extract, History, Part, Place, Role, TextSpan};
-use crate::text::{clip, words};
+use crate::text::{clip, is_listed, words};
 
 /// Where tools are at work, an answer reports on the work. This much of each end is kept of the latest few.
 const RECENT_REPORT_ENDS: (usize, usize) = (450, 250);
@@ -190,8 +190,7 @@ fn closing_answer(history: &History, reply: usize) -> Option<Place> {
     let messages = &history.messages;
     let message = messages[..reply].iter().rposition(|message| message.role != Role::System)?;
     let is_exchange = messages[reply].role == Role::User && messages[message].role == Role::Assistant;
-    let part =
-        messages[message].parts.iter().rposition(|part| matches!(part, Part::Text(_))).filter(|_| is_exchange)?;
+    let (part, _) = messages[message].last_text().filter(|_| is_exchange)?;
     Some(Place { message, part })
 }
 

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::context::cues::is_listed;
-use crate::text::{clip, words};
+use crate::text::{clip, is_listed, words};
 
 /// A tag with one of these words in its name holds the client's own text. Any other may hold a user's document.
 const STATUS_WORDS: &str = "reminder environment caveat ide";

@@ -30,9 +30,9 @@ impl<'a> FoldedHistory<'a> {
         self.messages.binary_search(&message).is_ok()
     }
 
-    /// The calls that the fold removes, oldest first.
-    pub(super) fn folded_calls(&self) -> impl DoubleEndedIterator<Item = &ToolUse<'a>> {
-        self.calls.iter().filter(|call| self.contains(call.call.message))
+    /// The calls that the fold removes, oldest first, each with its position in `calls`.
+    pub(super) fn folded_calls(&self) -> impl DoubleEndedIterator<Item = (usize, &ToolUse<'a>)> {
+        self.calls.iter().enumerate().filter(|(_, call)| self.contains(call.call.message))
     }
 }
 

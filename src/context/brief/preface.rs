@@ -1,9 +1,9 @@
 //! What opens a brief: the application's facts, the operational facts and the standing memories.
 
 use crate::context::bound_facts::{BoundFact, bound_facts, fact_text, last_bound};
-use crate::context::economics::Planner;
 use crate::context::extract::{ByteBudget, ENTRY_BYTES};
 use crate::context::inputs::PlanInputs;
+use crate::context::planner::Planner;
 use crate::domain::{DerivedFact, Edit, Item, Summary};
 
 /// The number of a fact's message, with its brackets.

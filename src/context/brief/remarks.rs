@@ -2,7 +2,7 @@
 
 use super::folded::{FoldedHistory, ShownIds};
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes, joined_spans};
-use crate::domain::{Entry, Part, Place, Role, TextSpan};
+use crate::domain::{Entry, Place, Role, TextSpan};
 use crate::text::sentences;
 
 /// A remark ends with what the model concluded.
@@ -15,9 +15,11 @@ pub(super) fn choose(folded: &FoldedHistory<'_>, shown: &mut ShownIds, budget: &
     let (messages, mut kept) = (&folded.history.messages, Vec::new());
     let turn_start = messages.iter().rposition(|message| message.role == Role::User).unwrap_or(0);
     for &message in folded.messages.iter().rev().take_while(|&&message| message > turn_start) {
-        let spoken = messages[message].parts.iter().rposition(|part| matches!(part, Part::Text(_)));
-        let Some(part) = spoken.filter(|_| messages[message].role == Role::Assistant) else { continue };
-        let (place, text) = (Place { message, part }, messages[message].parts[part].text());
+        let Some((part, words)) = messages[message].last_text().filter(|_| messages[message].role == Role::Assistant)
+        else {
+            continue;
+        };
+        let (place, text) = (Place { message, part }, words.text());
         let text = text.trim_end();
         let mut spans = if kept.len() < LATEST_REMARKS {
             Passage::all(place, text).ends(LATEST_ENDS.0, LATEST_ENDS.1)

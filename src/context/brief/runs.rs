@@ -122,7 +122,7 @@ fn working_folder<'a>(folded: &'a FoldedHistory<'a>) -> Option<(&'a str, TextSpa
     const MAX_COMPARED: usize = 200;
     let named =
         |call: &'a ToolUse<'a>| call.paths.iter().map(move |path| (call.argument(path), call.argument_span(path)));
-    let mut paths: Vec<_> = folded.folded_calls().rev().flat_map(named).take(MAX_COMPARED).collect();
+    let mut paths: Vec<_> = folded.folded_calls().rev().flat_map(|(_, call)| named(call)).take(MAX_COMPARED).collect();
     paths.sort_unstable();
     paths.dedup_by_key(|(path, _)| *path);
     let (absolute, relative): (Vec<_>, Vec<_>) = paths.into_iter().partition(|(path, _)| path.starts_with('/'));

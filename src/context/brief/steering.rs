@@ -8,10 +8,10 @@ use super::blocks::{self, BlockKind};
 use super::folded::FoldedHistory;
 use crate::context::budget::DOCUMENT_BYTES;
 use crate::context::calls::{Purpose, ToolUse};
-use crate::context::cues::{is_listed, reports_on_the_user};
+use crate::context::cues::reports_on_the_user;
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes};
 use crate::domain::{CallOutcome, Entry, Extract};
-use crate::text::words;
+use crate::text::{is_listed, words};
 
 const SUBJECT_BYTES: usize = 160;
 const TODO_ITEM_BYTES: usize = 500;
@@ -116,7 +116,7 @@ fn open_todo_items(folded: &FoldedHistory<'_>) -> Vec<usize> {
 /// message that the client passed on. They stay the tool's output, since a file could be worded alike.
 pub(super) fn user_replies(folded: &FoldedHistory<'_>, budget: &mut ByteBudget) -> Vec<(usize, Entry)> {
     let mut chosen = Vec::new();
-    for (at, call) in folded.calls.iter().enumerate().rev().filter(|(_, call)| folded.contains(call.call.message)) {
+    for (at, call) in folded.folded_calls().rev() {
         let Some(whole) = output(call) else { continue };
         let mut reply = Passage { range: whole.range.clone(), ..whole };
         let is_all_reply = call.purpose == Purpose::Question || reports_on_the_user(reply.as_str());

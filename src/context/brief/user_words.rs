@@ -2,7 +2,6 @@
 //! client added.
 
 use std::borrow::Cow;
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use foldhash::{HashMap, HashSet};
@@ -69,7 +68,7 @@ pub(super) struct UserWords<'a> {
 impl<'a> UserWords<'a> {
     pub(super) fn new(folded: &'a FoldedHistory<'a>) -> Self {
         let history = folded.history;
-        let first_answer = history.messages.iter().position(|message| message.role == Role::Assistant).unwrap_or(0);
+        let opening = history.opening_length();
         // Newest first, since of a repeat or a client's reminder only the last counts.
         let (mut texts, mut reminders, mut digests) = (Vec::new(), HashSet::default(), HashSet::default());
         let mut wordings = HashMap::default();
@@ -92,7 +91,7 @@ impl<'a> UserWords<'a> {
                         continue;
                     }
                     let rank = match kind {
-                        _ if number < first_answer => Rank::Opening,
+                        _ if number < opening => Rank::Opening,
                         BlockKind::Instructions => Rank::Instructions,
                         BlockKind::Status => Rank::Report,
                         BlockKind::Typed if is_tool_output(words) && !blocks::has_user_words(words) => Rank::Report,
@@ -144,7 +143,7 @@ impl<'a> UserWords<'a> {
         self.keep_ends(rank, 2 * CLIPPED_END_BYTES, budget);
     }
 
-    /// The messages of which something is kept, each with its text if that is a bare reply.
+    /// The texts of which something is kept, each with its message. Filler and reports answer no question.
     pub(super) fn kept_replies(&self) -> impl DoubleEndedIterator<Item = (usize, &str)> {
         let kept = self.texts.iter().filter(|text| text.kept.is_some() && text.rank > Rank::Report);
         kept.map(|text| (text.place.message, text.passage().as_str()))
@@ -178,9 +177,7 @@ impl<'a> UserWords<'a> {
             .iter()
             .enumerate()
             .filter(|(_, text)| text.rank == rank && (text.kept.is_none() || text.is_borrowed));
-        let mut found: Vec<_> = texts.map(|(at, text)| (at, text.place.message)).collect();
-        found.sort_by_key(|&(at, _)| Reverse(at));
-        found
+        texts.rev().map(|(at, text)| (at, text.place.message)).collect()
     }
 
     /// Keeps `extract` of a text, along with what corrects it and the date that it counts from, or else nothing.

@@ -9,10 +9,10 @@ use super::preface::Preface;
 use super::user_words::{Rank, UserWords};
 use super::{gaps, remarks, steering, working_set};
 use crate::context::decide::Proposal;
-use crate::context::economics::Planner;
 use crate::context::extract::ByteBudget;
 use crate::context::index::HistoryIndex;
 use crate::context::inputs::PlanInputs;
+use crate::context::planner::Planner;
 use crate::context::render::FRAME_TOKENS;
 use crate::domain::{DerivedFact, Item, Summary};
 

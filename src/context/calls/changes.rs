@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::context::arguments::Arguments;
-use crate::context::cues::is_listed;
+use crate::text::is_listed;
 
 const CONTENT_KEYS: &str = "content contents filetext text code";
 const PATCH_HEADERS: [&str; 3] = ["*** Update File: ", "*** Add File: ", "*** Delete File: "];

@@ -2,8 +2,7 @@
 
 use super::shell::Command;
 use crate::context::arguments::Arguments;
-use crate::context::cues::is_listed;
-use crate::text::words;
+use crate::text::{is_listed, words};
 
 const READING_VERBS: &str = "get list read search find lookup view fetch show describe retrieve grep glob ls cat \
     buscar consultar leer listar obtener";

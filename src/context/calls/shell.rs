@@ -1,6 +1,6 @@
 //! Reads a shell command just far enough to tell whether it plainly only looks, and which files it writes.
 
-use crate::context::cues::is_listed;
+use crate::text::is_listed;
 
 /// Programs that print a file.
 const PRINTERS: &str = "cat head tail nl sed bat less type get-content";

@@ -7,9 +7,9 @@ use super::changes::{self, Change, ChangeKind};
 use super::purpose::{Purpose, shell_line};
 use super::shell::Command;
 use crate::context::arguments::Arguments;
-use crate::context::cues::{is_listed, says_declined};
+use crate::context::cues::says_declined;
 use crate::domain::{CallOutcome, Exchange, History, Part, Place, TextSpan};
-use crate::text::identifiers;
+use crate::text::{identifiers, is_listed};
 
 const MAX_NAME_BYTES: usize = 64;
 const MAX_PATHS: usize = 12;

@@ -97,8 +97,7 @@ pub(super) fn whole_message(
 ) -> Result<Vec<Item>, RecallNotice> {
     let count = history.messages.len();
     let number = number.filter(|&number| number < count).ok_or(RecallNotice::NoSuchMessage(count))?;
-    let fold = edit.fold.as_ref().filter(|fold| number < fold.cut && !fold.kept.contains(&number));
-    let fold = fold.ok_or(RecallNotice::AllShown)?;
+    let fold = edit.fold.as_ref().filter(|fold| fold.replaces(number)).ok_or(RecallNotice::AllShown)?;
     let own = (0..history.messages[number].parts.len()).map(|part| Place { message: number, part });
     let results = history.exchanges(number..fold.cut).into_iter().filter(|exchange| exchange.call.message == number);
     let mut pages = vec![Vec::new()];

@@ -23,11 +23,11 @@ pub(super) fn preface(page: &mut Page<'_>, fold: &Fold, inputs: &PlanInputs) {
     if let Some(tool) = &inputs.recall_tool {
         page.push(&format!("To get back what is left out, call {tool} with a query or a message's number.\n"));
     }
-    known(page, &fold.brief, inputs);
+    facts_and_memories(page, &fold.brief, inputs);
 }
 
 /// The facts and the memories, whose text is not in the history and can change from call to call.
-pub(super) fn known(page: &mut Page<'_>, items: &[Item], inputs: &PlanInputs) {
+pub(super) fn facts_and_memories(page: &mut Page<'_>, items: &[Item], inputs: &PlanInputs) {
     let mut last_heading = "";
     let mut list = |page: &mut Page<'_>, heading, line: &str| {
         page.heading(heading, &mut last_heading);
@@ -64,9 +64,9 @@ pub(super) fn known(page: &mut Page<'_>, items: &[Item], inputs: &PlanInputs) {
     }
 }
 
-pub(super) fn brief(page: &mut Page<'_>, fold: &Fold, known: &str) {
+pub(super) fn brief(page: &mut Page<'_>, fold: &Fold, preface: &str) {
     page.push(BRIEF_OPENING);
-    page.push(known);
+    page.push(preface);
     let mut last_heading = "";
     for item in &fold.brief {
         match item {
@@ -97,7 +97,7 @@ pub(super) fn brief(page: &mut Page<'_>, fold: &Fold, known: &str) {
     page.push("</tersa-brief>");
 }
 
-pub(super) fn note(page: &mut Page<'_>, note: &Note, known: &str) {
+pub(super) fn note(page: &mut Page<'_>, note: &Note, preface: &str) {
     let has_text = note.items.iter().any(|item| !matches!(item, Item::Notice(_)));
     page.push(if !has_text {
         "<tersa-note>\n"
@@ -106,7 +106,7 @@ pub(super) fn note(page: &mut Page<'_>, note: &Note, known: &str) {
     } else {
         NOTE_OPENING
     });
-    page.push(known);
+    page.push(preface);
     let (mut last_heading, mut last_place) = ("", None);
     for item in &note.items {
         match *item {

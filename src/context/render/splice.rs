@@ -16,8 +16,8 @@ pub(in crate::context) struct RenderedEdit {
 
 struct Rendered<T> {
     source: Arc<T>,
-    /// The facts and memories as they read then.
-    known: String,
+    /// The part that can change from call to call, such as facts and memories, as it read then.
+    preface: String,
     text: Insertion,
 }
 
@@ -29,7 +29,7 @@ impl RenderedEdit {
             render(page, fold, self.brief.as_ref(), brief::brief)
         });
         let notes = edit.notes.iter().enumerate().map(|(at, note)| {
-            brief::known(page, &note.items, inputs);
+            brief::facts_and_memories(page, &note.items, inputs);
             render(page, note, self.notes.get(at), brief::note)
         });
         self.notes = notes.collect();
@@ -77,11 +77,11 @@ fn render<T>(
     last: Option<&Arc<Rendered<T>>>,
     write: fn(&mut Page<'_>, &T, &str),
 ) -> Arc<Rendered<T>> {
-    let known = std::mem::take(&mut page.text);
+    let preface = std::mem::take(&mut page.text);
     // Equal pointers in another branch of the thread could lead to other text, so only the very same edit will do.
-    if let Some(last) = last.filter(|last| Arc::ptr_eq(&last.source, source) && last.known == known) {
+    if let Some(last) = last.filter(|last| Arc::ptr_eq(&last.source, source) && last.preface == preface) {
         return last.clone();
     }
-    write(page, source, &known);
-    Arc::new(Rendered { source: source.clone(), known, text: std::mem::take(&mut page.text).as_str().into() })
+    write(page, source, &preface);
+    Arc::new(Rendered { source: source.clone(), preface, text: std::mem::take(&mut page.text).as_str().into() })
 }

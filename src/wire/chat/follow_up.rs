@@ -1,7 +1,7 @@
 //! Extends a Chat request with a follow-up.
 
 use crate::wire::background::CapField;
-use crate::wire::follow_up::{BodyExtension, FollowUp, allows_text, has_any, is_plain_text};
+use crate::wire::follow_up::{BodyExtension, FollowUp, allows_text, is_plain_text};
 use crate::wire::json::JsonRef;
 
 /// Searches and servers that OpenAI, OpenRouter, xAI and gateways run themselves.
@@ -26,8 +26,8 @@ pub(super) fn is_possible(body: JsonRef) -> bool {
         && allows_text(body.get("function_call"))
         && is_plain_text(body.get("response_format"))
         && body.get("tools").items().all(|tool| matches!(tool.type_name(), "" | "function" | "custom"))
-        && !has_any(body, &PROVIDER_TOOLS)
-        && !has_any(body, &OWN_FORMS)
+        && !body.has_any(&PROVIDER_TOOLS)
+        && !body.has_any(&OWN_FORMS)
 }
 
 pub(super) fn extension(body: JsonRef, follow_up: &FollowUp) -> BodyExtension {

@@ -86,13 +86,18 @@ impl<'a> MessageBuilder<'a> {
             self.digest.add(DigestTag::Text, arguments.escaped());
             self.share(arguments)
         } else {
-            let mut sorted = String::with_capacity(arguments.span().len());
-            arguments.write_sorted(&mut sorted);
-            self.size.text_bytes += sorted.len();
-            self.digest.add(DigestTag::Object, &sorted);
-            Text::plain(sorted)
+            self.add_sorted(arguments)
         };
         self.parts.push(Part::Call { id: self.share(id), name: self.share(name), arguments });
+    }
+
+    /// Counts and digests a value as JSON with its keys sorted, and returns that text.
+    pub(super) fn add_sorted(&mut self, value: JsonRef) -> Text {
+        let mut sorted = String::with_capacity(value.span().len());
+        value.write_sorted(&mut sorted);
+        self.size.text_bytes += sorted.len();
+        self.digest.add(DigestTag::Object, &sorted);
+        Text::plain(sorted)
     }
 
     /// Makes one result of `result_lines`. `holder` is the block or item, which may say that it failed.

@@ -3,9 +3,8 @@
 //! Clients add such ids and drop them as they please. So a call goes by its tool's name, and an id only helps to pair it.
 
 use super::builder::MessageBuilder;
-use super::digest::DigestTag;
 use super::links::LinkHint;
-use crate::domain::{Part, Text};
+use crate::domain::Part;
 use crate::wire::json::JsonRef;
 
 impl<'a> MessageBuilder<'a> {
@@ -29,14 +28,11 @@ impl<'a> MessageBuilder<'a> {
         let (id, name) = (id.escaped(), name.escaped());
         self.hints.pop();
         self.hints.push(LinkHint::ResultInRound { keys: [if id.is_empty() { name } else { id }, name, ""], part });
-        if let (false, Some(Part::Result { text, .. })) =
-            (result.is_string() || result.is_null(), self.parts.last_mut())
-        {
-            let mut sorted = String::with_capacity(result.span().len());
-            result.write_sorted(&mut sorted);
-            self.size.text_bytes += sorted.len();
-            self.digest.add(DigestTag::Object, &sorted);
-            *text = Text::plain(sorted);
+        if !result.is_string() && !result.is_null() {
+            let sorted = self.add_sorted(result);
+            if let Some(Part::Result { text, .. }) = self.parts.last_mut() {
+                *text = sorted;
+            }
         }
     }
 

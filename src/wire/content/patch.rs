@@ -9,7 +9,7 @@ pub(crate) struct Patch {
 }
 
 impl Patch {
-    pub(super) fn insert(at: usize, text: String) -> Self {
+    pub(crate) fn insert(at: usize, text: String) -> Self {
         Self { range: at..at, text }
     }
 

@@ -79,7 +79,7 @@ impl<'a> JsonRef<'a> {
 
     pub(crate) fn decode(self) -> Cow<'a, str> {
         if self.has_escapes() {
-            Cow::Owned(Text::escaped(self.escaped().into()).decode().into_owned())
+            Cow::Owned(Text::decode_escaped(self.escaped()))
         } else {
             Cow::Borrowed(self.escaped())
         }
@@ -116,6 +116,11 @@ impl<'a> JsonRef<'a> {
             rest = others;
         }
         found
+    }
+
+    /// Whether an object has a member that is not null under one of these keys.
+    pub(crate) fn has_any(self, keys: &[&str]) -> bool {
+        keys.iter().any(|key| !self.get(key).is_null())
     }
 
     /// Whether the value is a string equal to `text`.

@@ -1,6 +1,6 @@
 //! Extends a Messages request with a follow-up.
 
-use crate::wire::follow_up::{BodyExtension, FollowUp, allows_text, has_any, is_plain_text};
+use crate::wire::follow_up::{BodyExtension, FollowUp, allows_text, is_plain_text};
 use crate::wire::json::JsonRef;
 
 /// How the dated types start of the tools that Anthropic defines and the client runs.
@@ -12,7 +12,7 @@ pub(super) fn is_possible(body: JsonRef) -> bool {
         && is_plain_text(body.get("output_config").get("format").or(body.get("output_format")))
         && body.get("tools").items().all(|tool| is_the_clients(tool.type_name()))
         && body.get("mcp_servers").items().next().is_none()
-        && !has_any(body, &["container", "compaction"])
+        && !body.has_any(&["container", "compaction"])
 }
 
 pub(super) fn extension(body: JsonRef, follow_up: &FollowUp) -> BodyExtension {

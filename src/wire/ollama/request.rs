@@ -2,7 +2,6 @@
 
 use crate::domain::Role;
 use crate::wire::content::MessageBuilder;
-use crate::wire::follow_up::has_any;
 use crate::wire::json::{JsonKind, JsonRef};
 
 pub(super) fn read_entry<'a>(entry: JsonRef<'a>, message: &mut MessageBuilder<'a>) -> Option<Role> {
@@ -30,5 +29,5 @@ pub(super) fn has_ollama_fields(body: JsonRef) -> bool {
     };
     let messages = body.get("messages");
     messages.kind() == JsonKind::Array
-        && (has_any(body, &["options", "keep_alive", "think", "format"]) || messages.items().any(is_ollamas))
+        && (body.has_any(&["options", "keep_alive", "think", "format"]) || messages.items().any(is_ollamas))
 }

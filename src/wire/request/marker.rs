@@ -18,7 +18,7 @@ const MARKABLE_BLOCKS: [&str; 6] = ["text", "image", "document", "search_result"
 impl Request {
     /// Whether the client marks its tools or its system prompt for the cache.
     pub(crate) fn marks_head(&self) -> bool {
-        head_markers(self.body.tape.root(&self.body.source)) > 0
+        head_markers(self.root()) > 0
     }
 
     /// `body`, which is this request as it goes out, with a marker at `place` if one can stand there.
@@ -47,10 +47,9 @@ fn head_markers(root: JsonRef) -> usize {
 
 /// What marks the last block that takes a marker. A string becomes the one text block that it stands for.
 fn patches(content: JsonRef) -> Option<Vec<Patch>> {
-    let insert = |at: usize, text: String| Patch { range: at..at, text };
     if content.text_len() > 0 {
         let (opening, closing) = (r#"[{"type":"text","text":"#.to_owned(), format!(r#","{KEY}":{MARKER}}}]"#));
-        return Some(vec![insert(content.span().start, opening), insert(content.span().end, closing)]);
+        return Some(vec![Patch::insert(content.span().start, opening), Patch::insert(content.span().end, closing)]);
     }
     let is_empty = |block: &JsonRef| block.type_name() == "text" && block.get("text").text_len() == 0;
     let block =
@@ -58,6 +57,6 @@ fn patches(content: JsonRef) -> Option<Vec<Patch>> {
     // Some SDKs write a null for each field that is not set.
     Some(vec![match block.members().filter(|(key, _)| key.is(KEY)).last() {
         Some((_, null)) => Patch { range: null.span(), text: MARKER.to_owned() },
-        None => insert(block.span().end - 1, format!(r#","{KEY}":{MARKER}"#)),
+        None => Patch::insert(block.span().end - 1, format!(r#","{KEY}":{MARKER}"#)),
     }])
 }

@@ -82,8 +82,14 @@ impl Request {
 
     /// The entries that come before anything of the model's.
     fn opening(&self) -> impl Iterator<Item = JsonRef<'_>> {
-        let entries = dialect(self.history.format).history_rules().entries(self.root());
-        entries.take(MAX_OPENING_ENTRIES).take_while(|&entry| is_instruction(entry) || entry.get("role").is("user"))
+        self.entries()
+            .take(MAX_OPENING_ENTRIES)
+            .take_while(|&entry| is_instruction(entry) || entry.get("role").is("user"))
+    }
+
+    /// The entries of the history, with its leading system messages.
+    fn entries(&self) -> impl Iterator<Item = JsonRef<'_>> {
+        dialect(self.history.format).history_rules().entries(self.root())
     }
 
     fn root(&self) -> JsonRef<'_> {

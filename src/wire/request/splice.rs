@@ -21,7 +21,7 @@ impl Request {
     pub fn splice(&self, splice: &Splice) -> Bytes {
         let (dialect, body) = (dialect(self.history.format), &*self.body);
         let source = body.source.as_str();
-        let entries: Vec<JsonRef> = dialect.history_rules().entries(body.tape.root(source)).collect();
+        let entries: Vec<JsonRef> = self.entries().collect();
         let (Some(first), Some(last), false) = (entries.first(), entries.last(), body.links.is_empty()) else {
             return body.source.as_bytes().clone();
         };

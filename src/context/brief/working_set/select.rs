@@ -8,10 +8,9 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::views::{self, Line, View, is_same_file};
 use crate::context::brief::folded::{FoldedHistory, ShownIds};
 use crate::context::calls::Purpose;
-use crate::context::cues::is_listed;
 use crate::context::extract::{ByteBudget, ENTRY_BYTES};
 use crate::domain::{Item, Role, TextSpan};
-use crate::text::identifiers;
+use crate::text::{identifiers, is_listed};
 
 /// Output from further back is too likely to be stale.
 const MAX_CALLS: usize = 160;

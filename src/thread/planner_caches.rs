@@ -1,4 +1,4 @@
-//! Keeps the planner's indexes of folded threads from one call to the next.
+//! Keeps what the planner has worked out of folded threads from one call to the next.
 
 use super::chain::PrefixKey;
 use crate::cache::Lru;
@@ -6,46 +6,48 @@ use crate::context::PlannerCache;
 use crate::domain::{OwnerId, Period, Time};
 
 const CACHE_BYTES: usize = 32 << 20;
-/// An index only spares work, so it waits for the next call for one minute, and one more for each this many tokens.
+/// A cache only spares work, so it waits for the next call for one minute, and one more for each this many tokens.
 const TOKENS_A_MINUTE: u32 = 25_000;
 
 /// By the prefix that the fold replaces.
-pub(super) struct IndexCache(Lru<PrefixKey, CachedIndex>);
+pub(super) struct PlannerCaches(Lru<PrefixKey, KeptCache>);
 
-struct CachedIndex {
-    index: PlannerCache,
+struct KeptCache {
+    cache: PlannerCache,
     user: Option<OwnerId>,
     until: Time,
 }
 
-/// The call that made use of an index.
-pub(super) struct IndexUse {
+/// The call that made use of a planner's cache.
+pub(super) struct CacheUse {
     pub(super) user: Option<OwnerId>,
     pub(super) at: Time,
     pub(super) history_tokens: u32,
 }
 
-impl Default for IndexCache {
+impl Default for PlannerCaches {
     fn default() -> Self {
         Self(Lru::new(CACHE_BYTES))
     }
 }
 
-impl IndexCache {
+impl PlannerCaches {
     pub(super) fn get(&mut self, fold: PrefixKey) -> Option<PlannerCache> {
-        self.0.get(&fold).map(|kept| kept.index.clone())
+        self.0.get(&fold).map(|kept| kept.cache.clone())
     }
 
-    /// Keeps `index` for `fold`, in place of the one for the fold `before`.
-    pub(super) fn keep(&mut self, before: Option<PrefixKey>, fold: PrefixKey, index: PlannerCache, used: &IndexUse) {
+    /// Keeps `cache` for `fold`, in place of the one for the fold `before`.
+    pub(super) fn keep(&mut self, before: Option<PrefixKey>, fold: PrefixKey, cache: PlannerCache, used: &CacheUse) {
         let until = used.at + Period::minutes((1 + used.history_tokens / TOKENS_A_MINUTE).into());
-        if let Some(kept) = self.0.get(&fold).filter(|kept| kept.index.is(&index)) {
+        if let Some(kept) = self.0.get(&fold).filter(|kept| kept.cache.is(&cache)) {
             kept.until = until;
             return;
         }
-        before.and_then(|before| self.0.remove(&before));
-        let weight = index.bytes();
-        self.0.insert(fold, CachedIndex { index, user: used.user, until }, weight);
+        if let Some(before) = before {
+            self.0.remove(&before);
+        }
+        let weight = cache.bytes();
+        self.0.insert(fold, KeptCache { cache, user: used.user, until }, weight);
     }
 
     pub(super) fn drop_idle(&mut self, now: Time) {
