@@ -24,7 +24,7 @@ impl MemorySnapshot {
     }
 
     /// Whether the user has asked, since `text` was said, to have that or everything forgotten.
-    pub(crate) fn forgot_since(&self, hasher: &Hasher, text: &str, said_at: Time) -> bool {
+    fn forgot_since(&self, hasher: &Hasher, text: &str, said_at: Time) -> bool {
         self.is_barred(hasher, text, |gone| gone.at >= said_at)
     }
 

@@ -172,7 +172,7 @@ impl ProposalReview<'_> {
                 None
             }
             Proposal::Retract(id) => older(tx, *id).inspect(|&id| tx.retract(id)),
-            Proposal::RetireEpisode => tx.models_episode(self.session?).inspect(|&id| tx.remove_quietly(id)),
+            Proposal::RetireEpisode => tx.episode_by_model(self.session?).inspect(|&id| tx.remove_quietly(id)),
             Proposal::Hide(kind, value) => {
                 tx.personal_values.push((*kind, value.clone()));
                 None

@@ -6,7 +6,7 @@ use super::embedding::Embedding;
 use super::rules::Reach;
 use crate::config::MemoryPolicy;
 use crate::domain::{MemoryKind, Period, RecordId, ScopeKind, Time};
-use crate::privacy::{Redacted, labels};
+use crate::privacy::{Redacted, labels_in};
 use crate::store::Record;
 
 /// A stored memory. Its text and `valid_from` never change, so a prompt that shows it stays the same.
@@ -59,8 +59,7 @@ impl Record for Memory {
 
 impl Memory {
     pub(super) fn labels(&self) -> impl Iterator<Item = &str> {
-        let texts = [&self.text].into_iter().chain(&self.source.words).map(Redacted::as_str);
-        texts.flat_map(|text| labels(text).map(|at| &text[at]))
+        [&self.text].into_iter().chain(&self.source.words).map(Redacted::as_str).flat_map(labels_in)
     }
 }
 

@@ -50,7 +50,7 @@ impl Memories {
         Self { store, clock, indexes, checked, loading, writers, unembedded: Arc::default() }
     }
 
-    /// The memories of `scopes` as they are stored now. With memory turned off, it only says when the user was erased.
+    /// The memories of `scopes` as they are stored now. With memory turned off, there are none.
     pub async fn snapshot(&self, scopes: &ScopeSet, policy: &MemoryPolicy) -> Result<MemorySnapshot> {
         let now = self.clock.now();
         if !policy.enabled {

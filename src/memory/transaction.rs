@@ -110,7 +110,7 @@ impl<'a> ScopeTransaction<'a> {
     }
 
     /// The episode in force that a model wrote of this visit.
-    pub(super) fn models_episode(&self, session: &str) -> Option<RecordId> {
+    pub(super) fn episode_by_model(&self, session: &str) -> Option<RecordId> {
         let is_it = |entry: &&Arc<IndexedMemory>| {
             let Memory { kind, source, last_confirmed, .. } = &entry.memory;
             (*kind, source.by) == (MemoryKind::Episodic, MemoryAuthor::Model)

@@ -48,6 +48,11 @@ pub fn labels(text: &str) -> impl Iterator<Item = Range<usize>> {
     placeholders(text).filter(|(_, found)| found.is_label).map(|(start, found)| start..start + found.len)
 }
 
+/// The labels in `text`, as they are written.
+pub(crate) fn labels_in(text: &str) -> impl Iterator<Item = &str> {
+    labels(text).map(|range| &text[range])
+}
+
 /// Whether `text` has a mark such as `<CARD>`, which the redactor leaves where it dropped a value.
 pub(crate) fn has_dropped_value(text: &str) -> bool {
     // `<T>` and `<H1>` are code.
@@ -87,7 +92,7 @@ mod tests {
     #[test]
     fn a_label_is_told_from_a_dropped_value_and_from_code() {
         let text = "Vec<T> <H1> a < <BIRTH_DATE_7f3a9c01> <email_7f3a9c01> <EMAIL_7f3a>";
-        assert_eq!(labels(text).map(|range| &text[range]).collect::<Vec<_>>(), ["<BIRTH_DATE_7f3a9c01>"]);
+        assert_eq!(labels_in(text).collect::<Vec<_>>(), ["<BIRTH_DATE_7f3a9c01>"]);
         assert!(!has_dropped_value(text) && has_dropped_value("Pay with <CARD>."));
     }
 

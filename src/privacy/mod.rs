@@ -11,7 +11,7 @@ pub(crate) use detect::Span;
 pub use detect::detect;
 pub(crate) use keys::KeyError;
 pub use keys::{Hasher, Key};
-pub(crate) use label::{has_dropped_value, mend_labels};
+pub(crate) use label::{has_dropped_value, labels_in, mend_labels};
 pub use label::{labels, resolve};
 pub use policy::{DataKind, Pattern, PrivacyPolicy, Treatment};
 pub use redacted::Redacted;

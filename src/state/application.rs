@@ -56,7 +56,7 @@ impl AppState {
         self.status.map(|(status, _)| status).filter(|status| status.is_final())
     }
 
-    pub(super) fn is_waiting(&self) -> bool {
+    fn is_waiting(&self) -> bool {
         self.events.iter().any(SessionEvent::is_open)
     }
 

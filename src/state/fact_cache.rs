@@ -9,9 +9,9 @@ use super::json_redactor::JsonRedactor;
 use super::redacted_json::RedactedObject;
 use crate::cache::Cache;
 use crate::domain::{ErasedUsers, HoldsUserData, Item, OwnerId, Time};
-use crate::privacy::{Redacted, labels};
+use crate::privacy::{Redacted, labels_in};
 use crate::store::{Record, StoreError};
-use crate::thread::Thread;
+use crate::thread::{Thread, session_record_id};
 
 const CACHE_BYTES: usize = 16 << 20;
 /// How many values of earlier versions are kept at hand, for the session's other threads.
@@ -36,7 +36,7 @@ impl ModelFacts {
     }
 
     fn labels(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().flat_map(|(name, value)| labels_in(name).chain(labels_in(value)))
+        self.lines().flat_map(|(name, value)| labels_in(name).chain(labels_in(value)))
     }
 }
 
@@ -57,7 +57,7 @@ impl FactsForModel {
     /// A checkpoint can outlive a session that was deleted or evicted, but the facts in its edits must not.
     pub fn drop_orphaned_edits(&self, thread: &mut Thread) {
         let predates = thread.previous.as_ref().is_some_and(|previous| Some(previous.at) <= self.deleted_at);
-        if (self.is_blank || predates) && items(thread).any(|item| matches!(item, Item::Fact { .. })) {
+        if (self.is_blank || predates) && edit_items(thread).any(|item| matches!(item, Item::Fact { .. })) {
             thread.edits_lost = thread.previous.take().is_some_and(|previous| !previous.edit.is_empty());
             thread.previous_shadow = None;
         }
@@ -91,7 +91,7 @@ impl FactCache {
         };
         let Some(version) = thread.state_version else { return Some(self.without_store(thread)) };
         let cached = self.0.get(&session.id).filter(|cached| cached.version == version)?;
-        in_edits(thread).all(|label| cached.values.contains_key(label)).then(|| cached.for_model(thread))
+        labels_in_edits(thread).all(|label| cached.values.contains_key(label)).then(|| cached.for_model(thread))
     }
 
     pub async fn load(&self, thread: &Thread) -> Result<FactsForModel, StoreError> {
@@ -101,16 +101,15 @@ impl FactCache {
         };
         let cached = self.0.get(&session);
         let store = thread.store();
-        let shown = store
-            .get::<ModelFacts>(&[crate::thread::session_record_id(store.hasher(), ModelFacts::KIND, session)])
-            .await?
-            .pop();
+        let shown =
+            store.get::<ModelFacts>(&[session_record_id(store.hasher(), ModelFacts::KIND, session)]).await?.pop();
         let is_blank = shown.is_none();
         let deleted_at = store.owners(&[session]).await?.pop().and_then(|state| state.erased_at);
         let shown = shown.map(|stored| stored.value).unwrap_or_default();
         // Old values are looked up again and not copied, since the session may have been deleted and made anew.
         let carried = cached.iter().flat_map(|cached| cached.values.keys()).take(MAX_CARRIED).map(String::as_str);
-        let wanted: BTreeSet<_> = shown.labels().chain(in_edits(thread)).chain(carried).map(str::to_owned).collect();
+        let wanted: BTreeSet<_> =
+            shown.labels().chain(labels_in_edits(thread)).chain(carried).map(str::to_owned).collect();
         let mut found = store.resolve(session, &wanted).await?;
         let values = wanted.into_iter().map(|label| (label.clone(), found.remove(&label))).collect();
         let loaded = Arc::new(CachedFacts { user: thread.user(), version, shown, is_blank, deleted_at, values });
@@ -122,7 +121,7 @@ impl FactCache {
     pub fn without_store(&self, thread: &Thread) -> FactsForModel {
         let cached = thread.named_session().and_then(|session| self.0.get(&session.id));
         FactsForModel {
-            values: cached.map(|cached| cached.values_of(in_edits(thread))).unwrap_or_default(),
+            values: cached.map(|cached| cached.values_of(labels_in_edits(thread))).unwrap_or_default(),
             ..FactsForModel::default()
         }
     }
@@ -136,7 +135,7 @@ impl HoldsUserData for FactCache {
 
 impl CachedFacts {
     fn for_model(&self, thread: &Thread) -> FactsForModel {
-        let values = self.values_of(self.shown.labels().chain(in_edits(thread)));
+        let values = self.values_of(self.shown.labels().chain(labels_in_edits(thread)));
         FactsForModel {
             facts: Some(self.shown.0.clone()),
             values,
@@ -157,19 +156,15 @@ impl CachedFacts {
     }
 }
 
-fn labels_in(text: &Redacted) -> impl Iterator<Item = &str> {
-    labels(text.as_str()).map(|range| &text.as_str()[range])
-}
-
-fn items(thread: &Thread) -> impl Iterator<Item = &Item> {
+fn edit_items(thread: &Thread) -> impl Iterator<Item = &Item> {
     thread.previous.iter().chain(&thread.previous_shadow).flat_map(|previous| previous.edit.items())
 }
 
 /// The labels in the facts that the thread's brief and notes show.
-fn in_edits(thread: &Thread) -> impl Iterator<Item = &str> {
-    let texts = items(thread).flat_map(|item| match item {
+fn labels_in_edits(thread: &Thread) -> impl Iterator<Item = &str> {
+    let texts = edit_items(thread).flat_map(|item| match item {
         Item::Fact { name, value } => [Some(name), value.as_ref()],
         _ => [None, None],
     });
-    texts.flatten().flat_map(labels_in)
+    texts.flatten().map(Redacted::as_str).flat_map(labels_in)
 }

@@ -6,7 +6,7 @@ use super::derived::FactRecord;
 use super::statements::TurnStatements;
 use super::tool_ledger::ToolRound;
 use crate::domain::Time;
-use crate::privacy::{Redacted, VaultEntry, labels, resolve};
+use crate::privacy::{Redacted, VaultEntry, labels_in, resolve};
 use crate::store::{Batch, Page, Record, Store, StoreError, Stored, StoredOwner, TenantStore, vault_id};
 
 /// Removes the user's sentences, the operational facts and the texts of tool calls for which `is_barred` holds, given
@@ -19,24 +19,24 @@ pub(crate) async fn drop_mentions(
 ) -> Result<(), StoreError> {
     let (id, mut freed_labels) = (session.owner.id, BTreeSet::new());
     let vault = tenant.vault(id).await?;
-    let mut goes = |text: &str, at: Time| {
-        let goes = !text.is_empty() && is_barred(&resolve(text, |label| vault.get(label)), at);
-        freed_labels.extend(labels(text).filter(|_| goes).map(|range| text[range].to_owned()));
-        goes
+    let mut must_drop = |text: &str, at: Time| {
+        let is_dropped = !text.is_empty() && is_barred(&resolve(text, |label| vault.get(label)), at);
+        freed_labels.extend(labels_in(text).filter(|_| is_dropped).map(str::to_owned));
+        is_dropped
     };
     for mut turn in tenant.list::<TurnStatements>(id, Page::all()).await? {
-        if turn.value.remove(|text| goes(text, turn.at)) {
+        if turn.value.remove(|text| must_drop(text, turn.at)) {
             rewrite(tenant, session, turn);
         }
     }
     for mut round in tenant.list::<ToolRound>(id, Page::all()).await? {
-        let texts = round.value.texts_mut().filter(|text| goes(text.as_str(), round.at));
+        let texts = round.value.texts_mut().filter(|text| must_drop(text.as_str(), round.at));
         if texts.map(|text| *text = Redacted::default()).count() > 0 {
             rewrite(tenant, session, round);
         }
     }
     for fact in tenant.list::<FactRecord>(id, Page::all()).await? {
-        if goes(&format!("{}: {}", fact.value.name(), fact.value.text()), fact.at) {
+        if must_drop(&format!("{}: {}", fact.value.name(), fact.value.text()), fact.at) {
             let mut batch = Batch::new(session.owner.clone(), fact.at, session.expires);
             batch.delete(fact.id);
             tenant.queue(batch);

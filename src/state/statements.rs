@@ -68,9 +68,9 @@ impl TurnStatements {
         Some(Self(settled.take(MAX_IN_A_TURN).map(fact).collect()))
     }
 
-    /// Removes the facts whose text `goes`, and says whether there were any.
-    pub(super) fn remove(&mut self, mut goes: impl FnMut(&str) -> bool) -> bool {
-        self.0.extract_if(.., |fact| goes(fact.text())).count() > 0
+    /// Removes the facts for whose text `must_drop` holds, and says whether there were any.
+    pub(super) fn remove(&mut self, mut must_drop: impl FnMut(&str) -> bool) -> bool {
+        self.0.extract_if(.., |fact| must_drop(fact.text())).count() > 0
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -120,15 +120,15 @@ impl StatedFact {
     }
 }
 
-/// The latest `most` facts that no later turn replaced, oldest first.
-pub(super) fn standing(newest_first: impl Iterator<Item = TurnStatements>, most: usize) -> Vec<StatedFact> {
+/// The latest `max` facts that no later turn replaced, oldest first.
+pub(super) fn standing(newest_first: impl Iterator<Item = TurnStatements>, max: usize) -> Vec<StatedFact> {
     let (mut facts, mut settled) = (Vec::new(), HashSet::new());
     for TurnStatements(turn) in newest_first {
         let topics: Vec<_> = turn.iter().map(StatedFact::topic).collect();
         facts.extend(turn.into_iter().rev().filter(|fact| !settled.contains(&fact.topic())));
         settled.extend(topics);
     }
-    facts.truncate(most);
+    facts.truncate(max);
     facts.reverse();
     facts
 }

@@ -46,7 +46,7 @@ pub(super) fn speaks_of_another(words: &str, memory: &str) -> bool {
 }
 
 fn mentions(text: &str) -> Vec<Mention> {
-    let plain = plain_lowercase(text).replace('’', "'");
+    let plain = plain_lowercase(text);
     let written: Vec<_> = plain.split_whitespace().collect();
     let word = |at: usize| written.get(at).map_or("", |word| word.trim_matches(|c: char| !c.is_alphanumeric()));
     let is = |at: usize, list: &str| list.split_whitespace().any(|listed| listed == word(at));

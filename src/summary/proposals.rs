@@ -66,7 +66,7 @@ impl MemoryGrounds<'_> {
         let proposal = match claim.action {
             MemoryAction::Add | MemoryAction::Replace => {
                 let replaces =
-                    |old: &&KnownMemory| claim.action == MemoryAction::Replace && gives_way(old, words, claim);
+                    |old: &&KnownMemory| claim.action == MemoryAction::Replace && may_be_replaced(old, words, claim);
                 let with = Proposed { rewords: self.noted_from(&quote, said), ..self.proposed(claim, said, words)? };
                 match known.filter(replaces) {
                     Some(old) => Proposal::Supersede { id: old.id, with },
@@ -76,7 +76,7 @@ impl MemoryGrounds<'_> {
             MemoryAction::Confirm => {
                 confirm(known.filter(|old| is_about(old, words) && !twists(words, old.text.as_str()))?)
             }
-            MemoryAction::Forget => Proposal::Delete(known.filter(|old| self.may_go(old, words))?.id),
+            MemoryAction::Forget => Proposal::Delete(known.filter(|old| self.asks_to_forget(old, words))?.id),
             MemoryAction::ForgetAll => {
                 let asks = is_about_forgetting_all(words) || is_foreign(words);
                 (asks && !self.states_something(words)).then_some(Proposal::DeleteAll)?
@@ -143,7 +143,7 @@ impl MemoryGrounds<'_> {
     }
 
     /// The less the rules can read of `words`, the more the model is trusted that they ask to forget `old`.
-    fn may_go(&self, old: &KnownMemory, words: &str) -> bool {
+    fn asks_to_forget(&self, old: &KnownMemory, words: &str) -> bool {
         let asks = judge(words, self.policy).iter().any(|clause| matches!(clause.verdict, Verdict::Forget(_)));
         let may_say_so = takes_back(words) || (old.reach != Reach::Constraint && share_read(words) <= PARTLY_READ);
         !speaks_of_another(words, old.text.as_str())
@@ -184,7 +184,7 @@ fn is_about(old: &KnownMemory, words: &str) -> bool {
 }
 
 /// A hard limit gives way only to words about the same person, and one of health only to words that name it.
-fn gives_way(old: &KnownMemory, words: &str, new: &MemoryClaim) -> bool {
+fn may_be_replaced(old: &KnownMemory, words: &str, new: &MemoryClaim) -> bool {
     let held = old.text.as_str();
     let is_medical = is_about_health(held) || old.cues.as_ref().is_some_and(|cues| is_about_health(cues.as_str()));
     let is_named = is_about(old, words) || (is_about_health(words) && is_about(old, &new.cues));

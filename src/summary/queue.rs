@@ -21,7 +21,7 @@ use crate::cache::Cache;
 use crate::call::{CallContext, CompletedCall};
 use crate::concurrency::{detached, lock};
 use crate::config::{DistillModel, Mode};
-use crate::domain::{Clock, OwnerId, Period, Prefix, TenantId, Time};
+use crate::domain::{Clock, ErasedUsers, OwnerId, Period, Prefix, TenantId, Time};
 use crate::memory::Memories;
 use crate::store::Store;
 use crate::telemetry::{Fault, Loss, Metrics};
@@ -232,7 +232,7 @@ impl Summariser {
     }
 
     /// Drops the requests of erased users that wait here. A job under way finds the erasure in the store.
-    pub fn forget_users(&self, erased: &HashMap<OwnerId, Time>) {
+    pub fn forget_users(&self, erased: &ErasedUsers) {
         let erased_at = |job: &SummaryJob| erased.get(&job.call.conversation.as_ref()?.thread.user()?).copied();
         let is_theirs = |job: &SummaryJob| Some(job.call.context.began) <= erased_at(job);
         lock(&self.0.queue).deferred.retain(|_, queued| !is_theirs(&queued.job));
@@ -271,7 +271,7 @@ impl Summariser {
         queue.started.insert(key, (queued.tenant(), CancellationToken::new()));
         let shared = self.0.clone();
         self.0.tasks.spawn(async move {
-            let _turn = RunningJobGuard(shared.clone(), key);
+            let _running = RunningJobGuard(shared.clone(), key);
             let budget = queued.job.budget.clone();
             let slots = async { (budget.slots.acquire().await, shared.slots.acquire().await) };
             let Some(_slots) = shared.stopping.run_until_cancelled(slots).await else { return };

@@ -16,7 +16,7 @@ use crate::context::{bound_facts, fact_text, is_question};
 use crate::domain::{DerivedFact, History, Summary, TextSpan, Time};
 use crate::memory::rules::{Footing, Proposition, covers, is_private};
 use crate::memory::{KnownMemory, Proposal};
-use crate::privacy::{DataKind, Redacted, Redactor, VaultEntry, labels, mend_labels, resolve};
+use crate::privacy::{DataKind, Redacted, Redactor, VaultEntry, labels_in, mend_labels, resolve};
 use crate::state::FactRecord;
 use crate::telemetry::Metrics;
 use crate::text::{Term, numbers, sentences, terms};
@@ -116,7 +116,7 @@ impl<'a> NotesReview<'a> {
         let mut summary = Summary { covers, text, derived, ..Summary::default() };
         let in_facts: Vec<_> = facts.iter().map(FactRecord::text).collect();
         let used = summary.texts().chain(in_facts.iter().map(String::as_str));
-        let used: HashSet<_> = used.flat_map(|text| labels(text).map(|range| text[range].to_owned())).collect();
+        let used: HashSet<_> = used.flat_map(labels_in).map(str::to_owned).collect();
         summary.values = used.iter().filter_map(|label| Some((label.clone(), self.source_of(label)?))).collect();
         let vault =
             used.into_iter().filter_map(|label| Some(VaultEntry { value: self.value_of(&label)?, label })).collect();
@@ -249,7 +249,7 @@ impl<'a> NotesReview<'a> {
 
     /// False if `text` has a value that the conversation lacks, which was invented or is from elsewhere in the prompt.
     fn has_sources(&self, text: &str) -> bool {
-        labels(text).all(|label| self.source_of(&text[label]).is_some())
+        labels_in(text).all(|label| self.source_of(label).is_some())
     }
 
     /// Where the value behind a label stands in the history.

@@ -70,6 +70,7 @@ pub(super) struct SummarySchedule {
 }
 
 impl SummarySchedule {
+    /// Takes note of a call: what it `earned`, whether it folded, and what the user said in it.
     pub(super) fn follow(&mut self, call: &CompletedCall, conversation: &Conversation, earned: f64) {
         let history = &conversation.request.history;
         self.credit += OWN_SHARE * earned;
@@ -174,7 +175,7 @@ impl SummarySchedule {
         self.unread.iter().filter(is_there).copied().collect()
     }
 
-    pub(super) fn has_unread_turns(&self) -> bool {
+    pub(super) fn has_turns_since_facts(&self) -> bool {
         !self.turns_since_facts.is_empty()
     }
 
@@ -184,16 +185,17 @@ impl SummarySchedule {
     }
 
     /// True the first time that the thread goes unread, so that it counts as one session.
-    pub(super) fn mark_unread(&mut self) -> bool {
+    pub(super) fn count_as_unread(&mut self) -> bool {
         !std::mem::replace(&mut self.is_counted_as_unread, true)
     }
 
     /// A job for `call` asks for a summary of `length` messages. Whatever comes of it, the next needs something new.
     pub(super) fn mark_asked(&mut self, call: &CompletedCall, occasion: Occasion, length: usize) {
-        let is_for_fold = matches!(occasion, Occasion::Fold { .. });
+        let is_for_near_fold = matches!(occasion, Occasion::Fold { .. });
         self.asked_at = Some(length);
-        self.has_had_advance |= is_for_fold;
-        self.next = if is_for_fold && call.action != Action::Folded { NextSummary::Timely } else { NextSummary::Early };
+        self.has_had_advance |= is_for_near_fold;
+        self.next =
+            if is_for_near_fold && call.action != Action::Folded { NextSummary::Timely } else { NextSummary::Early };
     }
 
     pub(super) fn mark_failed(&mut self) {

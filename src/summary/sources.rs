@@ -27,7 +27,7 @@ struct SourceText<'h> {
     place: Place,
     author: TextAuthor,
     text: Cow<'h, str>,
-    bare: OnceCell<String>,
+    padded: OnceCell<String>,
 }
 
 /// The texts of a history, newest first.
@@ -45,7 +45,7 @@ impl<'h> SourceTexts<'h> {
                 };
                 let text = content.start(left);
                 left = left.saturating_sub(text.len());
-                texts.push(SourceText { place: Place { message, part }, author, text, bare: OnceCell::new() });
+                texts.push(SourceText { place: Place { message, part }, author, text, padded: OnceCell::new() });
             }
         }
         Self(texts)
@@ -83,7 +83,7 @@ impl<'h> SourceTexts<'h> {
 
 impl SourceText<'_> {
     fn padded(&self) -> &str {
-        self.bare.get_or_init(|| padded(&self.text))
+        self.padded.get_or_init(|| padded(&self.text))
     }
 }
 
@@ -107,7 +107,8 @@ impl Quote {
     }
 }
 
-/// A text with no words, such as a thumbs-up, stands for itself.
+/// The bare words between two spaces, so that only whole words match. A text with no words, such as a thumbs-up,
+/// stands for itself.
 fn padded(text: &str) -> String {
     let words = bare(text);
     format!(" {} ", if words.is_empty() { text.trim() } else { &words })

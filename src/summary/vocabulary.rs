@@ -9,7 +9,7 @@ use crate::text::{Term, identifiers, numbers, sentences, terms, words};
 /// What a model calls the person that it writes about.
 const THE_USER: &str = "user users usuario usuaria customer cliente clienta";
 /// The rules read no more than this share of words in another language, where any number may be spelt out.
-const UNREAD: f32 = 0.34;
+const MAX_FOREIGN_SHARE_READ: f32 = 0.34;
 /// Where they read more but not all, a number up to this may still be: a typing slip, slang, "one for each of us".
 const MAX_SPELT_NUMBER: f64 = 20.0;
 const MAX_SUMMANDS: usize = 8;
@@ -59,7 +59,7 @@ impl Vocabulary {
     /// Whether `number` was said, can be worked out with `quote`, or may be spelt there in a way that Tersa cannot read.
     pub(super) fn accounts_for(&self, number: f64, quote: &str) -> bool {
         let may_be_spelt = || match share_read(quote) {
-            ..=UNREAD => true,
+            ..=MAX_FOREIGN_SHARE_READ => true,
             1.0.. => false,
             _ => number <= MAX_SPELT_NUMBER,
         };

@@ -10,8 +10,9 @@ use super::{ScopeSelector, Users};
 use crate::domain::{CallRecord, OwnerId, TenantId};
 use crate::identity::user_id;
 use crate::memory::{MemoryError, MemoryView, ScopeSet};
-use crate::privacy::resolve;
+use crate::privacy::{labels_in, resolve};
 use crate::store::{OwnerKind, Page, StoreError, StoredOwner, TenantStore};
+use crate::thread::session_owner;
 
 const MAX_LABELS: usize = 1000;
 const MAX_CALLS: u64 = 100_000;
@@ -110,13 +111,13 @@ impl Users {
         by: Actor,
     ) -> Result<Revealed, DisclosureError> {
         let (store, hasher) = (self.store.for_tenant(tenant), self.store.hasher());
-        let labels: Vec<_> = texts.iter().flat_map(|text| crate::privacy::labels(text).map(|at| &text[at])).collect();
+        let labels: Vec<_> = texts.iter().flat_map(|text| labels_in(text)).collect();
         if labels.len() > MAX_LABELS {
             return Err(DisclosureError::TooManyLabels);
         }
         let subject = match (user, session) {
             (Some(user), None) => user_id(hasher, tenant, user),
-            (None, Some(session)) => crate::thread::session_owner(hasher, tenant, session, None).id,
+            (None, Some(session)) => session_owner(hasher, tenant, session, None).id,
             _ => return Err(DisclosureError::NoSingleSubject),
         };
         let mut values = BTreeMap::new();

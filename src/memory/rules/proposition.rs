@@ -83,13 +83,13 @@ impl Proposition {
         let picks = verb.any(ALWAYS) || (attitude && (!verb.any(LIKE) || cues_of(clause).any(OUTPUT)));
         let choice = chosen.iter().find_map(|token| token.facet.filter(|facet| matches!(facet, Facet::Choice(_))));
         let without =
-            |facet| topic(chosen.iter().filter(|token| token.facet != Some(facet) && !token.is(COMMAND)), text);
+            |facet| telling_forms(chosen.iter().filter(|token| token.facet != Some(facet) && !token.is(COMMAND)), text);
         Self {
-            subject: topic(owned.iter().filter(|token| !token.is(NEW)), text),
-            words: topic(chosen.iter(), text),
+            subject: telling_forms(owned.iter().filter(|token| !token.is(NEW)), text),
+            words: telling_forms(chosen.iter(), text),
             topic: sorted(terms(&telling_words(chosen.iter(), text))),
-            rejected: topic(rejected.iter(), text),
-            ended: topic(ended(&clause[head..], verb).iter(), text),
+            rejected: telling_forms(rejected.iter(), text),
+            ended: telling_forms(ended(&clause[head..], verb).iter(), text),
             slot: slot(clause, head, owned, text),
             choice: choice.filter(|_| picks).map(|facet| (facet, without(facet))),
             cues: cues_of(all),
@@ -123,7 +123,7 @@ impl Proposition {
             return Relation::Independent;
         }
         let alike = self.attitude == older.attitude && self.past == older.past;
-        let same_topic = self.words == older.words;
+        let same_words = self.words == older.words;
         let changes = self.cues.any(CHANGE);
         let same_slot = self.slot.as_ref().is_some_and(|slot| changes || !matches!(slot, FactSlot::Loose(_)))
             && self.slot == older.slot;
@@ -133,9 +133,9 @@ impl Proposition {
         if self.negative != older.negative {
             // Taking back one item of a list must not lose the others.
             let withdraws = changes && is_subset(&self.words, &older.words) && !older.cues.any(AND);
-            return if (alike && same_topic) || withdraws { Relation::Replaces } else { Relation::Independent };
+            return if (alike && same_words) || withdraws { Relation::Replaces } else { Relation::Independent };
         }
-        if (alike && same_topic && is_subset(&self.rejected, &older.rejected))
+        if (alike && same_words && is_subset(&self.rejected, &older.rejected))
             || (same_slot && is_subset(&self.words, &older.words))
         {
             return Relation::Same;
@@ -221,10 +221,10 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Fa
         return Some(FactSlot::Marital);
     }
     let counts = verb.any(HAVE | BE) && !verb.any(PAST) && clause.get(head.checked_sub(1)?)?.is(NUMBER);
-    counts.then(|| FactSlot::Count(topic(clause.iter().filter(|token| !token.is(NUMBER)), text)))
+    counts.then(|| FactSlot::Count(telling_forms(clause.iter().filter(|token| !token.is(NUMBER)), text)))
 }
 
-fn topic<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {
+fn telling_forms<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {
     sorted(word_forms(&telling_words(tokens, text)))
 }
 

@@ -1,5 +1,10 @@
 //! The check digits of cards, bank accounts and national ids. Values come in upper case, without separators.
 
+/// A value as the checks take it.
+pub(super) fn compact(written: &str) -> String {
+    written.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_uppercase()).collect()
+}
+
 pub(super) fn luhn(digits: &str) -> bool {
     let doubled = |(place, digit): (usize, u32)| if place % 2 == 1 { digit * 2 % 10 + digit / 5 } else { digit };
     digits.chars().rev().filter_map(|c| c.to_digit(10)).enumerate().map(doubled).sum::<u32>() % 10 == 0

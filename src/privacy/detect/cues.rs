@@ -15,6 +15,15 @@ pub(super) fn before(number: Word<'_>) -> Option<Roles> {
     nearest(number).or_else(|| fills_a_personal_record(number).then_some(Roles::ID_CUE))
 }
 
+/// Whether a `number` that is written like an id is one. A cue decides, or else its check digits do.
+pub(super) fn is_id(number: Word<'_>, passes_check: impl FnOnce() -> bool) -> bool {
+    match before(number) {
+        Some(Roles::ID_CUE) => true,
+        Some(Roles::REFERENCE_CUE) => false,
+        _ => passes_check(),
+    }
+}
+
 /// Whether `number` fills a field of a form that gives someone's name and date of birth. Every body has its own name
 /// for the number that it gives people, so no list could hold them.
 fn fills_a_personal_record(number: Word<'_>) -> bool {

@@ -73,13 +73,8 @@ fn spanish(word: Word<'_>) -> Option<Finding> {
         return None;
     }
     let written = rest.get(..=number.len())?;
-    let value: String = written.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_uppercase()).collect();
-    let found = match cues::before(word) {
-        Some(Roles::ID_CUE) => true,
-        Some(Roles::REFERENCE_CUE) => false,
-        _ => checksums::dni(&value),
-    };
-    found.then(|| (DataKind::NationalId, start..start + written.len()))
+    let is_id = cues::is_id(word, || checksums::dni(&checksums::compact(written)));
+    is_id.then(|| (DataKind::NationalId, start..start + written.len()))
 }
 
 /// A Mexican clave de elector, which has no check digit.

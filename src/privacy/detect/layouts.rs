@@ -1,7 +1,6 @@
 //! Latin America's ids, which their punctuation and check digits tell from other numbers.
 
 use super::identity::fits;
-use super::lexicon::Roles;
 use super::span::Finding;
 use super::word::{Word, WordShape, is_word_char, run_len};
 use super::{checksums, cues};
@@ -31,7 +30,7 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
         return None;
     }
     let end = word.start + written.len();
-    let digits: String = written.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_uppercase()).collect();
+    let digits = checksums::compact(written);
     let is_grouped =
         written.split(['.', '-']).nth(2).is_some() && written.split('.').nth(1).is_some_and(|group| group.len() == 3);
     // A Venezuelan cédula has its letter in front.
@@ -55,12 +54,6 @@ pub(super) fn starting_at(word: Word<'_>) -> Option<Finding> {
         .filter(|(forms, _)| forms.iter().any(|form| written.len() == form.len() && fits(written, form)))
         .peekable();
     let is_laid_out = layouts.peek().is_some() && !word.before().ends_with(['.', '-', '/']);
-    let is_id = is_named
-        || is_laid_out
-            && match cues::before(word) {
-                Some(Roles::ID_CUE) => true,
-                Some(Roles::REFERENCE_CUE) => false,
-                _ => layouts.any(|(_, is_valid)| is_valid(&digits)),
-            };
+    let is_id = is_named || is_laid_out && cues::is_id(word, || layouts.any(|(_, is_valid)| is_valid(&digits)));
     is_id.then_some((DataKind::NationalId, word.start..end))
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::characters::{Replacement, control_sequence, entity, may_be_odd, plain};
-use super::span::LABEL_NAMES;
+use super::span::kind_named;
 use crate::privacy::Pattern;
 use crate::privacy::label::Placeholder;
 
@@ -115,6 +115,5 @@ fn control_sequence_after(spelling: &str, rest: &str) -> Option<Replacement> {
 /// The length of the placeholder that `rest` starts with, if a redactor with these patterns could have written it.
 fn label_len(rest: &str, patterns: &[Pattern]) -> Option<usize> {
     let Placeholder { name, len, .. } = Placeholder::parse(rest)?;
-    let is_built_in = LABEL_NAMES.iter().any(|(_, built_in)| *built_in == name);
-    (is_built_in || patterns.iter().any(|pattern| pattern.name == name)).then_some(len)
+    (kind_named(name).is_some() || patterns.iter().any(|pattern| pattern.name == name)).then_some(len)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::privacy::{DataKind, PrivacyPolicy, Treatment};
 
 /// What each kind's labels start with. Where values overlap, the earlier kind here names the whole.
-pub(super) const LABEL_NAMES: [(DataKind, &str); 12] = [
+const LABEL_NAMES: [(DataKind, &str); 12] = [
     (DataKind::Secret, "SECRET"),
     (DataKind::Password, "PASSWORD"),
     (DataKind::Card, "CARD"),
