@@ -94,7 +94,7 @@ async fn what_a_policy_loses_stands_beside_what_it_saves() {
 
 #[tokio::test]
 async fn a_recording_counts_the_same_however_it_was_saved() {
-    let line = body(Format::Chat);
+    let line = body(Format::Chat).replacen('{', r#"{"tools":[{"function":{"name":"a b","parameters":{}}}],"#, 1);
     let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(&line).unwrap()).unwrap();
     let files = [
         ("windows", format!("\u{feff}\r\n{line}\r\n\r\n").into_bytes()),

@@ -1,8 +1,10 @@
 //! Finds request bodies and lists of messages in a file: JSON Lines, or JSON over several lines.
 
 use std::ops::ControlFlow;
+use std::sync::LazyLock;
 
 use anyhow::{Context, anyhow, ensure};
+use regex::Regex;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -92,7 +94,7 @@ fn recordings_in<'a>(text: &'a str, name: &'a str, first_line: usize) -> impl It
         Ok(conversation) => {
             let start = conversation.get().as_ptr().addr() - text.as_ptr().addr();
             line += text[std::mem::replace(&mut counted_to, start)..start].matches('\n').count();
-            request(conversation.get()).with_context(|| format!("{name}, line {line}"))
+            request(&minified(conversation.get())).with_context(|| format!("{name}, line {line}"))
         }
         Err(error) => {
             let line = first_line + error.line().saturating_sub(1);
@@ -100,6 +102,13 @@ fn recordings_in<'a>(text: &'a str, name: &'a str, first_line: usize) -> impl It
             Err(anyhow!("{name}, line {line}: {fault} at column {}", error.column()))
         }
     })
+}
+
+/// A file's indentation was never sent, and would count as part of the tools' schemas.
+fn minified(json: &str) -> String {
+    static TOKEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[^\s"]+"#).expect("the pattern is valid"));
+    TOKEN.find_iter(json).map(|token| token.as_str()).collect()
 }
 
 /// A list is one conversation's messages, unless it holds conversations.
