@@ -13,7 +13,7 @@ const MIN_CEILING: u32 = 256;
 /// With a cache, notes may cost this share of what folding saves on a call.
 const NOTE_SHARE_OF_SAVING: f32 = 0.25;
 const MAX_NOTE: u32 = 3000;
-const MAX_CACHED_NOTE: u32 = 1500;
+const MAX_CACHED_NOTE: u32 = 1800;
 /// A longer text of the user's is a file or a document.
 pub(super) const DOCUMENT_BYTES: usize = 2000;
 /// What the journal takes for an entry's number, for an answer's ends and for a call's line.
