@@ -101,7 +101,7 @@ async fn write_a_store_of_this_release() {
     summariser(&upstream, |received| {
         notes(
             &format!("They are going through a course of sailing lessons. Notices go to {}.", label(received, "EMAIL")),
-            json!([]),
+            json!([{"name": "berth", "value": "B-417", "quote": "about berth B-417"}]),
             json!([]),
         )
     });
