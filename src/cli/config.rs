@@ -118,10 +118,14 @@ fn sections(Rules { context, distill, memory, .. }: &Rules) -> [(&'static str, S
 /// What depends on the machine, and may be right where the proxy will run.
 fn warnings(policy: &Policy) -> Vec<String> {
     let tenants = policy.tenants.keys().map(|name| Some(name.as_str())).chain([None]);
-    let mut warnings: Vec<_> = tenants
-        .filter_map(|tenant| policy.rules(tenant).distill.api_key_env.as_ref())
-        .filter(|variable| std::env::var_os(variable).is_none_or(|key| key.is_empty()))
-        .map(|variable| format!("distill.api_key_env names {variable}, which is not set"))
+    let variables = tenants.map(|tenant| policy.rules(tenant)).flat_map(|rules| {
+        let for_embeddings = rules.memory.embeddings.as_ref().and_then(|server| server.api_key_env.as_ref());
+        [("distill", rules.distill.api_key_env.as_ref()), ("memory.embeddings", for_embeddings)]
+    });
+    let mut warnings: Vec<_> = variables
+        .filter_map(|(table, variable)| Some((table, variable?)))
+        .filter(|(_, variable)| std::env::var_os(variable).is_none_or(|key| key.is_empty()))
+        .map(|(table, variable)| format!("{table}.api_key_env names {variable}, which is not set"))
         .collect();
     warnings.sort();
     warnings.dedup();

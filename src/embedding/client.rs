@@ -104,8 +104,7 @@ fn headers(embeddings: &EmbeddingsPolicy) -> Result<HeaderMap, EmbeddingError> {
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
     if let Some(variable) = &embeddings.api_key_env {
-        let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-        let credential = key.and_then(|key| wire::endpoint(wire::EMBEDDINGS_FORMAT).credential(key.trim()));
+        let credential = wire::endpoint(wire::EMBEDDINGS_FORMAT).credential_from(variable);
         headers.extend([credential.ok_or_else(|| EmbeddingError::Key(variable.clone()))?]);
     }
     Ok(headers)

@@ -122,8 +122,7 @@ fn headers(context: &CallContext, format: Format) -> Result<HeaderMap, RouteErro
             }
         }
     } else if let Some(variable) = &context.rules.distill.api_key_env {
-        let key = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-        let credential = key.and_then(|key| wire::endpoint(format).credential(key.trim()));
+        let credential = wire::endpoint(format).credential_from(variable);
         let (name, value) = credential.ok_or_else(|| RouteError::Key(variable.clone()))?;
         headers.insert(name, value);
     }

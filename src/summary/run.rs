@@ -178,7 +178,7 @@ impl JobRun<'_> {
 
     fn instructions(&self) -> String {
         let prompts = self.conversation.request.raw_instructions().map(|json| clip(json, INSTRUCTION_BYTES));
-        prompts.map(|json| Text::escaped(json.into()).decode().into_owned()).collect()
+        prompts.map(Text::decode_escaped).collect()
     }
 
     /// The conversation's redactor. What was a label in the previous summary stays one, even if no rule finds it.

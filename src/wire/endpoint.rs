@@ -22,8 +22,13 @@ pub(crate) struct Endpoint {
 }
 
 impl Endpoint {
+    /// The header that carries the key in an environment variable. None if that holds no usable key.
+    pub(crate) fn credential_from(&self, variable: &str) -> Option<(HeaderName, HeaderValue)> {
+        self.credential(std::env::var(variable).ok().filter(|key| !key.trim().is_empty())?.trim())
+    }
+
     /// The header that carries `key`, marked as sensitive. None if the key cannot stand in a header.
-    pub(crate) fn credential(&self, key: &str) -> Option<(HeaderName, HeaderValue)> {
+    pub(super) fn credential(&self, key: &str) -> Option<(HeaderName, HeaderValue)> {
         let (name, scheme) = self.key_header;
         let mut value = HeaderValue::try_from(format!("{scheme}{key}")).ok()?;
         value.set_sensitive(true);

@@ -99,6 +99,12 @@ pub(super) fn after_keyword(keyword: Word<'_>) -> Option<Finding> {
         // With `-n` it prints, and takes no file.
         return password(text, arguments().nth(if flags.as_str().contains('n') { 2 } else { 3 })?);
     }
+    if keyword.is("sqlplus expdp impdp rman") {
+        let login = arguments().take(2).find(|range| text[range.clone()].contains('/'))?;
+        let (user, rest) = text[login.clone()].split_once('/').filter(|(user, _)| !user.is_empty())?;
+        let start = login.start + user.len() + 1;
+        return password(text, start..start + rest.find('@').unwrap_or(rest.len())).filter(|_| !user.starts_with('@'));
+    }
     if keyword.is("net auth") {
         let place = if keyword.as_str() == "AUTH" { 0 } else { keyword.after().starts_with(" user ").then_some(2)? };
         let is_likely = |value: &str| value.len() >= 6 && is_unlike_a_word(value) && !value.contains(['/', '-', '=']);

@@ -8,6 +8,7 @@ use super::normalised::MASK;
 use super::span::Finding;
 use super::word::{Word, count_digits, run_len};
 use crate::privacy::DataKind;
+use crate::text::is_listed;
 
 const MAX_VALUE_BYTES: usize = 4096;
 const LINKS: &str = "is was be to es era sera sea por a e est ist lautet";
@@ -204,5 +205,5 @@ pub(super) fn is_placeholder(value: &str) -> bool {
         || ["${", "$(", "{", "<", "%(", "%s", "your", "YOUR"].iter().any(|start| value.starts_with(start))
         || value.chars().all(|c| "*•.…- ".contains(c))
         || value.starts_with(MASK)
-        || NOT_VALUES.split_ascii_whitespace().any(|word| value.eq_ignore_ascii_case(word))
+        || is_listed(NOT_VALUES, value)
 }

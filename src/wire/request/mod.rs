@@ -71,7 +71,8 @@ impl Request {
 
     /// The system prompt and the opening's system messages, each as its JSON, which can be searched with no copy.
     pub(crate) fn raw_instructions(&self) -> impl Iterator<Item = &str> {
-        let prompts = ["system", "instructions"].map(|key| self.root().get(key));
+        let prompts =
+            ["system", "instructions", "systemInstruction", "system_instruction"].map(|key| self.root().get(key));
         prompts.into_iter().chain(self.opening().filter(|&entry| is_instruction(entry))).map(JsonRef::raw)
     }
 

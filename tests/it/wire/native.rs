@@ -114,6 +114,19 @@ async fn the_summariser_asks_for_a_whole_answer_with_the_prompt_resent_or_with_t
 }
 
 #[tokio::test]
+async fn geminis_system_prompt_and_its_clients_opening_name_a_project() {
+    let upstream = Upstream::start().await;
+    let tersa = before_platforms(&upstream, "").await;
+    let opening = user("<session_context>\n- **Workspace Directories:**\n  - /srv/kiln\n</session_context>");
+    let mut body = request(Format::Gemini, &[opening]);
+    tersa.with("user-agent", "GeminiCLI/1.0").post(path(Format::Gemini), &body).await;
+    body["systemInstruction"] = json!({"parts": [{"text": "<env>\nWorking directory: /srv/loom\n</env>"}]});
+    tersa.post(path(Format::Gemini), &body).await;
+    let projects = tersa.report().await["by_project"].to_string();
+    assert!(projects.contains("/srv/kiln") && projects.contains("/srv/loom"), "{projects}");
+}
+
+#[tokio::test]
 async fn a_history_that_gemini_holds_in_part_passes_through() {
     let upstream = Upstream::start().await;
     let tersa = before_platforms(&upstream, TIGHT).await;
