@@ -128,6 +128,15 @@ impl Part {
 }
 
 impl History {
+    /// The model's words that message `reply` follows, if that is a user's message.
+    pub fn answer_before(&self, reply: usize) -> Option<Place> {
+        let messages = &self.messages;
+        let message = messages[..reply].iter().rposition(|message| message.role != Role::System)?;
+        let is_exchange = messages[reply].role == Role::User && messages[message].role == Role::Assistant;
+        let (part, _) = messages[message].last_text().filter(|_| is_exchange)?;
+        Some(Place { message, part })
+    }
+
     pub fn part(&self, place: Place) -> Option<&Part> {
         self.messages.get(place.message)?.parts.get(place.part)
     }

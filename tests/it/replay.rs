@@ -93,6 +93,24 @@ async fn what_a_policy_loses_stands_beside_what_it_saves() {
 }
 
 #[tokio::test]
+async fn a_remark_before_a_tool_call_is_not_an_answer_that_the_user_replied_to() {
+    let call = json!({"id": "1", "type": "function", "function": {"name": "sail", "arguments": "{}"}});
+    let talk = json!([
+        {"role": "user", "content": "Take the boat out."},
+        {"role": "assistant", "content": "Casting off.", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "1", "content": "Interrupted."},
+        {"role": "user", "content": "Wait, check the tide first."},
+        {"role": "assistant", "content": "It is low. Shall I wait?"},
+        {"role": "user", "content": "Yes."},
+    ]);
+    let home = home_with(&[("talk.json", talk.to_string().as_bytes())]).await;
+
+    let figures = figures(&home, &["talk.json"]).await;
+
+    assert_eq!(figures["results"][0]["kept"]["answers_replied_to"], json!({"kept": 1, "of": 1}));
+}
+
+#[tokio::test]
 async fn a_recording_counts_the_same_however_it_was_saved() {
     let line = body(Format::Chat).replacen('{', r#"{"tools":[{"function":{"name":"a b","parameters":{}}}],"#, 1);
     let pretty = serde_json::to_string_pretty(&serde_json::from_str::<Value>(&line).unwrap()).unwrap();

@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 use serde::Serialize;
 
 use crate::context::{Coverage, Plan};
-use crate::domain::{History, Item, Message, Part, Place, Role, TextSpan};
+use crate::domain::{History, Item, Message, Part, Role, TextSpan};
 use crate::text::{identifiers, prose};
 use crate::wire::Request;
 
@@ -72,7 +72,9 @@ impl<'r> KeptGauge<'r> {
         for &span in self.user_words.iter().take_while(|span| span.message() < turn) {
             kept.user_words += Share { kept: coverage.bytes_of(span), of: span.len() };
         }
-        if let Some((place, answer)) = last_words(&sent[..turn]) {
+        if let Some(place) = (0..sent.len()).rev().find_map(|reply| self.history.answer_before(reply))
+            && let Some(answer) = self.history.part(place)
+        {
             kept.answers_replied_to = Share { kept: coverage.has_whole(place, answer).into(), of: 1 };
         }
         let reply = self.history.messages[sent.len()..].iter().take_while(|message| message.role == Role::Assistant);
@@ -110,13 +112,6 @@ fn values_of(message: &Message) -> Vec<String> {
         found.map(|at| text[at].to_owned()).collect::<Vec<_>>()
     };
     arguments.flat_map(|text| values(&text)).collect()
-}
-
-/// The text that the model's last message ends with, if it has any.
-fn last_words(messages: &[Message]) -> Option<(Place, &Part)> {
-    let message = messages.iter().rposition(|message| message.role == Role::Assistant)?;
-    let part = messages[message].parts.iter().rposition(|part| matches!(part, Part::Text(_)))?;
-    Some((Place { message, part }, &messages[message].parts[part]))
 }
 
 impl AddAssign for Share {

@@ -7,7 +7,7 @@ use super::folded::FoldedHistory;
 use super::user_words::BARE_REPLY_BYTES;
 use crate::context::cues::{Cues, has_question, has_value};
 use crate::context::extract::{ByteBudget, ENTRY_BYTES, Passage, extract_bytes, joined_spans};
-use crate::domain::{Entry, Extract, History, Part, Place, Role, TextSpan};
+use crate::domain::{Entry, Extract, Part, Place, TextSpan};
 use crate::text::{clip, is_listed, words};
 
 /// Where tools are at work, an answer reports on the work. This much of each end is kept of the latest few.
@@ -49,7 +49,7 @@ pub(super) struct Answers<'a> {
 impl<'a> Answers<'a> {
     pub(super) fn new(folded: &'a FoldedHistory<'a>) -> Self {
         let replies = (0..folded.history.messages.len()).rev();
-        let closing = replies.filter_map(|reply| Some((closing_answer(folded.history, reply)?, reply)));
+        let closing = replies.filter_map(|reply| Some((folded.history.answer_before(reply)?, reply)));
         let list = closing.filter(|(place, _)| folded.contains(place.message));
         // Most are never looked at, so their text is decoded on first use.
         let list =
@@ -60,7 +60,7 @@ impl<'a> Answers<'a> {
     /// Keeps whole the answer that the user last replied to, and the last plan or list that they picked from.
     pub(super) fn keep_steering(&mut self, budget: &mut ByteBudget) {
         let history = self.folded.history;
-        let last_reply = (0..history.messages.len()).rfind(|&reply| closing_answer(history, reply).is_some());
+        let last_reply = (0..history.messages.len()).rfind(|&reply| history.answer_before(reply).is_some());
         let replied_to = self.list.first().filter(|answer| Some(answer.reply) == last_reply).map(|_| 0);
         let last_call = self.folded.calls.last().map_or(0, |call| call.call.message);
         let mut steering: Vec<_> = replied_to.into_iter().collect();
@@ -183,15 +183,6 @@ impl<'a> Answers<'a> {
         }
         fits
     }
-}
-
-/// The model's words that message `reply` follows, if that is a user's message.
-fn closing_answer(history: &History, reply: usize) -> Option<Place> {
-    let messages = &history.messages;
-    let message = messages[..reply].iter().rposition(|message| message.role != Role::System)?;
-    let is_exchange = messages[reply].role == Role::User && messages[message].role == Role::Assistant;
-    let (part, _) = messages[message].last_text().filter(|_| is_exchange)?;
-    Some(Place { message, part })
 }
 
 /// Whether `reply` takes its meaning from a list of steps or options in `answer`.
