@@ -55,7 +55,7 @@ impl Engine {
             keys: OnceLock::new(),
             hasher: Hasher::new(hashing),
             clock,
-            queue: WriteQueue::new(policy.queue),
+            queue: WriteQueue::new(policy),
             health: WriteHealth::default(),
             next_serial: AtomicI64::new(first_serial.into()),
             ledger_retention: policy.ledger_retention,

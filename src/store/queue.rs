@@ -11,11 +11,15 @@ use super::backlog::{Backlog, Ticket};
 use super::error::Result;
 use super::pending::PendingWrite;
 use crate::concurrency::lock;
+use crate::config::StorePolicy;
 
 const MAX_QUEUED_BYTES: usize = 64 << 20;
 /// A transaction costs much the same for one call as for many, so they start this far apart. A write that comes after
 /// a pause goes at once, since the conversation's next call may be on its way to another replica.
 const TRANSACTION_SPACING: Duration = Duration::from_millis(40);
+/// SQLite's work is done on this machine's cores, so after a transaction for this many calls the next waits longer.
+const BUSY_CALLS: usize = 4;
+const BUSY_SQLITE_SPACING: Duration = Duration::from_millis(200);
 const MAX_TRANSACTION_WRITES: usize = 512;
 const MAX_TRANSACTION_BYTES: usize = 4 << 20;
 
@@ -40,6 +44,7 @@ pub(super) struct QueuedWrite {
 
 pub(super) struct WriteQueue {
     capacity: u64,
+    busy_spacing: Duration,
     state: Mutex<QueueState>,
     wake: Notify,
     backlog: Backlog,
@@ -53,15 +58,21 @@ struct QueueState {
     /// Of `stats.queued`, the bare writes, which count against the limit in bytes but not against `capacity`.
     bare: u64,
     stats: QueueStats,
-    gathered_at: Option<Instant>,
+    next_due: Option<Instant>,
     /// A flush waits for some of `waiting`, so the next transaction starts at once.
     is_flushing: bool,
     closed: bool,
 }
 
 impl WriteQueue {
-    pub(super) fn new(capacity: usize) -> Self {
-        Self { capacity: capacity as u64, state: Mutex::default(), wake: Notify::new(), backlog: Backlog::default() }
+    pub(super) fn new(policy: &StorePolicy) -> Self {
+        Self {
+            capacity: policy.queue as u64,
+            busy_spacing: if policy.url.is_some() { TRANSACTION_SPACING } else { BUSY_SQLITE_SPACING },
+            state: Mutex::default(),
+            wake: Notify::new(),
+            backlog: Backlog::default(),
+        }
     }
 
     pub(super) fn push(&self, work: PendingWrite) {
@@ -133,7 +144,7 @@ impl WriteQueue {
     /// Waits for the work of one transaction.
     pub(super) async fn gather(&self) -> Vec<QueuedWrite> {
         self.until(|state| !state.waiting.is_empty()).await;
-        let due = self.state().gathered_at.map(|at| at + TRANSACTION_SPACING);
+        let due = self.state().next_due;
         if let Some(due) = due.filter(|&due| due > Instant::now()) {
             let _ = timeout_at(due, self.until(|state| self.is_urgent(state))).await;
         }
@@ -145,7 +156,9 @@ impl WriteQueue {
             bytes += queued.work.bytes;
             gathered.push(queued);
         }
-        state.gathered_at = Some(Instant::now());
+        let calls = gathered.iter().filter(|queued| !queued.is_bare).count();
+        let spacing = if calls < BUSY_CALLS { TRANSACTION_SPACING } else { self.busy_spacing };
+        state.next_due = Some(Instant::now() + spacing);
         state.is_flushing &= !state.waiting.is_empty();
         gathered
     }
