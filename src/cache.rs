@@ -2,6 +2,8 @@
 //!
 //! A call holds the lock for a few look-ups, which costs far less than the bookkeeping of a concurrent cache.
 
+use std::borrow::Borrow;
+use std::fmt;
 use std::hash::Hash;
 use std::sync::Mutex;
 
@@ -21,7 +23,10 @@ impl<K: Hash + Eq, V> Lru<K, V> {
         Self { entries: LinkedHashMap::new(), weight: 0, max_weight }
     }
 
-    pub(crate) fn get(&mut self, key: &K) -> Option<&mut V> {
+    pub(crate) fn get<Q: Hash + Eq + ?Sized>(&mut self, key: &Q) -> Option<&mut V>
+    where
+        K: Borrow<Q>,
+    {
         self.entries.to_back(key).map(|(value, _)| value)
     }
 
@@ -52,12 +57,22 @@ impl<K: Hash + Eq, V> Lru<K, V> {
 /// An [`Lru`] that threads share. It hands out clones, so large values go in an `Arc`.
 pub(crate) struct Cache<K, V>(Mutex<Lru<K, V>>);
 
+/// The entries stay out of the log.
+impl<K, V> fmt::Debug for Cache<K, V> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Cache").finish_non_exhaustive()
+    }
+}
+
 impl<K: Hash + Eq + Clone, V: Clone> Cache<K, V> {
     pub(crate) fn new(max_weight: usize) -> Self {
         Self(Mutex::new(Lru::new(max_weight)))
     }
 
-    pub(crate) fn get(&self, key: &K) -> Option<V> {
+    pub(crate) fn get<Q: Hash + Eq + ?Sized>(&self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
         lock(&self.0).get(key).cloned()
     }
 

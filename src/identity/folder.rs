@@ -1,6 +1,8 @@
 //! The folder that a coding agent says it works in.
 
-use memchr::memmem;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
 
 use crate::domain::Text;
 use crate::wire;
@@ -21,6 +23,8 @@ const BLOCKS: [(&str, &[&str]); 4] = [
     ("<env>", &["Workspace root folder:", "Working directory:"]),
 ];
 
+static OPENINGS: LazyLock<[Finder<'static>; 4]> = LazyLock::new(|| BLOCKS.map(|(opening, _)| Finder::new(opening)));
+
 /// The folder in the system prompt, or in a system message of the opening.
 pub(super) fn in_instructions(request: &wire::Request) -> Option<String> {
     request.raw_instructions().find_map(announced)
@@ -33,8 +37,8 @@ pub(super) fn in_opening_turn(request: &wire::Request) -> Option<String> {
 
 fn announced(json: &str) -> Option<String> {
     let searched = &json.as_bytes()[..json.len().min(MAX_SEARCHED_BYTES)];
-    BLOCKS.iter().find_map(|(opening, labels)| {
-        memmem::find_iter(searched, opening).take(4).find_map(|at| {
+    OPENINGS.iter().zip(BLOCKS).find_map(|(opening, (_, labels))| {
+        opening.find_iter(searched).take(4).find_map(|at| {
             let block = &json[at..json.floor_char_boundary(at + MAX_BLOCK_BYTES)];
             let block = Text::decode_escaped(block);
             labels.iter().find_map(|label| folder_after(&block, label))

@@ -1,15 +1,19 @@
 //! Entries by name: the bundled table, a price file over it, and the operator's own over both.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
 use super::entry::{ModelEntry, PriceEntry};
 use super::name::{ModelName, ModelPattern};
 use super::{Model, PriceFile};
+use crate::cache::Cache;
 use crate::config::document::PolicyKey;
 use crate::config::{ConfigError, ContextPolicy};
+
+/// Clients choose the names, so each weighs its length.
+const MAX_RESOLVED_BYTES: usize = 64 << 10;
 
 static BUNDLED: LazyLock<ModelTable> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../config/models.toml")).expect("the tests load the bundled table")
@@ -25,6 +29,9 @@ pub(in crate::config) struct ModelTable {
     prices: ByModel<PriceEntry>,
     #[serde(skip)]
     file: PriceFile,
+    /// Every call asks for its model, which means a pass over all the entries.
+    #[serde(skip, default = "none_resolved")]
+    resolved: Arc<Cache<String, Model>>,
 }
 
 impl ModelTable {
@@ -35,7 +42,7 @@ impl ModelTable {
         file: PriceFile,
         prices_key: &PolicyKey<'_>,
     ) -> Result<Self, ConfigError> {
-        let table = Self { models, prices, file };
+        let table = Self { models, prices, file, resolved: none_resolved() };
         for (pattern, _) in
             table.prices.iter().filter(|(_, entry)| entry.prices().is_none() && !entry.is_only_a_factor())
         {
@@ -66,6 +73,14 @@ impl ModelTable {
     }
 
     pub(in crate::config) fn model(&self, name: &str) -> Model {
+        self.resolved.get(name).unwrap_or_else(|| {
+            let model = self.resolve(name);
+            self.resolved.insert_weighted(name.to_owned(), model, name.len() + size_of::<Model>());
+            model
+        })
+    }
+
+    fn resolve(&self, name: &str) -> Model {
         let name = ModelName::new(name);
         let own = self.price(&name);
         let assumed = own.prices().is_none().then(|| self.price_of_relative(&name)).flatten();
@@ -94,6 +109,10 @@ impl ModelTable {
         general.window = general.window.map(|window| own_window.unwrap_or(window));
         matching(&self.models, &name).fold(general, |policy, entry| entry.context.apply(policy))
     }
+}
+
+fn none_resolved() -> Arc<Cache<String, Model>> {
+    Arc::new(Cache::new(MAX_RESOLVED_BYTES))
 }
 
 fn matching<'a, T>(entries: &'a ByModel<T>, name: &'a ModelName) -> impl Iterator<Item = &'a T> {
