@@ -30,7 +30,7 @@ pub enum DroppedFact {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum Loss {
-    /// A call found no room to wait for the ledger, so nothing of it was kept.
+    /// A call found no room to wait for the ledger, so only its cost was kept.
     LedgerQueue,
     /// A call is in the ledger, but found no room to wait to be read for memories and summaries.
     LearningQueue,

@@ -1,6 +1,7 @@
 //! The two bounded queues behind the request path: one for the ledger, and after it one for learning. When one is
 //! full, work is dropped and counted; no call waits.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::Duration;
@@ -9,9 +10,11 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::learner::MemoryLearner;
+use super::record::record_cost;
 use super::recorder::{QueueEntry, Recorder};
 use super::room::QueueRoom;
 use crate::call::CompletedCall;
+use crate::concurrency::run_blocking;
 use crate::domain::{ErasedUsers, HoldsUserData, TenantId};
 use crate::memory::Memories;
 use crate::prompts::PromptCache;
@@ -58,9 +61,9 @@ impl Worker {
     }
 
     pub fn submit(&self, call: CompletedCall) {
-        let room = self.room.try_take(&call);
-        if room.is_none_or(|room| self.calls.send(QueueEntry::Call(Box::new(call), room)).is_err()) {
-            self.metrics.lose(Loss::LedgerQueue, 1, &"the ledger's queue is full, so a call went unrecorded");
+        match self.room.try_take(&call).filter(|_| !self.calls.is_closed()) {
+            Some(room) => drop(self.calls.send(QueueEntry::Call(Box::new(call), room))),
+            None => self.keep_only_cost(&call),
         }
         if self.room.is_filling() {
             let _ = self.wake.try_send(());
@@ -88,6 +91,14 @@ impl Worker {
     pub async fn drain(&self) -> Result<(), StoreError> {
         let caught_up = self.catch_up(FLUSH_PATIENCE).await;
         self.store.flush().await.and(caught_up)
+    }
+
+    /// For a call that has no room to wait. Its line is small, and a bill must not miss the largest calls.
+    fn keep_only_cost(&self, call: &CompletedCall) {
+        self.metrics.lose(Loss::LedgerQueue, 1, &"the ledger's queue is full, so only a call's cost was recorded");
+        let write = || catch_unwind(AssertUnwindSafe(|| record_cost(&self.store, &self.metrics, call)));
+        // With no usage the line needs the tokeniser, which may still have to load.
+        let _ = if call.answer.usage.is_none() { run_blocking(write) } else { write() };
     }
 
     async fn catch_up(&self, patience: Duration) -> Result<(), StoreError> {

@@ -11,12 +11,10 @@ use crate::telemetry::{DroppedFact, Metrics};
 use crate::thread::user_owner;
 
 pub(super) fn record(store: &Store, metrics: &Metrics, call: &CompletedCall) {
-    let store = store.for_tenant(call.context.tenant.id);
-    let line = was_billed(&call.answer).then(|| ledger_line(call));
-    line.iter().for_each(|line| metrics.call(line));
     let Some(conversation) = call.conversation.as_ref().filter(|conversation| conversation.leaves_a_trace()) else {
-        return line.into_iter().for_each(|line| store.queue_call(CallRecord { user: None, session: None, ..line }));
+        return record_cost(store, metrics, call);
     };
+    let (store, line) = (store.for_tenant(call.context.tenant.id), counted_line(metrics, call));
     let project = call.context.names.project.as_ref().map(|name| store.project_owner(name, conversation.thread.user()));
     let line = line.map(|line| CallRecord { project: project.as_ref().map(|project| project.id), ..line });
     let mut batch = conversation.published.batch(&conversation.thread.chain, &call.context.rules.sessions);
@@ -56,6 +54,17 @@ pub(super) fn record(store: &Store, metrics: &Metrics, call: &CompletedCall) {
     for owner in user.into_iter().chain(project) {
         store.queue(Batch::new(owner, began, began + call.context.policy.store.ledger_retention));
     }
+}
+
+/// Writes the call's line alone, naming nobody.
+pub(super) fn record_cost(store: &Store, metrics: &Metrics, call: &CompletedCall) {
+    if let Some(line) = counted_line(metrics, call) {
+        store.for_tenant(call.context.tenant.id).queue_call(CallRecord { user: None, session: None, ..line });
+    }
+}
+
+fn counted_line(metrics: &Metrics, call: &CompletedCall) -> Option<CallRecord> {
+    was_billed(&call.answer).then(|| ledger_line(call)).inspect(|line| metrics.call(line))
 }
 
 impl Conversation {

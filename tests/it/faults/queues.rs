@@ -51,6 +51,29 @@ async fn a_call_with_a_user_and_a_project_takes_one_place_in_the_queue() {
 }
 
 #[tokio::test]
+async fn large_calls_that_end_together_are_all_billed() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    let call = request(Format::Chat, &[user("Hello.")]).to_string();
+    // Two of these fill the ledger's queue.
+    let large = format!(r#"{{"x":"{}",{}"#, "a".repeat(43 << 20), &call[1..]);
+    let (mut answers, mut feeds) = (Vec::new(), Vec::new());
+    for _ in 0..4 {
+        let (reply, feed) = Reply::stream();
+        upstream.then(reply);
+        answers.push(tersa.open(Method::POST, path(Format::Chat), large.clone()).await.unwrap());
+        feeds.push(feed);
+    }
+
+    drop(feeds);
+    for answer in answers {
+        answer.bytes().await.unwrap();
+    }
+
+    assert_eq!(tersa.report().await["calls"], 4);
+}
+
+#[tokio::test]
 async fn calls_that_wait_to_be_read_for_memories_are_bounded_in_size_and_cost_the_ledger_nothing() {
     on_each(async |rig| {
         let upstream = Upstream::start().await;
