@@ -79,14 +79,14 @@ async fn usual_call(client: &Client, user: &str) -> Result<f64> {
     Ok(percentile(&times, 50))
 }
 
-/// Fifty calls a second for ten minutes, from conversations that start, fold and end.
-pub(crate) async fn soak(provider: SocketAddr) -> Result<()> {
+/// Fifty calls a second, from conversations that start, fold and end.
+pub(crate) async fn soak(provider: SocketAddr, minutes: u32) -> Result<()> {
     let tersa = Proxy::tersa(provider).await?;
     let open =
         |seed: u64| if seed.is_multiple_of(2) { Conversation::chat(seed, 0) } else { Conversation::agent(seed, 0) };
     let mut conversations: Vec<_> = (0..16).map(|seed| (seed, open(seed))).collect();
     let (mut pace, mut calls) = (tokio::time::interval(Duration::from_millis(20)), 0_u64);
-    for minute in 1..=10 {
+    for minute in 1..=minutes {
         let started = Instant::now();
         while started.elapsed() < Duration::from_secs(60) {
             pace.tick().await;

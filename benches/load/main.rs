@@ -1,7 +1,8 @@
 //! The built proxy under load, on loopback, beside nginx. Linux only.
 //!
 //! `cargo bench --bench load` takes a few minutes. Add `-- latency` or `-- footprint` for one part of that,
-//! or `-- soak`, `-- limits`, `-- replicas [SECONDS [TENANTS]]` or `-- report [LINES]` for a trial that it leaves out.
+//! or `-- soak [MINUTES]`, `-- limits`, `-- replicas [SECONDS [TENANTS]]` or `-- report [LINES]` for a trial that it
+//! leaves out.
 #![expect(clippy::print_stdout, reason = "the figures are the output")]
 
 mod footprint;
@@ -35,7 +36,7 @@ async fn main() -> anyhow::Result<()> {
     }
     match chosen.as_deref() {
         None | Some("footprint") => footprint::report(address).await,
-        Some("soak") => footprint::soak(address).await,
+        Some("soak") => footprint::soak(address, number_or(10)?).await,
         Some("limits") => limits::report(address).await,
         Some("replicas") => replicas::report(address, number_or(60)?, number_or(1000)?).await,
         Some("report") => report::time(address, number_or(1_000_000)?).await,

@@ -1,7 +1,6 @@
 //! The two bounded queues behind the request path: one for the ledger, and after it one for learning. When one is
-//! full, work is dropped and counted; no call waits.
+//! full, work is dropped and counted; no call waits for room.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::mpsc::{SyncSender, sync_channel};
 use std::time::Duration;
@@ -10,7 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
 use super::learner::MemoryLearner;
-use super::record::record_cost;
+use super::record::{contain, record_cost};
 use super::recorder::{QueueEntry, Recorder};
 use super::room::QueueRoom;
 use crate::call::CompletedCall;
@@ -96,9 +95,9 @@ impl Worker {
     /// For a call that has no room to wait. Its line is small, and a bill must not miss the largest calls.
     fn keep_only_cost(&self, call: &CompletedCall) {
         self.metrics.lose(Loss::LedgerQueue, 1, &"the ledger's queue is full, so only a call's cost was recorded");
-        let write = || catch_unwind(AssertUnwindSafe(|| record_cost(&self.store, &self.metrics, call)));
+        let write = || contain(&self.metrics, || record_cost(&self.store, &self.metrics, call));
         // With no usage the line needs the tokeniser, which may still have to load.
-        let _ = if call.answer.usage.is_none() { run_blocking(write) } else { write() };
+        if call.answer.usage.is_none() { run_blocking(write) } else { write() }
     }
 
     async fn catch_up(&self, patience: Duration) -> Result<(), StoreError> {

@@ -1,5 +1,7 @@
 //! Writes down one call: its line in the ledger, its checkpoint and what it shows of its session.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use super::ledger_line::ledger_line;
 use crate::call::{CompletedCall, Conversation};
 use crate::config::Mode;
@@ -7,7 +9,7 @@ use crate::domain::{Answer, CallRecord, Ending};
 use crate::memory::rules::is_private;
 use crate::state::Traffic;
 use crate::store::{Batch, Store};
-use crate::telemetry::{DroppedFact, Metrics};
+use crate::telemetry::{DroppedFact, Fault, Metrics};
 use crate::thread::user_owner;
 
 pub(super) fn record(store: &Store, metrics: &Metrics, call: &CompletedCall) {
@@ -60,6 +62,13 @@ pub(super) fn record(store: &Store, metrics: &Metrics, call: &CompletedCall) {
 pub(super) fn record_cost(store: &Store, metrics: &Metrics, call: &CompletedCall) {
     if let Some(line) = counted_line(metrics, call) {
         store.for_tenant(call.context.tenant.id).queue_call(CallRecord { user: None, session: None, ..line });
+    }
+}
+
+/// A bug in recording must cost neither the call nor those after it.
+pub(super) fn contain(metrics: &Metrics, recording: impl FnOnce()) {
+    if catch_unwind(AssertUnwindSafe(recording)).is_err() {
+        metrics.fault(Fault::StoreWrite, &"recording a call failed");
     }
 }
 

@@ -1,19 +1,18 @@
 //! The thread that records answered calls, and passes on those that the learner or the summariser wants.
 //! It waits for nothing, so neither a database nor a model can cost a call its ledger line here.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
 use super::learner::MemoryLearner;
-use super::record::record;
+use super::record::{contain, record};
 use crate::call::CompletedCall;
 use crate::prompts::PromptCache;
 use crate::store::Store;
 use crate::summary::Summariser;
-use crate::telemetry::{Fault, Metrics};
+use crate::telemetry::Metrics;
 
 /// Waking a thread costs more than recording a call, so under load calls are recorded a few at a time.
 const GATHER: Duration = Duration::from_millis(40);
@@ -47,13 +46,10 @@ impl Recorder {
     }
 
     fn take(&self, call: Box<CompletedCall>) {
-        let keep = || {
+        contain(&self.metrics, || {
             record(&self.store, &self.metrics, &call);
             self.prompts.keep(&call);
-        };
-        if catch_unwind(AssertUnwindSafe(keep)).is_err() {
-            self.metrics.fault(Fault::StoreWrite, &"recording a call failed");
-        }
+        });
         if call.teaches() || Summariser::follows(&call) {
             self.learner.submit(call);
         }
