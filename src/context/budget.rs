@@ -14,6 +14,8 @@ const MIN_CEILING: u32 = 256;
 const NOTE_SHARE_OF_SAVING: f32 = 0.25;
 const MAX_NOTE: u32 = 3000;
 const MAX_CACHED_NOTE: u32 = 1800;
+/// An agent carries each note through all the tool rounds that follow it.
+const MAX_CACHED_NOTE_WITH_TOOLS: u32 = 1500;
 /// A longer text of the user's is a file or a document.
 pub(super) const DOCUMENT_BYTES: usize = 2000;
 /// What the journal takes for an entry's number, for an answer's ends and for a call's line.
@@ -66,16 +68,16 @@ impl Planner<'_> {
     /// The room for recalled excerpts on a user's turn, when `folded` tokens are out of sight.
     pub(super) fn note_room(&self, folded: u32, ceiling: u32) -> u32 {
         let plain = share(folded, 0.15).min(MAX_NOTE);
+        let has_tools = self.history.messages.iter().any(|message| message.role == Role::Tool);
         match self.cache() {
             // Where tools are at work the brief holds the state of a task, and needs the room more.
-            None if self.history.messages.iter().any(|message| message.role == Role::Tool) => {
-                plain.min(share(ceiling, 0.15))
-            }
+            None if has_tools => plain.min(share(ceiling, 0.15)),
             None => plain.min(share(ceiling, 0.45)),
             // Each note is written to the cache and carried until the next fold, which a large one brings nearer.
             Some(cache) => {
                 let affordable = share(folded, NOTE_SHARE_OF_SAVING * cache.read / cache.write);
-                plain.min(affordable.clamp(300, MAX_CACHED_NOTE)).min(share(ceiling, 0.2))
+                let most = if has_tools { MAX_CACHED_NOTE_WITH_TOOLS } else { MAX_CACHED_NOTE };
+                plain.min(affordable.clamp(300, most)).min(share(ceiling, 0.2))
             }
         }
     }
