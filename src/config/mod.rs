@@ -34,7 +34,7 @@ pub(crate) use memory::EmbeddingsPolicy;
 pub use memory::MemoryPolicy;
 pub use models::{Model, Prices};
 pub(crate) use report::ReportPolicy;
-pub(crate) use server::{LogFormat, ServerPolicy, UpstreamPolicy};
+pub(crate) use server::{LogFormat, ServerPolicy, UpstreamPolicy, parse_http_url};
 pub(crate) use sessions::SessionsPolicy;
 pub use store::StorePolicy;
 pub(crate) use tenancy::{TenancyMode, TenancyPolicy, TenantPolicy};

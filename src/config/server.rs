@@ -142,10 +142,12 @@ fn address<'de, T: From<SocketAddr>, D: Deserializer<'de>>(input: D) -> Result<T
     })
 }
 
+pub(crate) fn parse_http_url(text: &str) -> Option<Url> {
+    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
 fn http_url<'de, T: From<Url>, D: Deserializer<'de>>(input: D) -> Result<T, D::Error> {
-    parsed(input, "a URL that starts with http:// or https://", |text| {
-        Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")).map(T::from)
-    })
+    parsed(input, "a URL that starts with http:// or https://", |text| parse_http_url(text).map(T::from))
 }
 
 fn base_url<'de, D: Deserializer<'de>>(input: D) -> Result<Url, D::Error> {

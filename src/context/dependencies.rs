@@ -19,7 +19,7 @@ pub(super) struct Dependencies<'a> {
 impl<'a> Dependencies<'a> {
     pub(super) fn new(history: &History, index: &'a HistoryIndex) -> Self {
         let (mut corrections, mut dates) = (Vec::new(), Vec::new());
-        for number in (0..history.new_from()).filter(|&number| history.messages[number].has_user_text()) {
+        for number in history.user_turns(0..history.new_from()) {
             let pieces = index.pieces(history, number);
             let correcting = pieces.list.iter().filter(|piece| piece.states(Cues::CORRECTION));
             corrections.extend(correcting.map(|piece| (piece, pieces.terms(piece))));

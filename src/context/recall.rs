@@ -138,7 +138,7 @@ fn counts_from_a_date(history: &History, piece: &Piece) -> bool {
 
 /// The last message in which the user said each thing, a quantity aside. An earlier version must not come back.
 fn latest_versions(history: &History, index: &HistoryIndex) -> foldhash::HashMap<u32, usize> {
-    let spoken = (0..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
+    let spoken = history.user_turns(0..history.messages.len());
     let pieces = spoken.flat_map(|number| &index.pieces(history, number).list);
     let mut latest = foldhash::HashMap::with_capacity(history.messages.len());
     latest.extend(pieces.filter_map(|piece| Some((piece.statement?.wording, piece.span.message()))));

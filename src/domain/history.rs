@@ -1,6 +1,7 @@
 //! A conversation, the same whatever format it came in.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -149,6 +150,11 @@ impl History {
     /// The position after the last assistant message among the first `length`, if there is one.
     pub fn end_of_last_reply(&self, length: usize) -> Option<usize> {
         Some(self.messages.get(..length)?.iter().rposition(|message| message.role == Role::Assistant)? + 1)
+    }
+
+    /// Those of `numbers` whose messages hold words of the user's.
+    pub fn user_turns(&self, numbers: Range<usize>) -> impl DoubleEndedIterator<Item = usize> {
+        numbers.filter(|&number| self.messages[number].has_user_text())
     }
 
     /// How many messages come before the model's first. Zero if it has not spoken.

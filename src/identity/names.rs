@@ -1,5 +1,6 @@
 //! The names that a call gives: in Tersa's headers, in its body, or as coding agents send them.
 
+use std::cell::LazyCell;
 use std::path::Path;
 use std::sync::Once;
 
@@ -35,15 +36,15 @@ impl CallerNames {
         let agent = AgentSession::of(headers, request);
         // Gemini CLI names no session.
         let is_agent = agent.is_some() || header("user-agent").is_some_and(|client| client.starts_with("GeminiCLI"));
-        let announced = || {
+        let announced = LazyCell::new(|| {
             // Anyone may type a user's message, so one counts only where a coding agent is known to have written it.
             let request = request?;
             folder::in_instructions(request).or_else(|| is_agent.then(|| folder::in_opening_turn(request))?)
-        };
+        });
         let named_project = header("x-tersa-project").or_else(|| given(memory.default_project.as_ref()));
-        let is_agents_errand = || is_agent && announced().is_none();
+        let is_agents_errand = || is_agent && announced.is_none();
         let is_side_call = request.is_some_and(|request| is_side_call(request, is_agents_errand));
-        let announced = named_project.is_none().then(announced).flatten();
+        let announced = named_project.is_none().then(|| Option::clone(&announced)).flatten();
         let root = given(memory.default_folder.as_ref())
             .filter(|root| announced.as_ref().is_none_or(|folder| Path::new(folder).starts_with(root)));
         let project_is_folder = named_project.is_none() && (root.is_some() || announced.is_some());

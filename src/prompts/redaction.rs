@@ -34,7 +34,7 @@ impl<'a> PromptRedactor<'a> {
             labelled.map(|(label, value)| (DataKind::of_label(label), value.clone())).collect();
         if let Some(history) = &held.history {
             let mut confided = Redactor::new(policy, hasher, &session.0);
-            let typed = (0..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
+            let typed = history.user_turns(0..history.messages.len());
             learn_secrets(history, typed, usize::MAX, &mut confided);
             held.edit.summary().into_iter().for_each(|summary| summary.teach(&mut confided, history));
             values.extend(confided.known_values().into_iter().chain(found_in(history, held, policy)));

@@ -53,7 +53,7 @@ impl SummaryRoute {
             None => request.scope_fields(),
             Some(_) => Vec::from_iter(
                 configured
-                    .filter(|_| target.url.path().ends_with("/api/chat"))
+                    .filter(|_| target.is_ollamas_own_route())
                     .map(|window| ("options", json!({"num_ctx": window}))),
             ),
         };

@@ -191,7 +191,7 @@ impl Thread {
     ) -> Redactor<'a> {
         let mut redactor = Redactor::new(policy, self.store.hasher(), &owner.0);
         let (plain, key) = (&self.caches.plain, |number: usize| self.chain.link(number + 1));
-        let typed = (from..history.messages.len()).filter(|&number| history.messages[number].has_user_text());
+        let typed = history.user_turns(from..history.messages.len());
         let unread = typed.filter(|&number| plain.get(&key(number)).is_none());
         for number in learn_secrets(history, unread, max_bytes, &mut redactor) {
             plain.insert(key(number), ());

@@ -8,8 +8,8 @@ use url::Url;
 
 use super::environment::{first_of, variable};
 use super::platforms::{PlatformVariable, platform_variables};
-use super::urls::{base_url, http_url, url_path_at};
-use crate::config::Policy;
+use super::urls::{base_url, url_path_at};
+use crate::config::{Policy, parse_http_url};
 use crate::upstream::CHATGPT_UPSTREAM;
 
 /// The upstream for `OPENAI_API_BASE` where that differs from `OPENAI_BASE_URL`: each may expect its own key.
@@ -149,11 +149,11 @@ fn base_url_variables(listen: SocketAddr) -> impl Iterator<Item = (&'static str,
 
 /// The path of the URL in a variable, if that URL leads to `listen`.
 fn path_at(listen: SocketAddr, name: &str) -> Option<String> {
-    url_path_at(listen, &http_url(&variable(name)?)?)
+    url_path_at(listen, &parse_http_url(&variable(name)?)?)
 }
 
 fn base_url_in(name: &str) -> anyhow::Result<Url> {
-    let url = variable(name).and_then(|text| http_url(&text));
+    let url = variable(name).and_then(|text| parse_http_url(&text));
     let mut url = url.with_context(|| format!("{name} must be a URL that starts with http:// or https://"))?;
     ensure!(url.username().is_empty() && url.password().is_none(), "{name} must hold no user or password");
     // LiteLLM also takes the whole URL of the Messages route.

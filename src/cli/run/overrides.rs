@@ -8,8 +8,7 @@ use url::Url;
 use super::base_urls::{ConfiguredUpstream, added_upstreams};
 use super::environment::{first_of, project_root, variable};
 use super::platforms::BEDROCK_KEY;
-use super::urls::http_url;
-use crate::config::{Policy, TenancyMode};
+use crate::config::{Policy, TenancyMode, parse_http_url};
 use crate::identity::LOCAL_TENANT;
 
 const FREE_PORT: &str = "127.0.0.1:0";
@@ -76,7 +75,7 @@ pub(super) fn overrides(policy: &Policy, configured: Option<&ConfiguredUpstream>
 fn system_proxy(url: &Url) -> Option<Url> {
     let own = if url.scheme() == "https" { ["https_proxy", "HTTPS_PROXY"] } else { ["http_proxy", "HTTP_PROXY"] };
     let proxy = first_of(&own).or_else(|| first_of(&["all_proxy", "ALL_PROXY"]))?;
-    let proxy = http_url(&if proxy.contains("://") { proxy } else { format!("http://{proxy}") })?;
+    let proxy = parse_http_url(&if proxy.contains("://") { proxy } else { format!("http://{proxy}") })?;
     let exempt = first_of(&["no_proxy", "NO_PROXY"]).unwrap_or_default();
     let matcher = Matcher::builder().all(proxy.as_str()).no(exempt.as_str()).build();
     (exempt != "*" && matcher.intercept(&url.as_str().parse().ok()?).is_some()).then_some(proxy)

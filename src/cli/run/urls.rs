@@ -4,13 +4,11 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use url::{Host, Url};
 
-pub(super) fn http_url(text: &str) -> Option<Url> {
-    Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
-}
+use crate::config::parse_http_url;
 
 /// None unless `text` is an HTTP URL with no user or password.
 pub(super) fn base_url(text: &str) -> Option<Url> {
-    http_url(text).filter(|url| url.username().is_empty() && url.password().is_none())
+    parse_http_url(text).filter(|url| url.username().is_empty() && url.password().is_none())
 }
 
 /// The path of `url`, if it leads to `listen`.
