@@ -42,12 +42,23 @@ pub(crate) async fn on_each(test: impl AsyncFn(&mut Rig)) {
     let Some(url) = std::env::var("TERSA_TEST_POSTGRES").ok().filter(|url| !url.is_empty()) else { return };
     eprintln!("now on PostgreSQL");
     let schema = format!("tersa_test_{:x}", getrandom::u64().unwrap());
-    let mut server = Direct::Postgres(PgConnection::connect(&url).await.unwrap());
-    server.run(&format!("CREATE SCHEMA {schema}")).await;
+    let mut server = PgConnection::connect(&url).await.unwrap();
+    sqlx::raw_sql(AssertSqlSafe(format!("CREATE SCHEMA {schema}"))).execute(&mut server).await.unwrap();
     let (mut rig, joint) = (Rig::sqlite(), if url.contains('?') { '&' } else { '?' });
     rig.policy.url = Some(format!("{url}{joint}options=-csearch_path%3D{schema}").into());
     test(&mut rig).await;
-    server.run(&format!("DROP SCHEMA {schema} CASCADE")).await;
+    drop_schema(&mut server, &schema).await;
+}
+
+/// The last transaction of a proxy that was just killed can still run, and takes the tables in another order.
+async fn drop_schema(server: &mut PgConnection, schema: &str) {
+    const DEADLOCK: &str = "40P01";
+    while let Err(error) =
+        sqlx::raw_sql(AssertSqlSafe(format!("DROP SCHEMA {schema} CASCADE"))).execute(&mut *server).await
+    {
+        let code = error.as_database_error().and_then(|error| error.code());
+        assert_eq!(code.as_deref(), Some(DEADLOCK), "{error}");
+    }
 }
 
 /// Runs the test on PostgreSQL alone, if there is one.
