@@ -163,7 +163,7 @@ async fn a_certificate_file_that_cannot_be_used_stops_start_up() {
 
 #[tokio::test]
 async fn more_calls_are_open_at_once_than_an_http2_server_allows_on_one_connection() {
-    const CALLS: usize = 12;
+    const CALLS: usize = 250;
     let (folder, mut servers, all_open) = (TempDir::new().unwrap(), JoinSet::new(), Arc::new(Barrier::new(CALLS)));
     let (tls, (opened, connections)) = (acceptor(folder.path(), "h2"), mpsc::unbounded_channel());
     let address = accept(&mut servers, move |stream| {
@@ -179,7 +179,7 @@ async fn more_calls_are_open_at_once_than_an_http2_server_allows_on_one_connecti
         async move {
             let mut server = hyper::server::conn::http2::Builder::new(TokioExecutor::new());
             let stream = TokioIo::new(tls.accept(stream).await.unwrap());
-            let _ = server.max_concurrent_streams(2).serve_connection(stream, service).await;
+            let _ = server.max_concurrent_streams(100).serve_connection(stream, service).await;
         }
     })
     .await;
