@@ -17,13 +17,13 @@ use crate::cache::Cache;
 use crate::concurrency::detached;
 use crate::config::{MemoryPolicy, Rules};
 use crate::domain::{Clock, ErasedUsers, HoldsUserData, OwnerId, ScopeKind, TenantId, Time};
-use crate::store::{Owner, OwnerKind, OwnerState, Page, RetryDelay, Store, StoreError, TenantStore};
+use crate::store::{Owner, OwnerKind, OwnerState, Page, Store, StoreError, TenantStore};
 
 const CACHE_BYTES: usize = 64 << 20;
 const MAX_TRACKED_SCOPES: usize = 10_000;
 /// How stale the organisation's memories may be for a call that names no user, project or agent.
 const MAX_ANONYMOUS_LAG: Duration = Duration::from_secs(1);
-const MAX_COMMIT_TRIES: usize = 48;
+const MAX_COMMIT_TRIES: usize = 3;
 const WRITER_LOCKS: usize = 64;
 
 /// The memory service. Clones share one cache.
@@ -166,7 +166,7 @@ impl Memories {
         Ok(targets)
     }
 
-    /// Runs `change` on the scope as it is stored, and commits what it did. After a conflict it runs again.
+    /// Runs `change` on the scope as it is stored, and commits what it did. After a conflict it runs again, locked.
     pub(super) async fn update<T>(
         &self,
         tenant: TenantId,
@@ -177,8 +177,9 @@ impl Memories {
     ) -> Result<T> {
         let (store, id) = (self.store.for_tenant(tenant), scope.owner.id);
         let turn = self.writers[usize::from(id.0[0]) % WRITER_LOCKS].lock().await;
-        let mut delay = RetryDelay::AFTER_CONFLICT;
-        for _ in 0..MAX_COMMIT_TRIES {
+        for conflicts in 0..MAX_COMMIT_TRIES {
+            // The loser of a race has to reload and the winner has not, so without the lock it would keep losing.
+            let lock = if conflicts > 0 { Some(store.lock(&scope.owner).await?) } else { None };
             let index = ScopeIndex::clone(&*self.fresh_index(&store, scope, store.owners(&[id]).await?.first()).await?);
             let mut tx = ScopeTransaction::new(scope, index, rules, store.hasher(), began, self.clock.now());
             let outcome = change(&mut tx)?;
@@ -188,7 +189,11 @@ impl Memories {
             tx.evict();
             let has_forgotten = tx.has_forgotten();
             let (batch, index) = tx.finish();
-            match store.commit(batch, index.version).await {
+            let committed = match lock {
+                Some(lock) => lock.commit(batch, index.version).await,
+                None => store.commit(batch, index.version).await,
+            };
+            match committed {
                 Ok(version) => {
                     let index = Arc::new(ScopeIndex { version, ..index });
                     self.cache(id, index.clone());
@@ -201,7 +206,7 @@ impl Memories {
                     }
                     return Ok(outcome);
                 }
-                Err(StoreError::Conflict { .. }) => delay.wait().await,
+                Err(StoreError::Conflict { .. }) => {}
                 Err(error) => return Err(error.into()),
             }
         }

@@ -18,7 +18,8 @@ use super::pending::PendingWrite;
 use super::queue::QueueStats;
 use super::schema::MetaRow;
 use super::sql::sql;
-use super::{opening, write, writer};
+use super::write::LockedOwners;
+use super::{Owner, opening, writer};
 use crate::concurrency::lock;
 use crate::config::StorePolicy;
 use crate::domain::{CallRecord, Clock, TenantId};
@@ -44,6 +45,19 @@ pub struct Store {
 pub struct TenantStore {
     pub(super) store: Store,
     pub(super) tenant: TenantId,
+}
+
+/// From [`TenantStore::lock`]. Dropping it lets the other writers go on.
+pub(crate) struct OwnerLock<'a> {
+    owners: LockedOwners<'a>,
+    ledger: PendingWrite,
+}
+
+impl OwnerLock<'_> {
+    /// As [`TenantStore::commit`], for a batch of the locked owner's that has no ledger lines.
+    pub(crate) async fn commit(self, batch: Batch, expected_version: u64) -> Result<u64> {
+        Box::pin(self.owners.commit(&batch, &self.ledger, Some(expected_version))).await
+    }
 }
 
 impl Store {
@@ -177,9 +191,19 @@ impl TenantStore {
         self.write_now(batch, None).await.map(drop)
     }
 
+    /// Makes the owner's other writers wait, in any process, so that what is read next holds until the commit.
+    pub(crate) async fn lock(&self, owner: &Owner) -> Result<OwnerLock<'_>> {
+        let ledger = self.pending(None, Vec::new());
+        Ok(OwnerLock { owners: Box::pin(LockedOwners::new(self.engine(), owner, &ledger)).await?, ledger })
+    }
+
     async fn write_now(&self, mut batch: Batch, expected_version: Option<u64>) -> Result<u64> {
         let ledger = self.pending(None, std::mem::take(&mut batch.calls));
-        Box::pin(write::write_now(self.engine(), batch, ledger, expected_version)).await
+        Box::pin(async {
+            let owners = LockedOwners::new(self.engine(), &batch.owner, &ledger).await?;
+            owners.commit(&batch, &ledger, expected_version).await
+        })
+        .await
     }
 
     fn pending(&self, batch: Option<Batch>, calls: Vec<CallRecord>) -> PendingWrite {

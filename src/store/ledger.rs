@@ -18,7 +18,7 @@ pub(super) const LEDGER_COLUMNS: &str = "at, model, user_id, session_id, action,
 pub(super) struct NewLine<'a> {
     pub(super) tenant: TenantId,
     pub(super) line: &'a LedgerLine,
-    /// False if its user or session has been erased since the call began.
+    /// False if its user or session has been erased since the call began, or the session is another user's.
     pub(super) may_name: bool,
 }
 

@@ -12,8 +12,6 @@ pub(crate) struct RetryDelay {
 impl RetryDelay {
     /// For a database that has failed.
     pub(crate) const AFTER_FAILURE: Self = Self { next: Duration::from_millis(50), max: Duration::from_secs(2) };
-    /// For a commit that another writer got ahead of.
-    pub(crate) const AFTER_CONFLICT: Self = Self { next: Duration::from_millis(4), max: Duration::from_millis(500) };
 
     pub(crate) async fn wait(&mut self) {
         let share = f64::from(getrandom::u32().unwrap_or(u32::MAX)) / f64::from(u32::MAX);

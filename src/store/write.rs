@@ -2,42 +2,63 @@
 
 use std::collections::BTreeSet;
 
+use super::Owner;
 use super::batch::Batch;
 use super::database::Durability;
 use super::engine::Engine;
 use super::error::{Result, StoreError};
 use super::ledger::{NewLine, insert_lines};
 use super::locks::{LockScope, TenantOwner};
-use super::pending::{LedgerLine, PendingWrite};
+use super::pending::PendingWrite;
 use super::schema::{raise_version_floor, version_floor};
 use super::sql::sql;
 use super::transaction::Transaction;
 use super::write_set::{Precedence, WriteSet};
+use crate::domain::TenantId;
 
-/// Writes one batch durably, with the ledger lines in `ledger`, and returns its owner's new version.
-pub(super) async fn write_now(
-    engine: &Engine,
-    batch: Batch,
-    ledger: PendingWrite,
-    expected_version: Option<u64>,
-) -> Result<u64> {
-    let (tenant, owner) = (ledger.tenant, (ledger.tenant, batch.owner.id));
-    let owners = ledger.owners().chain([owner]).chain(batch.owner.user.map(|user| (tenant, user))).collect();
-    let (mut transaction, mut write_set) = begin(engine, owners, Durability::SurvivesPowerLoss).await?;
-    let admitted = write_set.admit(tenant, &batch, engine.clock.now());
-    let current = match admitted.and_then(|()| write_set.check_version(owner, expected_version)) {
-        Ok(current) => current,
-        Err(refusal) => {
-            transaction.roll_back().await;
-            return Err(refusal);
-        }
-    };
-    clear_restarted(&mut transaction, &write_set).await?;
-    let version = 1 + if current == 0 { version_floor(&mut transaction).await? } else { current };
-    write_set.set_version(owner, version);
-    write_set.add(tenant, &batch)?;
-    save(transaction, write_set, &[&ledger], Precedence::Incoming).await?;
-    Ok(version)
+/// The owners of one commit, which no other writer can change until that is made or this is dropped.
+pub(super) struct LockedOwners<'a> {
+    engine: &'a Engine,
+    transaction: Transaction,
+    write_set: WriteSet<'a>,
+}
+
+impl<'a> LockedOwners<'a> {
+    /// Locks `owner`, its user, and those that `ledger` names.
+    pub(super) async fn new(engine: &'a Engine, owner: &Owner, ledger: &PendingWrite) -> Result<Self> {
+        let own = [Some(owner.id), owner.user].into_iter().flatten().map(|id| (ledger.tenant, id));
+        let owners = ledger.owners().chain(own).collect();
+        let (transaction, write_set) = begin(engine, owners, Durability::SurvivesPowerLoss).await?;
+        Ok(Self { engine, transaction, write_set })
+    }
+
+    /// Writes the batch durably, with the lines in `ledger`, and returns its owner's new version.
+    pub(super) async fn commit(self, batch: &Batch, ledger: &PendingWrite, expected: Option<u64>) -> Result<u64> {
+        let Self { engine, mut transaction, write_set } = self;
+        let (mut write_set, tenant, owner) = (write_set, ledger.tenant, (ledger.tenant, batch.owner.id));
+        let admitted = write_set.admit(tenant, batch, engine.clock.now());
+        let current = match admitted.and_then(|()| write_set.check_version(owner, expected)) {
+            Ok(current) => current,
+            Err(refusal) => {
+                transaction.roll_back().await;
+                return Err(refusal);
+            }
+        };
+        clear_restarted(&mut transaction, &write_set).await?;
+        let version = 1 + if current == 0 { version_floor(&mut transaction).await? } else { current };
+        write_set.set_version(owner, version);
+        write_set.add(tenant, batch)?;
+        let lines = Vec::from_iter(new_lines(&write_set, ledger, Admission::Taken));
+        save(transaction, write_set, &lines, Precedence::Incoming).await?;
+        Ok(version)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Admission {
+    Taken,
+    /// The batch named another user than its owner's, so its lines may not name that owner either.
+    Refused,
 }
 
 /// Writes queued work in one transaction, whose round trips are as many for a thousand tenants as for one.
@@ -45,20 +66,40 @@ pub(super) async fn write_now(
 pub(super) async fn write_queued(engine: &Engine, work: &[&PendingWrite]) -> Result<u64> {
     let owners = work.iter().flat_map(|work| work.owners()).collect();
     let (mut transaction, mut write_set) = begin(engine, owners, Durability::SurvivesCrash).await?;
-    let mut refused = 0;
-    for PendingWrite { tenant, batch, .. } in work {
-        let Some(batch) = batch else { continue };
-        // By `began`: time spent in the queue must not let an owner that was in use expire.
-        match write_set.admit(*tenant, batch, batch.began) {
-            Ok(()) if write_set.is_from_a_stranger(*tenant, batch) => refused += 1,
-            Ok(()) => write_set.add(*tenant, batch)?,
-            Err(StoreError::Erased) => {}
-            Err(_) => refused += 1,
-        }
+    let (mut refused, mut lines) = (0, Vec::new());
+    for &work in work {
+        let admission =
+            work.batch.as_ref().map_or(Ok(Admission::Taken), |batch| take(&mut write_set, work.tenant, batch))?;
+        refused += u64::from(admission == Admission::Refused);
+        lines.extend(new_lines(&write_set, work, admission));
     }
     clear_restarted(&mut transaction, &write_set).await?;
-    save(transaction, write_set, work, Precedence::Latest).await?;
+    save(transaction, write_set, &lines, Precedence::Latest).await?;
     Ok(refused)
+}
+
+/// Adds a queued batch to the set, unless it is a stranger's or its owner has been erased.
+fn take<'a>(write_set: &mut WriteSet<'a>, tenant: TenantId, batch: &'a Batch) -> Result<Admission> {
+    // By `began`: time spent in the queue must not let an owner that was in use expire.
+    match write_set.admit(tenant, batch, batch.began) {
+        Ok(()) if write_set.is_from_a_stranger(tenant, batch) => Ok(Admission::Refused),
+        Ok(()) => write_set.add(tenant, batch).map(|()| Admission::Taken),
+        Err(StoreError::Erased) => Ok(Admission::Taken),
+        Err(_) => Ok(Admission::Refused),
+    }
+}
+
+fn new_lines<'a>(
+    write_set: &WriteSet<'_>,
+    work: &'a PendingWrite,
+    admission: Admission,
+) -> impl Iterator<Item = NewLine<'a>> {
+    let tenant = work.tenant;
+    work.lines.iter().map(move |line| NewLine {
+        tenant,
+        line,
+        may_name: admission == Admission::Taken && write_set.may_name(tenant, &line.call),
+    })
 }
 
 /// Locks the owners and reads them.
@@ -81,20 +122,13 @@ async fn clear_restarted(transaction: &mut Transaction, write_set: &WriteSet<'_>
     transaction.defer(write_set.restarted.iter().map(clear).collect()).await
 }
 
-async fn save<'a>(
+async fn save(
     mut transaction: Transaction,
     write_set: WriteSet<'_>,
-    work: &[&'a PendingWrite],
+    lines: &[NewLine<'_>],
     precedence: Precedence,
 ) -> Result<()> {
-    let lines = work.iter().flat_map(|work| work.lines.iter().map(|line| (work.tenant, line)));
-    let new = |(tenant, line): (_, &'a LedgerLine)| NewLine {
-        tenant,
-        line,
-        may_name: write_set.may_name(tenant, &line.call),
-    };
-    let lines = Vec::from_iter(lines.map(new));
     transaction.defer(write_set.into_statements(precedence)?).await?;
-    insert_lines(&mut transaction, &lines).await?;
+    insert_lines(&mut transaction, lines).await?;
     transaction.commit().await
 }

@@ -74,24 +74,26 @@ async fn two_processes_in_turn_keep_one_line_with_no_pause_between_calls() {
 
 #[tokio::test]
 async fn many_processes_that_learn_of_one_user_at_once_lose_nothing() {
+    const PROCESSES: usize = 24;
+    const EACH: usize = 5;
     on_each(async |rig| {
         let upstream = Upstream::start().await;
         let (home, mut processes) = (rig.home(&upstream, "store.connections = 8"), JoinSet::new());
-        let all_started = std::sync::Arc::new(tokio::sync::Barrier::new(8));
-        for process in 0..8 {
+        let all_started = std::sync::Arc::new(tokio::sync::Barrier::new(PROCESSES));
+        for process in 0..PROCESSES {
             let (home, all_started) = (home.clone(), all_started.clone());
             processes.spawn(async move {
                 let mut tersa = home.serve().await;
                 all_started.wait().await;
-                for number in process * 8..process * 8 + 8 {
+                for number in process * EACH..(process + 1) * EACH {
                     tersa.user("ana").says(&format!("Remember that crate{number} is in bay{number}.")).await;
                 }
                 tersa.signal("TERM").await;
                 tersa.exit_code().await
             });
         }
-        assert_eq!(processes.join_all().await, [Some(0); 8]);
-        assert_eq!(home.serve().await.memories("user=ana&limit=100&superseded=true").await.len(), 64);
+        assert_eq!(processes.join_all().await, [Some(0); PROCESSES]);
+        assert_eq!(home.serve().await.memories("user=ana&limit=1000&superseded=true").await.len(), PROCESSES * EACH);
     })
     .await;
 }

@@ -88,6 +88,7 @@ async fn a_stranger_who_names_a_users_session_in_an_outage_leaves_nothing_in_it(
         let export = knowing.get("/_tersa/v1/users/ana").await.text();
         assert!(export.contains("4410") && !export.contains("90517"), "{export}");
         assert_eq!(knowing.report().await["calls"], 5);
+        assert_eq!(knowing.get("/_tersa/v1/sessions/trip").await.json()["usage"]["calls"], 1);
     })
     .await;
 }
