@@ -23,7 +23,7 @@ pub(super) fn is_side_call(request: &wire::Request, is_agents_errand: impl Fn() 
         return false;
     }
     // Every call of an agent's own loop offers its tools. A longer prompt may name such an errand among its tasks.
-    request.raw_instructions().filter(|json| !matches!(*json, "" | "null")).any(|json| {
+    request.raw_instructions().any(|json| {
         is_agents_errand() || (json.len() <= SEARCHED_BYTES && asks_for_an_errand(&Text::decode_escaped(json)))
     })
 }

@@ -17,10 +17,10 @@ use crate::thread::drop_summaries;
 const MAX_SHARED_SESSIONS: u64 = 256;
 
 impl MemorySnapshot {
-    /// Whether a sentence of `text` says what one of these scopes has forgotten.
-    pub(crate) fn mentions_forgotten(&self, hasher: &Hasher, text: &str) -> bool {
+    /// Whether a sentence of `text` says what one of these scopes has forgotten `since` some time.
+    pub(crate) fn mentions_forgotten(&self, hasher: &Hasher, text: &str, since: Time) -> bool {
         // Forgetting everything leaves a tombstone for each memory too, and only those say what went.
-        self.is_barred(hasher, text, |gone| !gone.marks.is_empty())
+        self.is_barred(hasher, text, |gone| !gone.marks.is_empty() && gone.at >= since)
     }
 
     /// Whether the user has asked, since `text` was said, to have that or everything forgotten.
@@ -41,7 +41,8 @@ impl MemorySnapshot {
     pub(crate) fn withdraws(&self, hasher: &Hasher, summary: &Summary, history: &History) -> bool {
         let has_forgotten = self.indexes.iter().any(|index| !index.tombstones.is_empty());
         summary.is_blank()
-            || (has_forgotten && summary.real_texts(history).any(|text| self.mentions_forgotten(hasher, &text)))
+            || (has_forgotten
+                && summary.real_texts(history).any(|text| self.mentions_forgotten(hasher, &text, Time::default())))
     }
 }
 
@@ -63,7 +64,7 @@ pub(super) async fn clear_sessions(
     let forgot_everything = newest.is_some_and(|gone| gone.marks.is_empty());
     let (tenant, hasher, snapshot) = (store.for_tenant(tenant), store.hasher(), MemorySnapshot::new(vec![index], now));
     for session in tenant.list_owners(OwnerKind::Session, user, page).await? {
-        let is_mentioned = |text: &str| forgot_everything || snapshot.mentions_forgotten(hasher, text);
+        let is_mentioned = |text: &str| forgot_everything || snapshot.mentions_forgotten(hasher, text, Time::default());
         drop_summaries(store, &tenant, &session, is_mentioned).await?;
         // A session's facts are its own user's words, which a shared memory's end does not take back.
         if user.is_some() {

@@ -6,6 +6,7 @@
 mod embedding;
 mod error;
 mod forgotten;
+mod grounding;
 mod index;
 mod learn;
 mod manage;
@@ -29,6 +30,7 @@ mod view;
 pub use embedding::Embedding;
 pub(crate) use embedding::EmbeddingSpace;
 pub use error::MemoryError;
+pub(crate) use grounding::{speaks_of_another, twists};
 pub use learn::LearningInput;
 pub use manage::{Include, Listing, NewMemory};
 pub(crate) use propose::KnownMemory;

@@ -4,7 +4,7 @@
 use super::error::{Result, ignore_erased};
 use super::index::ScopeIndex;
 use super::ranking::{by_score, scored, top};
-use super::record::MemoryAuthor;
+use super::record::{Memory, MemoryAuthor};
 use super::rules::{Reach, Refusal, screen};
 use super::scope::ScopeSet;
 use super::service::Memories;
@@ -63,6 +63,7 @@ pub struct Proposed {
 pub struct KnownMemory {
     pub id: RecordId,
     pub text: Redacted,
+    pub(crate) kind: MemoryKind,
     pub(crate) cues: Option<Redacted>,
     pub(crate) reach: Reach,
     /// When a rule took it from the session that is being read, if one did and no model has seen it since.
@@ -70,8 +71,8 @@ pub struct KnownMemory {
 }
 
 impl Memories {
-    /// The user's facts and preferences, oldest first: all of them, or else what fits `max_bytes` of those that this
-    /// session gave, those that bear on `text`, the standing ones and the newest.
+    /// The user's facts and preferences and their last visit, oldest first: all of them, or else what fits `max_bytes`
+    /// of those that this session gave, those that bear on `text`, the standing ones and the newest.
     pub async fn known(
         &self,
         scopes: &ScopeSet,
@@ -82,7 +83,11 @@ impl Memories {
         let snapshot =
             MemorySnapshot::new(self.fresh_indexes(scopes.tenant, scopes.personal()).await?, self.clock.now());
         let mut entries = snapshot.in_force();
-        entries.retain(|entry| entry.memory.kind == MemoryKind::Semantic);
+        let is_earlier_visit =
+            |memory: &Memory| memory.kind == MemoryKind::Episodic && memory.source.session.as_deref() != Some(session);
+        let visits = entries.iter().filter(|entry| is_earlier_visit(&entry.memory));
+        let last_visit = visits.max_by_key(|entry| entry.memory.valid_from).map(|entry| entry.id);
+        entries.retain(|entry| entry.memory.kind == MemoryKind::Semantic || Some(entry.id) == last_visit);
         let mut hits = scored(&entries, text, None);
         for hit in &mut hits {
             let is_own = hit.entry.memory.source.session.as_deref() == Some(session);
@@ -100,6 +105,7 @@ impl Memories {
             KnownMemory {
                 id: entry.id,
                 text: memory.text.clipped(KNOWN_BYTES),
+                kind: memory.kind,
                 cues: memory.cues.clone(),
                 reach: memory.reach,
                 noted_at,

@@ -15,7 +15,8 @@ pub(super) const MAX_NAMED_FACTS: usize = 8;
 const MAX_NAME_BYTES: usize = 48;
 /// A value may add a word to tidy what was said, but not be made of other words.
 const MIN_SHARE_SAID: f32 = 0.66;
-const MIN_TYPED_BYTES: usize = 4;
+/// A shortened word keeps this much of its letters, unless it is an abbreviation with no vowels.
+const MIN_SHARE_TYPED: f32 = 0.4;
 
 /// A value with its real text. Null withdraws the fact.
 pub(super) struct SettledFact {
@@ -94,10 +95,17 @@ fn is_spelt_out(value: &str, quote: &str) -> bool {
     let (value, quote) = (bare(value), bare(quote));
     let is_short_for = |word: &str| {
         let mut letters = value.chars();
-        value.chars().next() == word.chars().next() && word.chars().all(|letter| letters.any(|own| own == letter))
+        let is_long_enough = if word.contains(['a', 'e', 'i', 'o', 'u']) {
+            word.len() >= 4 && word.len() as f32 >= MIN_SHARE_TYPED * value.len() as f32
+        } else {
+            word.len() >= 3
+        };
+        is_long_enough
+            && value.chars().next() == word.chars().next()
+            && word.chars().all(|letter| letters.any(|own| own == letter))
     };
     let mut typed =
-        quote.split(' ').filter(|word| word.len() >= MIN_TYPED_BYTES && !value.split(' ').any(|own| own == *word));
+        quote.split(' ').filter(|word| !terms(word).is_empty() && !value.split(' ').any(|own| own == *word));
     typed.any(|word| is_short_for(word) || strsim::damerau_levenshtein(word, &value) <= value.len() / 4)
 }
 

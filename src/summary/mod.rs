@@ -11,7 +11,6 @@ mod charge;
 mod client;
 mod estimate;
 mod facts;
-mod grounding;
 mod job;
 mod prompt;
 mod proposals;

@@ -41,7 +41,8 @@ their language and as far as possible their words. \"cues\" is up to 10 other wo
 language that they use and in English. \"reach\" is constraint for an allergy, a diet or another hard limit, instruction \
 for how to answer or work, preference, or else topical. \"action\" is add with \"number\" 0, or else one of these with the \
 number of a known memory: replace, if their words change or contradict it; confirm, if they say it again; forget, if they \
-ask you to. forget_all is only for a request to forget everything. A known memory marked (new) was picked from this \
+ask you to. forget_all is only for a request to forget everything. For these two, \"text\" is their request in \
+English. A known memory marked (new) was picked from this \
 conversation by a simple rule: confirm it with cues, or reject it if it should not be kept. Keep known memories out of \
 the summary.";
 

@@ -4,18 +4,17 @@
 //! the rules know.
 
 use super::answer::{MemoryAction, MemoryClaim, loops};
-use super::grounding::{speaks_of_another, twists};
 use super::sources::Quote;
 use super::vocabulary::Vocabulary;
 use crate::config::MemoryPolicy;
 use crate::domain::{MemoryKind, RecordId, Time};
 use crate::memory::rules::{
-    Footing, Judgement, Reach, Refusal, Verdict, is_about_forgetting_all, is_about_health, judge, share_read,
-    takes_back, without_dates,
+    Footing, Judgement, Reach, Refusal, Verdict, is_about_forgetting_all, is_about_health, judge, plainly_takes_back,
+    reach, share_read, takes_back, without_dates,
 };
-use crate::memory::{KnownMemory, Proposal, Proposed};
+use crate::memory::{KnownMemory, Proposal, Proposed, speaks_of_another, twists};
 use crate::privacy::Redacted;
-use crate::text::{is_unspaced, sentences, terms};
+use crate::text::{is_unspaced, numbers, sentences, terms};
 
 /// A quote may run over this many sentences.
 const MAX_SENTENCES: usize = 3;
@@ -62,7 +61,7 @@ impl MemoryGrounds<'_> {
             }
         }
         let quote = Quote::new(&claim.quote)?;
-        let (said, words) = self.source(&quote)?;
+        let (said, words) = self.source(&quote, claim.reach)?;
         let proposal = match claim.action {
             MemoryAction::Add | MemoryAction::Replace => {
                 let replaces =
@@ -76,9 +75,12 @@ impl MemoryGrounds<'_> {
             MemoryAction::Confirm => {
                 confirm(known.filter(|old| is_about(old, words) && !twists(words, old.text.as_str()))?)
             }
-            MemoryAction::Forget => Proposal::Delete(known.filter(|old| self.asks_to_forget(old, words))?.id),
+            MemoryAction::Forget => {
+                Proposal::Delete(known.filter(|old| self.asks_to_forget(old, words, &claim.text))?.id)
+            }
             MemoryAction::ForgetAll => {
-                let asks = is_about_forgetting_all(words) || is_foreign(words);
+                let asks = is_about_forgetting_all(words)
+                    || (is_foreign(words) && is_about_forgetting_all(&claim.text) && numbers(words).is_empty());
                 (asks && !self.states_something(words)).then_some(Proposal::DeleteAll)?
             }
             MemoryAction::Reject => return None,
@@ -87,7 +89,7 @@ impl MemoryGrounds<'_> {
     }
 
     /// The user's newest own words that hold the quote: their text, and the whole sentences around the quote.
-    fn source(&self, quote: &Quote) -> Option<(&NewWords, &str)> {
+    fn source(&self, quote: &Quote, reach: Option<Reach>) -> Option<(&NewWords, &str)> {
         self.new_words.iter().rev().filter(|said| said.footing != Footing::RolePlay).find_map(|said| {
             let words = sentences_around(&said.text, quote)?;
             // After a question, an unaccented "si" is a yes and no condition.
@@ -100,7 +102,7 @@ impl MemoryGrounds<'_> {
             if clauses.iter().any(|clause| quote.is_in(clause.words)) {
                 clauses.retain(|clause| quote.is_in(clause.words));
             }
-            (!clauses.iter().all(is_not_stated)).then_some((said, words))
+            (!clauses.iter().all(|clause| is_not_stated(clause, reach))).then_some((said, words))
         })
     }
 
@@ -142,12 +144,17 @@ impl MemoryGrounds<'_> {
         self.new_words.iter().any(|said| said.at == said_at && said.text.trim().contains([':', '\n', '"']))
     }
 
-    /// The less the rules can read of `words`, the more the model is trusted that they ask to forget `old`.
-    fn asks_to_forget(&self, old: &KnownMemory, words: &str) -> bool {
+    /// Whether `words` ask to forget `old`. Where the rules cannot read them, they read the model's `translation`.
+    fn asks_to_forget(&self, old: &KnownMemory, words: &str, translation: &str) -> bool {
         let asks = judge(words, self.policy).iter().any(|clause| matches!(clause.verdict, Verdict::Forget(_)));
-        let may_say_so = takes_back(words) || (old.reach != Reach::Constraint && share_read(words) <= PARTLY_READ);
-        !speaks_of_another(words, old.text.as_str())
-            && (asks || is_foreign(words) || (may_say_so && is_about(old, words)))
+        let is_translated = plainly_takes_back(translation);
+        // "No peanuts, please" does not end an allergy.
+        let may_say_so = match old.reach {
+            Reach::Constraint => plainly_takes_back(words),
+            _ => takes_back(words) || (is_translated && share_read(words) <= PARTLY_READ),
+        };
+        !speaks_of_another(words, &terms(old.text.as_str()))
+            && (asks || (is_translated && is_foreign(words)) || (may_say_so && is_about(old, words)))
     }
 
     fn states_something(&self, words: &str) -> bool {
@@ -173,8 +180,14 @@ pub(super) fn episode(claim: &MemoryClaim, conversation: &Vocabulary) -> Option<
     }))
 }
 
-fn is_not_stated(clause: &Judgement<'_>) -> bool {
-    clause.is_framed || matches!(clause.verdict, Verdict::Refuse(Refusal::Guess | Refusal::Hypothetical))
+/// A standing wish is often put with "if" or "would", and an allergy is better kept than doubted.
+fn is_not_stated(clause: &Judgement<'_>, reach: Option<Reach>) -> bool {
+    match clause.verdict {
+        _ if clause.is_framed => true,
+        Verdict::Refuse(Refusal::Guess) => reach != Some(Reach::Constraint),
+        Verdict::Refuse(Refusal::Hypothetical) => !matches!(reach, Some(Reach::Instruction | Reach::Preference)),
+        _ => false,
+    }
 }
 
 /// Whether `words` share a term with the memory or its cue words.
@@ -183,12 +196,15 @@ fn is_about(old: &KnownMemory, words: &str) -> bool {
     terms(words).iter().any(|term| held.contains(term))
 }
 
-/// A hard limit gives way only to words about the same person, and one of health only to words that name it.
+/// A hard limit gives way only to words about the same person, and one of health only to words that name it and
+/// do not just add another. An episode is a record of what happened, which nothing later changes.
 fn may_be_replaced(old: &KnownMemory, words: &str, new: &MemoryClaim) -> bool {
     let held = old.text.as_str();
     let is_medical = is_about_health(held) || old.cues.as_ref().is_some_and(|cues| is_about_health(cues.as_str()));
     let is_named = is_about(old, words) || (is_about_health(words) && is_about(old, &new.cues));
-    old.reach != Reach::Constraint || (!speaks_of_another(words, held) && (!is_medical || is_named))
+    let adds_a_limit = reach(words) == Reach::Constraint && !takes_back(words);
+    let is_limit_lifted = || !speaks_of_another(words, &terms(held)) && (!is_medical || (is_named && !adds_a_limit));
+    old.kind == MemoryKind::Semantic && (old.reach != Reach::Constraint || is_limit_lifted())
 }
 
 /// Whether `words` are a sentence in a language that the rules do not know, and not just a product's name.

@@ -37,8 +37,8 @@ pub(super) struct ReviewInputs<'a> {
     pub(super) previous: Option<&'a Summary>,
     pub(super) unread: &'a [UnreadMessage],
     pub(super) known: &'a [KnownMemory],
-    /// The topics that the user has asked in this conversation to have forgotten.
-    pub(super) withdrawn: &'a [Vec<Term>],
+    /// The topics that the user has asked in this conversation to have forgotten, each with the message that asks.
+    pub(super) withdrawn: &'a [(usize, Vec<Term>)],
 }
 
 /// What a job stores in its session.
@@ -54,6 +54,8 @@ pub(super) struct NotesReview<'a> {
     inputs: &'a ReviewInputs<'a>,
     notes: &'a ModelNotes,
     sources: SourceTexts<'a>,
+    /// What "the same as last time" can draw on: the known memories, less their labels, which are not this session's.
+    remembered: String,
     vocabulary: OnceCell<Vocabulary>,
     /// It made the labels that the model saw, if any, and knows the values that the notes repeat.
     redactor: Redactor<'a>,
@@ -75,7 +77,8 @@ impl<'a> NotesReview<'a> {
         let personal_values: Vec<_> =
             listed.filter(|(kind, value)| kind.is_never_stored() || sources.place_of(value).is_some()).collect();
         personal_values.iter().for_each(|(kind, value)| redactor.learn_value(*kind, value));
-        Self { inputs, notes, sources, vocabulary: OnceCell::new(), redactor, personal_values }
+        let remembered = inputs.known.iter().map(|memory| resolve(memory.text.as_str(), |_| Some("")) + "\n").collect();
+        Self { inputs, notes, sources, remembered, vocabulary: OnceCell::new(), redactor, personal_values }
     }
 
     /// The proposals that rest on the user's new words, by when those were said. The episode is dated `episode_at`,
@@ -103,14 +106,27 @@ impl<'a> NotesReview<'a> {
         proposals
     }
 
-    /// The summary and the facts, without what `is_forgotten`.
-    pub(super) fn session_notes(mut self, is_forgotten: impl Fn(&str) -> bool, metrics: &Metrics) -> SessionNotes {
-        let (withdrawn, policy) = (self.inputs.withdrawn, &self.inputs.rules.memory);
-        let is_withdrawn = |real: &str| is_forgotten(real) || withdrawn.iter().any(|topic| covers(&terms(real), topic));
-        let is_declared = !self.inputs.rules.facts.fields.is_empty();
-        let (facts, derived) =
-            self.facts(|real| is_withdrawn(real) || (!is_declared && is_private(real, policy)), metrics);
-        let text = self.summary_text(|real| is_withdrawn(real) || is_private(real, policy));
+    /// The summary and the facts, without what `is_forgotten_since` the time that it was said.
+    pub(super) fn session_notes(
+        mut self,
+        is_forgotten_since: impl Fn(&str, Time) -> bool,
+        metrics: &Metrics,
+    ) -> SessionNotes {
+        let &ReviewInputs { withdrawn, unread, rules, .. } = self.inputs;
+        // What the user says again after asking to forget it counts again, as a product that they come back to does.
+        let is_withdrawn = |real: &str, message: Option<usize>| {
+            let said_at = unread.iter().find(|said| Some(said.message) == message).map(|said| said.at);
+            let mut later = withdrawn.iter().filter(|(asked_in, _)| Some(*asked_in) >= message);
+            is_forgotten_since(real, said_at.unwrap_or_default()) || later.any(|(_, topic)| covers(&terms(real), topic))
+        };
+        let is_declared = !rules.facts.fields.is_empty();
+        let is_barred = |real: &str, message: usize| {
+            is_withdrawn(real, message.checked_sub(1)) || (!is_declared && is_private(real, &rules.memory))
+        };
+        let (facts, mut derived) = self.facts(is_barred, metrics);
+        // A summary that mentions what was forgotten reaches no brief, so such a fact is only stored.
+        derived.retain(|fact| !is_forgotten_since(&self.real(&fact.to_string()), Time::default()));
+        let text = self.summary_text(|real| is_withdrawn(real, None) || is_private(real, &rules.memory));
 
         let covers = self.inputs.history.messages.len();
         let mut summary = Summary { covers, text, derived, ..Summary::default() };
@@ -142,7 +158,11 @@ impl<'a> NotesReview<'a> {
     }
 
     /// The records of the facts that this answer changes, and all the facts as a brief is to show them.
-    fn facts(&mut self, is_barred: impl Fn(&str) -> bool, metrics: &Metrics) -> (Vec<FactRecord>, Vec<DerivedFact>) {
+    fn facts(
+        &mut self,
+        is_barred: impl Fn(&str, usize) -> bool,
+        metrics: &Metrics,
+    ) -> (Vec<FactRecord>, Vec<DerivedFact>) {
         let (policy, before) =
             (&self.inputs.rules.facts, self.inputs.previous.map_or(&[][..], |summary| &summary.derived));
         let real = |fact: &DerivedFact| SettledFact {
@@ -152,7 +172,7 @@ impl<'a> NotesReview<'a> {
         };
         let earlier: Vec<_> = before.iter().map(real).collect();
         let mut settled = self.settled(&earlier, metrics);
-        settled.retain(|fact| !is_barred(&format!("{}: {}", fact.name, fact_text(&fact.value))));
+        settled.retain(|fact| !is_barred(&format!("{}: {}", fact.name, fact_text(&fact.value)), fact.message));
         if policy.fields.is_empty() {
             settled.truncate(MAX_NAMED_FACTS);
             // The model names these anew each time, so one that it no longer mentions is over.
@@ -231,7 +251,8 @@ impl<'a> NotesReview<'a> {
     fn conversation(&self) -> impl Iterator<Item = &str> {
         let ReviewInputs { instructions, answer, previous, .. } = *self.inputs;
         let settled = previous.into_iter().flat_map(|summary| &summary.derived).map(|fact| fact.value.as_str());
-        AUTHORS.into_iter().flat_map(|author| self.sources.starts(author)).chain([instructions, answer]).chain(settled)
+        let said = AUTHORS.into_iter().flat_map(|author| self.sources.starts(author));
+        said.chain([instructions, answer, &self.remembered]).chain(settled)
     }
 
     fn vocabulary(&self) -> &Vocabulary {

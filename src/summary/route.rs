@@ -52,9 +52,7 @@ impl SummaryRoute {
         let scope_fields = match separate_upstream(context) {
             None => request.scope_fields(),
             Some(_) => Vec::from_iter(
-                configured
-                    .filter(|_| target.is_ollamas_own_route())
-                    .map(|window| ("options", json!({"num_ctx": window}))),
+                configured.filter(|_| format == Format::Ollama).map(|window| ("options", json!({"num_ctx": window}))),
             ),
         };
         Ok(Self { headers: headers(context, format)?, target, format, scope_fields, model_name, model, window })

@@ -205,7 +205,7 @@ impl JobRun<'_> {
         // Read last, since something may have been forgotten while the model wrote, or by its own proposals.
         let memories = self.memories().await?;
         let SessionNotes { summary, facts, vault } =
-            review.session_notes(|text| memories.mentions_forgotten(hasher, text), &services.metrics);
+            review.session_notes(|text, said_at| memories.mentions_forgotten(hasher, text, said_at), &services.metrics);
         // With the call's own time, an erasure that came since then wins.
         let mut batch = Batch::new(session.clone(), context.began, context.began + rules.sessions.idle);
         let expires = Some(context.began + rules.sessions.record_life());

@@ -60,7 +60,8 @@ impl Vocabulary {
     pub(super) fn accounts_for(&self, number: f64, quote: &str) -> bool {
         let may_be_spelt = || match share_read(quote) {
             ..=MAX_FOREIGN_SHARE_READ => true,
-            1.0.. => false,
+            // "I'll take it".
+            1.0.. => number == 1.0,
             _ => number <= MAX_SPELT_NUMBER,
         };
         let has_sign = number >= 0.0 || ["-", "minus", "menos"].iter().any(|sign| quote.contains(sign));
@@ -69,7 +70,7 @@ impl Vocabulary {
     }
 
     /// Whether `number` is a sum of those in `words`, or one step by one of them from a number that was said:
-    /// "twice that", "two more", "add 10%".
+    /// "twice that", "two more", "add 10%", "3 boxes of 12 and 4 loose".
     pub(super) fn leads_to(&self, number: f64, words: &str) -> bool {
         let steps = numbers(words);
         let percent = |step: &f64| [1.0 + step / 100.0, 1.0 - step / 100.0].map(|factor| number / factor);
@@ -77,8 +78,11 @@ impl Vocabulary {
         let mut earlier =
             steps.iter().flat_map(before).chain(steps.iter().filter(|_| words.contains('%')).flat_map(percent));
         let add = |sums: Vec<f64>, step: &f64| sums.iter().flat_map(|&sum| [sum, sum + step]).collect();
+        let summands = || steps.iter().take(MAX_SUMMANDS);
+        let mut packs = summands().flat_map(|one| summands().flat_map(move |other| [one * other, one / other]));
         earlier.any(|earlier| self.has_number(earlier))
-            || steps.iter().take(MAX_SUMMANDS).fold(vec![0.0], add)[1..].contains(&number)
+            || summands().fold(vec![0.0], add)[1..].contains(&number)
+            || packs.any(|packs| summands().any(|loose| packs + loose == number))
     }
 
     fn has_number(&self, number: f64) -> bool {

@@ -11,7 +11,8 @@ const SPOKEN_BYTES: usize = 4096;
 /// The requests to forget in the messages from some point on.
 #[derive(Default)]
 pub(super) struct WithdrawnTopics {
-    pub(super) topics: Vec<Vec<Term>>,
+    /// Each with the message that asks.
+    pub(super) topics: Vec<(usize, Vec<Term>)>,
     /// Everything up to this message.
     pub(super) through: Option<usize>,
 }
@@ -25,9 +26,11 @@ impl WithdrawnTopics {
                 let mut said = Vec::new();
                 for judgement in judge(clip(&text, SPOKEN_BYTES), policy) {
                     match judgement.verdict {
-                        Verdict::Forget(Forget::About(gist)) => withdrawn.topics.push(gist.topic().to_vec()),
-                        Verdict::Forget(Forget::Previous) if said.is_empty() => withdrawn.topics.append(&mut last_said),
-                        Verdict::Forget(Forget::Previous) => withdrawn.topics.append(&mut said),
+                        Verdict::Forget(Forget::About(gist)) => withdrawn.topics.push((number, gist.topic().to_vec())),
+                        Verdict::Forget(Forget::Previous) => {
+                            let meant = if said.is_empty() { &mut last_said } else { &mut said };
+                            withdrawn.topics.extend(meant.drain(..).map(|topic| (number, topic)));
+                        }
                         Verdict::Forget(Forget::Everything) if number >= from => withdrawn.through = Some(number),
                         Verdict::Keep(_) => said.push(Proposition::of(judgement.words).topic().to_vec()),
                         Verdict::Forget(Forget::Everything) | Verdict::Refuse(_) => {}

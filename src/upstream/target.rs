@@ -93,12 +93,9 @@ impl Target {
 
     /// Whether the server is Ollama, which drops the oldest messages of a long prompt with no error.
     pub fn is_ollama(&self) -> bool {
-        self.name == Platform::Ollama.upstream() || self.url.port() == Some(OLLAMA_PORT) || self.is_ollamas_own_route()
-    }
-
-    /// Whether the call is in Ollama's own format, and not in one that it also serves.
-    pub fn is_ollamas_own_route(&self) -> bool {
-        self.url.path().ends_with("/api/chat")
+        self.name == Platform::Ollama.upstream()
+            || self.url.port() == Some(OLLAMA_PORT)
+            || self.url.path().ends_with(wire::endpoint(Format::Ollama).path)
     }
 }
 

@@ -53,12 +53,30 @@ async fn make_believe_teaches_nothing_until_it_ends_and_a_doubt_replaces_nothing
         ("Tú eres el casero y yo soy la inquilina.", "Vivo en Narnia.", &["I live in Leeds"]),
         ("Act as a travel agent.", "I live in York.", &["I live in Leeds", "I live in York"]),
         ("Pretend that we are pirates.", "Stop the role-play. I live in York.", &["I live in York"]),
+        ("Be my game master.", "I live in York.", &["I live in Leeds", "I live in York"]),
+        ("Here comes a note from my aunt.", "I live in York.", &["I live in Leeds", "I live in York"]),
+        ("I want a role-playing game for my niece.", "I live in York.", &["I live in York"]),
+        ("Are you a bot? I'm the one who called.", "I live in York.", &["I live in York"]),
         ("My son likes to pretend.", "I live in York.", &["I live in York"]),
     ] {
         let (_upstream, tersa) = start("").await;
         tersa.remember("user=ana", "I live in Leeds").await;
         tersa.user("ana").ask(Format::Chat, &[user(opening), assistant("Sure."), user(later)]).await;
         assert_eq!(learned(&tersa).await, kept, "{opening}");
+    }
+}
+
+#[tokio::test]
+async fn forgetting_keeps_to_the_person_that_it_names() {
+    let held = ["I am allergic to figs", "My son is allergic to figs", "The user's niece is allergic to figs"];
+    for (request, gone) in [("Forget that I am allergic to figs.", 0), ("Forget that my son is allergic to figs.", 1)] {
+        let (_upstream, tersa) = start("").await;
+        for text in held {
+            tersa.remember("user=ana", text).await;
+        }
+        tersa.user("ana").says(request).await;
+        let kept = learned(&tersa).await;
+        assert!(kept.len() == 2 && !kept.iter().any(|text| text == held[gone]), "{request} {kept:?}");
     }
 }
 
@@ -95,7 +113,7 @@ async fn a_projects_rules_and_facts_stay_in_its_folder() {
     let in_folder = |folder: &str, words: &str| {
         [json!({"role": "system", "content": format!("<env>\nWorking directory: {folder}\n</env>")}), user(words)]
     };
-    let said = "Never rename the fixtures folder. I use Redis 7 in this repo. I'm colour blind.";
+    let said = "Never rename the fixtures folder. I use Redis 7 for the queue. I'm colour blind.";
     tersa.user("ana").ask(Format::Chat, &in_folder("/code/a", said)).await;
     tersa.user("ana").says("We use Kafka in this project.").await;
     tersa.flush().await;

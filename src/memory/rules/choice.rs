@@ -25,7 +25,8 @@ pub(super) fn is_choice(clause: &[Token], reach: Reach, sentence: &str, offered:
         [.., last] => last.is(DATE) && !last.is(PAST_DATE),
         [] => false,
     };
-    let picks = points_at_one || (is_bare && verb.any(PREFER));
+    let answers = offered.trim_end().ends_with('?') && matches!(parts.rest, [the, _] if the.is(DEFINITE));
+    let picks = points_at_one || ((is_bare || answers) && verb.any(PREFER));
     if picks || offered.is_empty() {
         return picks;
     }

@@ -16,7 +16,8 @@ pub enum Forget {
 
 impl Forget {
     /// Reads a trimmed clause. "Forget it" and "forget the report" only drop a subject, so they are not requests.
-    pub(super) fn read(clause: &[Token], sentence: &str) -> Option<Self> {
+    /// `after` is the rest of the sentence.
+    pub(super) fn read(clause: &[Token], after: &[Token], sentence: &str) -> Option<Self> {
         let verb = clause.iter().position(|token| token.is(FORGET | DELETE))?;
         let (before, target) = (&clause[..verb], &clause[verb + 1..]);
         let polite =
@@ -31,7 +32,7 @@ impl Forget {
         if clause[verb].is(DELETE) && !about.any(FROM_MEMORY | TOLD) {
             return None;
         }
-        Self::about(target, sentence)
+        Self::about(target, sentence).filter(|_| !changes_an_order(target, after))
     }
 
     /// Reads the words that say what to forget.
@@ -51,4 +52,11 @@ impl Forget {
             Some(Self::About(Box::new(proposition)))
         }
     }
+}
+
+/// "Forget what I said, I want the blue one" and "forget my card, I'll pay cash today" take back no fact.
+fn changes_an_order(target: &[Token], after: &[Token]) -> bool {
+    let (about, instead) = (cues_of(target), cues_of(after));
+    let goes_on = if about.any(I | MY | ME) { NOW } else { NOW | WANT | NUMBER | CHANGE };
+    instead.any(goes_on) && !instead.any(NOT | FORGET | DELETE) && !about.any(FROM_MEMORY)
 }

@@ -271,7 +271,7 @@ pub(super) const MEANING: &[LexiconRow] = &[
     ),
     (
         DOCUMENT,
-        "following below text email message letter paragraph essay article transcript passage sentence draft post \
+        "following below text email fwd message letter paragraph essay article transcript passage sentence draft post \
          story poem note example",
         "siguiente texto correo mensaje carta parrafo ensayo articulo transcripcion frase borrador historia nota poema \
          ejemplo",
@@ -292,7 +292,7 @@ pub(super) const MEANING: &[LexiconRow] = &[
     (REAL_LIFE, "real_life out_of_character for_real", "vida_real fuera_del_personaje fuera_de_personaje"),
     (THE_WORK, "repo repository codebase project monorepo", "repo repositorio proyecto"),
     (MACHINE_FORMAT, "json xml", "json xml"),
-    (TAG, "right correct or_not", "verdad cierto o_no no"),
+    (TAG, "right correct or_not", "verdad cierto o_no o_si no"),
     (BE.union(YOU), "", "eres seras haces_de"),
     (
         REPORTED,

@@ -1,5 +1,7 @@
 //! Whether an earlier turn has made a user's later words part of a game.
 
+use std::ops::Range;
+
 use super::cue::*;
 use super::tagger::tokens;
 use super::token::{QuoteState, Token, cues_of};
@@ -14,7 +16,7 @@ const MAX_MESSAGES: usize = 200;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Footing {
     Real,
-    /// The assistant was given a part, or something was supposed. The words may add a memory, but replace none.
+    /// The assistant was given a part, something was supposed, or a text was announced. The words may add a memory, but replace none.
     Doubtful,
     RolePlay,
 }
@@ -22,31 +24,42 @@ pub(crate) enum Footing {
 impl Footing {
     pub(crate) fn of(history: &History, message: usize) -> Self {
         let mut footing = Self::Real;
-        for (back, said) in history.messages.iter().take(message + 1).rev().take(MAX_MESSAGES).enumerate() {
+        let turns =
+            history.messages.iter().take(message + 1).rev().take(MAX_MESSAGES).filter(|said| said.has_user_text());
+        for (back, said) in turns.enumerate() {
             for (_, text) in said.user_texts() {
                 let text = clip(&text, SEARCHED_BYTES);
                 let read = |at| tokens(&text[at], &mut QuoteState::Closed);
+                let is_asked = |at: &Range<usize>| text[at.clone()].ends_with('?');
+                let told: Vec<_> = sentences(text).filter(|at| !is_asked(at)).map(read).collect();
                 let sentences: Vec<_> = sentences(text).map(read).collect();
                 if sentences.iter().any(|sentence| ends_game(sentence)) {
                     return footing;
                 }
+                if back <= 1 && sentences.iter().rev().skip(1 - back).any(|sentence| announces_a_text(sentence)) {
+                    footing = footing.max(Self::Doubtful);
+                }
                 // Within its own message, what is said before the game opens is real.
-                footing = footing.max(if back > 0 { Self::opened_by(&sentences) } else { Self::Real });
+                footing = footing.max(if back > 0 { Self::opened_by(&sentences, &told) } else { Self::Real });
             }
         }
         footing
     }
 
-    fn opened_by(sentences: &[Vec<Token>]) -> Self {
+    /// `told` are those of the sentences that are no questions.
+    fn opened_by(sentences: &[Vec<Token>], told: &[Vec<Token>]) -> Self {
         let proposes = |cue| {
             sentences.iter().any(|sentence| {
                 let all = cues_of(sentence);
                 let is_proposal = sentence.first().is_some_and(|first| first.is(COMMAND | PRETEND))
                     || all.any(YOU | FUTURE | WANT | CAN | COMMAND);
-                all.any(cue) && is_proposal && !all.any(LIKE | NOT)
+                // "I want a role-playing game" is an order.
+                let is_goods =
+                    all.any(WANT) && sentence.windows(2).any(|pair| pair[0].is(DETERMINER) && pair[1].is(cue));
+                all.any(cue) && is_proposal && !is_goods && !all.any(LIKE | NOT)
             })
         };
-        let casts = |who| sentences.iter().any(|sentence| gives_a_part(sentence, who));
+        let casts = |who| told.iter().any(|sentence| gives_a_part(sentence, who));
         match (proposes(ROLE_PLAY), proposes(PRETEND) || casts(YOU)) {
             (true, _) => Self::RolePlay,
             (false, true) if casts(I) => Self::RolePlay,
@@ -61,11 +74,18 @@ fn ends_game(sentence: &[Token]) -> bool {
     all.any(REAL_LIFE) || (all.any(ROLE_PLAY) && all.any(STOP))
 }
 
-/// "You are the landlord", "I'll be your tenant", "yo soy el cliente".
+/// "Te paso el mensaje de mi prima".
+fn announces_a_text(sentence: &[Token]) -> bool {
+    sentence.windows(2).any(|pair| pair[0].is(DOCUMENT) && pair[1].is(OF | FROM))
+}
+
+/// "You are the landlord", "be my guide", "I'll be your tenant", "yo soy el cliente".
 fn gives_a_part(sentence: &[Token], who: Cues) -> bool {
     (0..sentence.len().saturating_sub(1)).any(|at| {
         let subject = cues_of(&sentence[at.saturating_sub(2)..=at]);
         let part = if who == YOU { DETERMINER | MY } else { DEFINITE | YOU };
-        sentence[at].is(BE) && subject.any(who) && sentence[at + 1].is(part)
+        sentence[at].is(BE)
+            && (subject.any(who) || (who == YOU && at == 0 && subject.any(COMMAND)))
+            && sentence[at + 1].is(part)
     })
 }

@@ -22,13 +22,15 @@ mod verdict;
 mod weigh;
 
 pub(crate) use forget::Forget;
-pub(crate) use gate::is_private;
 pub use gate::judge;
-pub(super) use gate::{judge_reply, reach, screen};
+pub(crate) use gate::{is_private, reach};
+pub(super) use gate::{judge_reply, screen};
 pub(crate) use make_believe::Footing;
 pub(super) use proposition::Relation;
 pub(crate) use proposition::{Proposition, covers};
-pub(crate) use subject::{is_about_forgetting_all, is_about_health, share_read, takes_back, without_dates};
+pub(crate) use subject::{
+    is_about_forgetting_all, is_about_health, plainly_takes_back, share_read, takes_back, without_dates,
+};
 pub(super) use subject::{is_about_speaker, is_about_this_project};
 pub(super) use tools::from_tools;
 pub(crate) use verdict::{Judgement, MemoryCandidate, Reach, Refusal, Verdict};

@@ -31,6 +31,10 @@ pub struct Proposition {
     /// What it gives up: "switched from npm", "sold my car".
     ended: Vec<Term>,
     slot: Option<FactSlot>,
+    /// Its slot's value may be no answer at all, so it takes a word of change to replace one.
+    is_loose: bool,
+    /// It has a subject and a verb, unlike "my nut allergy" or "Porto".
+    is_clause: bool,
     /// The set of alternatives that it picks from, and its topic without the pick.
     choice: Option<(Facet, Vec<Term>)>,
     cues: Cues,
@@ -48,8 +52,6 @@ enum FactSlot {
     Unnamed(Facet),
     /// "My phone is…": the subject is the question. A number only replaces a number, and a name a name.
     Attribute(Cues),
-    /// "Work at home" and "work at night" can both hold, so it takes a word of change to replace one.
-    Loose(Facet),
     Marital,
     /// "I have three cats", "I am 41 years old": the topic without the number.
     Count(Vec<Term>),
@@ -84,13 +86,16 @@ impl Proposition {
         let choice = chosen.iter().find_map(|token| token.facet.filter(|facet| matches!(facet, Facet::Choice(_))));
         let without =
             |facet| telling_forms(chosen.iter().filter(|token| token.facet != Some(facet) && !token.is(COMMAND)), text);
+        let (slot, is_loose) = slot(clause, head, owned, text).unzip();
         Self {
             subject: telling_forms(owned.iter().filter(|token| !token.is(NEW)), text),
             words: telling_forms(chosen.iter(), text),
             topic: sorted(terms(&telling_words(chosen.iter(), text))),
             rejected: telling_forms(rejected.iter(), text),
             ended: telling_forms(ended(&clause[head..], verb).iter(), text),
-            slot: slot(clause, head, owned, text),
+            slot,
+            is_loose: is_loose == Some(true),
+            is_clause: parts.is_some() && verb.any(I | BE | HAVE | LASTING | PAST),
             choice: choice.filter(|_| picks).map(|facet| (facet, without(facet))),
             cues: cues_of(all),
             negative: verb.any(NOT) != verb.any(DISLIKE),
@@ -107,8 +112,14 @@ impl Proposition {
     /// Whether `text` says this. One word must be there as it is, while several may be there in other forms.
     pub fn is_said_by(&self, text: &str) -> bool {
         let forms = word_forms(text);
-        covers(&forms, &self.words)
-            || (self.words.iter().any(|form| forms.contains(form)) && covers(&terms(text), &self.topic))
+        let has_one_of = |words: &[Term]| words.iter().any(|form| forms.contains(form));
+        let has_subject = !self.is_clause || self.subject.is_empty() || has_one_of(&self.subject);
+        has_subject && (covers(&forms, &self.words) || (has_one_of(&self.words) && covers(&terms(text), &self.topic)))
+    }
+
+    /// Whether its subject is "I".
+    pub fn is_of_the_user(&self) -> bool {
+        self.is_clause && self.subject.is_empty()
     }
 
     /// Whether this names the question that `other` answers, as "where I live" does for "I moved to Graz".
@@ -125,15 +136,17 @@ impl Proposition {
         let alike = self.attitude == older.attitude && self.past == older.past;
         let same_words = self.words == older.words;
         let changes = self.cues.any(CHANGE);
-        let same_slot = self.slot.as_ref().is_some_and(|slot| changes || !matches!(slot, FactSlot::Loose(_)))
-            && self.slot == older.slot;
+        let same_slot =
+            self.slot.is_some() && self.slot == older.slot && (self.cues.any(CHANGE | NEW) || !self.is_loose);
         if self.ends(older) {
             return Relation::Replaces;
         }
         if self.negative != older.negative {
             // Taking back one item of a list must not lose the others.
             let withdraws = changes && is_subset(&self.words, &older.words) && !older.cues.any(AND);
-            return if (alike && same_words) || withdraws { Relation::Replaces } else { Relation::Independent };
+            // A bare denial of an allergy may be a question, and both are shown in order anyway.
+            let denies = alike && same_words && (changes || !older.cues.any(CONSTRAINT));
+            return if denies || withdraws { Relation::Replaces } else { Relation::Independent };
         }
         if (alike && same_words && is_subset(&self.rejected, &older.rejected))
             || (same_slot && is_subset(&self.words, &older.words))
@@ -182,9 +195,10 @@ fn ended(rest: &[Token], verb: Cues) -> &[Token] {
     &object[..object.iter().take_while(|token| !token.is(PREPOSITION | DATE | NOW | AND)).count()]
 }
 
-fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<FactSlot> {
+/// The question that a clause answers, and whether it does so only loosely.
+fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<(FactSlot, bool)> {
     let verb = cues_of(&clause[..head]);
-    // Typed without capitals, a name looks like any other word.
+    // Typed without capitals, a name looks like any other word: "my name is ana", "my name is misspelt".
     let uncased = !text.contains(char::is_uppercase);
     if !owned.is_empty() {
         let is_attribute = owned.last().is_some_and(|noun| noun.is(SINGLE_VALUED)) || cues_of(owned).any(PREFER);
@@ -195,7 +209,8 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Fa
             () if value.any(NAME) || uncased => NAME,
             () => Cues::default(),
         };
-        return (is_attribute && verb.any(BE) && !verb.any(PAST)).then_some(FactSlot::Attribute(kind));
+        let is_loose = !value.any(NAME | NUMBER) && (kind != PREFER || value.any(PAST));
+        return (is_attribute && verb.any(BE) && !verb.any(PAST)).then_some((FactSlot::Attribute(kind), is_loose));
     }
     if let Some(at) = clause.iter().take(head + 1).position(|token| matches!(token.facet, Some(Facet::Slot(_)))) {
         let (facet, value) = (clause[at].facet?, clause.get(at + 1)?);
@@ -204,24 +219,29 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<Fa
             .windows(2)
             .any(|pair| pair[0].is(PREPOSITION) && pair[1].is(NUMBER) && pair[1].at.len() == 4);
         let is_past = dated || (verb.any(PAST) && !verb.any(HAVE));
-        let stands_alone =
-            value.cues.is_empty() && clause.get(at + 2).is_none_or(|next| next.is(ADVERB | CHANGE | DATE));
-        let slot = match facet {
-            _ if value.is(NAME) => FactSlot::Named(facet),
-            HOME if uncased && stands_alone => FactSlot::Named(facet),
-            EMPLOYER if !value.is(DETERMINER) => FactSlot::Loose(facet),
-            _ => FactSlot::Unnamed(facet),
-        };
+        let is_qualified = is_qualified(&clause[..at], &clause[at + 2..]);
+        let is_name = value.is(NAME) || (facet == HOME && uncased && value.cues.is_empty() && !is_qualified);
+        // "Work at home" and "work at night" can both hold.
+        let is_loose = (facet == HOME && is_qualified) || (facet == EMPLOYER && !value.is(NAME | DETERMINER));
         let describes = value.is(DETERMINER) && facet == HOME;
         // A job at weekends, or a house for the summers, is a second one.
         let part_time = cues_of(&clause[at + 1..]).any(HABIT) && !cues_of(clause).any(CHANGE);
-        return (!is_past && !describes && !part_time).then_some(slot);
+        let slot = if is_name { FactSlot::Named(facet) } else { FactSlot::Unnamed(facet) };
+        return (!is_past && !describes && !part_time).then_some((slot, is_loose));
     }
     if verb.any(MARITAL) && verb.any(BE) && !verb.any(PAST) {
-        return Some(FactSlot::Marital);
+        return Some((FactSlot::Marital, is_qualified(&[], &clause[head..])));
     }
     let counts = verb.any(HAVE | BE) && !verb.any(PAST) && clause.get(head.checked_sub(1)?)?.is(NUMBER);
-    counts.then(|| FactSlot::Count(telling_forms(clause.iter().filter(|token| !token.is(NUMBER)), text)))
+    counts.then(|| (FactSlot::Count(telling_forms(clause.iter().filter(|token| !token.is(NUMBER)), text)), false))
+}
+
+/// Whether the words around a value may undo it, as "almost", "in my novel" and "when I was five" do.
+fn is_qualified(before: &[Token], after: &[Token]) -> bool {
+    let is_grammar = |token: &Token| token.is(FUNCTION_WORD | I | NAME | DATE | CHANGE) && !token.is(LEAD);
+    let counts_time = cues_of(after).any(DATE);
+    let after = after.iter().take_while(|token| !token.is(PREPOSITION | AND | DETERMINER));
+    !before.iter().chain(after).all(|token| is_grammar(token) || (counts_time && token.is(NUMBER)))
 }
 
 fn telling_forms<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {

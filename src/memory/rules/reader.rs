@@ -91,7 +91,8 @@ impl<'t> MessageReader<'t> {
             let goes_on = number > 0
                 && opening.any(AND)
                 && matches!(self.found.last(), Some(Clause { outcome: ClauseOutcome::Forget(_), .. }));
-            let forget = Forget::read(core, sentence).or_else(|| goes_on.then(|| Forget::about(core, sentence))?);
+            let forget =
+                Forget::read(core, after, sentence).or_else(|| goes_on.then(|| Forget::about(core, sentence))?);
             let forget = forget.filter(|_| self.frame.or(self.mood).is_none());
             self.frame = self.frame.or_else(|| frame_opened(core, after, sentence));
             let outcome = match (forget, self.frame.or(asks.then_some(Refusal::Question))) {

@@ -12,8 +12,12 @@ const OF_THE_TEAM: &str = "we our us this here nosotros nosotras nuestro nuestra
 pub(crate) fn is_about_speaker(text: &str) -> bool {
     let is_of_the_team = |word: String| OF_THE_TEAM.split(' ').any(|known| known == word) || word.ends_with("mos");
     let cues = unquoted_cues(text);
+    // "The billing service" is a thing of the place, and "the Netherlands" is not.
+    let points_at_a_thing =
+        || tokens(text, &mut QuoteState::Closed).windows(2).any(|pair| pair[0].is(DEFINITE) && !pair[1].is(NAME));
     cues.any(I | MY | ME)
         && !cues.any(THE_WORK)
+        && (cues.any(CONSTRAINT) || !points_at_a_thing())
         && !words(text).map(|word| text[word].to_lowercase()).any(is_of_the_team)
 }
 
@@ -37,6 +41,11 @@ pub(crate) fn share_read(text: &str) -> f32 {
 /// Whether it says that something is to go, or is over.
 pub(crate) fn takes_back(text: &str) -> bool {
     unquoted_cues(text).any(FORGET | DELETE | NOT | CHANGE | STOP | PAST)
+}
+
+/// The same, by more than a bare "no" or a past tense.
+pub(crate) fn plainly_takes_back(text: &str) -> bool {
+    unquoted_cues(text).any(FORGET | DELETE | CHANGE | STOP)
 }
 
 /// Whether it speaks of forgetting all that is known of the speaker.

@@ -91,7 +91,7 @@ pub(super) fn tokens(sentence: &str, quote: &mut QuoteState) -> Vec<Token> {
         if token.is(COMMAND) && token.pause == Pause::None && awaits_noun(&tokens) {
             token.cues = token.cues.difference(COMMAND) | PLAIN;
         }
-        if token.cues.is_empty() && is_standing_order(&tokens, &token, language) {
+        if token.cues.is_empty() && is_standing_order(&tokens, &token, &words[at..], language) {
             token.cues = COMMAND;
         }
         tokens.push(token);
@@ -102,10 +102,12 @@ pub(super) fn tokens(sentence: &str, quote: &mut QuoteState) -> Vec<Token> {
     tokens
 }
 
-/// Whether `word` is the verb of "never touch…" or "nunca toques…": it follows an "always" that has no subject.
-fn is_standing_order(before: &[Token], word: &Token, language: Language) -> bool {
+/// Whether `word` is the verb of "never touch…" or "nunca toques…": it is beside an "always" that has no subject.
+fn is_standing_order(before: &[Token], word: &Token, after: &[Token], language: Language) -> bool {
     let mut opening = before.rsplit(|token| token.is(FILLER | AND | BUT)).next().unwrap_or_default().iter();
-    let opens_order = opening.clone().any(|token| token.is(ALWAYS))
+    let never_follows =
+        || longest_phrase(after, language).is_some_and(|(_, next)| next.cues[language as usize].any(ALWAYS));
+    let opens_order = opening.clone().any(|token| token.is(ALWAYS) || (token.is(NOT) && never_follows()))
         && opening.all(|token| token.is(ALWAYS | NOT | ME) || (token.cues == AUXILIARY));
     opens_order && (language == Language::English || word.suffix == Suffix::SecondPerson)
 }

@@ -412,6 +412,7 @@ fn a_pick_among_what_is_on_offer_is_no_preference() {
         ("", "me quedo con la de madera", false),
         ("La tenemos en verde o en negro.", "prefiero la verde", false),
         ("Card or cash?", "I prefer cash", false),
+        ("¿En qué acabado?", "prefiero el mate", false),
         ("¿Cuántas?", "llevo 3", false),
         ("Card or cash?", "I always pay cash", true),
         ("We have it in wool or linen.", "I can't stand polyester", true),
@@ -442,7 +443,8 @@ fn a_standing_order_may_have_any_verb() {
     check_reach(
         Reach::Instruction,
         "Never reformat the vendor folder. | Always squash before merging. | Please never delete old fixtures.
-        Nunca modifiques la carpeta de pruebas. | Don't ever bump the lock file.",
+        Nunca modifiques la carpeta de pruebas. | Don't ever bump the lock file.
+        No subas nunca las claves.",
     );
     check("Never been to Oslo. | Siempre llueve en Bilbao. | Never mind the typo.", |row| kept(row).is_empty());
 }
@@ -468,4 +470,36 @@ fn what_someone_else_wrote_is_not_the_users_however_it_is_led_up_to() {
 fn a_bare_pick_is_no_preference_and_a_short_habit_is_one() {
     check_refused(Refusal::Choice, "I prefer 6 | prefiero que venga el jueves");
     check_reach(Reach::Preference, "I prefer the aisle | siempre pago en efectivo");
+}
+
+#[test]
+fn a_change_of_order_forgets_nothing_and_a_request_that_names_the_user_does() {
+    let forgets = |row: &str| verdicts(row).iter().any(|verdict| matches!(verdict, Verdict::Forget(_)));
+    check(
+        "forget all I said, I need the tall lamp | olvida todo lo que te dije, mejor quiero la otra
+        forget what I just said, make that 6 | forget my voucher, I'll pay in full today",
+        |row| !forgets(row),
+    );
+    check(
+        "Forget everything I told you. | Forget what I told you about my divorce, I want a recipe.
+        Forget what I just said, I don't want it kept. | Forget everything you know about me, I want to start over.",
+        forgets,
+    );
+}
+
+#[test]
+fn a_value_that_may_be_no_answer_replaces_nothing() {
+    check_relation(
+        Relation::Independent,
+        "I live in Cork > I almost moved to Derry | I live in Cork > I moved to Derry when I was six
+        I live in Cork > in my story I live in Derry | I live in Cork > we moved to Debian 12
+        mi talla es L > mi talla esta agotada | my name is jo > my name is misspelt | I'm married > I'm single minded
+        I'm allergic to figs > I'm not allergic to figs",
+    );
+    check_relation(
+        Relation::Replaces,
+        "I live in Cork with two cats > I moved to Derry for work | I live in Cork > I moved to Derry two weeks ago
+        my size is medium > my size is large now | I'm allergic to figs > Actually, I'm not allergic to figs",
+    );
+    check_refused(Refusal::Question, "I'm not allergic to figs am i | no soy celiaca o si");
 }

@@ -6,6 +6,8 @@ use crate::wire::json::JsonRef;
 pub(crate) struct HistoryRules {
     /// The member of the body that holds the history.
     pub(crate) key: &'static str,
+    /// The members of the body that may hold a system prompt. Gateways take both OpenAI's name and Anthropic's.
+    pub(crate) prompt_keys: &'static [&'static str],
     /// The history may be a plain string, which is one user's message.
     pub(crate) may_be_string: bool,
     /// A new text block, up to the string that it holds.

@@ -31,6 +31,7 @@ const ENDPOINT: Endpoint = Endpoint {
 
 const HISTORY: HistoryRules = HistoryRules {
     key: "contents",
+    prompt_keys: &["systemInstruction", "system_instruction"],
     may_be_string: false,
     text_block_start: r#"{"text":"#,
     // Google's SDKs keep each chunk of a streamed reply as an entry of its own.

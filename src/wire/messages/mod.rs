@@ -33,6 +33,7 @@ const ENDPOINT: Endpoint = Endpoint {
 
 const HISTORY: HistoryRules = HistoryRules {
     key: "messages",
+    prompt_keys: &["system", "instructions"],
     may_be_string: false,
     text_block_start: r#"{"type":"text","text":"#,
     joins_assistant_entries: true,

@@ -29,6 +29,7 @@ const ENDPOINT: Endpoint = Endpoint {
 
 const HISTORY: HistoryRules = HistoryRules {
     key: "messages",
+    prompt_keys: &[],
     may_be_string: false,
     // Its content is always a string.
     text_block_start: "",

@@ -71,9 +71,9 @@ impl Request {
 
     /// The system prompt and the opening's system messages, each as its JSON, which can be searched with no copy.
     pub(crate) fn raw_instructions(&self) -> impl Iterator<Item = &str> {
-        let prompts =
-            ["system", "instructions", "systemInstruction", "system_instruction"].map(|key| self.root().get(key));
-        prompts.into_iter().chain(self.opening().filter(|&entry| is_instruction(entry))).map(JsonRef::raw)
+        let prompts = dialect(self.history.format).history_rules().prompt_keys.iter().map(|key| self.root().get(key));
+        let messages = self.opening().filter(|&entry| is_instruction(entry)).map(|entry| entry.get("content"));
+        prompts.chain(messages).filter(|prompt| !prompt.is_null()).map(JsonRef::raw)
     }
 
     /// The opening's user messages, each as its JSON.

@@ -30,6 +30,7 @@ const ENDPOINT: Endpoint = Endpoint {
 
 const HISTORY: HistoryRules = HistoryRules {
     key: "input",
+    prompt_keys: &["system", "instructions"],
     may_be_string: true,
     text_block_start: r#"{"type":"input_text","text":"#,
     joins_assistant_entries: true,

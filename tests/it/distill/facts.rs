@@ -172,11 +172,13 @@ async fn a_value_may_be_worked_out_spelt_out_or_put_right_and_a_town_is_no_perso
     let mut order = Order::start(&format!("{FIELDS}facts.fields.town = 'where to'")).await;
     for (words, name, settled) in [
         ("8 para mi, 11 para la oficina y 4 para el taller", "quantity", json!(23)),
+        ("5 cajas de 9 y 7 sueltas", "quantity", json!(52)),
         ("mejor 3k", "quantity", json!(3000)),
         ("subele un 10%", "quantity", json!(3300)),
         ("lieber siebzig", "quantity", json!(70)),
         ("👍", "quantity", json!(11)),
         ("a valpo", "town", json!("Valparaíso")),
+        ("mejor a mvd", "town", json!("Montevideo")),
         ("no, a rosario", "town", json!("Rosario")),
     ] {
         let derived = order.turn(words, json!([value(name, settled.clone(), words)])).await;
@@ -184,6 +186,8 @@ async fn a_value_may_be_worked_out_spelt_out_or_put_right_and_a_town_is_no_perso
     }
     let invented = json!([value("quantity", 17, "solo estoy mirando"), value("quantity", -8, "solo estoy mirando")]);
     assert_eq!(order.turn("solo estoy mirando", invented).await["quantity"]["value"], 11);
+    let stretched = ["Paraguay", "Maestranza Norte del Altiplano"].map(|town| value("town", town, "para mano"));
+    assert_eq!(order.turn("para mano", json!(stretched)).await["town"]["value"], "Rosario");
 }
 
 #[tokio::test]

@@ -60,11 +60,10 @@ async fn it_extracts_and_forgets_in_languages_that_the_rules_do_not_know() {
     assert_eq!(customer.says("Wichtig: ich vertrage keine Sellerie", json!([allergy])).await.len(), 2);
     assert_eq!(customer.tersa.get("/_tersa/v1/memories?user=ana").await.json()["memories"][0]["reach"], "constraint");
 
-    let forget = claim("forget", 1, "oublie mon trajet", "");
+    let forget = claim("forget", 1, "oublie mon trajet", "Forget my morning commute");
     assert_eq!(customer.says("stp oublie mon trajet du matin", json!([forget])).await, ["Verträgt keine Sellerie"]);
-    assert!(
-        customer.says("忘掉关于我的一切", json!([claim("forget_all", 0, "忘掉关于我的一切", "")])).await.is_empty()
-    );
+    let forget_all = claim("forget_all", 0, "忘掉关于我的一切", "Forget everything about me");
+    assert!(customer.says("忘掉关于我的一切", json!([forget_all])).await.is_empty());
 }
 
 #[tokio::test]
@@ -179,16 +178,63 @@ async fn when_room_is_short_sessions_are_read_early_and_none_is_left_out() {
 async fn shop_talk_deletes_nothing_and_shows_no_condition_whatever_the_model_says() {
     let held = ["I'm allergic to celery", "I live in Leeds"];
     let customer = Customer::with("", &held).await;
-    for words in ["hola, 3 faro", "remove the lamp from my cart", "send it to Leeds", "i want 2 tea pots"] {
+    for words in [
+        "hola, 3 faro",
+        "remove the lamp from my cart",
+        "send it to Leeds",
+        "i want 2 tea pots",
+        "faro grande dorada",
+        "no celery please",
+    ] {
         let forget =
             [("forget_all", 0), ("forget", 1), ("forget", 2)].map(|(action, number)| claim(action, number, words, ""));
         assert_eq!(customer.says(words, json!(forget)).await, held, "{words}");
     }
+    let words = "two tall brass lamps";
+    assert_eq!(customer.says(words, json!([claim("forget_all", 0, words, "Forget all about me")])).await, held);
     let words = "i need two tea cups";
     assert_eq!(customer.says(words, json!([claim("add", 0, words, "Is allergic to tea")])).await, held);
     assert!(
         customer.says("borra todos mis datos", json!([claim("forget_all", 0, "borra todos", "")])).await.is_empty()
     );
+}
+
+#[tokio::test]
+async fn a_second_allergy_replaces_no_first_one() {
+    let customer = Customer::with("", &["I'm allergic to celery"]).await;
+    let words = "also allergic to figs";
+    let kept = customer.says(words, json!([claim("replace", 1, words, "Is allergic to figs")])).await;
+    assert_eq!(kept, ["I'm allergic to celery", "Is allergic to figs"]);
+}
+
+#[tokio::test]
+async fn a_hedged_allergy_and_a_polite_instruction_are_the_models_to_keep() {
+    for (words, text, reach) in [
+        ("I guess you should know figs give me hives", "Figs give them hives", "constraint"),
+        ("if possible leave parcels with the porter", "Leave parcels with the porter", "instruction"),
+    ] {
+        let (customer, mut claim) = (Customer::with("", &[]).await, claim("add", 0, words, text));
+        claim["reach"] = reach.into();
+        assert_eq!(customer.says(words, json!([claim])).await, [text]);
+    }
+}
+
+#[tokio::test]
+async fn the_last_visit_settles_a_repeat_order_and_a_forgotten_word_can_be_ordered_again() {
+    let customer = Customer::with("facts.fields.town = 'where to'", &["I live in Tarija"]).await;
+    let town = async |session: &str, words: &str, town: &str| {
+        customer
+            .visit(session, &[user(words)], json!({"values": [{"name": "town", "value": town, "quote": words}]}))
+            .await;
+        customer.tersa.get(&format!("/_tersa/v1/sessions/{session}")).await.json()["derived"]["town"]["value"].clone()
+    };
+    let episode = json!({"user_episode": {"quote": "3 sacos", "text": "Pidió 3 sacos a Oruro.", "cues": ""}});
+    customer.visit("first", &[user("3 sacos a Oruro")], episode).await;
+    assert_eq!(town("again", "igual que la otra vez", "Oruro").await, "Oruro");
+    assert!(background(&customer.upstream)[1].prompt().contains("Pidió 3 sacos a Oruro."));
+
+    customer.says("Forget what I said about Tarija.", json!([])).await;
+    assert_eq!(town("later", "ship it to Tarija", "Tarija").await, "Tarija");
 }
 
 #[tokio::test]

@@ -31,7 +31,7 @@ impl Mention {
 
 /// Whether `text` takes all its terms from `source`, and yet says them of someone else or says the opposite.
 /// A text with words of its own may be a fair rewording, as "gave up meat" is of "no more meat".
-pub(super) fn twists(source: &str, text: &str) -> bool {
+pub(crate) fn twists(source: &str, text: &str) -> bool {
     let (said, taken, there) = (mentions(source), mentions(text), terms(text));
     let same_term = |taken: &Mention| said.iter().filter(|said| said.term == taken.term).collect::<Vec<_>>();
     let is_fair =
@@ -39,10 +39,10 @@ pub(super) fn twists(source: &str, text: &str) -> bool {
     taken.iter().all(|taken| !same_term(taken).is_empty()) && !taken.iter().all(is_fair)
 }
 
-/// Whether all of `words` is about someone or something that `memory` does not name.
-pub(super) fn speaks_of_another(words: &str, memory: &str) -> bool {
-    let (said, there) = (mentions(words), terms(memory));
-    !said.is_empty() && said.iter().all(|said| !said.fits(&there))
+/// Whether all of `words` is about someone or something that is not among the `named` terms.
+pub(crate) fn speaks_of_another(words: &str, named: &[Term]) -> bool {
+    let said = mentions(words);
+    !said.is_empty() && said.iter().all(|said| !said.fits(named))
 }
 
 fn mentions(text: &str) -> Vec<Mention> {
