@@ -48,11 +48,16 @@ pub(super) fn share(tokens: u32, share: f32) -> u32 {
 impl Planner<'_> {
     /// The most history to forward: the policy's ceiling, the window and any overflow seen, whichever is least.
     pub(super) fn ceiling(&self) -> u32 {
-        let by_window = self.policy.window.or(self.model.window).map(|window| self.ceiling_in(window));
         // What the provider's summary does not see is lost to the client for good.
         let whole = if self.history.asks_for_compaction { self.history.tokens() } else { 0 };
         let by_policy = self.estimated(self.policy.max_tokens).max(whole);
-        [by_window, self.learned_ceiling()].into_iter().flatten().fold(by_policy, u32::min)
+        self.providers_ceiling().map_or(by_policy, |most| most.min(by_policy))
+    }
+
+    /// The most history that the provider takes, if that is known.
+    pub(super) fn providers_ceiling(&self) -> Option<u32> {
+        let by_window = self.policy.window.or(self.model.window).map(|window| self.ceiling_in(window));
+        by_window.into_iter().chain(self.learned_ceiling()).min()
     }
 
     /// The most history that leaves room in `window` for the system prompt, the tools and the reply.

@@ -88,17 +88,22 @@ impl Planner<'_> {
 
     fn weigh(&self, turn: Option<&str>, ceiling: u32, shared: usize) -> Decision {
         let carried = self.previous.map_or(0.0, |previous| previous.carried);
+        // The next call of a client that rewrites its history will not find a fold, which must then pay at once.
+        // Even at the policy's ceiling it would not, as each call would fold anew and read nothing from the cache.
+        let is_rewritten = shared > self.previous.map_or(0, |previous| previous.length);
+        let may_pass_ceiling = is_rewritten && self.policy.mode != Mode::Always && self.fold_in_force().is_none();
+        let limit = self.providers_ceiling().filter(|_| may_pass_ceiling).map_or(ceiling, |most| most.max(ceiling));
         let hold = |reason| Decision {
             reason,
             fold_is_near: false,
             fold: None,
             carried,
-            ceiling,
+            ceiling: limit,
             turn: None,
             recalls: Vec::new(),
         };
         let (current, note) = (self.carried_history(), self.note_in_force(ceiling));
-        let over_ceiling = current.saturating_add(note) > ceiling;
+        let over_ceiling = current.saturating_add(note) > limit;
         if self.previous.is_some_and(|previous| previous.backoff.calls_left > 0) {
             return hold(Reason::BackingOff);
         }
@@ -122,7 +127,13 @@ impl Planner<'_> {
         let saved = before.saturating_sub(proposal.size.saturating_add(proposal.note));
         let worthwhile =
             saved >= share(before, if self.is_mid_thought() { WORTHWHILE_MID_THOUGHT } else { WORTHWHILE }).max(1);
-        let fold = |reason| Decision { fold_is_near: true, fold: Some(proposal.clone()), carried: 0.0, ..hold(reason) };
+        let fold = |reason| Decision {
+            fold_is_near: true,
+            fold: Some(proposal.clone()),
+            carried: 0.0,
+            ceiling,
+            ..hold(reason)
+        };
         // A prompt that is nearly long enough will be cached within a few calls.
         let too_small_to_cache = self.history.tokens().saturating_add(self.history.head_tokens)
             < self.estimated(self.model.cache_min_tokens) / 2;
@@ -133,8 +144,7 @@ impl Planner<'_> {
             }
             _ if self.policy.mode == Mode::Always => fold(Reason::Always),
             None => fold(Reason::NoCache),
-            // The client rewrites its history, so the next call will not find this fold, which must pay at once.
-            Some(cache) if shared > self.previous.map_or(0, |previous| previous.length) => {
+            Some(cache) if is_rewritten => {
                 let unshared = self.tokens_of(shared..self.history.messages.len());
                 let rewriting = self.fold_cost(cache, proposal.size.saturating_sub(unshared));
                 let pays =

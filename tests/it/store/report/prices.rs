@@ -198,6 +198,16 @@ async fn what_a_rewritten_history_still_shares_is_cached_without_tersa_too() {
 }
 
 #[tokio::test]
+async fn a_rewritten_history_passes_the_policys_ceiling_to_stay_cached_but_never_the_window() {
+    let ceiling = "context.max_tokens = 3000";
+    let (roomy, _) =
+        with_floating_note(&Upstream::with_cache().await, &format!("{ceiling}\ncontext.window = 200000")).await;
+    let (tight, _) =
+        with_floating_note(&Upstream::with_cache().await, &format!("{ceiling}\ncontext.window = 4000")).await;
+    assert!(roomy["folded_calls"].as_u64() < Some(5) && tight["folded_calls"] == 40, "{roomy} {tight}");
+}
+
+#[tokio::test]
 async fn a_rewritten_history_is_folded_where_the_provider_reads_no_part_of_a_prompt() {
     let (report, rate) = with_floating_note(&Upstream::start().await, "").await;
     assert!(report["folded_calls"] == 38 && rate > 0.9, "{rate} for a token: {report}");
