@@ -64,7 +64,7 @@ pub struct Message {
 }
 
 /// Who a message is from. The order of the variants is part of stored digests.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Role {
     /// Opens a turn.
     User,

@@ -13,20 +13,10 @@ pub(super) const TENANT_KEY_HEADER: &str = "x-tersa-tenant-key";
 const PROVIDER_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 /// How the names of gateways' key headers end, as `x-portkey-api-key` and `ocp-apim-subscription-key` do.
 const GATEWAY_HEADER_ENDINGS: &str = "api-key api_key apikey subscription-key virtual-key client-secret auth-token \
-    access-token api-token auth-key secret-key -authorization helicone-auth modal-secret x-bf-vk x-functions-key";
+    access-token api-token auth-key secret-key access-key app-key -authorization helicone-auth modal-secret x-bf-vk x-functions-key";
 const GATEWAY_HEADERS: [&str; 2] = ["x-token", "user-key"];
-const KEY_PARAMETERS: [&str; 10] = [
-    "key",
-    "api-key",
-    "api_key",
-    "apikey",
-    "subscription-key",
-    "subscription_key",
-    "user_key",
-    "access_token",
-    "token",
-    "code",
-];
+/// Besides the names of gateways' headers, with `-` or `_`.
+const KEY_PARAMETERS: [&str; 3] = ["key", "token", "code"];
 /// How a JWT, a Google access token, and AWS's signatures and session keys start.
 const SHORT_LIVED_STARTS: [&str; 4] = ["eyJ", "ya29.", "AWS4-", "bedrock-api-key-"];
 /// The length of Azure's older keys, which are the shortest that a large provider issues.
@@ -56,7 +46,7 @@ impl<'r> Credentials<'r> {
             let key = || (!value.is_empty()).then(|| Cow::Owned(value.as_bytes().to_vec()));
             if is_listed(&policy.key_parameters, &name) {
                 declared.extend(key());
-            } else if is_listed(&KEY_PARAMETERS, &name) {
+            } else if is_gateway_parameter(&name) {
                 gateway.extend(key());
             }
         }
@@ -99,7 +89,7 @@ pub(crate) fn credentials(headers: &HeaderMap) -> Vec<&[u8]> {
 /// Whether one `name=value` of a query holds a key.
 pub(crate) fn is_key_parameter(policy: &TenancyPolicy, pair: &str) -> bool {
     form_urlencoded::parse(pair.as_bytes())
-        .any(|(name, _)| is_listed(&policy.key_parameters, &name) || is_listed(&KEY_PARAMETERS, &name))
+        .any(|(name, _)| is_listed(&policy.key_parameters, &name) || is_gateway_parameter(&name))
 }
 
 pub(super) fn is_short_lived(key: &[u8]) -> bool {
@@ -114,8 +104,16 @@ fn looks_issued(key: &[u8]) -> bool {
     key.len() >= MIN_ISSUED_BYTES && changes >= 3 && kinds == 10
 }
 
+fn names_a_key(name: &str) -> bool {
+    GATEWAY_HEADERS.contains(&name) || GATEWAY_HEADER_ENDINGS.split(' ').any(|ending| name.ends_with(ending))
+}
+
+fn is_gateway_parameter(name: &str) -> bool {
+    is_listed(&KEY_PARAMETERS, name) || names_a_key(&name.to_ascii_lowercase().replace('_', "-"))
+}
+
 fn is_gateway_header(name: &str) -> bool {
-    (GATEWAY_HEADERS.contains(&name) || GATEWAY_HEADER_ENDINGS.split(' ').any(|ending| name.ends_with(ending)))
+    names_a_key(name)
         && name != PROXY_AUTHORIZATION
         && !PROVIDER_HEADERS.contains(&name)
         && !name.starts_with(HEADER_PREFIX)

@@ -8,7 +8,7 @@ use super::snapshot::MemorySnapshot;
 use super::tombstone::{Marker, Tombstone};
 use crate::domain::{History, ScopeKind, Summary, TenantId, Time};
 use crate::privacy::Hasher;
-use crate::state::drop_mentions;
+use crate::state::{TextForm, drop_mentions};
 use crate::store::{OwnerKind, Page, Store, StoreError};
 use crate::text::sentences;
 use crate::thread::drop_summaries;
@@ -26,6 +26,14 @@ impl MemorySnapshot {
     /// Whether the user has asked, since `text` was said, to have that or everything forgotten.
     fn forgot_since(&self, hasher: &Hasher, text: &str, said_at: Time) -> bool {
         self.is_barred(hasher, text, |gone| gone.at >= said_at)
+    }
+
+    /// The same for a tool's arguments or result, which hold a bare value where a sentence would say it all.
+    fn forgot_a_word_since(&self, hasher: &Hasher, text: &str, said_at: Time) -> bool {
+        self.indexes.iter().any(|index| {
+            let later = index.tombstones.values().filter(|gone| gone.at >= said_at);
+            index.erased_with.is_some_and(|owner| Marker { hasher, owner }.has_a_word_of(text, later))
+        })
     }
 
     fn is_barred(&self, hasher: &Hasher, text: &str, counts: impl Fn(&Tombstone) -> bool) -> bool {
@@ -68,7 +76,11 @@ pub(super) async fn clear_sessions(
         drop_summaries(store, &tenant, &session, is_mentioned).await?;
         // A session's facts are its own user's words, which a shared memory's end does not take back.
         if user.is_some() {
-            drop_mentions(store, &tenant, &session, |text, at| snapshot.forgot_since(hasher, text, at)).await?;
+            let is_barred = |text: &str, at, form| match form {
+                TextForm::Statement => snapshot.forgot_since(hasher, text, at),
+                TextForm::ToolData => snapshot.forgot_a_word_since(hasher, text, at),
+            };
+            drop_mentions(store, &tenant, &session, is_barred).await?;
         }
     }
     store.flush().await

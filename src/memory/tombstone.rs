@@ -49,14 +49,28 @@ impl Marker<'_> {
     }
 
     /// Whether `text` says what one of `tombstones` stands for.
-    pub(super) fn is_forgotten<'t>(&self, text: &str, mut tombstones: impl Iterator<Item = &'t Tombstone>) -> bool {
+    pub(super) fn is_forgotten<'t>(&self, text: &str, tombstones: impl Iterator<Item = &'t Tombstone>) -> bool {
+        self.matches(text, tombstones, covers)
+    }
+
+    /// Whether `text` has any of the words that one of `tombstones` stands for.
+    pub(super) fn has_a_word_of<'t>(&self, text: &str, tombstones: impl Iterator<Item = &'t Tombstone>) -> bool {
+        self.matches(text, tombstones, |said, gone| gone.iter().any(|mark| said.contains(mark)))
+    }
+
+    fn matches<'t>(
+        &self,
+        text: &str,
+        mut tombstones: impl Iterator<Item = &'t Tombstone>,
+        says: fn(&[Term], &[Term]) -> bool,
+    ) -> bool {
         let (mut legacy, mut current) = (None, None);
         tombstones.any(|tombstone| {
             let marks = match tombstone.stemmer {
                 StemmerVersion::Legacy => legacy.get_or_insert_with(|| self.marks(&legacy_terms(text))),
                 StemmerVersion::Snowball => current.get_or_insert_with(|| self.marks(&terms(text))),
             };
-            tombstone.marks.is_empty() || covers(marks, &tombstone.marks)
+            tombstone.marks.is_empty() || says(marks, &tombstone.marks)
         })
     }
 }

@@ -57,6 +57,17 @@ impl<'a> Redactor<'a> {
         count
     }
 
+    /// Learns the secrets in a tool's `output`, and returns how many there were. A plain word, as a default password
+    /// often is, would be hidden all over the conversation, so it is left out.
+    pub(crate) fn learn_from_output(&mut self, output: &str) -> usize {
+        let mut secrets = detect(output, self.policy);
+        secrets
+            .retain(|span| span.treatment == Treatment::Drop && output[span.range.clone()].contains(char::is_numeric));
+        let count = secrets.len();
+        secrets.into_iter().filter_map(|span| KnownValue::new(output, span)).for_each(|value| self.remember(value));
+        count
+    }
+
     /// Treats `value` as personal data of this kind wherever it later stands as whole words, letter for letter.
     /// The policy's treatment and allow list still apply. A value of under three bytes is ignored.
     pub fn learn_value(&mut self, kind: DataKind, value: &str) {
@@ -167,6 +178,7 @@ mod tests {
             ("Please enter your password.", "Sure. hunter2Xy9", "Sure. <PASSWORD>"),
             ("What's your password? Is there anything else?", "hunter2Xy9", "<PASSWORD>"),
             ("What is your PIN?", "It is 4821", "It is <PASSWORD>"),
+            ("What is your PIN?", "It is \u{200b}4821", "It is \u{200b}<PASSWORD>"),
             ("Dime tu contraseña.", "Es «gato77azul»", "Es «<PASSWORD>"),
             ("Paste the API key here.", "Here: q8Zr41LmT0vx", "Here: <SECRET>"),
             ("When were you born?", "On March 12, 1985", "On <BIRTH_DATE_"),

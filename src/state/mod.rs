@@ -28,7 +28,7 @@ pub(crate) use derived::{DerivedView, FactRecord};
 pub(crate) use error::SessionError;
 pub(crate) use event::{EventKind, EventState, EventView};
 pub(crate) use fact_cache::{FactCache, FactsForModel};
-pub(crate) use forgetting::drop_mentions;
+pub(crate) use forgetting::{TextForm, drop_mentions};
 pub(crate) use session::{
     CallView, FactsView, FoldView, SentView, Session, SessionDirectory, SessionFilter, SessionHead, SessionList,
     SessionOrder, SessionPatch, SessionRow, SessionUsage, SessionView, StateView, VersionPage, VersionView,

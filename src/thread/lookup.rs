@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::chain::{Chain, PrefixKey};
 use super::checkpoints::{CachedCheckpoint, CheckpointCache, CheckpointKey, PublishedCheckpoint, StoredCheckpoint};
 use super::planner_caches::{CacheUse, PlannerCaches};
-use super::redaction::learn_secrets;
+use super::redaction::{learn_secrets, learn_tool_secrets};
 use super::replicas::{HANDOVER_POLL, HANDOVER_WAIT, Replicas};
 use super::session::{FirstUsers, LatestCall, first_user, session_apart, session_owner, session_record_id};
 use super::twins::TwinDetector;
@@ -13,12 +13,14 @@ use crate::cache::Cache;
 use crate::concurrency::lock;
 use crate::config::SessionsPolicy;
 use crate::context::PlannerCache;
-use crate::domain::{Checkpoint, ErasedUsers, History, HoldsUserData, OwnerId, Period, Time};
+use crate::domain::{Checkpoint, ErasedUsers, History, HoldsUserData, OwnerId, Period, Role, Time};
 use crate::identity::{CallerNames, user_id};
 use crate::privacy::{PrivacyPolicy, Redactor};
 use crate::store::{Owner, Record, StoreError, TenantStore};
 
-const MAX_PLAIN_MESSAGES: usize = 8192;
+const MAX_PLAIN_MESSAGES: usize = 16_384;
+/// Secrets are looked for in the tools' results among this many of the latest messages.
+const RECENT_MESSAGES: usize = 64;
 /// How many of a history's earlier calls are looked for. A client that went back further gets a new fold.
 pub(super) const MAX_LOOKUPS: usize = 256;
 const MAX_FIRST_USERS: usize = 100_000;
@@ -31,8 +33,8 @@ pub struct Threads(Arc<ThreadCaches>);
 struct ThreadCaches {
     checkpoints: Mutex<CheckpointCache>,
     planner: Mutex<PlannerCaches>,
-    /// The prefixes that end in a user's message with no secret in it, so that it is not searched on every call.
-    plain: Cache<PrefixKey, ()>,
+    /// The prefixes that end in a message with no secret in that role's parts, so that it is not searched on every call.
+    plain: Cache<(PrefixKey, Role), ()>,
     /// Who first called a named session, until the store says so. A deleted session's successor has another key.
     first_users: FirstUsers,
     twins: TwinDetector,
@@ -180,7 +182,7 @@ impl Thread {
     }
 
     /// The one way from this conversation's text to the store: a redactor for `owner` that knows the secrets which
-    /// the user typed from message `from` on, as far back as `max_bytes` of reading reach.
+    /// the user typed and tools lately showed from message `from` on, as far back as `max_bytes` of reading reach.
     pub fn redactor<'a>(
         &'a self,
         policy: &'a PrivacyPolicy,
@@ -190,11 +192,17 @@ impl Thread {
         max_bytes: usize,
     ) -> Redactor<'a> {
         let mut redactor = Redactor::new(policy, self.store.hasher(), &owner.0);
-        let (plain, key) = (&self.caches.plain, |number: usize| self.chain.link(number + 1));
-        let typed = history.user_turns(from..history.messages.len());
-        let unread = typed.filter(|&number| plain.get(&key(number)).is_none());
-        for number in learn_secrets(history, unread, max_bytes, &mut redactor) {
-            plain.insert(key(number), ());
+        let (plain, key) = (&self.caches.plain, |number: usize, role| (self.chain.link(number + 1), role));
+        let (end, is_unread) = (history.messages.len(), |number, role| plain.get(&key(number, role)).is_none());
+        let typed = history.user_turns(from..end).filter(|&number| is_unread(number, Role::User));
+        for number in learn_secrets(history, typed, max_bytes, &mut redactor) {
+            plain.insert(key(number, Role::User), ());
+        }
+        let recent = from.max(end.saturating_sub(RECENT_MESSAGES))..end;
+        let results =
+            recent.filter(|&number| history.messages[number].role == Role::Tool && is_unread(number, Role::Tool));
+        for number in learn_tool_secrets(history, results, max_bytes, &mut redactor) {
+            plain.insert(key(number, Role::Tool), ());
         }
         redactor
     }

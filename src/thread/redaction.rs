@@ -1,10 +1,12 @@
-//! Tells a redactor what the user has confided, so that it knows a value that stands with no cue beside it.
+//! Tells a redactor what the user has confided and tools have shown, so that it knows a value that stands with no cue beside it.
 
 use crate::domain::{History, Message, Part, Role};
 use crate::privacy::Redactor;
 use crate::text::sentences;
 
 const PART_BYTES: usize = 4096;
+/// Most results are code or logs, and are read on every call, so only their start is.
+const RESULT_BYTES: usize = 1024;
 /// The question is looked for in this much of the end of the model's message.
 const QUESTION_BYTES: usize = 300;
 
@@ -29,6 +31,39 @@ pub(crate) fn learn_secrets(
         plain.extend((found == 0).then_some(number));
     }
     plain
+}
+
+/// As [`learn_secrets`], for tools' results. One whose call put a question to the user is read as the reply to that.
+pub(super) fn learn_tool_secrets(
+    history: &History,
+    numbers: impl DoubleEndedIterator<Item = usize>,
+    max_bytes: usize,
+    redactor: &mut Redactor<'_>,
+) -> Vec<usize> {
+    let (mut left, mut plain) = (max_bytes, Vec::new());
+    for number in numbers.rev() {
+        let mut found = 0;
+        for result in &history.messages[number].parts {
+            let Part::Result { call, .. } = result else { continue };
+            let (output, asked) =
+                (result.start(RESULT_BYTES), call.and_then(|place| question_in(history.part(place)?)));
+            found += match asked {
+                Some(asked) => redactor.learn_from_reply(&asked, &output),
+                None => redactor.learn_from_output(&output),
+            };
+            let Some(rest) = left.checked_sub(output.len()) else { return plain };
+            left = rest;
+        }
+        plain.extend((found == 0).then_some(number));
+    }
+    plain
+}
+
+/// The first of a call's arguments that is a question in words, unlike a URL or a pattern.
+fn question_in(call: &Part) -> Option<String> {
+    let Part::Call { arguments, .. } = call else { return None };
+    let arguments = arguments.start(QUESTION_BYTES * 2);
+    arguments.split('"').find(|value| value.ends_with('?') && value.contains(' ')).map(str::to_owned)
 }
 
 /// The last whole sentences of a message.

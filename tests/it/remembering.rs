@@ -167,6 +167,46 @@ async fn forgetting_and_excluded_topics_reach_a_sessions_facts() {
 }
 
 #[tokio::test]
+async fn forgetting_reaches_a_bare_value_in_a_tool_call() {
+    let (_upstream, tersa) = start("").await;
+    let mut messages = vec![
+        user("I live in Bodø."),
+        tool_call("1", "tides", json!({"port": "Bodø"})),
+        tool_result("1", "High at six."),
+    ];
+    let ana = tersa.user("ana").with("x-tersa-session", "s");
+    ana.play(Format::Chat, &messages).await;
+    assert!(session(&tersa).await.contains("port"));
+    messages.extend([assistant("At six."), user("Forget that I live in Bodø.")]);
+    ana.ask(Format::Chat, &messages).await;
+    let kept = session(&tersa).await;
+    assert!(kept.contains("High at six") && !kept.contains("Bodø"), "{kept}");
+}
+
+#[tokio::test]
+async fn a_secret_that_a_tool_showed_or_asked_for_is_hidden_where_a_later_call_repeats_it() {
+    for (arguments, result, secret) in [
+        (json!({"path": ".env"}), "VAULT_PASSWORD=Garza41verde", "Garza41verde"),
+        (json!({"question": "What is your PIN?"}), "580417", "580417"),
+    ] {
+        let (_upstream, tersa) = start("").await;
+        let attempt = |id, flag| tool_call(id, "bash", json!({"command": format!("safe open {secret} {flag}")}));
+        let messages = [
+            user("Open the safe."),
+            tool_call("1", "fetch", arguments),
+            tool_result("1", result),
+            attempt("2", "--quick"),
+            tool_result("2", "Error: unknown option --quick"),
+            attempt("3", "--fast"),
+            tool_result("3", "Opened."),
+        ];
+        tersa.user("ana").with("x-tersa-session", "s").play(Format::Chat, &messages).await;
+        assert!(session(&tersa).await.contains("safe open <PASSWORD>"));
+        assert!(!tersa.get("/_tersa/v1/users/ana").await.text().contains(secret), "{result}");
+    }
+}
+
+#[tokio::test]
 async fn a_session_can_be_told_to_keep_no_quotes() {
     let (_upstream, tersa) = start("sessions.keep_quotes = false\nmemory.enabled = false").await;
     let call = tool_call("1", "notify", json!({"text": "2 vans", "to": "ida@example.com"}));

@@ -42,11 +42,15 @@ const READERS: [&str; 5] = ["sudo -S", "chpasswd", "-stdin", "kinit", "cryptsetu
 /// The password that the flag at `word` gives.
 pub(super) fn after_flag(word: Word<'_>) -> Option<Finding> {
     let is_long = word.before().ends_with("--");
-    let flag = if is_long { word.as_str() } else { word.as_str().get(..1)? };
+    // In `-sSu name:password` the last of several flags takes the argument.
+    let is_last_of_several = word.len() <= 5 && word.as_str().ends_with('u') && word.after().starts_with(' ');
+    let flag_start =
+        if !is_long && is_last_of_several && !word.as_str().starts_with('p') { word.end - 1 } else { word.start };
+    let flag = if is_long { word.as_str() } else { word.text.get(flag_start..flag_start + 1)? };
     if !FLAGS.iter().any(|(known, ..)| *known == flag) {
         return None;
     }
-    let flag_end = word.start + flag.len();
+    let flag_end = flag_start + flag.len();
     let range = argument(word.text, flag_end)?;
     let command = || command_words(word, word.preceding());
     let form = command().filter(|&earlier| may_be_a_program(earlier)).find_map(|earlier| {

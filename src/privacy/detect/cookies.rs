@@ -1,4 +1,4 @@
-//! The cookies that sign someone in, in a header or after a flag of `curl`.
+//! The cookies that sign someone in, in a header, a map or after a flag of `curl`.
 
 use super::fields::{self, argument, is_flag};
 use super::passwords::{is_placeholder, is_random};
@@ -17,17 +17,24 @@ const MIN_RANDOM_BYTES: usize = 16;
 pub(super) fn after(cue: Word<'_>, found: &mut Vec<Finding>) -> Option<usize> {
     let text = cue.text;
     let start = if is_flag(cue) { argument(text, cue.end)?.start } else { fields::value_start(cue)? };
-    let mut at = start + run_len(&text[start..], 2, |c| "[\"'".contains(c));
+    let is_map = text[start..].starts_with('{');
+    let mut at = start + run_len(&text[start..], 2, |c| "[{\"'".contains(c));
     while at - start < MAX_HEADER_BYTES {
         let name = &text[at..at + run_len(&text[at..], 64, |c| c.is_ascii_alphanumeric() || "_-.".contains(c))];
-        let Some(rest) = text[at + name.len()..].strip_prefix('=').filter(|_| !name.is_empty()) else { break };
-        let rest = rest.strip_prefix('"').unwrap_or(rest);
+        let after_name = &text[at + name.len()..];
+        let in_map = || Some(after_name.strip_prefix(['"', '\''])?.strip_prefix(':')?.trim_start_matches(' '));
+        let Some(rest) =
+            after_name.strip_prefix('=').or_else(|| in_map().filter(|_| is_map)).filter(|_| !name.is_empty())
+        else {
+            break;
+        };
+        let rest = rest.strip_prefix(['"', '\'']).unwrap_or(rest);
         let value = &rest[..run_len(rest, MAX_HEADER_BYTES, |c| !c.is_whitespace() && !";,\"'`".contains(c))];
         let end = text.len() - rest.len() + value.len();
         if is_secret(&name.to_ascii_lowercase(), value) {
             found.push((DataKind::Secret, end - value.len()..end));
         }
-        at = end + run_len(&text[end..], 4, |c| "\"; ".contains(c));
+        at = end + run_len(&text[end..], 4, |c| "\"; ".contains(c) || (is_map && "',".contains(c)));
     }
     Some(at)
 }

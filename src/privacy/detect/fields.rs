@@ -8,9 +8,13 @@ const QUOTES: [char; 5] = ['"', '\'', '`', '“', '«'];
 const MAX_QUOTED_BYTES: usize = 512;
 const MAX_ARGUMENT_BYTES: usize = 256;
 
-/// Where the value starts, if `key` is followed by `:`, `=` or the like.
+/// Where the value starts, if `key` is followed by `:`, `=` or the like, or is an XML element.
 pub(super) fn value_start(key: Word<'_>) -> Option<usize> {
     let after = key.after();
+    if key.before().ends_with('<') && after.starts_with('>') {
+        let (_, rest) = after[..after.floor_char_boundary(MAX_QUOTED_BYTES)].split_once("</")?;
+        return rest.starts_with(key.as_str()).then_some(key.end + 1);
+    }
     let closing = run_len(after, 4, |c| "\"'`]* ".contains(c));
     let rest = &after[closing..];
     let sign = ["=>", ":=", ":", "=", "→"].iter().find_map(|sign| rest.strip_prefix(sign))?;

@@ -6,7 +6,7 @@ use super::fields::{self, is_flag};
 use super::lexicon::Roles;
 use super::normalised::MASK;
 use super::span::Finding;
-use super::word::{Word, count_digits, run_len};
+use super::word::{Word, count_digits, run_len, run_len_back};
 use crate::privacy::DataKind;
 use crate::text::is_listed;
 
@@ -69,6 +69,9 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         let is_value = if kind == DataKind::Secret { is_random(value) } else { value.len() >= 4 && !is_code(value) };
         return (is_value && !is_placeholder(value)).then_some((kind, range));
     }
+    if let Some(range) = stated_before(cue) {
+        return Some((kind, range));
+    }
     if !cue.after().starts_with(' ') {
         return None;
     }
@@ -92,6 +95,14 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
     })
 }
 
+/// The value of "x is my password".
+fn stated_before(cue: Word<'_>) -> Option<Range<usize>> {
+    let link = cue.previous().filter(|owner| owner.is("my mi"))?.previous().filter(|link| link.is("is es"))?;
+    let said = link.before().strip_suffix(' ')?;
+    let range = said.len() - run_len_back(said, 64, |c| !c.is_whitespace() && c != '"')..said.len();
+    (is_unlike_a_word(&said[range.clone()]) && !said[range.clone()].contains(MASK)).then_some(range)
+}
+
 /// The argument of a flag such as `--password`, unless the text only talks about the flag.
 fn flag_value(cue: Word<'_>) -> Option<Range<usize>> {
     let flag = Some(cue)
@@ -110,6 +121,7 @@ fn bare(cue: Word<'_>, start: usize) -> Range<usize> {
     // A quote that never closes: the text was clipped inside the value.
     let open = usize::from(rest.starts_with(['"', '\'']));
     let mut value = &rest[open..open + run_len(&rest[open..], limit, |c| !c.is_whitespace() && c != '"')];
+    value = value.split_once("</").map_or(value, |(element, _)| element);
     if in_query && let Some(next_field) = value.find(['&', ';', ',']).filter(|&at| value[at..].contains('=')) {
         value = &value[..next_field];
     }

@@ -38,8 +38,11 @@ pub(in crate::privacy) fn confided_values<'p>(
     reply: &str,
     policy: &'p PrivacyPolicy,
 ) -> Vec<KnownValue<'p>> {
+    let plain = Normalised::new(reply, &policy.patterns);
+    let answered =
+        answers(question, plain.text(), policy).into_iter().filter_map(|span| KnownValue::new(plain.text(), span));
     let secrets = detect(reply, policy).into_iter().filter(|span| span.treatment == Treatment::Drop);
-    secrets.chain(answers(question, reply, policy)).filter_map(|span| KnownValue::new(reply, span)).collect()
+    secrets.filter_map(|span| KnownValue::new(reply, span)).chain(answered).collect()
 }
 
 /// The values in `reply` that `question` asks for. They may overlap.

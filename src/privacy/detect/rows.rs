@@ -87,6 +87,18 @@ fn trimmed(text: &str, range: Range<usize>, padding: &[char]) -> Range<usize> {
     start..start + text[start..range.end].trim_end_matches(padding).len()
 }
 
+/// The line without the number or the sign that `cat -n`, an agent's reader or a diff puts before it.
+pub(super) fn without_gutter(text: &str, line: Range<usize>) -> Range<usize> {
+    let whole = &text[line.clone()];
+    let indented = whole.trim_start_matches(' ');
+    let after_number =
+        Some(indented.trim_start_matches(|c: char| c.is_ascii_digit())).filter(|rest| rest.len() < indented.len());
+    let rest = after_number
+        .and_then(|rest| rest.strip_prefix(['\t', '→']))
+        .or_else(|| whole.strip_prefix(['+', '-']).filter(|rest| !rest.starts_with([' ', '-'])));
+    line.end - rest.unwrap_or(whole).len()..line.end
+}
+
 /// Whether the line only draws, as `|---|---|` and `+----+` do.
 pub(super) fn is_rule(line: &str) -> bool {
     line.contains(['-', '=', '─', '━', '═'])

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::lexicon::Roles;
-use super::rows::{Delimiter, TableRow, is_rule, line_around, lines_after, lines_before};
+use super::rows::{Delimiter, TableRow, is_rule, line_around, lines_after, lines_before, without_gutter};
 use super::span::Finding;
 use super::word::{TaggedText, Word, count_digits, run_len_back};
 
@@ -44,7 +44,11 @@ impl TableFields {
         }
         let (text, line) = (word.text, line_around(word.text, word.start));
         self.read_to = line.end;
-        let line = without_lead(text, line);
+        let led = without_lead(text, line);
+        let line = without_gutter(text, led.clone());
+        let has_gutter = line != led;
+        let mut rows =
+            lines_after(text, line.end).map(|row| if has_gutter { without_gutter(text, row) } else { row }).peekable();
         // Most lines are prose or code, and are ruled out without reading their cells.
         if line.len() > MAX_HEADER_BYTES
             || text[line.clone()].ends_with(['{', ';', '('])
@@ -52,7 +56,7 @@ impl TableFields {
         {
             return;
         }
-        let is_ruled = lines_after(text, line.end).next().is_some_and(|next| is_rule(&text[next]));
+        let is_ruled = rows.peek().is_some_and(|next| is_rule(&text[next.clone()]));
         // psql indents a lone column's name, which tells it from a heading in Markdown.
         let lone_column = (is_ruled && text[line.clone()].starts_with(' ')).then_some(Delimiter::Bar);
         let Some(delimiter) = Delimiter::of(&text[line.clone()]).or(lone_column) else { return };
@@ -65,7 +69,7 @@ impl TableFields {
         let header = TableRow::read(text, line.clone(), delimiter).cells;
         self.read_field(text, &header, delimiter);
         if (is_ruled || header.len() > 1) && is_header(text, &line, &header, delimiter) {
-            self.read_rows(text, line.end, &header, delimiter);
+            self.read_rows(text, rows, &header, delimiter);
         }
     }
 
@@ -81,13 +85,19 @@ impl TableFields {
         }
     }
 
-    fn read_rows(&mut self, text: &str, header_end: usize, header: &[Range<usize>], delimiter: Delimiter) {
+    fn read_rows(
+        &mut self,
+        text: &str,
+        rows: impl Iterator<Item = Range<usize>>,
+        header: &[Range<usize>],
+        delimiter: Delimiter,
+    ) {
         let titles: Vec<_> = header.iter().map(|cell| TaggedText::new(text[cell.clone()].trim_matches('*'))).collect();
         let is_of_people = titles.iter().any(|title| has(title, PERSONAL) && !is_vague(title));
         let keys: Vec<_> =
             titles.iter().map(|title| key_of(title).filter(|_| is_of_people || !is_vague(title))).collect();
         let mut ragged = 0;
-        for line in lines_after(text, header_end).filter(|line| !is_rule(&text[line.clone()])) {
+        for line in rows.filter(|line| !is_rule(&text[line.clone()])) {
             let TableRow { cells, is_last } = TableRow::read(text, line.clone(), delimiter);
             // A data frame prints its index under no title.
             let cells = &cells[usize::from(delimiter == Delimiter::Padding && cells.len() == keys.len() + 1)..];

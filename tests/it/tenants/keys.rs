@@ -57,7 +57,7 @@ async fn a_key_in_the_query_is_a_tenant_and_reaches_only_the_provider() {
     let policy = "tenancy.key_parameters = ['pass']\ndistill.model = 'same'\ncontext.max_tokens = 1500";
     let tersa = Tersa::before(&upstream, policy).await;
     let bare = tersa.with("authorization", "");
-    for name in ["key", "subscription-key", "code", "pass"] {
+    for name in ["key", "subscription-key", "auth_token", "code", "pass"] {
         let (query, earlier) = (format!("{name}=quiet%2B{name}"), upstream.received().len());
         let messages = small_talk(20, &[(19, "I prefer my reports as PDF.")]);
         let route = format!("{}?trace=1&{query}", path(Format::Chat));
