@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::domain::Refusal;
+use crate::domain::{Refusal, Text};
 
 /// Servers state the cause first. Some go on to echo the request, which may hold any words.
 const MAX_READ_BYTES: usize = 2048;
@@ -16,7 +16,7 @@ type Pattern = LazyLock<Option<Regex>>;
 /// Names that hold a word of `PROMPT` and mean something else: the output cap, one field, a kind of error.
 static OTHER_THINGS: Pattern = LazyLock::new(|| {
     compile(
-        r"(max\ ?(new|completion|output)?\ ?|budget\ |output\ |completion\ |access\ |api\ )tokens?
+        r"(max\ ?(new|completion|output)?\ ?|budget\ |output\ |completion\ |access\ |api\ )tokens?(\ of\ [\d,]+\ tokens)?
         | \b(messages|input|contents)(\[\d+\]|\.\d+)\S* | input\ (should|validation|schema) | prompt\ cache
         | (invalid|bad|malformed)\ ?request | request\ (id|contains\ an\ invalid)",
     )
@@ -24,16 +24,20 @@ static OTHER_THINGS: Pattern = LazyLock::new(|| {
 static PROMPT: Pattern = LazyLock::new(|| {
     compile(
         r"\b(contexto?|prompts?|inputs?|conversation|history|messages?|text|seq(uence)?|tokens?|request|payload)\b
-        | \b(entrada|mensajes?|solicitud)\b | 上下文 | 输入",
+        | \b(entrada|mensajes?|solicitud|eingabe|kontext|contexte|content\ too)\b | 上下文 | 输入",
     )
 });
 static EXCESS: Pattern = LazyLock::new(|| {
     compile(
         r"too\ (long|large|big|many) | excee?d | overflow | (longer|larger|greater|more|less|fewer|shorter)\ than
         | \bmax(imum)?\b | \blimit | at\ most | <= | range\ of | \b(reduce|shorten|fit|full|above|over|capacity)\b
-        | (out\ of|no)\ (room|space|context) | demasiad | supera | 超",
+        | (out\ of|no)\ (room|space|context) | demasiad | supera | 超
+        | (trop|zu|muito|troppo)\ (l[aou]ng|gr[ao])",
     )
 });
+/// Tokens beside two sizes tell of an excess with no word for it: what is allowed, and what came.
+static TWO_SIZES: Pattern = LazyLock::new(|| compile(r"\b\d{1,3},?\d{3}\b\D+\b\d{1,3},?\d{3}\b"));
+static TOO_LONG: Pattern = LazyLock::new(|| compile(r"too\ long"));
 /// A server that fits the output cap to the window is left with less than nothing.
 static NO_ROOM_TO_ANSWER: Pattern = LazyLock::new(|| compile(r"max\ ?(new\ )?tokens[^\x22]{0,60}(got|is|was):?\ -\d"));
 static MONEY: Pattern = LazyLock::new(|| compile(r"quota|credit|balance|billing|spend|usage\ limit"));
@@ -47,12 +51,15 @@ static NOT_TOKENS: Pattern = LazyLock::new(|| compile(r"\b(array|string|pixels|i
 static WINDOW: [Pattern; 4] = [
     LazyLock::new(|| compile(r"\bn\ ctx\W+(\d[\d,]*)")),
     LazyLock::new(|| compile(r"(?:>|<=?|\[\d,)\ ?(\d[\d,]*k?)")),
-    LazyLock::new(|| compile(r"(?:max|limit|at\ most|context\ (?:length|window|size))[a-z'\ (:=]{0,40}(\d[\d,]*k?)")),
+    LazyLock::new(|| {
+        compile(r"(?:max|limit|at\ most|supports|context\ (?:length|window|size))[a-z'\ (:=]{0,40}(\d[\d,]*k?)")
+    }),
     LazyLock::new(|| compile(r"(\d[\d,]*k?)[\ -](?:tokens?\ )?(?:max|limit|context)")),
 ];
-/// Sizes in other units, and amounts by which a limit was passed.
-static OTHER_NUMBERS: Pattern =
-    LazyLock::new(|| compile(r"\bby\ \d[\d,]* | \d[\d,]*\ ?(bytes|[kmg]i?b\b|char) | .*per\ (min|day).*"));
+/// Sizes in other units, the prompt's own, and amounts by which a limit was passed.
+static OTHER_NUMBERS: Pattern = LazyLock::new(|| {
+    compile(r"\b(by|requested|sent|got|received)\ \d[\d,]* | \d[\d,]*\ ?(bytes|[kmg]i?b\b|char) | .*per\ (min|day).*")
+});
 
 /// The cause of an error. The shape of the body differs from server to server, and most have no code.
 pub fn refusal(body: &[u8]) -> Refusal {
@@ -64,8 +71,10 @@ pub fn refusal(body: &[u8]) -> Refusal {
     {
         return Refusal::ThinkingMismatch;
     }
-    let says_overflow =
-        |string: &[u8]| has(&PROMPT, string) && has(&EXCESS, string) && (!has(&MONEY, string) || has(&CONTEXT, string));
+    let says_overflow = |string: &[u8]| {
+        let is_excess = has(&EXCESS, string) || (has(&TOKENS, string) && has(&TWO_SIZES, string));
+        has(&PROMPT, string) && is_excess && (!has(&MONEY, string) || has(&CONTEXT, string) || has(&TOO_LONG, string))
+    };
     let strings = without(&OTHER_THINGS, text.as_bytes());
     if strings.split(|&byte| byte == b'"').any(says_overflow) || has(&NO_ROOM_TO_ANSWER, text.as_bytes()) {
         Refusal::Overflow
@@ -92,8 +101,7 @@ pub(crate) fn stated_window(body: &[u8]) -> Option<u32> {
 /// The start of a body in lower case, with codes written as words and without the quotes inside a string.
 fn plain_words(body: &[u8]) -> String {
     let text = String::from_utf8_lossy(&body[..body.len().min(MAX_READ_BYTES)]).to_ascii_lowercase();
-    let replacements = [("`", ""), ("\\\"", ""), ("_", " "), ("\\n", " "), ("\\u003c", "<"), ("\\u003e", ">")];
-    replacements.iter().fold(text, |text, (from, to)| text.replace(from, to))
+    Text::decode_escaped(&text.replace("\\\"", "")).replace('`', "").replace(['_', '\n'], " ")
 }
 
 fn has(pattern: &Pattern, text: &[u8]) -> bool {
@@ -131,6 +139,10 @@ mod tests {
             ("Please reduce the length of the messages. Now 9100, while the limit is 8k", Some(8000)),
             ("prompt too long; it passes the max context length by 700 tokens", None),
             ("The conversation does not fit in the model's 16384-token context", Some(16_384)),
+            ("This model supports up to 8192 tokens, but you sent 20000.", Some(8192)),
+            ("Maximum context length passed: requested 20114 tokens, limit is 8192", Some(8192)),
+            ("The prompt is too long for your plan. See billing.", None),
+            ("Die Eingabe ist zu lang", None),
             ("Too many input tokens.", None),
             ("Request body is larger than the limit of 1048576 bytes", None),
             ("The context is full.", None),
@@ -147,6 +159,7 @@ mod tests {
                 "{message}"
             );
         }
+        assert_eq!(refusal(br#"{"error": "\u8f93\u5165\u8d85\u8fc7\u4e86"}"#), Refusal::Overflow);
         let coded = br#"{"error":{"type":"exceed_context_size_error","n_prompt_tokens":5000,"n_ctx":2048}}"#;
         assert_eq!((refusal(coded), stated_window(coded)), (Refusal::Overflow, Some(2048)));
     }
@@ -158,6 +171,7 @@ mod tests {
             "messages.3.content.0.image: the image exceeds 5 MB",
             "temperature: Input should be less than or equal to 1",
             "Invalid 'tools': array too long",
+            "A max_tokens of 9000 tokens is above the limit of 8192",
             "This request would exceed your credit balance",
             "Invalid signature on the access token",
         ] {
