@@ -160,26 +160,39 @@ impl Summariser {
         let mut queue = lock(&shared.queue);
         queue.deferred.remove(&key);
         let is_free = !queue.started.contains_key(&key) && !budget.is_paused(route::upstream(&call.context), now);
-        let due_now = due_now.filter(|_| is_free);
-        let Some((occasion, due)) = due_now.map(|occasion| (occasion, now)).or(when_quiet) else { return };
+        let (tenant, bytes) = (call.context.tenant.id, call.context.request_bytes);
+        let job = |call, occasion| SummaryJob { call, occasion, estimate, budget, schedule };
+        let lose = || {
+            shared.services.metrics.lose(
+                Loss::SummaryQueue,
+                1,
+                &"the summariser's queue is full, so a job was left out",
+            )
+        };
+        if let Some(occasion) = due_now.filter(|_| is_free) {
+            match shared.due_room.take(tenant, bytes) {
+                Some(room) => {
+                    return self.launch(
+                        &mut queue,
+                        key,
+                        QueuedJob { job: job(call, occasion), due: now, room, failures: 0 },
+                    );
+                }
+                // What the user said can still be read once the session is quiet.
+                None => lose(),
+            }
+        }
+        let Some((occasion, due)) = when_quiet else { return };
         // That fold may never come, so its job must not crowd out the reading of memories.
         if matches!(occasion, Occasion::ColdFold { .. }) && shared.quiet_room.is_short() {
             return;
         }
-        let room = if due_now.is_some() { &shared.due_room } else { &shared.quiet_room };
-        let room = room.take(call.context.tenant.id, call.context.request_bytes);
-        let job = SummaryJob { call, occasion, estimate, budget, schedule };
-        let Some(room) = room else {
-            return shared.services.metrics.lose(
-                Loss::SummaryQueue,
-                1,
-                &"the summariser's queue is full, so a job was left out",
-            );
+        let job = job(call, occasion);
+        let Some(room) = shared.quiet_room.take(tenant, bytes) else {
+            job.leave_unread();
+            return lose();
         };
         let queued = QueuedJob { job, due, room, failures: 0 };
-        if due_now.is_some() {
-            return self.launch(&mut queue, key, queued);
-        }
         queue.deferred.insert(key, queued);
         if shared.quiet_room.is_short() {
             self.start_early(&mut queue, now);
