@@ -103,7 +103,8 @@ impl PriceEntry {
         Some(Prices {
             input: input * input_factor,
             output: self.output? * output_factor,
-            cache_read: self.cache_read.unwrap_or(input) * input_factor,
+            // The price of a read may be left from an entry below, whose input was dearer.
+            cache_read: self.cache_read.map_or(input, |read| read.min(input)) * input_factor,
             cache_write: self.cache_write.unwrap_or(input) * input_factor,
         })
     }

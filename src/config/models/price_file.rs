@@ -55,6 +55,11 @@ impl PriceFile {
         Ok(Self(prices))
     }
 
+    /// Its models' names without a provider.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str).filter(|name| !name.contains('/'))
+    }
+
     /// The entry for the fullest spelling of the name that has one.
     pub(super) fn get(&self, name: &ModelName) -> Option<PriceEntry> {
         name.spellings().find_map(|(spelling, factor)| Some(self.0.get(spelling)?.times(factor)))

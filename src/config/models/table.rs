@@ -1,11 +1,12 @@
 //! Entries by name: the bundled table, a price file over it, and the operator's own over both.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
 use super::entry::{ModelEntry, PriceEntry};
+use super::lineage::Lineage;
 use super::name::{ModelName, ModelPattern};
 use super::{Model, PriceFile};
 use crate::cache::Cache;
@@ -66,10 +67,12 @@ impl ModelTable {
     /// The price of the newest listed model of the same family that is no newer than this one.
     fn price_of_relative(&self, name: &ModelName) -> Option<PriceEntry> {
         let lineage = name.lineage()?;
-        let is_earlier = |pattern: &&ModelPattern| pattern.lineage.as_ref().is_some_and(|its| its.precedes(&lineage));
-        let nearest =
-            BUNDLED.prices.keys().chain(self.prices.keys()).filter(is_earlier).max_by_key(|of| &of.lineage)?;
-        Some(self.price(&ModelName::new(&nearest.written)).times(name.regional_factor))
+        let patterns = BUNDLED.prices.keys().chain(self.prices.keys());
+        let listed = patterns.filter_map(|pattern| Some((pattern.lineage.clone()?, pattern.written.as_str())));
+        let filed = BTreeSet::from_iter(self.file.names()).into_iter().map(|name| (Lineage::of(name), name));
+        let (_, nearest) =
+            filed.chain(listed).filter(|(its, _)| its.precedes(&lineage)).max_by(|a, b| a.0.cmp(&b.0))?;
+        Some(self.price(&ModelName::new(nearest)).times(name.regional_factor))
     }
 
     pub(in crate::config) fn model(&self, name: &str) -> Model {

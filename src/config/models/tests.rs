@@ -110,6 +110,7 @@ fn a_price_file_lies_between_the_bundled_table_and_the_policy() {
     assert_eq!([input("gpt-5.5-2026-04-01", 9), input("gpt-5.5", 128_001)], [Some(2.0), Some(4.0)]);
     assert_eq!([input("grok-9", 9), input("grok-9", 1001), input("reseller/grok-9", 9)], [1.0, 4.0, 8.0].map(Some));
     assert_eq!((policy.model("gpt-5.5").priority_factor, input("painter", 9)), (3.0, None));
+    assert_eq!((input("grok-10", 9), policy.model("grok-10").prices_assumed), (Some(1.0), true));
 }
 
 #[test]
