@@ -51,9 +51,10 @@ impl SummaryRoute {
         let target = target.unstreamed(named_model(context));
         let scope_fields = match separate_upstream(context) {
             None => request.scope_fields(),
-            Some(_) => Vec::from_iter(
-                configured.filter(|_| format == Format::Ollama).map(|window| ("options", json!({"num_ctx": window}))),
-            ),
+            Some(_) => {
+                let option = wire::endpoint(format).window_option.zip(configured);
+                Vec::from_iter(option.map(|(name, window)| ("options", json!({name: window}))))
+            }
         };
         Ok(Self { headers: headers(context, format)?, target, format, scope_fields, model_name, model, window })
     }

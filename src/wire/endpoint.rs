@@ -11,6 +11,8 @@ pub(crate) struct Endpoint {
     pub base_url_has_version: bool,
     /// Servers differ on what they call the output cap, so `CapField` matters.
     pub has_two_cap_fields: bool,
+    /// The member of a request's `options` by which it sets its own window.
+    pub window_option: Option<&'static str>,
     /// The header for an API key, and what comes ahead of the key in it.
     pub(super) key_header: (&'static str, &'static str),
     /// The headers without which a call is refused, each with its usual value.

@@ -23,6 +23,7 @@ const ENDPOINT: Endpoint = Endpoint {
     path: "/v1beta/models/MODEL:generateContent",
     base_url_has_version: false,
     has_two_cap_fields: false,
+    window_option: None,
     key_header: ("x-goog-api-key", ""),
     required_headers: &[],
     client_header: None,

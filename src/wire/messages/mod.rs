@@ -25,6 +25,7 @@ const ENDPOINT: Endpoint = Endpoint {
     path: "/v1/messages",
     base_url_has_version: false,
     has_two_cap_fields: false,
+    window_option: None,
     key_header: ("x-api-key", ""),
     required_headers: &[(VERSION_HEADER, "2023-06-01")],
     client_header: Some(VERSION_HEADER),

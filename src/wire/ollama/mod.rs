@@ -21,6 +21,7 @@ const ENDPOINT: Endpoint = Endpoint {
     path: "/api/chat",
     base_url_has_version: false,
     has_two_cap_fields: false,
+    window_option: Some("num_ctx"),
     key_header: openai::KEY_HEADER,
     required_headers: &[],
     client_header: None,

@@ -22,6 +22,7 @@ const ENDPOINT: Endpoint = Endpoint {
     path: "/v1/responses",
     base_url_has_version: true,
     has_two_cap_fields: false,
+    window_option: None,
     key_header: openai::KEY_HEADER,
     required_headers: &[],
     client_header: None,
