@@ -93,7 +93,7 @@ impl PromptView {
             (PromptState::NothingAdded, true) => {
                 "Shadow mode: the latest call went out whole, and would have had no brief or note anyway."
             }
-            (PromptState::NoCall, _) => "The session has had no call yet.",
+            (PromptState::NoCall, _) => "The session has had no call yet, or only calls with the mode off.",
             (PromptState::NotHeld, _) => {
                 "The latest call's brief and notes are never stored, and this process does not hold them: the call \
                  went through another replica, or Tersa has restarted or needed the room. The next call here brings them back."

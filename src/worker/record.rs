@@ -78,8 +78,10 @@ fn counted_line(metrics: &Metrics, call: &CompletedCall) -> Option<CallRecord> {
 
 impl Conversation {
     /// With the mode off only a thread that had edits needs a checkpoint, to keep its later thinking valid.
+    /// A session that the client names shows all its calls.
     fn leaves_a_trace(&self) -> bool {
-        self.mode != Mode::Off || self.thread.previous.is_some() || self.thread.edits_lost
+        let thread = &self.thread;
+        self.mode != Mode::Off || thread.previous.is_some() || thread.edits_lost || thread.named_session().is_some()
     }
 }
 

@@ -10,7 +10,7 @@ use super::outline::{FoldCard, FoldSubjects};
 use super::page::{MEMORIES, PageResult, SESSION, SESSIONS, Visit, render};
 use super::scale::Unit;
 use crate::api::caller::ApiState;
-use crate::billing::report::{count, several};
+use crate::billing::report::{count, several, without_noise};
 use crate::domain::{Action, Fate, Reason};
 use crate::prompts::PromptView;
 use crate::state::{CallView, SessionView};
@@ -50,12 +50,16 @@ pub(super) async fn session_page(State(api): State<ApiState>, visit: Visit) -> P
     let from =
         |offset: u32| link(SESSION, &[("name", name), ("tenant", tenant), ("offset", &offset.to_string())]) + "#folds";
     let recalls = if usage.recalls > 0 { format!(", {}", several(usage.recalls, "recall")) } else { String::new() };
+    let folds_made = match usage.shadow {
+        Some(shadow) if shadow.calls == usage.figures.calls => "all in shadow mode".to_owned(),
+        _ => several(usage.folded_calls, "fold"),
+    };
     Ok(render(&SessionPage {
         visit: &visit,
         section: SESSIONS,
         session: &session,
         memories: session.head.user.as_deref().map(|user| link(MEMORIES, &[("name", user), ("tenant", tenant)])),
-        figures: Figure::headline(&usage.figures, usage.shadow, several(usage.folded_calls, "fold") + &recalls),
+        figures: Figure::headline(&usage.figures, usage.shadow, folds_made + &recalls),
         chart: (!calls.is_empty()).then(|| plot(&calls, usage.figures.calls)),
         folds: folds.into_iter().map(|fold| FoldCard::new(fold, &subjects)).collect(),
         previous: (offset > 0).then(|| from(offset.saturating_sub(FOLDS_IN_A_PAGE))),
@@ -66,6 +70,11 @@ pub(super) async fn session_page(State(api): State<ApiState>, visit: Visit) -> P
 }
 
 impl SessionPage<'_> {
+    /// With no fold, nothing else can lower the direct bill.
+    fn saves_by_markers(&self) -> bool {
+        without_noise(self.session.usage.figures.net_saving_usd) > 0.0
+    }
+
     /// Why a summary that was written is not in the prompt.
     fn why_unsent(&self) -> &'static str {
         match &self.session.sent {

@@ -146,7 +146,7 @@ impl Report {
             _ => format!("{in_tokens} and raised the bill by {}", self.total.amount(-usd)),
         };
         Some(format!(
-            "Shadow mode only measured {}. context.mode = \"auto\" would have {outcome}.",
+            "Shadow mode only measured {}. context.mode = \"auto\" would have {outcome}, not counting cache markers.",
             calls(shadow.calls)
         ))
     }
