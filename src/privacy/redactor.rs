@@ -179,6 +179,8 @@ mod tests {
             ("What's your password? Is there anything else?", "hunter2Xy9", "<PASSWORD>"),
             ("What is your PIN?", "It is 4821", "It is <PASSWORD>"),
             ("What is your PIN?", "It is \u{200b}4821", "It is \u{200b}<PASSWORD>"),
+            ("What is the verification code?", "604918", "<PASSWORD>"),
+            ("What is your postal code?", "28013", "28013"),
             ("Dime tu contraseña.", "Es «gato77azul»", "Es «<PASSWORD>"),
             ("Paste the API key here.", "Here: q8Zr41LmT0vx", "Here: <SECRET>"),
             ("When were you born?", "On March 12, 1985", "On <BIRTH_DATE_"),

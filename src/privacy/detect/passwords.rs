@@ -11,6 +11,9 @@ use crate::privacy::DataKind;
 use crate::text::is_listed;
 
 const MAX_VALUE_BYTES: usize = 4096;
+/// The cues whose value is a few digits.
+const NUMERIC_CUES: &str = "pin cvv cvc otp code verificacion";
+const ONE_TIME_KINDS: &str = "verification security authentication sms 2fa mfa otp";
 const LINKS: &str = "is was be to es era sera sea por a e est ist lautet";
 const ADJECTIVE_ENDINGS: [&str; 19] = [
     "ed", "ing", "ble", "ory", "ive", "al", "ent", "ant", "own", "ken", "ada", "ida", "eta", "ata", "ect", "ée", "ig",
@@ -44,6 +47,8 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         || cue.is("clave") && qualifier.is_some_and(|word| word.is("palabra palabras punto factor"))
         || cue.as_str() == "PASS" && !cue.before().ends_with('_') && !cue.after().starts_with('=')
         || cue.is("passe") && !qualifier.is_some_and(|word| word.is("de palavra"))
+        || cue.is("code") && !qualifier.is_some_and(|word| word.is(ONE_TIME_KINDS))
+        || cue.is("verificacion") && !qualifier.is_some_and(|word| word.is("de"))
         || cue.is("ordine") && !cue.previous().is_some_and(|word| word.is("d"))
         || cue.is("sshpass") && !cue.after().starts_with('=')
         || cue.is("basic") && !cue.previous().is_some_and(|word| word.is("authorization"))
@@ -116,7 +121,7 @@ fn flag_value(cue: Word<'_>) -> Option<Range<usize>> {
 /// An unquoted value runs to the next space, less the punctuation of the sentence or structure around it.
 fn bare(cue: Word<'_>, start: usize) -> Range<usize> {
     let rest = &cue.text[start..];
-    let limit = if cue.is("pin cvv cvc otp") { 16 } else { MAX_VALUE_BYTES };
+    let limit = if cue.is(NUMERIC_CUES) { 16 } else { MAX_VALUE_BYTES };
     let in_query = cue.text[..start].ends_with('=');
     // A quote that never closes: the text was clipped inside the value.
     let open = usize::from(rest.starts_with(['"', '\'']));
@@ -132,6 +137,9 @@ fn is_quoted_value(cue: Word<'_>, value: &str, lead: ValueLead) -> bool {
     if cue.has(Roles::SECRET) {
         return is_random(value)
             || lead == ValueLead::Assigned && !cue.is("token") && value.len() >= 6 && !value.contains(' ');
+    }
+    if cue.is("code verificacion") {
+        return value.len() >= 3 && count_digits(value) == value.len();
     }
     let is_weak_cue = cue.is("pass pin clave pwd");
     let is_one_word = !value.contains(['/', ' ']);
@@ -150,7 +158,7 @@ fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: ValueLead) -> bool {
         let in_environment = cue.text[..range.start].ends_with('=') && cue.as_str().ends_with(char::is_uppercase);
         return is_random(value) || in_header || in_environment && value.len() >= 6;
     }
-    if cue.is("pin cvv cvc otp") {
+    if cue.is(NUMERIC_CUES) {
         return digits == value.len() && digits <= 8;
     }
     let unlike_a_word = is_unlike_a_word(value);

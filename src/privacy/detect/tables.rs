@@ -93,7 +93,9 @@ impl TableFields {
         delimiter: Delimiter,
     ) {
         let titles: Vec<_> = header.iter().map(|cell| TaggedText::new(text[cell.clone()].trim_matches('*'))).collect();
-        let is_of_people = titles.iter().any(|title| has(title, PERSONAL) && !is_vague(title));
+        let is_of_people = titles
+            .iter()
+            .any(|title| (has(title, PERSONAL) && !is_vague(title)) || title.words().any(|word| word.is("cvv cvc")));
         let keys: Vec<_> =
             titles.iter().map(|title| key_of(title).filter(|_| is_of_people || !is_vague(title))).collect();
         let mut ragged = 0;
