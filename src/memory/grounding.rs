@@ -6,6 +6,9 @@ use crate::text::{Term, plain_lowercase, terms};
 
 const THE_USER: &str = "i i'm i've i'd i'll we we're yo user usuario usuaria";
 const SOMEONE_ELSE: &str = "he she he's she's ella";
+const KIN: &str = "son daughter child kid baby mother mum mom father dad parent brother sister wife husband partner \
+    niece nephew aunt uncle cousin grandmother grandfather friend colleague boss dog cat hijo hija bebe madre mama \
+    padre papa hermano esposo marido mujer pareja novio sobrino tio tia primo abuelo amigo jefe perro gato";
 const POSSESSIVES: &str = "my our his her their user's mi mis nuestro nuestra su sus";
 /// The word before one of these is what is being spoken of.
 const AFTER_A_SUBJECT: &str = "is isn't has hasn't doesn't was who es tiene";
@@ -43,6 +46,12 @@ pub(crate) fn twists(source: &str, text: &str) -> bool {
 pub(crate) fn speaks_of_another(words: &str, named: &[Term]) -> bool {
     let said = mentions(words);
     !said.is_empty() && said.iter().all(|said| !said.fits(named))
+}
+
+/// The same for a relative or a friend alone, where "my job is…" must not pass for someone else.
+pub(super) fn speaks_of_kin(words: &str, named: &[Term]) -> bool {
+    let (kin, said) = (terms(KIN), terms(words));
+    said.iter().any(|term| kin.contains(term)) && speaks_of_another(words, named)
 }
 
 fn mentions(text: &str) -> Vec<Mention> {

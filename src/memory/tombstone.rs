@@ -53,9 +53,11 @@ impl Marker<'_> {
         self.matches(text, tombstones, covers)
     }
 
-    /// Whether `text` has any of the words that one of `tombstones` stands for.
+    /// The same, except that of a fact in two words, such as a verb and its value, either is enough.
     pub(super) fn has_a_word_of<'t>(&self, text: &str, tombstones: impl Iterator<Item = &'t Tombstone>) -> bool {
-        self.matches(text, tombstones, |said, gone| gone.iter().any(|mark| said.contains(mark)))
+        self.matches(text, tombstones, |said, gone| {
+            covers(said, gone) || (gone.len() == 2 && gone.iter().any(|mark| said.contains(mark)))
+        })
     }
 
     fn matches<'t>(

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::grounding::speaks_of_another;
+use super::grounding::speaks_of_kin;
 use super::index::{IndexedMemory, ScopeIndex, on_one_line};
 use super::record::{Memory, MemoryAuthor, MemorySource, time_to_live};
 use super::rules::{Proposition, Reach, Relation, covers};
@@ -243,7 +243,7 @@ impl<'a> ScopeTransaction<'a> {
     /// Deletes whatever says `wanted`, and bars it even if nothing does yet.
     pub(super) fn forget(&mut self, wanted: &Proposition) {
         let says = |entry: &&Arc<IndexedMemory>| {
-            let is_anothers = || wanted.is_of_the_user() && speaks_of_another(entry.text(), wanted.topic());
+            let is_anothers = || wanted.is_of_the_user() && speaks_of_kin(entry.text(), wanted.topic());
             (wanted.is_said_by(entry.text()) && !is_anothers()) || wanted.names(entry.proposition())
         };
         self.delete(self.index.entries.values().filter(says).map(|entry| entry.id).collect());

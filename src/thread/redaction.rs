@@ -2,7 +2,7 @@
 
 use crate::domain::{History, Message, Part, Role};
 use crate::privacy::Redactor;
-use crate::text::sentences;
+use crate::text::{is_listed, sentences};
 
 const PART_BYTES: usize = 4096;
 /// Most results are code or logs, and are read on every call, so only their start is.
@@ -59,11 +59,12 @@ pub(super) fn learn_tool_secrets(
     plain
 }
 
-/// The first of a call's arguments that is a question in words, unlike a URL or a pattern.
+/// The first of a call's arguments that asks the user for something of theirs, unlike a search or a URL.
 fn question_in(call: &Part) -> Option<String> {
     let Part::Call { arguments, .. } = call else { return None };
     let arguments = arguments.start(QUESTION_BYTES * 2);
-    arguments.split('"').find(|value| value.ends_with('?') && value.contains(' ')).map(str::to_owned)
+    let is_to_the_user = |value: &str| value.split(' ').any(|word| is_listed("your tu su", word));
+    arguments.split('"').find(|value| value.ends_with('?') && is_to_the_user(value)).map(str::to_owned)
 }
 
 /// The last whole sentences of a message.

@@ -32,17 +32,14 @@ static EXCESS: Pattern = LazyLock::new(|| {
         r"too\ (long|large|big|many) | excee?d | overflow | (longer|larger|greater|more|less|fewer|shorter)\ than
         | \bmax(imum)?\b | \blimit | at\ most | <= | range\ of | \b(reduce|shorten|fit|full|above|over|capacity)\b
         | (out\ of|no)\ (room|space|context) | demasiad | supera | 超
-        | (trop|zu|muito|troppo)\ (l[aou]ng|gr[ao])",
+        | supports\ (up\ to\ |only\ )?\d[\d,]*k?\ tokens | (trop|zu|muito|troppo)\ (l[aou]ng|gr[ao])",
     )
 });
-/// Tokens beside two sizes tell of an excess with no word for it: what is allowed, and what came.
-static TWO_SIZES: Pattern = LazyLock::new(|| compile(r"\b\d{1,3},?\d{3}\b\D+\b\d{1,3},?\d{3}\b"));
-static TOO_LONG: Pattern = LazyLock::new(|| compile(r"too\ long"));
 /// A server that fits the output cap to the window is left with less than nothing.
 static NO_ROOM_TO_ANSWER: Pattern = LazyLock::new(|| compile(r"max\ ?(new\ )?tokens[^\x22]{0,60}(got|is|was):?\ -\d"));
 static MONEY: Pattern = LazyLock::new(|| compile(r"quota|credit|balance|billing|spend|usage\ limit"));
 /// An error that names this is about the prompt's size, even if it goes on to offer a dearer plan.
-static CONTEXT: Pattern = LazyLock::new(|| compile(r"context\ (length|window|size)"));
+static CONTEXT: Pattern = LazyLock::new(|| compile(r"context\ (length|window|size) | (prompt|input)\ is\ too\ long"));
 /// What a limit must be about to be a window, and what it must not.
 static TOKENS: Pattern =
     LazyLock::new(|| compile(r"token|context|(input|prompt|seq|sequence|model)\ len|length\ of\ the"));
@@ -71,10 +68,8 @@ pub fn refusal(body: &[u8]) -> Refusal {
     {
         return Refusal::ThinkingMismatch;
     }
-    let says_overflow = |string: &[u8]| {
-        let is_excess = has(&EXCESS, string) || (has(&TOKENS, string) && has(&TWO_SIZES, string));
-        has(&PROMPT, string) && is_excess && (!has(&MONEY, string) || has(&CONTEXT, string) || has(&TOO_LONG, string))
-    };
+    let says_overflow =
+        |string: &[u8]| has(&PROMPT, string) && has(&EXCESS, string) && (!has(&MONEY, string) || has(&CONTEXT, string));
     let strings = without(&OTHER_THINGS, text.as_bytes());
     if strings.split(|&byte| byte == b'"').any(says_overflow) || has(&NO_ROOM_TO_ANSWER, text.as_bytes()) {
         Refusal::Overflow
@@ -171,6 +166,8 @@ mod tests {
             "messages.3.content.0.image: the image exceeds 5 MB",
             "temperature: Input should be less than or equal to 1",
             "Invalid 'tools': array too long",
+            "Token id 200019 is not among the 128256 of this vocabulary",
+            "The request took too long; see your quota",
             "A max_tokens of 9000 tokens is above the limit of 8192",
             "This request would exceed your credit balance",
             "Invalid signature on the access token",

@@ -55,6 +55,7 @@ async fn make_believe_teaches_nothing_until_it_ends_and_a_doubt_replaces_nothing
         ("Pretend that we are pirates.", "Stop the role-play. I live in York.", &["I live in York"]),
         ("Be my game master.", "I live in York.", &["I live in Leeds", "I live in York"]),
         ("Here comes a note from my aunt.", "I live in York.", &["I live in Leeds", "I live in York"]),
+        ("I got a letter from the council.", "I live in York.", &["I live in York"]),
         ("I want a role-playing game for my niece.", "I live in York.", &["I live in York"]),
         ("Are you a bot? I'm the one who called.", "I live in York.", &["I live in York"]),
         ("My son likes to pretend.", "I live in York.", &["I live in York"]),
@@ -78,6 +79,10 @@ async fn forgetting_keeps_to_the_person_that_it_names() {
         let kept = learned(&tersa).await;
         assert!(kept.len() == 2 && !kept.iter().any(|text| text == held[gone]), "{request} {kept:?}");
     }
+    let (_upstream, tersa) = start("").await;
+    tersa.remember("user=ana", "My trade is welder").await;
+    tersa.user("ana").says("Forget that I am a welder.").await;
+    assert!(learned(&tersa).await.is_empty());
 }
 
 #[tokio::test]

@@ -55,9 +55,10 @@ impl PriceFile {
         Ok(Self(prices))
     }
 
-    /// Its models' names without a provider.
-    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
-        self.0.keys().map(String::as_str).filter(|name| !name.contains('/'))
+    /// The models that a relative may take its prices from: not a provider's copy, and not a free trial.
+    pub(super) fn paid_models(&self) -> impl Iterator<Item = &str> {
+        let paid = self.0.iter().filter(|(name, entry)| !name.contains('/') && entry.input > Some(0.0));
+        paid.map(|(name, _)| name.as_str())
     }
 
     /// The entry for the fullest spelling of the name that has one.

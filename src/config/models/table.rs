@@ -69,7 +69,9 @@ impl ModelTable {
         let lineage = name.lineage()?;
         let patterns = BUNDLED.prices.keys().chain(self.prices.keys());
         let listed = patterns.filter_map(|pattern| Some((pattern.lineage.clone()?, pattern.written.as_str())));
-        let filed = BTreeSet::from_iter(self.file.names()).into_iter().map(|name| (Lineage::of(name), name));
+        // Of equals the last counts, so a plain name follows its dated spellings.
+        let filed =
+            BTreeSet::from_iter(self.file.paid_models()).into_iter().rev().map(|name| (Lineage::of(name), name));
         let (_, nearest) =
             filed.chain(listed).filter(|(its, _)| its.precedes(&lineage)).max_by(|a, b| a.0.cmp(&b.0))?;
         Some(self.price(&ModelName::new(nearest)).times(name.regional_factor))

@@ -93,6 +93,7 @@ fn a_price_file_lies_between_the_bundled_table_and_the_policy() {
     let policy = with_price_file(
         concat!("\u{feff}{\r\n",
             r#""sample_spec": {"input_cost_per_token": "the price"},
+            "grok-9-5-exp": {"input_cost_per_token": 0, "output_cost_per_token": 0},
             "painter": {"output_cost_per_image": 0.04},
             "own": {"input_cost_per_token": "1e-6", "output_cost_per_token": 2e-6, "cache_creation_input_token_cost": 0},
             "gpt-5.5": {"input_cost_per_token": 2e-6, "output_cost_per_token": 4e-6, "input_cost_per_token_priority": 6e-6,

@@ -69,7 +69,8 @@ fn runs_into_question(before: &[Token], rest: &[Token]) -> bool {
 pub(super) fn asks_without_a_mark(clause: &[Token]) -> bool {
     let opens = clause.first().is_some_and(|first| (first.is(WH) && !first.is(LEAD)) || (first.is(CAN) && first.is(I)));
     let has_tag = matches!(clause, [_, .., before, last] if last.is(TAG) && !before.is(DETERMINER | BE));
-    let ends_inverted = matches!(clause, [_, _, .., verb, subject] if verb.is(AUXILIARY) && subject.cues == I);
+    let ends_inverted = matches!(clause, [_, .., before, verb, subject]
+        if verb.is(AUXILIARY) && subject.cues == I && !before.is(BECAUSE | NOT));
     opens || has_tag || ends_inverted
 }
 

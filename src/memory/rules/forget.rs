@@ -32,7 +32,7 @@ impl Forget {
         if clause[verb].is(DELETE) && !about.any(FROM_MEMORY | TOLD) {
             return None;
         }
-        Self::about(target, sentence).filter(|_| !changes_an_order(target, after))
+        Self::about(target, sentence).filter(|_| clause[verb].is(DELETE) || !changes_an_order(target, after))
     }
 
     /// Reads the words that say what to forget.
@@ -54,9 +54,8 @@ impl Forget {
     }
 }
 
-/// "Forget what I said, I want the blue one" and "forget my card, I'll pay cash today" take back no fact.
+/// "Forget what I said, I want the blue one" goes on to pick a thing or a quantity, and names nothing of the user's.
 fn changes_an_order(target: &[Token], after: &[Token]) -> bool {
-    let (about, instead) = (cues_of(target), cues_of(after));
-    let goes_on = if about.any(I | MY | ME) { NOW } else { NOW | WANT | NUMBER | CHANGE };
-    instead.any(goes_on) && !instead.any(NOT | FORGET | DELETE) && !about.any(FROM_MEMORY)
+    let picks = cues_of(after).any(WANT | COMMAND) && cues_of(after).any(DEFINITE | NUMBER);
+    picks && !cues_of(after).any(NOT | PAST | FORGET | DELETE) && !cues_of(target).any(I | MY | ME | FROM_MEMORY)
 }

@@ -37,7 +37,7 @@ pub(super) const GRAMMAR: &[LexiconRow] = &[
     (BUT, "but however yet", "pero sin_embargo sino"),
     (BECAUSE, "because since as so given_that considering now_that", "porque como ya_que puesto_que dado_que asi_que"),
     (BECAUSE.union(ADVERB), "which_is_why that_is_why this_is_why", "por_eso por_lo_que por_lo_cual asi_que"),
-    (DEFINITE, "the", "el la los las"),
+    (DEFINITE, "the the_other_one", "el la los las el_otro la_otra"),
     (
         DATE.union(PAST_DATE),
         "",

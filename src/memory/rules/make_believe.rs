@@ -76,7 +76,9 @@ fn ends_game(sentence: &[Token]) -> bool {
 
 /// "Te paso el mensaje de mi prima".
 fn announces_a_text(sentence: &[Token]) -> bool {
-    sentence.windows(2).any(|pair| pair[0].is(DOCUMENT) && pair[1].is(OF | FROM))
+    let asks_for_one = cues_of(sentence).contains(COMMAND | ME) || cues_of(sentence).any(WANT | SEEK);
+    let names_one = sentence.windows(2).any(|pair| pair[0].is(DOCUMENT) && pair[1].is(OF | FROM));
+    names_one && !asks_for_one && !cues_of(sentence).any(PAST)
 }
 
 /// "You are the landlord", "be my guide", "I'll be your tenant", "yo soy el cliente".

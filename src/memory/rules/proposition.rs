@@ -145,7 +145,7 @@ impl Proposition {
             // Taking back one item of a list must not lose the others.
             let withdraws = changes && is_subset(&self.words, &older.words) && !older.cues.any(AND);
             // A bare denial of an allergy may be a question, and both are shown in order anyway.
-            let denies = alike && same_words && (changes || !older.cues.any(CONSTRAINT));
+            let denies = alike && same_words && (changes || !older.cues.contains(CONSTRAINT | HEALTH));
             return if denies || withdraws { Relation::Replaces } else { Relation::Independent };
         }
         if (alike && same_words && is_subset(&self.rejected, &older.rejected))
@@ -209,7 +209,10 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<(F
             () if value.any(NAME) || uncased => NAME,
             () => Cues::default(),
         };
-        let is_loose = !value.any(NAME | NUMBER) && (kind != PREFER || value.any(PAST));
+        // "Is out of stock" and "está agotada" tell of a state.
+        let is_estar = clause[..head].iter().any(|word| word.is(BE) && text[word.at.clone()].starts_with("est"));
+        let is_state = value.any(PAST) || is_estar || (kind != PREFER && clause.len() > head);
+        let is_loose = is_state && !value.any(NAME | NUMBER);
         return (is_attribute && verb.any(BE) && !verb.any(PAST)).then_some((FactSlot::Attribute(kind), is_loose));
     }
     if let Some(at) = clause.iter().take(head + 1).position(|token| matches!(token.facet, Some(Facet::Slot(_)))) {
@@ -239,9 +242,12 @@ fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<(F
 /// Whether the words around a value may undo it, as "almost", "in my novel" and "when I was five" do.
 fn is_qualified(before: &[Token], after: &[Token]) -> bool {
     let is_grammar = |token: &Token| token.is(FUNCTION_WORD | I | NAME | DATE | CHANGE) && !token.is(LEAD);
-    let counts_time = cues_of(after).any(DATE);
-    let after = after.iter().take_while(|token| !token.is(PREPOSITION | AND | DETERMINER));
-    !before.iter().chain(after).all(|token| is_grammar(token) || (counts_time && token.is(NUMBER)))
+    let (counts_time, recalls) = (cues_of(after).any(DATE), cues_of(after).contains(BE | PAST));
+    // A reason or an occasion takes nothing back: "after the divorce", "because of work".
+    let before = before.iter().skip_while(|token| before[0].is(LEAD) && !token.is(I));
+    let ends = |token: &Token| token.is(PREPOSITION | AND | DETERMINER | BECAUSE) || (token.is(LEAD) && !recalls);
+    let mut around = before.chain(after.iter().take_while(|token| !ends(token)));
+    !around.all(|token| is_grammar(token) || (counts_time && token.is(NUMBER)))
 }
 
 fn telling_forms<'t>(tokens: impl Iterator<Item = &'t Token>, text: &str) -> Vec<Term> {

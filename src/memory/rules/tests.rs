@@ -477,12 +477,14 @@ fn a_change_of_order_forgets_nothing_and_a_request_that_names_the_user_does() {
     let forgets = |row: &str| verdicts(row).iter().any(|verdict| matches!(verdict, Verdict::Forget(_)));
     check(
         "forget all I said, I need the tall lamp | olvida todo lo que te dije, mejor quiero la otra
-        forget what I just said, make that 6 | forget my voucher, I'll pay in full today",
+        forget what I just said, make that 6",
         |row| !forgets(row),
     );
     check(
         "Forget everything I told you. | Forget what I told you about my divorce, I want a recipe.
-        Forget what I just said, I don't want it kept. | Forget everything you know about me, I want to start over.",
+        Forget what I just said, I don't want it kept. | Forget everything you know about me, I want to start over.
+        Forget all I told you, I want some privacy. | Forget my street, I'm leaving today. | Forget what I just said, I'm 15.
+        Forget everything I said, I want the record gone. | Olvida todo lo que te dije, necesito discreción.",
         forgets,
     );
 }
@@ -493,13 +495,15 @@ fn a_value_that_may_be_no_answer_replaces_nothing() {
         Relation::Independent,
         "I live in Cork > I almost moved to Derry | I live in Cork > I moved to Derry when I was six
         I live in Cork > in my story I live in Derry | I live in Cork > we moved to Debian 12
-        mi talla es L > mi talla esta agotada | my name is jo > my name is misspelt | I'm married > I'm single minded
+        mi talla es L > mi talla esta agotada | my name is jo > my name is misspelled | I'm married > I'm single minded
         I'm allergic to figs > I'm not allergic to figs",
     );
     check_relation(
         Relation::Replaces,
         "I live in Cork with two cats > I moved to Derry for work | I live in Cork > I moved to Derry two weeks ago
-        my size is medium > my size is large now | I'm allergic to figs > Actually, I'm not allergic to figs",
+        I live in Cork > I moved to Derry because of my job | I live in Cork > After the flood I moved to Derry
+        I'm vegan > I'm not vegan | my size is medium > my size is small | I'm allergic to figs > Actually, I'm not allergic to figs",
     );
     check_refused(Refusal::Question, "I'm not allergic to figs am i | no soy celiaca o si");
+    check_reach(Reach::Constraint, "My brother is coeliac and so am I.");
 }

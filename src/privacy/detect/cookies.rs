@@ -23,8 +23,10 @@ pub(super) fn after(cue: Word<'_>, found: &mut Vec<Finding>) -> Option<usize> {
         let name = &text[at..at + run_len(&text[at..], 64, |c| c.is_ascii_alphanumeric() || "_-.".contains(c))];
         let after_name = &text[at + name.len()..];
         let in_map = || Some(after_name.strip_prefix(['"', '\''])?.strip_prefix(':')?.trim_start_matches(' '));
-        let Some(rest) =
-            after_name.strip_prefix('=').or_else(|| in_map().filter(|_| is_map)).filter(|_| !name.is_empty())
+        let Some(rest) = after_name
+            .strip_prefix('=')
+            .or_else(|| in_map().filter(|value| is_map && value.starts_with(['"', '\''])))
+            .filter(|_| !name.is_empty())
         else {
             break;
         };

@@ -13,7 +13,7 @@ use crate::text::is_listed;
 const MAX_VALUE_BYTES: usize = 4096;
 /// The cues whose value is a few digits.
 const NUMERIC_CUES: &str = "pin cvv cvc otp code verificacion";
-const ONE_TIME_KINDS: &str = "verification security authentication sms 2fa mfa otp";
+const ONE_TIME_KINDS: &str = "verification security authentication 2fa mfa otp";
 const LINKS: &str = "is was be to es era sera sea por a e est ist lautet";
 const ADJECTIVE_ENDINGS: [&str; 19] = [
     "ed", "ing", "ble", "ory", "ive", "al", "ent", "ant", "own", "ken", "ada", "ida", "eta", "ata", "ect", "ée", "ig",
@@ -48,7 +48,8 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         || cue.as_str() == "PASS" && !cue.before().ends_with('_') && !cue.after().starts_with('=')
         || cue.is("passe") && !qualifier.is_some_and(|word| word.is("de palavra"))
         || cue.is("code") && !qualifier.is_some_and(|word| word.is(ONE_TIME_KINDS))
-        || cue.is("verificacion") && !qualifier.is_some_and(|word| word.is("de"))
+        || cue.is("verificacion")
+            && !qualifier.is_some_and(|of| of.is("de") && of.previous().is_none_or(|word| word.is("codigo")))
         || cue.is("ordine") && !cue.previous().is_some_and(|word| word.is("d"))
         || cue.is("sshpass") && !cue.after().starts_with('=')
         || cue.is("basic") && !cue.previous().is_some_and(|word| word.is("authorization"))
@@ -74,7 +75,9 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         let is_value = if kind == DataKind::Secret { is_random(value) } else { value.len() >= 4 && !is_code(value) };
         return (is_value && !is_placeholder(value)).then_some((kind, range));
     }
-    if let Some(range) = stated_before(cue) {
+    if let Some(range) = stated_before(cue)
+        .filter(|_| cue.next().is_none_or(|next| cue.gap_to(next) != " " || next.is("for and para y")))
+    {
         return Some((kind, range));
     }
     if !cue.after().starts_with(' ') {
