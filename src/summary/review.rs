@@ -10,7 +10,7 @@ use super::facts::{FactGrounds, MAX_NAMED_FACTS, SettledFact};
 use super::proposals::{self, MemoryGrounds, NewWords};
 use super::sources::{Quote, SourceTexts, TextAuthor};
 use super::unread::{UnreadMessage, spoken_words};
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{Vocabulary, points_back};
 use crate::config::Rules;
 use crate::context::{bound_facts, fact_text, is_question};
 use crate::domain::{DerivedFact, History, Summary, TextSpan, Time};
@@ -77,7 +77,11 @@ impl<'a> NotesReview<'a> {
         let personal_values: Vec<_> =
             listed.filter(|(kind, value)| kind.is_never_stored() || sources.place_of(value).is_some()).collect();
         personal_values.iter().for_each(|(kind, value)| redactor.learn_value(*kind, value));
-        let remembered = inputs.known.iter().map(|memory| resolve(memory.text.as_str(), |_| Some("")) + "\n").collect();
+        // A weak model offers the user's home as the destination of any order.
+        let mut quotes =
+            notes.facts.iter().map(|fact| &fact.quote).chain(notes.episode.iter().map(|claim| &claim.quote));
+        let meant = if quotes.any(|quote| points_back(quote)) { inputs.known } else { &[] };
+        let remembered = meant.iter().map(|memory| resolve(memory.text.as_str(), |_| Some("")) + "\n").collect();
         Self { inputs, notes, sources, remembered, vocabulary: OnceCell::new(), redactor, personal_values }
     }
 

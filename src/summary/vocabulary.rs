@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use crate::memory::rules::share_read;
-use crate::text::{Term, identifiers, numbers, sentences, terms, words};
+use crate::text::{Term, identifiers, is_listed, numbers, plain_lowercase, sentences, terms, words};
 
 /// What a model calls the person that it writes about.
 const THE_USER: &str = "user users usuario usuaria customer cliente clienta";
@@ -12,6 +12,8 @@ const THE_USER: &str = "user users usuario usuaria customer cliente clienta";
 const MAX_FOREIGN_SHARE_READ: f32 = 0.34;
 /// Where they read more but not all, a number up to this may still be: a typing slip, slang, "one for each of us".
 const MAX_SPELT_NUMBER: f64 = 20.0;
+const BACK_REFERENCES: &str = "same usual again last before home my mismo misma mismos mismas igual siempre vez \
+    anterior ultimo ultima casa mi";
 const MAX_SUMMANDS: usize = 8;
 
 #[derive(Default)]
@@ -90,4 +92,10 @@ impl Vocabulary {
         let nearest = self.numbers.get(self.numbers.partition_point(|&known| known < number - ROUNDING));
         nearest.is_some_and(|known| (known - number).abs() <= ROUNDING)
     }
+}
+
+/// Whether `quote` may mean something that is only remembered: "the same as last time", "a mi casa".
+pub(super) fn points_back(quote: &str) -> bool {
+    let plain = plain_lowercase(quote);
+    words(&plain).any(|at| is_listed(BACK_REFERENCES, &plain[at]))
 }

@@ -232,6 +232,7 @@ async fn the_last_visit_settles_a_repeat_order_and_a_forgotten_word_can_be_order
     customer.visit("first", &[user("3 sacos a Oruro")], episode).await;
     assert_eq!(town("again", "igual que la otra vez", "Oruro").await, "Oruro");
     assert!(background(&customer.upstream)[1].prompt().contains("Pidió 3 sacos a Oruro."));
+    assert!(town("unasked", "dos sacos nuevos", "Tarija").await.is_null());
 
     customer.says("Forget what I said about Tarija.", json!([])).await;
     assert_eq!(town("later", "ship it to Tarija", "Tarija").await, "Tarija");
