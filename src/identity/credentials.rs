@@ -13,7 +13,8 @@ pub(super) const TENANT_KEY_HEADER: &str = "x-tersa-tenant-key";
 const PROVIDER_HEADERS: [&str; 4] = ["authorization", "x-api-key", "api-key", "x-goog-api-key"];
 /// How the names of gateways' key headers end, as `x-portkey-api-key` and `ocp-apim-subscription-key` do.
 const GATEWAY_HEADER_ENDINGS: &str = "api-key api_key apikey subscription-key virtual-key client-secret auth-token \
-    access-token api-token auth-key secret-key access-key app-key -authorization helicone-auth modal-secret x-bf-vk x-functions-key";
+    access-token api-token auth-key secret-key access-key app-key -authorization helicone-auth modal-secret \
+    x-bf-vk x-functions-key";
 const GATEWAY_HEADERS: [&str; 2] = ["x-token", "user-key"];
 /// Besides the names of gateways' headers, with `-` or `_`.
 const KEY_PARAMETERS: [&str; 3] = ["key", "token", "code"];

@@ -33,7 +33,7 @@ pub struct Threads(Arc<ThreadCaches>);
 struct ThreadCaches {
     checkpoints: Mutex<CheckpointCache>,
     planner: Mutex<PlannerCaches>,
-    /// The prefixes that end in a message with no secret in that role's parts, so that it is not searched on every call.
+    /// The prefixes that end in a message with no secret in that role's parts, so that it is searched only once.
     plain: Cache<(PrefixKey, Role), ()>,
     /// Who first called a named session, until the store says so. A deleted session's successor has another key.
     first_users: FirstUsers,

@@ -1,11 +1,13 @@
-//! Tells a redactor what the user has confided and tools have shown, so that it knows a value that stands with no cue beside it.
+//! Tells a redactor what the user has confided and tools have shown, so that it knows a value with no cue beside it.
+
+use std::borrow::Cow;
 
 use crate::domain::{History, Message, Part, Role};
 use crate::privacy::Redactor;
 use crate::text::{is_listed, sentences};
 
 const PART_BYTES: usize = 4096;
-/// Most results are code or logs, and are read on every call, so only their start is.
+/// Most results are code or logs, and each call brings new ones, so only their start is read.
 const RESULT_BYTES: usize = 1024;
 /// The question is looked for in this much of the end of the model's message.
 const QUESTION_BYTES: usize = 300;
@@ -18,19 +20,12 @@ pub(crate) fn learn_secrets(
     max_bytes: usize,
     redactor: &mut Redactor<'_>,
 ) -> Vec<usize> {
-    let (mut left, mut plain) = (max_bytes, Vec::new());
-    for number in numbers.rev() {
+    learn_newest_first(numbers, max_bytes, redactor, |number| {
         let asker = history.messages[..number].iter().rfind(|earlier| earlier.role == Role::Assistant);
-        let (asked, mut found) = (asker.and_then(closing_sentences).unwrap_or_default(), 0);
+        let asked = asker.and_then(closing_sentences).unwrap_or_default();
         let texts = history.messages[number].parts.iter().filter(|part| matches!(part, Part::Text(_)));
-        for said in texts.map(|part| part.start(PART_BYTES)) {
-            found += redactor.learn_from_reply(&asked, &said);
-            let Some(rest) = left.checked_sub(said.len() + QUESTION_BYTES) else { return plain };
-            left = rest;
-        }
-        plain.extend((found == 0).then_some(number));
-    }
-    plain
+        texts.map(move |part| (Some(asked.clone()), part.start(PART_BYTES)))
+    })
 }
 
 /// As [`learn_secrets`], for tools' results. One whose call put a question to the user is read as the reply to that.
@@ -40,18 +35,30 @@ pub(super) fn learn_tool_secrets(
     max_bytes: usize,
     redactor: &mut Redactor<'_>,
 ) -> Vec<usize> {
+    learn_newest_first(numbers, max_bytes, redactor, |number| {
+        history.messages[number].parts.iter().filter_map(|result| {
+            let Part::Result { call, .. } = result else { return None };
+            Some((call.and_then(|place| question_in(history.part(place)?)), result.start(RESULT_BYTES)))
+        })
+    })
+}
+
+/// `texts_of` gives a message's texts, each after the question that it replies to, unless it is a tool's output.
+fn learn_newest_first<'h, Texts: Iterator<Item = (Option<String>, Cow<'h, str>)>>(
+    numbers: impl DoubleEndedIterator<Item = usize>,
+    max_bytes: usize,
+    redactor: &mut Redactor<'_>,
+    texts_of: impl Fn(usize) -> Texts,
+) -> Vec<usize> {
     let (mut left, mut plain) = (max_bytes, Vec::new());
     for number in numbers.rev() {
         let mut found = 0;
-        for result in &history.messages[number].parts {
-            let Part::Result { call, .. } = result else { continue };
-            let (output, asked) =
-                (result.start(RESULT_BYTES), call.and_then(|place| question_in(history.part(place)?)));
+        for (asked, text) in texts_of(number) {
             found += match asked {
-                Some(asked) => redactor.learn_from_reply(&asked, &output),
-                None => redactor.learn_from_output(&output),
+                Some(asked) => redactor.learn_from_reply(&asked, &text),
+                None => redactor.learn_from_output(&text),
             };
-            let Some(rest) = left.checked_sub(output.len()) else { return plain };
+            let Some(rest) = left.checked_sub(text.len() + QUESTION_BYTES) else { return plain };
             left = rest;
         }
         plain.extend((found == 0).then_some(number));

@@ -16,7 +16,8 @@ type Pattern = LazyLock<Option<Regex>>;
 /// Names that hold a word of `PROMPT` and mean something else: the output cap, one field, a kind of error.
 static OTHER_THINGS: Pattern = LazyLock::new(|| {
     compile(
-        r"(max\ ?(new|completion|output)?\ ?|budget\ |output\ |completion\ |access\ |api\ )tokens?(\ of\ [\d,]+\ tokens)?
+        r"(max\ ?(new|completion|output)?\ ?|budget\ |output\ |completion\ |access\ |api\ )tokens?
+          (\ of\ [\d,]+\ tokens)?
         | \b(messages|input|contents)(\[\d+\]|\.\d+)\S* | input\ (should|validation|schema) | prompt\ cache
         | (invalid|bad|malformed)\ ?request | request\ (id|contains\ an\ invalid)",
     )

@@ -16,7 +16,8 @@ const MAX_MESSAGES: usize = 200;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Footing {
     Real,
-    /// The assistant was given a part, something was supposed, or a text was announced. The words may add a memory, but replace none.
+    /// The assistant was given a part, something was supposed, or a text was announced. The words may add a memory,
+    /// but replace none.
     Doubtful,
     RolePlay,
 }

@@ -483,7 +483,8 @@ fn a_change_of_order_forgets_nothing_and_a_request_that_names_the_user_does() {
     check(
         "Forget everything I told you. | Forget what I told you about my divorce, I want a recipe.
         Forget what I just said, I don't want it kept. | Forget everything you know about me, I want to start over.
-        Forget all I told you, I want some privacy. | Forget my street, I'm leaving today. | Forget what I just said, I'm 15.
+        Forget all I told you, I want some privacy. | Forget my street, I'm leaving today.
+        Forget what I just said, I'm 15.
         Forget everything I said, I want the record gone. | Olvida todo lo que te dije, necesito discreción.",
         forgets,
     );
@@ -502,7 +503,8 @@ fn a_value_that_may_be_no_answer_replaces_nothing() {
         Relation::Replaces,
         "I live in Cork with two cats > I moved to Derry for work | I live in Cork > I moved to Derry two weeks ago
         I live in Cork > I moved to Derry because of my job | I live in Cork > After the flood I moved to Derry
-        I'm vegan > I'm not vegan | my size is medium > my size is small | I'm allergic to figs > Actually, I'm not allergic to figs",
+        I'm vegan > I'm not vegan | my size is medium > my size is small
+        I'm allergic to figs > Actually, I'm not allergic to figs",
     );
     check_refused(Refusal::Question, "I'm not allergic to figs am i | no soy celiaca o si");
     check_reach(Reach::Constraint, "My brother is coeliac and so am I.");
