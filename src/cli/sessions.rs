@@ -114,7 +114,7 @@ fn listing(list: &SessionList) -> String {
         let alias = head.user.as_deref().and_then(user_alias);
         let (user, task) = (cell(alias.as_deref().or(head.user.as_deref())), cell(row.task.as_deref()));
         let [cost, saved] = [figures.actual_cost_usd, figures.baseline_saving_usd].map(|usd| figures.amount(usd));
-        let saved = match row.usage.shadow.filter(|shadow| shadow.calls == figures.calls) {
+        let saved = match row.usage.only_measured() {
             Some(shadow) => format!("{} in shadow", figures.amount(shadow.would_save_usd)),
             None => saved,
         };

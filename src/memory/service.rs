@@ -190,7 +190,7 @@ impl Memories {
             let has_forgotten = tx.has_forgotten();
             let (batch, index) = tx.finish();
             let committed = match lock {
-                Some(lock) => lock.commit(batch, index.version).await,
+                Some(lock) => Box::pin(lock.commit(&batch, Some(index.version))).await,
                 None => store.commit(batch, index.version).await,
             };
             match committed {

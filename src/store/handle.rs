@@ -47,19 +47,6 @@ pub struct TenantStore {
     pub(super) tenant: TenantId,
 }
 
-/// From [`TenantStore::lock`]. Dropping it lets the other writers go on.
-pub(crate) struct OwnerLock<'a> {
-    owners: LockedOwners<'a>,
-    ledger: PendingWrite,
-}
-
-impl OwnerLock<'_> {
-    /// As [`TenantStore::commit`], for a batch of the locked owner's that has no ledger lines.
-    pub(crate) async fn commit(self, batch: Batch, expected_version: u64) -> Result<u64> {
-        Box::pin(self.owners.commit(&batch, &self.ledger, Some(expected_version))).await
-    }
-}
-
 impl Store {
     /// Opens the store, or makes it. With no `master_secret` the key is a file in `store.dir`.
     pub async fn open(policy: &StorePolicy, master_secret: Option<SecretString>, clock: Clock) -> Result<Self> {
@@ -192,16 +179,14 @@ impl TenantStore {
     }
 
     /// Makes the owner's other writers wait, in any process, so that what is read next holds until the commit.
-    pub(crate) async fn lock(&self, owner: &Owner) -> Result<OwnerLock<'_>> {
-        let ledger = self.pending(None, Vec::new());
-        Ok(OwnerLock { owners: Box::pin(LockedOwners::new(self.engine(), owner, &ledger)).await?, ledger })
+    pub(crate) async fn lock(&self, owner: &Owner) -> Result<LockedOwners<'_>> {
+        Box::pin(LockedOwners::new(self.engine(), owner, self.pending(None, Vec::new()))).await
     }
 
     async fn write_now(&self, mut batch: Batch, expected_version: Option<u64>) -> Result<u64> {
         let ledger = self.pending(None, std::mem::take(&mut batch.calls));
         Box::pin(async {
-            let owners = LockedOwners::new(self.engine(), &batch.owner, &ledger).await?;
-            owners.commit(&batch, &ledger, expected_version).await
+            LockedOwners::new(self.engine(), &batch.owner, ledger).await?.commit(&batch, expected_version).await
         })
         .await
     }

@@ -17,24 +17,25 @@ use super::write_set::{Precedence, WriteSet};
 use crate::domain::TenantId;
 
 /// The owners of one commit, which no other writer can change until that is made or this is dropped.
-pub(super) struct LockedOwners<'a> {
+pub(crate) struct LockedOwners<'a> {
     engine: &'a Engine,
+    ledger: PendingWrite,
     transaction: Transaction,
     write_set: WriteSet<'a>,
 }
 
 impl<'a> LockedOwners<'a> {
     /// Locks `owner`, its user, and those that `ledger` names.
-    pub(super) async fn new(engine: &'a Engine, owner: &Owner, ledger: &PendingWrite) -> Result<Self> {
+    pub(super) async fn new(engine: &'a Engine, owner: &Owner, ledger: PendingWrite) -> Result<Self> {
         let own = [Some(owner.id), owner.user].into_iter().flatten().map(|id| (ledger.tenant, id));
         let owners = ledger.owners().chain(own).collect();
         let (transaction, write_set) = begin(engine, owners, Durability::SurvivesPowerLoss).await?;
-        Ok(Self { engine, transaction, write_set })
+        Ok(Self { engine, ledger, transaction, write_set })
     }
 
-    /// Writes the batch durably, with the lines in `ledger`, and returns its owner's new version.
-    pub(super) async fn commit(self, batch: &Batch, ledger: &PendingWrite, expected: Option<u64>) -> Result<u64> {
-        let Self { engine, mut transaction, write_set } = self;
+    /// Writes the batch durably, with the lines that the lock was taken for, and returns its owner's new version.
+    pub(crate) async fn commit(self, batch: &Batch, expected: Option<u64>) -> Result<u64> {
+        let Self { engine, ledger, mut transaction, write_set } = self;
         let (mut write_set, tenant, owner) = (write_set, ledger.tenant, (ledger.tenant, batch.owner.id));
         let admitted = write_set.admit(tenant, batch, engine.clock.now());
         let current = match admitted.and_then(|()| write_set.check_version(owner, expected)) {
@@ -48,7 +49,7 @@ impl<'a> LockedOwners<'a> {
         let version = 1 + if current == 0 { version_floor(&mut transaction).await? } else { current };
         write_set.set_version(owner, version);
         write_set.add(tenant, batch)?;
-        let lines = Vec::from_iter(new_lines(&write_set, ledger, Admission::Taken));
+        let lines = Vec::from_iter(new_lines(&write_set, &ledger, Admission::Taken));
         save(transaction, write_set, &lines, Precedence::Incoming).await?;
         Ok(version)
     }

@@ -1,6 +1,6 @@
 //! Picks the upstream for a request and joins the two paths. The host always comes from the policy.
 
-use http::{HeaderMap, Method, Uri};
+use http::{HeaderMap, Uri};
 use url::Url;
 
 use crate::config::{Policy, UpstreamPolicy};
@@ -93,9 +93,9 @@ impl Target {
 
     /// Whether the server is Ollama, which drops the oldest messages of a long prompt with no error.
     pub fn is_ollama(&self) -> bool {
-        let format = wire::route(&Method::POST, self.url.path()).format();
-        [self.name.as_str(), wire::default_upstream(format, &HeaderMap::new())].contains(&Platform::Ollama.upstream())
+        self.name == Platform::Ollama.upstream()
             || self.url.port() == Some(OLLAMA_PORT)
+            || Platform::is_ollamas_chat(self.url.path())
     }
 }
 
@@ -177,7 +177,7 @@ mod tests {
                 Some("https://a.test/aws/model/claude/invoke".into()),
             ),
         ] {
-            let format = wire::route(&Method::POST, path).format();
+            let format = wire::route(&http::Method::POST, path).format();
             let target =
                 Target::of(&Policy::from_toml(policy).unwrap(), &path.parse().unwrap(), &HeaderMap::new(), format);
             assert_eq!(target.ok().map(|target| target.url.to_string()), wanted, "{path}");

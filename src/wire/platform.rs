@@ -3,6 +3,7 @@
 use http::header::{AUTHORIZATION, USER_AGENT};
 use http::{HeaderMap, Uri};
 
+use super::formats::endpoint;
 use super::model_path::{ModelPath, is_arn};
 use crate::domain::Format;
 
@@ -52,6 +53,11 @@ impl Platform {
             ["api", ..] if is_ollamas_client(headers) => Some(Self::Ollama),
             _ => None,
         }
+    }
+
+    /// Whether a path is that of Ollama's own format, under any prefix.
+    pub(crate) fn is_ollamas_chat(path: &str) -> bool {
+        path.trim_end_matches('/').ends_with(endpoint(Format::Ollama).path)
     }
 
     /// Its key under `[upstreams]`.

@@ -118,14 +118,21 @@ async fn a_projects_rules_and_facts_stay_in_its_folder() {
     let in_folder = |folder: &str, words: &str| {
         [json!({"role": "system", "content": format!("<env>\nWorking directory: {folder}\n</env>")}), user(words)]
     };
-    let said = "Never rename the fixtures folder. I use Redis 7 for the queue. I'm colour blind.";
+    let said =
+        "Never rename the fixtures folder. I use Redis 7 in this repo. I use Celery for the queue. I'm colour blind.";
     tersa.user("ana").ask(Format::Chat, &in_folder("/code/a", said)).await;
     tersa.user("ana").says("We use Kafka in this project.").await;
     tersa.flush().await;
-    for (folder, shown) in [("/code/a", [true, true, true, false]), ("/code/b", [false, false, true, false])] {
+    for (folder, shown) in
+        [("/code/a", [true, true, true, true, false]), ("/code/b", [false, false, false, true, false])]
+    {
         tersa.user("ana").ask(Format::Chat, &in_folder(folder, "Go on.")).await;
         let prompt = upstream.last().prompt();
-        assert_eq!(["fixtures", "Redis", "colour", "Kafka"].map(|word| prompt.contains(word)), shown, "{prompt}");
+        assert_eq!(
+            ["fixtures", "Redis", "Celery", "colour", "Kafka"].map(|word| prompt.contains(word)),
+            shown,
+            "{prompt}"
+        );
     }
 }
 

@@ -50,9 +50,9 @@ pub(super) async fn session_page(State(api): State<ApiState>, visit: Visit) -> P
     let from =
         |offset: u32| link(SESSION, &[("name", name), ("tenant", tenant), ("offset", &offset.to_string())]) + "#folds";
     let recalls = if usage.recalls > 0 { format!(", {}", several(usage.recalls, "recall")) } else { String::new() };
-    let folds_made = match usage.shadow {
-        Some(shadow) if shadow.calls == usage.figures.calls => "all in shadow mode".to_owned(),
-        _ => several(usage.folded_calls, "fold"),
+    let folds_made = match usage.only_measured() {
+        Some(_) => "all in shadow mode".to_owned(),
+        None => several(usage.folded_calls, "fold"),
     };
     Ok(render(&SessionPage {
         visit: &visit,

@@ -62,7 +62,7 @@ pub(super) fn session_link(name: &str, tenant: &str) -> String {
 /// In tokens where there is no price, and for a session that was only measured, the saving that it would have made.
 fn saving(usage: &SessionUsage) -> Saving {
     let figures = &usage.figures;
-    let shadow = usage.shadow.filter(|shadow| shadow.calls == figures.calls);
+    let shadow = usage.only_measured();
     let (usd, tokens) = match shadow {
         Some(shadow) => (shadow.would_save_usd, shadow.would_save_input_tokens),
         None => (figures.baseline_saving_usd, figures.saved_input_tokens()),

@@ -1,7 +1,5 @@
 //! Whether an earlier turn has made a user's later words part of a game.
 
-use std::ops::Range;
-
 use super::cue::*;
 use super::tagger::tokens;
 use super::token::{QuoteState, Token, cues_of};
@@ -30,10 +28,8 @@ impl Footing {
         for (back, said) in turns.enumerate() {
             for (_, text) in said.user_texts() {
                 let text = clip(&text, SEARCHED_BYTES);
-                let read = |at| tokens(&text[at], &mut QuoteState::Closed);
-                let is_asked = |at: &Range<usize>| text[at.clone()].ends_with('?');
-                let told: Vec<_> = sentences(text).filter(|at| !is_asked(at)).map(read).collect();
-                let sentences: Vec<_> = sentences(text).map(read).collect();
+                let read = |sentence: &str| (tokens(sentence, &mut QuoteState::Closed), sentence.ends_with('?'));
+                let (sentences, is_asked): (Vec<_>, Vec<_>) = sentences(text).map(|at| read(&text[at])).unzip();
                 if sentences.iter().any(|sentence| ends_game(sentence)) {
                     return footing;
                 }
@@ -41,14 +37,14 @@ impl Footing {
                     footing = footing.max(Self::Doubtful);
                 }
                 // Within its own message, what is said before the game opens is real.
-                footing = footing.max(if back > 0 { Self::opened_by(&sentences, &told) } else { Self::Real });
+                footing = footing.max(if back > 0 { Self::opened_by(&sentences, &is_asked) } else { Self::Real });
             }
         }
         footing
     }
 
-    /// `told` are those of the sentences that are no questions.
-    fn opened_by(sentences: &[Vec<Token>], told: &[Vec<Token>]) -> Self {
+    /// `is_asked` tells for each sentence whether it is a question, which gives nobody a part.
+    fn opened_by(sentences: &[Vec<Token>], is_asked: &[bool]) -> Self {
         let proposes = |cue| {
             sentences.iter().any(|sentence| {
                 let all = cues_of(sentence);
@@ -60,7 +56,7 @@ impl Footing {
                 all.any(cue) && is_proposal && !is_goods && !all.any(LIKE | NOT)
             })
         };
-        let casts = |who| told.iter().any(|sentence| gives_a_part(sentence, who));
+        let casts = |who| sentences.iter().zip(is_asked).any(|(sentence, asked)| !asked && gives_a_part(sentence, who));
         match (proposes(ROLE_PLAY), proposes(PRETEND) || casts(YOU)) {
             (true, _) => Self::RolePlay,
             (false, true) if casts(I) => Self::RolePlay,

@@ -198,7 +198,7 @@ fn ended(rest: &[Token], verb: Cues) -> &[Token] {
 /// The question that a clause answers, and whether it does so only loosely.
 fn slot(clause: &[Token], head: usize, owned: &[Token], text: &str) -> Option<(FactSlot, bool)> {
     let verb = cues_of(&clause[..head]);
-    // Typed without capitals, a name looks like any other word: "my name is ana", "my name is misspelt".
+    // Typed without capitals, a name looks like any other word.
     let uncased = !text.contains(char::is_uppercase);
     if !owned.is_empty() {
         let is_attribute = owned.last().is_some_and(|noun| noun.is(SINGLE_VALUED)) || cues_of(owned).any(PREFER);

@@ -75,9 +75,7 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         let is_value = if kind == DataKind::Secret { is_random(value) } else { value.len() >= 4 && !is_code(value) };
         return (is_value && !is_placeholder(value)).then_some((kind, range));
     }
-    if let Some(range) = stated_before(cue)
-        .filter(|_| cue.next().is_none_or(|next| cue.gap_to(next) != " " || next.is("for and para y")))
-    {
+    if let Some(range) = stated_before(cue) {
         return Some((kind, range));
     }
     if !cue.after().starts_with(' ') {
@@ -103,8 +101,11 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
     })
 }
 
-/// The value of "x is my password".
+/// The value of "x is my password", but not of "x is my password manager".
 fn stated_before(cue: Word<'_>) -> Option<Range<usize>> {
+    if cue.next().is_some_and(|next| cue.gap_to(next) == " " && !next.is("for and para y")) {
+        return None;
+    }
     let link = cue.previous().filter(|owner| owner.is("my mi"))?.previous().filter(|link| link.is("is es"))?;
     let said = link.before().strip_suffix(' ')?;
     let range = said.len() - run_len_back(said, 64, |c| !c.is_whitespace() && c != '"')..said.len();

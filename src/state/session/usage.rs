@@ -23,6 +23,13 @@ pub struct SessionUsage {
     pub project: Option<String>,
 }
 
+impl SessionUsage {
+    /// What `auto` would have saved, if every call was in shadow mode.
+    pub fn only_measured(&self) -> Option<ShadowSaving> {
+        self.shadow.filter(|shadow| shadow.calls == self.figures.calls)
+    }
+}
+
 #[derive(Debug, Clone, Serialize)]
 pub struct CallView {
     pub number: Option<u64>,

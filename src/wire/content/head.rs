@@ -15,6 +15,7 @@ pub(crate) fn is_instruction(entry: JsonRef) -> bool {
 }
 
 pub(crate) struct HeadBuilder {
+    prompt_keys: &'static [&'static str],
     size: TokenCounter,
     digest: Digest,
 }
@@ -23,15 +24,14 @@ impl HeadBuilder {
     pub(crate) fn new(rules: &HistoryRules, model: &str) -> Self {
         let mut digest = Digest::default();
         digest.add(DigestTag::Name, model);
-        Self { size: TokenCounter::new(rules.image_cost), digest }
+        Self { prompt_keys: rules.prompt_keys, size: TokenCounter::new(rules.image_cost), digest }
     }
 
     /// Adds both OpenAI's and Anthropic's fields for tools and the system prompt, since gateways take either.
     pub(crate) fn add_common_fields(&mut self, body: JsonRef) {
         self.add_tools(body.get("tools"));
         self.add_tools(body.get("functions"));
-        self.add_prompt(body.get("system"));
-        self.add_prompt(body.get("instructions"));
+        self.prompt_keys.iter().for_each(|key| self.add_prompt(body.get(key)));
     }
 
     /// Adds one of the system messages that open the history.

@@ -1,51 +1,6 @@
-//! The rules, on everyday sentences. Each table reports all of its misses at once.
+//! What the gate keeps, and why it refuses the rest.
 
 use super::*;
-use crate::config::MemoryPolicy;
-use crate::domain::Topic;
-
-fn verdicts(text: &str) -> Vec<Verdict> {
-    judge(text, &MemoryPolicy::default()).into_iter().map(|judgement| judgement.verdict).collect()
-}
-
-fn kept(text: &str) -> Vec<MemoryCandidate> {
-    let candidate = |verdict| if let Verdict::Keep(candidate) = verdict { Some(candidate) } else { None };
-    verdicts(text).into_iter().filter_map(candidate).collect()
-}
-
-fn shown(text: &str) -> Vec<String> {
-    let show = |verdict| match verdict {
-        Verdict::Keep(candidate) => format!("{:?} {}", candidate.reach, candidate.text),
-        Verdict::Forget(_) => "Forget".to_owned(),
-        Verdict::Refuse(refusal) => format!("{refusal:?}"),
-    };
-    verdicts(text).into_iter().map(show).collect()
-}
-
-/// Rows are separated by ` | ` or by line breaks, and `\n` stands for a line break inside one.
-#[track_caller]
-fn check(table: &str, holds: impl Fn(&str) -> bool) {
-    let rows = table.lines().flat_map(|line| line.split(" | ")).map(|row| row.trim().replace("\\n", "\n"));
-    let misses: Vec<_> =
-        rows.filter(|row| !row.is_empty() && !holds(row)).map(|row| format!("{row} => {:?}", shown(&row))).collect();
-    assert!(misses.is_empty(), "\n{}", misses.join("\n"));
-}
-
-#[track_caller]
-fn check_reach(reach: Reach, table: &str) {
-    check(table, |row| matches!(&kept(row)[..], [one] if one.reach == reach));
-}
-
-#[track_caller]
-fn check_refused(refusal: Refusal, table: &str) {
-    check(table, |row| kept(row).is_empty() && verdicts(row).contains(&Verdict::Refuse(refusal)));
-}
-
-#[track_caller]
-fn check_relation(relation: Relation, table: &str) {
-    let relate = |old: &str, new: &str| Proposition::of(new).relation(&Proposition::of(old));
-    check(table, |row| row.split_once(" > ").is_some_and(|(old, new)| relate(old, new) == relation));
-}
 
 #[test]
 fn facts_and_events_are_kept() {
@@ -198,14 +153,6 @@ fn a_statement_is_kept_in_its_own_words_without_what_surrounds_it() {
     }
 }
 
-/// Each row is what was said, ` > `, and the one thing that is kept of it.
-#[track_caller]
-fn check_kept(table: &str) {
-    check(table, |row| {
-        row.split_once(" > ").is_some_and(|(said, text)| matches!(&kept(said)[..], [one] if one.text == text))
-    });
-}
-
 #[test]
 fn a_doubt_in_an_aside_leaves_the_main_clause_standing() {
     check_kept(
@@ -254,119 +201,6 @@ fn the_task_under_way_and_other_peoples_figures_stay_out() {
 }
 
 #[test]
-fn giving_a_thing_up_replaces_it_and_another_side_of_it_does_not() {
-    check_relation(
-        Relation::Replaces,
-        "I use npm > I switched from npm to pnpm | We use MySQL > We switched to Postgres from MySQL
-        I use npm > I use pnpm, not npm | I have a car > I sold my car
-        Tengo una moto > Vendí la moto | vivo en bogota > ahora vivo en Cali | vivo en Lugo > me mude a soria
-        i work at imec > i work at philips now",
-    );
-    check_relation(
-        Relation::Independent,
-        "I work at night > I work at home | trabajo en casa > trabajo en marketing | My daughter is 7 > My daughter is 9
-        My boss is Ana > My boss is very strict | My phone is 555 0101 > My phone is a Pixel
-        I work at Imec > I work at Lidl on weekends | I live in Cork > I left Cork yesterday
-        I have two cars > I sold my car | I have a car > I left my car at the garage",
-    );
-}
-
-#[test]
-fn a_repeat_confirms_a_change_replaces_and_the_rest_stays() {
-    check_relation(
-        Relation::Same,
-        "I love sushi > I really like sushi | I live in Cork > As I said, I still live in Cork
-        Soy alérgica al kiwi > Recuerda que soy alérgica al kiwi ",
-    );
-    check_relation(
-        Relation::Replaces,
-        "I live in Cork > I moved to Derry | I work at Imec > I work for Philips now | I like olives > I hate olives
-        My phone is 555 0101 > My new phone is 555 0199 | I have two cats > I have three cats | I'm 40 > I'm 41
-        I have a dog called Rex > I no longer have a dog | I prefer aisle seats > I prefer window seats
-        I prefer tea > I prefer coffee instead of tea | Always answer in French > From now on, answer in German
-        I prefer tea to coffee > I prefer coffee to tea | I eat meat > I don't eat meat anymore
-        I smoke > I quit smoking
-        I drive a Fiat > I drive a Volvo now | My favourite colour is red > My favourite colour is teal
-        I'm vegetarian > I'm not vegetarian anymore | My name is Jo > My name is Joanna | I'm single > I'm married now
-        Vivo en Lugo > Me he mudado a Soria | Fumo puros > Ya no fumo | Me gusta el mate > No me gusta el mate
-        Prefiero los informes en PDF > Prefiero los informes en Excel | Tengo 30 años > Tengo 31 años
-        Quiero un resumen diario > Mejor quiero un resumen semanal | Soy vegano > Ya no soy vegano",
-    );
-    check_relation(
-        Relation::Independent,
-        "I'm allergic to nuts > I'm allergic to eggs | I have a dog > I have a cat | I have a dog > I now have a cat
-        I'm allergic to nuts > Actually, I'm allergic to eggs | I speak French > I speak German
-        I like jazz > I like folk
-        I live in Cork > My sister lives in Derry | I live in Cork > I don't live in Derry | I have a dog > I hate dogs
-        I live in Cork > I used to live in Derry | I live in Cork > I moved to Derry in 2009
-        I live in Cork > I live in a flat
-        I'm allergic to nuts and eggs > I'm no longer allergic to eggs | I bought 2 lamps > I bought 3 lamps
-        My son is allergic to nuts > I'm no longer allergic to nuts | I prefer reports as PDF > I prefer invoices as CSV
-        My dog is Rex > My dog is a beagle | I play the oboe > Now I play tennis
-        I like French films > I like Italian films
-        Tengo un perro > Tengo un gato | Soy alérgico al kiwi > Soy alérgico al polen
-        Vivo en Lugo > Trabajo en Soria",
-    );
-}
-
-#[test]
-fn forgetting_is_told_from_dropping_a_subject() {
-    let forgets = |request: &str, memory: &str| {
-        verdicts(request).iter().any(|verdict| match verdict {
-            Verdict::Forget(Forget::About(proposition)) => {
-                proposition.is_said_by(memory) || proposition.names(&Proposition::of(memory))
-            }
-            _ => false,
-        })
-    };
-    let request_forgets = |row: &str| row.split_once(" > ").is_some_and(|(request, memory)| forgets(request, memory));
-    check(
-        "Forget that I have a dog. > I have a dog called Rex | Could you forget my nut allergy? > I'm allergic to nuts
-        Please forget where I live. > I moved to Derry | Delete my phone from your memory. > My phone is 555 0101
-        I want you to forget what I told you about my divorce. > I got divorced in May
-        Forget that I prefer trains. > I prefer trains to planes
-        Forget my favourite colour > My favourite colour is teal
-        Forget that I live in Graz and that I own a red kayak. > I live in Graz
-        Olvida que vivo en Lugo y que tengo un perro. > Tengo un perro
-        Olvida que soy celíaca. > Soy celíaca | Olvídate de dónde vivo. > Vivo en Lugo
-        Por favor, borra lo que te dije sobre mi hermana. > Mi hermana vive en Rosario
-        ¿Puedes olvidar que tengo un perro? > Tengo un perro | Quiero que olvides mi teléfono. > Mi teléfono es 600",
-        request_forgets,
-    );
-    assert!(!forgets("Forget that I'm allergic to nuts.", "I'm allergic to eggs"));
-    assert!(!forgets("Forget what I told you about Mario.", "My niece is called María"));
-    check(
-        "Forget it. | Don't forget that I'm vegan. | Forget the report, let's do slides. | I always forget my keys.
-        Did you forget my name? | Delete my booking. | Olvídalo. | No olvides que soy vegano. | Olvidé mi paraguas.
-        Translate: forget that I have a dog. | Forget everything above. | I forgot my umbrella.
-        Never forget my birthday.",
-        |row| !verdicts(row).iter().any(|verdict| matches!(verdict, Verdict::Forget(_))),
-    );
-    check("Forget everything you know about me. | Olvida todo lo que sabes de mí.", |row| {
-        verdicts(row) == [Verdict::Forget(Forget::Everything)]
-    });
-    check("Forget what I just said. | Olvida lo que te acabo de decir.", |row| {
-        verdicts(row) == [Verdict::Forget(Forget::Previous)]
-    });
-}
-
-#[test]
-fn any_text_is_judged_without_a_panic_and_in_its_own_words() {
-    let pieces: Vec<_> = "I my I'm don't forget that live in and , . ? ¿ : \" ' ( ) — \n é ñ 我 🙂 no ya soy me 12 \
-        instead of if which mention sold from to trying $ the ayer if always as a ``` <a> </a> > thanks prefer it is have \u{301} İ"
-        .split(' ')
-        .collect();
-    let mut random = fastrand::Rng::with_seed(11);
-    for _ in 0..5000 {
-        let words =
-            (0..random.usize(..14)).map(|_| [pieces[random.usize(..pieces.len())], [" ", " ", ""][random.usize(..3)]]);
-        let text: String = words.flatten().collect();
-        assert!(kept(&text).iter().all(|kept| !kept.text.is_empty() && text.contains(&kept.text)), "{text:?}");
-        assert_ne!(Proposition::of(&text).relation(&Proposition::of(&text)), Relation::Replaces, "{text:?}");
-    }
-}
-
-#[test]
 fn a_never_in_a_relative_clause_makes_no_standing_instruction() {
     let requests =
         "Explain tides to a friend who has never sailed. | Explica las mareas a alguien que nunca ha navegado.
@@ -380,15 +214,6 @@ fn talk_about_code_still_tells_of_the_user() {
         "My database is Postgres 16. > My database is Postgres 16
         I have a severe form of dyslexia. Please explain this Python code. > I have a severe form of dyslexia
         I lead the data team at Acme. Write SQL. > I lead the data team at Acme",
-    );
-}
-
-#[test]
-fn a_new_self_description_takes_no_other_fact_with_it() {
-    check_relation(
-        Relation::Independent,
-        "I'm a nurse with two kids > I'm a teacher now | I'm a blind programmer > I'm a manager now
-        I'm a nurse > I'm a guitar student now",
     );
 }
 
@@ -450,12 +275,6 @@ fn a_standing_order_may_have_any_verb() {
 }
 
 #[test]
-fn two_words_are_the_same_thing_only_if_they_are_the_same_word() {
-    check_relation(Relation::Independent, "I love organs > I love organic | I miss Mario > I miss María");
-    check_relation(Relation::Replaces, "I work at Universal > I work at University");
-}
-
-#[test]
 fn what_someone_else_wrote_is_not_the_users_however_it_is_led_up_to() {
     check(
         "my landlord emailed me: I live in Ghent and I am vegan
@@ -470,42 +289,4 @@ fn what_someone_else_wrote_is_not_the_users_however_it_is_led_up_to() {
 fn a_bare_pick_is_no_preference_and_a_short_habit_is_one() {
     check_refused(Refusal::Choice, "I prefer 6 | prefiero que venga el jueves");
     check_reach(Reach::Preference, "I prefer the aisle | siempre pago en efectivo");
-}
-
-#[test]
-fn a_change_of_order_forgets_nothing_and_a_request_that_names_the_user_does() {
-    let forgets = |row: &str| verdicts(row).iter().any(|verdict| matches!(verdict, Verdict::Forget(_)));
-    check(
-        "forget all I said, I need the tall lamp | olvida todo lo que te dije, mejor quiero la otra
-        forget what I just said, make that 6",
-        |row| !forgets(row),
-    );
-    check(
-        "Forget everything I told you. | Forget what I told you about my divorce, I want a recipe.
-        Forget what I just said, I don't want it kept. | Forget everything you know about me, I want to start over.
-        Forget all I told you, I want some privacy. | Forget my street, I'm leaving today.
-        Forget what I just said, I'm 15.
-        Forget everything I said, I want the record gone. | Olvida todo lo que te dije, necesito discreción.",
-        forgets,
-    );
-}
-
-#[test]
-fn a_value_that_may_be_no_answer_replaces_nothing() {
-    check_relation(
-        Relation::Independent,
-        "I live in Cork > I almost moved to Derry | I live in Cork > I moved to Derry when I was six
-        I live in Cork > in my story I live in Derry | I live in Cork > we moved to Debian 12
-        mi talla es L > mi talla esta agotada | my name is jo > my name is misspelled | I'm married > I'm single minded
-        I'm allergic to figs > I'm not allergic to figs",
-    );
-    check_relation(
-        Relation::Replaces,
-        "I live in Cork with two cats > I moved to Derry for work | I live in Cork > I moved to Derry two weeks ago
-        I live in Cork > I moved to Derry because of my job | I live in Cork > After the flood I moved to Derry
-        I'm vegan > I'm not vegan | my size is medium > my size is small
-        I'm allergic to figs > Actually, I'm not allergic to figs",
-    );
-    check_refused(Refusal::Question, "I'm not allergic to figs am i | no soy celiaca o si");
-    check_reach(Reach::Constraint, "My brother is coeliac and so am I.");
 }
