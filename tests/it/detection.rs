@@ -219,6 +219,10 @@ fn a_value_is_found_after_a_long_run_of_anything() {
         "phone\n--\n",
         "\u{1b}[",
         "echo ",
+        "(pin,",
+        "(pin) values ('",
+        "<tr><th>pin</th>",
+        "<tr><td>1</td><th>pin</th>",
     ] {
         let text = format!("{} ana@example.com", unit.repeat(50_000 / unit.len()));
         assert_eq!(detect(&text, &policy).last().map(|span| span.range.end), Some(text.len()), "{unit:?}");

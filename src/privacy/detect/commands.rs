@@ -110,9 +110,17 @@ pub(super) fn after_keyword(keyword: Word<'_>) -> Option<Finding> {
         return password(text, start..start + rest.find('@').unwrap_or(rest.len())).filter(|_| !user.starts_with('@'));
     }
     if keyword.is("net auth") {
-        let place = if keyword.as_str() == "AUTH" { 0 } else { keyword.after().starts_with(" user ").then_some(2)? };
-        let is_likely = |value: &str| value.len() >= 6 && is_unlike_a_word(value) && !value.contains(['/', '-', '=']);
-        return password(text, arguments().nth(place).filter(|range| is_likely(&text[range.clone()]))?);
+        let places = match keyword.next().map(Word::as_str) {
+            _ if keyword.as_str() == "AUTH" => 0..1,
+            Some("user") => 2..3,
+            // A drive, a share and `/user:` may come before the password.
+            Some("use") => 2..5,
+            _ => return None,
+        };
+        let is_likely =
+            |value: &str| value.len() >= 6 && is_unlike_a_word(value) && !value.contains(['/', '\\', '-', '=']);
+        let mut candidates = arguments().take(places.end).skip(places.start);
+        return password(text, candidates.find(|range| is_likely(&text[range.clone()]))?);
     }
     let option = keyword.next().filter(|&option| is_flag(option) && option.is("n e"));
     let range = argument(text, option.unwrap_or(keyword).end)?;

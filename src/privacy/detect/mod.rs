@@ -13,6 +13,7 @@ mod cues;
 mod email;
 mod fields;
 mod identity;
+mod inline_tables;
 mod ip;
 mod known;
 mod layouts;

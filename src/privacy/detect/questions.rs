@@ -4,7 +4,7 @@ use super::address;
 use super::lexicon::Roles;
 use super::person;
 use super::span::Finding;
-use super::word::Word;
+use super::word::{Word, WordShape};
 use crate::privacy::DataKind;
 
 const MAX_QUESTION_WORDS: usize = 14;
@@ -13,6 +13,7 @@ const MAX_LEAD_WORDS: usize = 6;
 const LEADS: &str =
     "sure yes yeah ok okay oh hi hello it its s is i m am this that my name the to at for under please just
     si claro vale hola es soy me llamo mi nombre a al de en con para";
+const NAMES: &str = "name surname nombre apellido apellidos nome";
 const SPEAKERS: &str = "user human customer caller client me a usuario cliente";
 const DELIVERIES: &str =
     "ship shipped send sent deliver delivered mail live pick drop envio enviamos envie enviar enviarlo
@@ -25,7 +26,8 @@ pub(super) fn answer_after<'t>(last: Word<'t>) -> Option<Finding> {
         |word: &Word<'t>| !word.gap_to(std::mem::replace(&mut later, *word)).contains(['.', '?', '!', '\n', ':']);
     let question: Vec<_> =
         [last].into_iter().chain(last.preceding().take(MAX_QUESTION_WORDS).take_while(in_sentence)).collect();
-    let (asks_name, asks_place) = (question.iter().any(|&word| asks_for_a_name(word)), asks_for_a_place(&question));
+    let asks_name = is_bare_name(&question) || question.iter().any(|&word| asks_for_a_name(word));
+    let asks_place = asks_for_a_place(&question);
     if !asks_name && !asks_place {
         return None;
     }
@@ -37,13 +39,24 @@ pub(super) fn answer_after<'t>(last: Word<'t>) -> Option<Finding> {
     street.or_else(|| Some((DataKind::Person, person::as_answer(first).filter(|_| asks_name)?)))
 }
 
+/// "Name, please?" and "¿Nombre?". The `question` has its last word first.
+fn is_bare_name(question: &[Word<'_>]) -> bool {
+    let mut telling = question.iter().filter(|word| !word.is("and please y por favor"));
+    // In code, `name?` is an optional field or a predicate, and has no capital.
+    let is_spoken =
+        question.last().is_some_and(|first| first.shape != WordShape::Lower || first.before().ends_with('¿'));
+    let stands_alone =
+        question.first().is_some_and(|last| last.after().starts_with("?\n") || last.after().starts_with("? "));
+    telling.next().is_some_and(|word| word.is(NAMES)) && telling.all(|word| word.is(NAMES)) && is_spoken && stands_alone
+}
+
 /// Whether `word` makes its question one for a person's name, and not a file's or a project's.
 fn asks_for_a_name(word: Word<'_>) -> bool {
     let (follows, precedes) = (
         |list| word.previous().is_some_and(|word| word.is(list)),
         |list| word.next().is_some_and(|word| word.is(list)),
     );
-    if word.is("name surname nombre apellido apellidos nome") {
+    if word.is(NAMES) {
         let is_booking = follows("what which que")
             && word.following().take(8).any(|word| word.is("under booking reservation order reserva pedido"));
         follows("your his her their whose tu su tus sus seu teu") && !precedes("for of server para del")

@@ -82,7 +82,7 @@ fn closes_a_string(after: &str, opens_cell: bool) -> bool {
         || !opens_cell && (after.starts_with(",\"") || after.starts_with(", \""))
 }
 
-fn trimmed(text: &str, range: Range<usize>, padding: &[char]) -> Range<usize> {
+pub(super) fn trimmed(text: &str, range: Range<usize>, padding: &[char]) -> Range<usize> {
     let start = range.end - text[range.clone()].trim_start_matches(padding).len();
     start..start + text[start..range.end].trim_end_matches(padding).len()
 }

@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::inline_tables::InlineTable;
 use super::lexicon::Roles;
 use super::rows::{Delimiter, TableRow, is_rule, line_around, lines_after, lines_before, without_gutter};
 use super::span::Finding;
@@ -34,14 +35,34 @@ pub(super) struct TableFields {
     cells: Vec<(usize, Range<usize>)>,
     /// The end of the last line that was looked at.
     read_to: usize,
+    /// The end of the last table that was not in lines. One line may hold many.
+    inline_read_to: usize,
 }
 
 impl TableFields {
     /// Reads the table, if there is one, whose header has `word` in it.
     pub(super) fn read(&mut self, word: Word<'_>) {
-        if word.start < self.read_to {
+        if word.start < self.inline_read_to {
             return;
         }
+        match InlineTable::around(word) {
+            Some(table) => self.read_inline(word.text, table),
+            None if word.start >= self.read_to => self.read_lines(word),
+            None => {}
+        }
+    }
+
+    fn read_inline(&mut self, text: &str, table: InlineTable) {
+        let keys = keys_of(text, &table.header);
+        for (column, cell) in table.cells {
+            if let Some(Some(key)) = keys.get(column) {
+                self.add(key, "\"", text, cell);
+            }
+        }
+        self.inline_read_to = table.end;
+    }
+
+    fn read_lines(&mut self, word: Word<'_>) {
         let (text, line) = (word.text, line_around(word.text, word.start));
         self.read_to = line.end;
         let led = without_lead(text, line);
@@ -92,12 +113,7 @@ impl TableFields {
         header: &[Range<usize>],
         delimiter: Delimiter,
     ) {
-        let titles: Vec<_> = header.iter().map(|cell| TaggedText::new(text[cell.clone()].trim_matches('*'))).collect();
-        let is_of_people = titles
-            .iter()
-            .any(|title| (has(title, PERSONAL) && !is_vague(title)) || title.words().any(|word| word.is("cvv cvc")));
-        let keys: Vec<_> =
-            titles.iter().map(|title| key_of(title).filter(|_| is_of_people || !is_vague(title))).collect();
+        let keys = keys_of(text, header);
         let mut ragged = 0;
         for line in rows.filter(|line| !is_rule(&text[line.clone()])) {
             let TableRow { cells, is_last } = TableRow::read(text, line.clone(), delimiter);
@@ -188,6 +204,16 @@ fn has(title: &TaggedText<'_>, roles: Roles) -> bool {
 /// Whether the title means something else in a table of products, tests or circuits.
 fn is_vague(title: &TaggedText<'_>) -> bool {
     title.words().all(|word| word.is("name nombre nome pass pin clave pwd pw call text contact license cell"))
+}
+
+/// Each column's key, if its cells may be values.
+fn keys_of<'t>(text: &'t str, header: &[Range<usize>]) -> Vec<Option<&'t str>> {
+    let titles: Vec<_> = header.iter().map(|cell| TaggedText::new(text[cell.clone()].trim_matches('*'))).collect();
+    let is_of_people = titles
+        .iter()
+        .any(|title| (has(title, PERSONAL) && !is_vague(title)) || title.words().any(|word| word.is("cvv cvc")));
+    let may_hold_values = |title: &TaggedText<'_>| is_title(title.text) && (is_of_people || !is_vague(title));
+    titles.iter().map(|title| key_of(title).filter(|_| may_hold_values(title))).collect()
 }
 
 /// The key under which the column's cells are read, if they may be values.
