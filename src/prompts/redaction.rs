@@ -7,7 +7,7 @@ use super::cache::HeldPrompt;
 use crate::domain::{History, Item, OwnerId, Place};
 use crate::memory::ShownMemory;
 use crate::privacy::{DataKind, Hasher, PrivacyPolicy, Redactor, detect, resolve};
-use crate::thread::learn_secrets;
+use crate::thread::{learn_secrets, learn_tool_secrets};
 
 /// Fewer than a redactor can know at once.
 const VALUES_AT_ONCE: usize = 100;
@@ -36,6 +36,7 @@ impl<'a> PromptRedactor<'a> {
             let mut confided = Redactor::new(policy, hasher, &session.0);
             let typed = history.user_turns(0..history.messages.len());
             learn_secrets(history, typed, usize::MAX, &mut confided);
+            learn_tool_secrets(history, 0..history.messages.len(), usize::MAX, &mut confided);
             held.edit.summary().into_iter().for_each(|summary| summary.teach(&mut confided, history));
             values.extend(confided.known_values().into_iter().chain(found_in(history, held, policy)));
         }

@@ -29,7 +29,7 @@ pub(crate) fn learn_secrets(
 }
 
 /// As [`learn_secrets`], for tools' results. One whose call put a question to the user is read as the reply to that.
-pub(super) fn learn_tool_secrets(
+pub(crate) fn learn_tool_secrets(
     history: &History,
     numbers: impl DoubleEndedIterator<Item = usize>,
     max_bytes: usize,

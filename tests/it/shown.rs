@@ -217,12 +217,14 @@ async fn a_secret_stays_hidden_where_the_brief_quotes_it_without_what_marks_it()
         tool_result("1", &format!("id,password\n{rows}")),
         tool_call("2", "bash", json!({"command": "./make-key > out"})),
         tool_result("2", &key),
-        assistant("Try zq7Kx81m first."),
+        tool_call("3", "ask_user", json!({"question": "What is your PIN?"})),
+        tool_result("3", "730916"),
+        assistant("Try zq7Kx81m first, and then 730916."),
     ]);
     talk.extend(small_talk(4, &[]));
     traveller(&tersa).ask(Format::Chat, &talk).await;
     let (sent, shown) = (upstream.last().prompt(), prompt(&tersa).await.to_string());
-    for secret in ["Kx81m", "9KcD2wNs"] {
+    for secret in ["Kx81m", "9KcD2wNs", "730916"] {
         assert!(between(&sent, "<tersa-brief>", "</tersa-brief>").contains(secret), "{secret}: {sent}");
         assert!(!shown.contains(secret), "{shown}");
     }
