@@ -20,28 +20,20 @@ impl MemorySnapshot {
     /// Whether a sentence of `text` says what one of these scopes has forgotten `since` some time.
     pub(crate) fn mentions_forgotten(&self, hasher: &Hasher, text: &str, since: Time) -> bool {
         // Forgetting everything leaves a tombstone for each memory too, and only those say what went.
-        self.is_barred(hasher, text, |gone| !gone.marks.is_empty() && gone.at >= since)
+        self.is_barred(hasher, (text, TextForm::Statement), |gone| !gone.marks.is_empty() && gone.at >= since)
     }
 
-    /// Whether the user has asked, since `text` was said, to have that or everything forgotten.
-    fn forgot_since(&self, hasher: &Hasher, text: &str, said_at: Time) -> bool {
-        self.is_barred(hasher, text, |gone| gone.at >= said_at)
-    }
-
-    /// The same for a tool's arguments or result, which hold a bare value where a sentence would say it all.
-    fn forgot_a_word_since(&self, hasher: &Hasher, text: &str, said_at: Time) -> bool {
-        self.indexes.iter().any(|index| {
-            let later = index.tombstones.values().filter(|gone| gone.at >= said_at);
-            index.erased_with.is_some_and(|owner| Marker { hasher, owner }.has_a_word_of(text, later))
-        })
-    }
-
-    fn is_barred(&self, hasher: &Hasher, text: &str, counts: impl Fn(&Tombstone) -> bool) -> bool {
+    /// Whether `text` says what one of the tombstones that `counts` stands for.
+    fn is_barred(&self, hasher: &Hasher, (text, form): (&str, TextForm), counts: impl Fn(&Tombstone) -> bool) -> bool {
         self.indexes.iter().any(|index| {
             let tombstones = || index.tombstones.values().filter(|gone| gone.expires > self.now && counts(gone));
             let Some(owner) = index.erased_with.filter(|_| tombstones().next().is_some()) else { return false };
+            let marker = Marker { hasher, owner };
             let mut said = text.lines().flat_map(|line| sentences(line).map(|range| &line[range]));
-            said.any(|sentence| Marker { hasher, owner }.is_forgotten(sentence, tombstones()))
+            match form {
+                TextForm::Statement => said.any(|sentence| marker.is_forgotten(sentence, tombstones())),
+                TextForm::ToolData => marker.holds_forgotten_value(text, tombstones()),
+            }
         })
     }
 
@@ -76,10 +68,8 @@ pub(super) async fn clear_sessions(
         drop_summaries(store, &tenant, &session, is_mentioned).await?;
         // A session's facts are its own user's words, which a shared memory's end does not take back.
         if user.is_some() {
-            let is_barred = |text: &str, at, form| match form {
-                TextForm::Statement => snapshot.forgot_since(hasher, text, at),
-                TextForm::ToolData => snapshot.forgot_a_word_since(hasher, text, at),
-            };
+            let is_barred =
+                |text: &str, said_at, form| snapshot.is_barred(hasher, (text, form), |gone| gone.at >= said_at);
             drop_mentions(store, &tenant, &session, is_barred).await?;
         }
     }

@@ -53,8 +53,12 @@ impl Marker<'_> {
         self.matches(text, tombstones, covers)
     }
 
-    /// The same, except that of a fact in two words, such as a verb and its value, either is enough.
-    pub(super) fn has_a_word_of<'t>(&self, text: &str, tombstones: impl Iterator<Item = &'t Tombstone>) -> bool {
+    /// Whether a tool's arguments or result hold it. They have a bare value, so of a fact in two words either is enough.
+    pub(super) fn holds_forgotten_value<'t>(
+        &self,
+        text: &str,
+        tombstones: impl Iterator<Item = &'t Tombstone>,
+    ) -> bool {
         self.matches(text, tombstones, |said, gone| {
             covers(said, gone) || (gone.len() == 2 && gone.iter().any(|mark| said.contains(mark)))
         })
