@@ -162,24 +162,16 @@ impl Summariser {
         let is_free = !queue.started.contains_key(&key) && !budget.is_paused(route::upstream(&call.context), now);
         let (tenant, bytes) = (call.context.tenant.id, call.context.request_bytes);
         let job = |call, occasion| SummaryJob { call, occasion, estimate, budget, schedule };
-        let lose = || {
-            shared.services.metrics.lose(
-                Loss::SummaryQueue,
-                1,
-                &"the summariser's queue is full, so a job was left out",
-            )
-        };
+        let cause = "the summariser's queue is full, so a job was left out";
+        let lose = || shared.services.metrics.lose(Loss::SummaryQueue, 1, &cause);
         if let Some(occasion) = due_now.filter(|_| is_free) {
-            match shared.due_room.take(tenant, bytes) {
-                Some(room) => {
-                    return self.launch(
-                        &mut queue,
-                        key,
-                        QueuedJob { job: job(call, occasion), due: now, room, failures: 0 },
-                    );
-                }
-                // What the user said can still be read once the session is quiet.
-                None => lose(),
+            if let Some(room) = shared.due_room.take(tenant, bytes) {
+                let queued = QueuedJob { job: job(call, occasion), due: now, room, failures: 0 };
+                return self.launch(&mut queue, key, queued);
+            }
+            // Facts can still be read once the session is quiet, but a fold will not wait.
+            if occasion.is_for_fold() {
+                lose();
             }
         }
         let Some((occasion, due)) = when_quiet else { return };

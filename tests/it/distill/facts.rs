@@ -1,5 +1,7 @@
 //! Operational facts: from a scripted model that is right, wrong or inventing, and from tools' arguments.
 
+use std::sync::{Arc, Mutex};
+
 use super::*;
 
 const FIELDS: &str = "distill.model = 'same'
@@ -201,4 +203,36 @@ async fn a_flush_of_one_session_reads_no_other_and_its_view_has_the_catalogue() 
     assert_eq!(order.tersa.post("/_tersa/v1/flush?session=s", &Value::Null).await.status, 204);
     let [reading] = &background(&order.upstream)[..] else { panic!("one reading") };
     assert!(reading.prompt().contains("the Duna. Escalate to <EMAIL_") && reading.prompt().contains("user: s\n"));
+}
+
+#[tokio::test]
+async fn facts_that_find_no_room_now_are_read_when_the_session_is_quiet() {
+    let mut order = Order::start(&format!("{FIELDS}facts.refresh_turns = 1\ndistill.budget = 1")).await;
+    let held = Arc::new(Mutex::new(Vec::new()));
+    let feeds = held.clone();
+    summariser(&order.upstream, move |_| {
+        let (reply, feed) = Reply::stream();
+        feeds.lock().unwrap().push(feed);
+        reply
+    });
+    for number in 0..3 {
+        let mut body = request(Format::Chat, &[user("dame la Faro")]);
+        body["metadata"] = json!({"padding": "x".repeat(16 << 20)});
+        order.tersa.with("x-tersa-session", &format!("large-{number}")).post(path(Format::Chat), &body).await;
+    }
+    // Another tenant's flush waits until the calls are queued, but not for this one's jobs.
+    let stranger = order.tersa.with_key("another-tenants-key");
+    stranger.flush().await;
+    order.send(&[user("dame la Duna")]).await;
+    stranger.flush().await;
+    summariser(&order.upstream, |_| {
+        notes("Pide una lámpara.", json!([value("product", "Duna", "la Duna")]), json!([]))
+    });
+    let answer =
+        json!({"choices": [{"message": assistant(r#"{"summary": "Pide una lámpara."}"#), "finish_reason": "stop"}]});
+    for feed in std::mem::take(&mut *held.lock().unwrap()) {
+        feed.send(Ok(answer.to_string().into())).unwrap();
+    }
+    assert_eq!(order.derived().await["product"]["value"], "Duna");
+    assert_eq!(order.tersa.metric("dropped_total{kind=\"summary_queue\"}").await, 0);
 }
