@@ -67,11 +67,13 @@ pub(super) struct Surcharge {
 
 impl PriceEntry {
     pub(super) fn over(&self, below: &Self) -> Self {
+        // A write costs a multiple of the input price.
+        let change = self.input.zip(below.input).map(|(own, its)| own / its).filter(|change| change.is_finite());
         Self {
             input: self.input.or(below.input),
             output: self.output.or(below.output),
             cache_read: self.cache_read.or(below.cache_read),
-            cache_write: self.cache_write.or(below.cache_write),
+            cache_write: self.cache_write.or(below.cache_write.map(|write| write * change.unwrap_or(1.0))),
             priority_factor: self.priority_factor.or(below.priority_factor),
             // A surcharge belongs to the input price that it was stated with.
             long_context: self.long_context.or(below.long_context.filter(|_| self.input.is_none())),

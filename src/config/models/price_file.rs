@@ -22,7 +22,11 @@ type Fields = Map<String, Value>;
 
 /// The prices for each folded name.
 #[derive(Debug, Clone, Default)]
-pub(in crate::config) struct PriceFile(HashMap<String, PriceEntry>);
+pub(in crate::config) struct PriceFile {
+    listed: HashMap<String, PriceEntry>,
+    /// For bare names that only resellers offer, whose price may well not be the maker's.
+    resold: HashMap<String, PriceEntry>,
+}
 
 impl PriceFile {
     pub(in crate::config) fn read(path: &Path) -> Result<Self, ConfigError> {
@@ -49,38 +53,48 @@ impl PriceFile {
         if prices.is_empty() {
             return Err("no model here has an `input_cost_per_token`; is this a price file in LiteLLM's format?".into());
         }
-        for (bare, entry) in bare_names(&prices) {
-            prices.entry(bare).or_insert(entry);
+        let mut resold = HashMap::new();
+        for (bare, offers) in offers(&prices) {
+            let of_maker = MAKERS.iter().find_map(|maker| offers.iter().find(|(provider, _)| provider == maker));
+            // A local server's models are listed as free, which says nothing of the same name elsewhere.
+            let agreed = offers.first().filter(|(_, first)| first.input > Some(0.0));
+            let agreed = agreed.filter(|(_, first)| offers.iter().all(|(_, entry)| entry == first));
+            match of_maker {
+                Some(&(_, entry)) => _ = prices.entry(bare).or_insert(entry),
+                None => resold.extend(agreed.map(|&(_, entry)| (bare, entry))),
+            }
         }
-        Ok(Self(prices))
+        Ok(Self { listed: prices, resold })
     }
 
     /// The models that a relative may take its prices from: not a provider's copy, and not a free trial.
     pub(super) fn paid_models(&self) -> impl Iterator<Item = &str> {
-        let paid = self.0.iter().filter(|(name, entry)| !name.contains('/') && entry.input > Some(0.0));
+        let paid = self.listed.iter().filter(|(name, entry)| !name.contains('/') && entry.input > Some(0.0));
         paid.map(|(name, _)| name.as_str())
     }
 
-    /// The entry for the fullest spelling of the name that has one.
     pub(super) fn get(&self, name: &ModelName) -> Option<PriceEntry> {
-        name.spellings().find_map(|(spelling, factor)| Some(self.0.get(spelling)?.times(factor)))
+        by_fullest_spelling(&self.listed, name)
+    }
+
+    pub(super) fn resold(&self, name: &ModelName) -> Option<PriceEntry> {
+        by_fullest_spelling(&self.resold, name)
     }
 }
 
-/// The price for each name without its provider: its maker's, or else the one that all its providers agree on.
-fn bare_names(prices: &HashMap<String, PriceEntry>) -> Vec<(String, PriceEntry)> {
+fn by_fullest_spelling(prices: &HashMap<String, PriceEntry>, name: &ModelName) -> Option<PriceEntry> {
+    name.spellings().find_map(|(spelling, factor)| Some(prices.get(spelling)?.times(factor)))
+}
+
+/// For each name without its provider, who offers it and at what price.
+fn offers(prices: &HashMap<String, PriceEntry>) -> HashMap<String, Vec<(String, PriceEntry)>> {
     let mut offers = HashMap::<_, Vec<_>>::new();
     for (name, &entry) in prices {
         if let Some((provider, bare)) = name.split_once('/') {
-            offers.entry(bare).or_default().push((provider, entry));
+            offers.entry(bare.to_owned()).or_default().push((provider.to_owned(), entry));
         }
     }
-    let chosen = offers.into_iter().filter_map(|(bare, offers)| {
-        let of_maker = MAKERS.iter().find_map(|maker| offers.iter().find(|(provider, _)| provider == maker));
-        let agreed = offers.first().filter(|(_, first)| offers.iter().all(|(_, entry)| entry == first));
-        Some((bare.to_owned(), of_maker.or(agreed)?.1))
-    });
-    chosen.collect()
+    offers
 }
 
 /// None for a model that is not priced by the token. The error is the key whose value is no price.

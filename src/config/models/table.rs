@@ -58,10 +58,11 @@ impl ModelTable {
 
     fn price(&self, name: &ModelName) -> PriceEntry {
         let scaled = |(pattern, entry): (&ModelPattern, &PriceEntry)| Some(entry.times(pattern.factor_for(name)?));
+        let laid_over = |below: PriceEntry, entry: PriceEntry| entry.over(&below);
         let listed = BUNDLED.prices.iter().filter_map(scaled).chain(self.file.get(name));
-        listed
-            .chain(self.prices.iter().filter_map(scaled))
-            .fold(PriceEntry::default(), |below, entry| entry.over(&below))
+        let listed = listed.fold(PriceEntry::default(), laid_over);
+        let listed = self.file.resold(name).filter(|_| listed.input.is_none()).into_iter().fold(listed, laid_over);
+        self.prices.iter().filter_map(scaled).fold(listed, laid_over)
     }
 
     /// The price of the newest listed model of the same family that is no newer than this one.
@@ -72,9 +73,10 @@ impl ModelTable {
         // Of equals the last counts, so a plain name follows its dated spellings.
         let filed =
             BTreeSet::from_iter(self.file.paid_models()).into_iter().rev().map(|name| (Lineage::of(name), name));
-        let (_, nearest) =
-            filed.chain(listed).filter(|(its, _)| its.precedes(&lineage)).max_by(|a, b| a.0.cmp(&b.0))?;
-        Some(self.price(&ModelName::new(nearest)).times(name.regional_factor))
+        let earlier = filed.chain(listed).filter(|(its, _)| its.precedes(&lineage));
+        let priced = earlier.map(|(its, name)| (its, self.price(&ModelName::new(name))));
+        let (_, nearest) = priced.filter(|(_, price)| price.prices().is_some()).max_by(|a, b| a.0.cmp(&b.0))?;
+        Some(nearest.times(name.regional_factor))
     }
 
     pub(in crate::config) fn model(&self, name: &str) -> Model {
@@ -89,7 +91,7 @@ impl ModelTable {
         let name = ModelName::new(name);
         let own = self.price(&name);
         let assumed = own.prices().is_none().then(|| self.price_of_relative(&name)).flatten();
-        let (price, unlisted) = (assumed.unwrap_or(own), Model::default());
+        let (price, unlisted) = (assumed.map_or(own, |relative| own.over(&relative)), Model::default());
         let priced = Model {
             prices: price.prices(),
             prices_assumed: assumed.is_some(),

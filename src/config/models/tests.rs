@@ -115,6 +115,29 @@ fn a_price_file_lies_between_the_bundled_table_and_the_policy() {
 }
 
 #[test]
+fn a_resellers_price_is_a_last_resort_and_a_free_copy_is_none() {
+    let policy = with_price_file(
+        r#"{"own": {"input_cost_per_token": 1e-6},
+            "bazaar/gpt-5.5": {"input_cost_per_token": 7e-5, "output_cost_per_token": 7e-5},
+            "bazaar/heron": {"input_cost_per_token": 2e-6, "output_cost_per_token": 2e-6},
+            "ollama/egret": {"input_cost_per_token": 0, "output_cost_per_token": 0}}"#,
+    )
+    .unwrap();
+    let input = |name| policy.model(name).prices.map(|prices| prices.input);
+    assert_eq!(policy.model("gpt-5.5"), bundled("gpt-5.5"));
+    assert_eq!([input("heron"), input("egret"), input("ollama/egret")], [Some(2.0), None, Some(0.0)]);
+}
+
+#[test]
+fn half_an_entry_keeps_the_assumed_price_and_a_new_input_price_scales_a_write() {
+    let policy = "prices.claude-opus-7.priority_factor = 3\nprices.claude-sonnet-4-6.input = 6";
+    let policy = Policy::from_toml(policy).unwrap();
+    assert_eq!(policy.model("claude-opus-7"), Model { priority_factor: 3.0, ..bundled("claude-opus-7") });
+    assert_eq!(policy.model("claude-opus-8").prices, bundled("claude-opus-8").prices);
+    assert_eq!(policy.model("claude-sonnet-4-6").prices.unwrap().cache_write, 7.5);
+}
+
+#[test]
 fn a_wrong_price_file_is_told_why() {
     for (json, cause) in [
         ("{\n\"a\": {},\n}", "not valid JSON"),
