@@ -55,7 +55,7 @@ impl PromptEstimate {
 
     /// The same for a client that has lately sent the start of this history in another request.
     pub(crate) fn sharing(self, planner: &Planner<'_>, shared: &SharedPrefix) -> Self {
-        let tokens = planner.tokens_of(0..shared.cached_messages());
+        let tokens = planner.tokens_of(0..shared.cached_without_tersa());
         let shared = if tokens > 0 { self.head.saturating_add(tokens) } else { 0 };
         Self { original_cached: self.original_cached.max(shared), ..self }
     }

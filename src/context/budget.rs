@@ -60,6 +60,12 @@ impl Planner<'_> {
         by_window.into_iter().chain(self.learned_ceiling()).min()
     }
 
+    /// The same, or less if the provider charges more for a long prompt.
+    pub(super) fn ceiling_at_usual_price(&self) -> Option<u32> {
+        let most = self.providers_ceiling()?;
+        Some(self.model.long_context.map_or(most, |(dearer_above, _)| most.min(self.ceiling_in(dearer_above))))
+    }
+
     /// The most history that leaves room in `window` for the system prompt, the tools and the reply.
     pub(super) fn ceiling_in(&self, window: u32) -> u32 {
         let reply = self.history.reply_tokens.map_or(USUAL_REPLY.min(window / 4), |cap| cap.min(window / 2));

@@ -92,7 +92,8 @@ impl Planner<'_> {
         // Even at the policy's ceiling it would not, as each call would fold anew and read nothing from the cache.
         let is_rewritten = shared > self.previous.map_or(0, |previous| previous.length);
         let may_pass_ceiling = is_rewritten && self.policy.mode != Mode::Always && self.fold_in_force().is_none();
-        let limit = self.providers_ceiling().filter(|_| may_pass_ceiling).map_or(ceiling, |most| most.max(ceiling));
+        let limit =
+            self.ceiling_at_usual_price().filter(|_| may_pass_ceiling).map_or(ceiling, |most| most.max(ceiling));
         let hold = |reason| Decision {
             reason,
             fold_is_near: false,
@@ -139,7 +140,7 @@ impl Planner<'_> {
             < self.estimated(self.model.cache_min_tokens) / 2;
         match self.cache().filter(|_| !too_small_to_cache) {
             _ if over_ceiling && (saved > before / 32 || current > proposal.size.max(ceiling)) => fold(Reason::Ceiling),
-            _ if !worthwhile || !proposal.keeps_supplied => {
+            _ if !worthwhile || (!proposal.keeps_supplied && before <= ceiling) => {
                 Decision { fold_is_near: before >= share(ceiling, FILL_SUPPLIED), ..hold(Reason::NothingToFold) }
             }
             _ if self.policy.mode == Mode::Always => fold(Reason::Always),

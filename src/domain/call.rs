@@ -181,7 +181,7 @@ impl Reason {
                 "Reading the history from the cache was cheaper than a fold. context.mode = \"always\" folds anyway."
             }
             Self::ClientTrims => {
-                "The client already trims or rewrites its history. Let it send all of it, or lower context.min_tokens."
+                "The client already trims or rewrites its history. Let it send all, or set context.mode = \"always\"."
             }
             Self::WholeWanted => "The turn asked for a summary of the conversation, so the model got all of it.",
             Self::Repeated => "The request was a repeat, and got the same prompt again.",

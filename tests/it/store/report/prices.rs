@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::harness::*;
 
-const PRICES: &str = "prices.cached = { input = 1, output = 5, cache_read = 0.1, cache_write = 1.25 }";
+const PRICES: &str = "prices.cached.input = 1\nprices.cached.output = 5\nprices.cached.cache_read = 0.1
+                      prices.cached.cache_write = 1.25";
 
 /// The report of a new tenant after one call that got `answer`.
 async fn billed(tersa: &Tersa, upstream: &Upstream, path: &str, model: &str, answer: Value) -> Value {
@@ -205,6 +206,29 @@ async fn a_rewritten_history_passes_the_policys_ceiling_to_stay_cached_but_never
     let (tight, _) =
         with_floating_note(&Upstream::with_cache().await, &format!("{ceiling}\ncontext.window = 4000")).await;
     assert!(roomy["folded_calls"].as_u64() < Some(5) && tight["folded_calls"] == 40, "{roomy} {tight}");
+}
+
+#[tokio::test]
+async fn a_rewritten_history_is_folded_before_its_price_rises() {
+    let policy = "context.max_tokens = 3000\ncontext.window = 200000
+        prices.cached.long_context = { above = 4000, input_factor = 2 }";
+    let (report, _) = with_floating_note(&Upstream::with_cache().await, policy).await;
+    assert_eq!(report["folded_calls"], 40, "{report}");
+}
+
+#[tokio::test]
+async fn a_history_that_goes_on_under_another_session_is_still_cached() {
+    let (upstream, talk) = (Upstream::with_cache().await, small_talk(60, &[]));
+    let tersa = Tersa::before(&upstream, PRICES).await;
+    for length in (1..=talk.len()).step_by(2) {
+        let session = if length + 2 > talk.len() { "two" } else { "one" };
+        let body = json!({"model": "cached", "messages": talk[..length]});
+        tersa.with("x-tersa-session", session).post(path(Format::Chat), &body).await;
+    }
+    tersa.flush().await;
+    let usage = &tersa.get("/_tersa/v1/sessions/two").await.json()["usage"];
+    let rate = 1e6 * usage["direct_cost_usd"].as_f64().unwrap() / usage["original_input_tokens"].as_f64().unwrap();
+    assert!(usage["calls"] == 1 && rate < 0.3, "{rate} for a token: {usage}");
 }
 
 #[tokio::test]
