@@ -58,16 +58,28 @@ pub(super) async fn disown_lines(
     user: OwnerId,
     sessions: &[OwnerId],
 ) -> Result<()> {
-    // A line that a sweep deleted meanwhile would be taken out twice.
-    let lock = transaction.row_lock("FOR UPDATE");
-    let select =
-        format!("SELECT {}, {LINE_KEYS} FROM (SELECT * FROM calls WHERE tenant = ? AND", Measures::ALL.over_lines());
     let of_sessions = |ids| sql!("(user_id IS NULL OR user_id <> ?) AND session_id", user).in_list(ids);
     let conditions = [sql!("user_id = ?", user)].into_iter().chain(sessions.chunks(MAX_IDS).map(of_sessions));
-    let grouping = format!("{lock}) AS chosen GROUP BY {LINE_KEYS}");
-    let queries = conditions.map(|condition| sql!(&select, tenant).then(condition).then(sql!(&grouping))).collect();
-    let sums = transaction.fetch_all(queries).await?;
-    transaction.defer(RollUp::of(&sums)?.owners_only().subtractions(tenant)).await
+    let sums = lock_lines(transaction, tenant, conditions.collect()).await?;
+    transaction.defer(sums.owners_only().subtractions(tenant)).await
+}
+
+/// Takes a session's id off its lines, so that a later session of the same name starts with none.
+pub(super) async fn detach_lines(transaction: &mut Transaction, tenant: TenantId, session: OwnerId) -> Result<()> {
+    let sums = lock_lines(transaction, tenant, vec![sql!("session_id = ?", session)]).await?;
+    transaction
+        .run(sql!("UPDATE calls SET session_id = NULL WHERE tenant = ? AND session_id = ?", tenant, session))
+        .await?;
+    transaction.defer(sums.of_owner(session).subtractions(tenant)).await
+}
+
+/// The sums of the lines that meet one of `conditions`. A line that a sweep deleted meanwhile would be taken out twice.
+async fn lock_lines(transaction: &mut Transaction, tenant: TenantId, conditions: Vec<Sql>) -> Result<RollUp> {
+    let select =
+        format!("SELECT {}, {LINE_KEYS} FROM (SELECT * FROM calls WHERE tenant = ? AND", Measures::ALL.over_lines());
+    let grouping = format!("{}) AS chosen GROUP BY {LINE_KEYS}", transaction.row_lock("FOR UPDATE"));
+    let query = |condition| sql!(&select, tenant).then(condition).then(sql!(&grouping));
+    RollUp::of(&transaction.fetch_all(conditions.into_iter().map(query).collect()).await?)
 }
 
 impl NewLine<'_> {

@@ -66,7 +66,9 @@ impl TenantStore {
     /// Deletes the key and records of one session or scope. Work on it that began earlier is refused from now on.
     pub async fn remove_owner(&self, id: OwnerId) -> Result<()> {
         let scope = LockScope::Owners([(self.tenant, id)].into());
-        self.replace_with_tombstones(self.engine().begin(&scope, Durability::SurvivesPowerLoss).await?, &[id]).await?;
+        let mut transaction = self.engine().begin(&scope, Durability::SurvivesPowerLoss).await?;
+        super::ledger::detach_lines(&mut transaction, self.tenant, id).await?;
+        self.replace_with_tombstones(transaction, &[id]).await?;
         self.store.scrub().await
     }
 

@@ -81,6 +81,12 @@ impl RollUp {
         Self { days: BTreeMap::new(), ..self }
     }
 
+    /// For lines that lose only this one's id.
+    pub(super) fn of_owner(mut self, owner: OwnerId) -> Self {
+        self.owners.retain(|key, _| key.owner == owner);
+        self.owners_only()
+    }
+
     /// The statements that add these sums. The days come last, since other writers are likeliest to wait for those.
     pub(super) fn additions(self) -> Vec<Sql> {
         let owners = self.owners.into_iter().map(|(OwnerKey { kind, period, tenant, owner }, amounts)| {

@@ -248,3 +248,20 @@ async fn the_marks_follow_a_note_a_changed_history_and_the_mode() {
     traveller(&tersa).ask(Format::Chat, &talk[56..]).await;
     assert!(fate().await.is_null());
 }
+
+#[tokio::test]
+async fn a_deleted_sessions_calls_stay_in_the_report_but_not_under_its_name() {
+    let upstream = Upstream::start().await;
+    let tersa = Tersa::before(&upstream, "").await;
+    traveller(&tersa).with("x-tersa-project", "regatta").play(Format::Chat, &small_talk(2, &[])).await;
+    tersa.flush().await;
+    assert_eq!(tersa.delete(TRIP).await.status, 204);
+    tersa.user("bob").with("x-tersa-session", "trip").says("Hello.").await;
+
+    let (report, usage) = (tersa.report().await, tersa.get(TRIP).await.json()["usage"].clone());
+    assert!(usage["calls"] == 1 && !usage.to_string().contains("regatta"), "{usage}");
+    let calls = |by: &str, name: &str| {
+        report[by].as_array().unwrap().iter().find(|group| group["name"] == name).unwrap()["calls"].clone()
+    };
+    assert_eq!([calls("by_session", "trip"), calls("by_user", "ana"), calls("by_project", "regatta")], [1, 2, 2]);
+}
