@@ -115,9 +115,10 @@ fn listing(list: &SessionList) -> String {
         let (user, task) = (cell(alias.as_deref().or(head.user.as_deref())), cell(row.task.as_deref()));
         let [cost, saved] = [figures.actual_cost_usd, figures.baseline_saving_usd].map(|usd| figures.amount(usd));
         let saved = match row.usage.only_measured() {
-            Some(shadow) => format!("{} in shadow", figures.amount(shadow.would_save_usd)),
+            Some(shadow) if figures.is_priced() => format!("{} in shadow", figures.amount(shadow.would_save_usd)),
+            Some(shadow) => format!("{} tokens in shadow", count(shadow.would_save_input_tokens)),
             None => saved,
-        };
+        } + &figures.unpriced_note();
         let (status, calls) = (head.status.to_string(), count(figures.calls));
         [head.name.clone(), status, user, head.used_at.clone(), head.tenant.clone(), task, calls, cost, saved]
     });

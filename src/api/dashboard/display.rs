@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::billing::report::{Figures, ShadowSaving, count, percent, several, without_noise};
+use crate::billing::report::{Figures, ShadowSaving, count, percent, without_noise};
 use crate::identity::Tenant;
 
 const SHORT_ID_LENGTH: usize = 8;
@@ -25,7 +25,7 @@ impl Figure {
     /// One of the amounts of `figures`, or a word on why they have none.
     fn money(label: &'static str, figures: &Figures, usd: f64, detail: String, tone: &'static str) -> Self {
         match figures.is_priced() {
-            true => Self { label, value: figures.amount(usd), detail: detail + &unpriced_note(figures), tone },
+            true => Self { label, value: figures.amount(usd), detail: detail + &figures.unpriced_note(), tone },
             false => {
                 Self { label, value: "No price".to_owned(), detail: "Add one under [prices]".to_owned(), tone: "" }
             }
@@ -37,7 +37,10 @@ impl Figure {
         let (saving, tokens) = (total.baseline_saving_usd, total.saved_input_tokens());
         let shadow = shadow.map(|ShadowSaving { would_save_input_tokens: tokens, would_save_usd: usd, .. }| {
             let (value, detail) = match total.is_priced() {
-                true => (total.amount(usd), format!("and {} tokens, in shadow mode", count(tokens))),
+                true => (
+                    total.amount(usd),
+                    format!("and {} tokens, in shadow mode{}", count(tokens), total.unpriced_note()),
+                ),
                 false => (count(tokens), "input tokens, in shadow mode".to_owned()),
             };
             Self { label: "Would have saved", value, detail, tone: "measured" }
@@ -54,12 +57,6 @@ impl Figure {
         ];
         shadow.into_iter().chain(usual).collect()
     }
-}
-
-/// What must follow an amount that leaves some calls out.
-pub(super) fn unpriced_note(figures: &Figures) -> String {
-    let is_partial = figures.is_priced() && figures.unpriced_calls > 0;
-    if is_partial { format!("; {} had no price", several(figures.unpriced_calls, "call")) } else { String::new() }
 }
 
 /// Stored text, with the labels that stand for personal data set apart.

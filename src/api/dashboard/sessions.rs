@@ -68,7 +68,7 @@ fn saving(usage: &SessionUsage) -> Saving {
         None => (figures.baseline_saving_usd, figures.saved_input_tokens()),
     };
     let (amount, share) = match figures.is_priced() {
-        true => (figures.amount(usd), percent(usd, figures.baseline_cost_usd) + &display::unpriced_note(figures)),
+        true => (figures.amount(usd), percent(usd, figures.baseline_cost_usd) + &figures.unpriced_note()),
         false => (percent(tokens as f64, figures.baseline_input_tokens as f64), "of tokens".to_owned()),
     };
     match shadow {

@@ -4,7 +4,7 @@ use std::ops::{AddAssign, Sub};
 
 use serde::Serialize;
 
-use super::numbers::{count, money, percent, without_noise};
+use super::numbers::{count, money, percent, several, without_noise};
 use crate::domain::Action;
 use crate::store::LedgerSums;
 use crate::telemetry::MetricTotals;
@@ -46,6 +46,12 @@ impl Figures {
             (true, 0) => money(usd),
             (true, _) => format!("~{}", money(usd)),
         }
+    }
+
+    /// What must follow an amount that leaves some calls out.
+    pub(crate) fn unpriced_note(&self) -> String {
+        let is_partial = self.is_priced() && self.unpriced_calls > 0;
+        if is_partial { format!("; {} had no price", several(self.unpriced_calls, "call")) } else { String::new() }
     }
 
     /// The baseline's input tokens less those forwarded, which may be negative.
