@@ -18,6 +18,7 @@ static OTHER_THINGS: Pattern = LazyLock::new(|| {
     compile(
         r"(max\ ?(new|completion|output)?\ ?|budget\ |output\ |completion\ |access\ |api\ )tokens?
           (\ of\ [\d,]+\ tokens)?
+        | tokens\ (of|in|for)\ (the\ )?(output|completion|answer)
         | \b(messages|input|contents)(\[\d+\]|\.\d+)\S* | input\ (should|validation|schema) | prompt\ cache
         | (invalid|bad|malformed)\ ?request | request\ (id|contains\ an\ invalid)",
     )
@@ -25,15 +26,16 @@ static OTHER_THINGS: Pattern = LazyLock::new(|| {
 static PROMPT: Pattern = LazyLock::new(|| {
     compile(
         r"\b(contexto?|prompts?|inputs?|conversation|history|messages?|text|seq(uence)?|tokens?|request|payload)\b
-        | \b(entrada|mensajes?|solicitud|eingabe|kontext|contexte|content\ too)\b | 上下文 | 输入",
+        | \b(entrada|mensajes?|solicitud|eingabe|kontext|contexte|content\ too)\b | petici | conversaci | 上下文 | 输入",
     )
 });
 static EXCESS: Pattern = LazyLock::new(|| {
     compile(
         r"too\ (long|large|big|many) | excee?d | overflow | (longer|larger|greater|more|less|fewer|shorter)\ than
-        | \bmax(imum)?\b | \blimit | at\ most | <= | range\ of | \b(reduce|shorten|fit|full|above|over|capacity)\b
+        | \bmax(imum)?\b | \blimit | at\ most | <= | \d\ >\ \d | range\ of | \b(reduce|shorten|fit|full|above|over|capacity)\b
         | (out\ of|no)\ (room|space|context) | demasiad | supera | 超
-        | supports\ (up\ to\ |only\ )?\d[\d,]*k?\ tokens | (trop|zu|muito|troppo)\ (l[aou]ng|gr[ao])",
+        | (support|accept|handle|allow)s?\ (up\ to\ |only\ )?\d[\d,]*k?\ tokens
+        | (trop|zu|muito|troppo)\ (l[aou]ng|gr[ao])",
     )
 });
 /// A server that fits the output cap to the window is left with less than nothing.
@@ -50,7 +52,9 @@ static WINDOW: [Pattern; 4] = [
     LazyLock::new(|| compile(r"\bn\ ctx\W+(\d[\d,]*)")),
     LazyLock::new(|| compile(r"(?:>|<=?|\[\d,)\ ?(\d[\d,]*k?)")),
     LazyLock::new(|| {
-        compile(r"(?:max|limit|at\ most|supports|context\ (?:length|window|size))[a-z'\ (:=]{0,40}(\d[\d,]*k?)")
+        compile(
+            r"(?:max|limit|at\ most|support|accept|handle|allow|context\ (?:length|window|size))[a-z'\ (:=]{0,40}(\d[\d,]*k?)",
+        )
     }),
     LazyLock::new(|| compile(r"(\d[\d,]*k?)[\ -](?:tokens?\ )?(?:max|limit|context)")),
 ];
@@ -138,6 +142,9 @@ mod tests {
             ("This model supports up to 8192 tokens, but you sent 20000.", Some(8192)),
             ("Maximum context length passed: requested 20114 tokens, limit is 8192", Some(8192)),
             ("The prompt is too long for your plan. See billing.", None),
+            ("Total tokens 9100 > 4096", Some(4096)),
+            ("This deployment can only handle 4096 tokens of input", Some(4096)),
+            ("La petición es demasiado grande", None),
             ("Die Eingabe ist zu lang", None),
             ("Too many input tokens.", None),
             ("Request body is larger than the limit of 1048576 bytes", None),
@@ -170,6 +177,7 @@ mod tests {
             "Token id 200019 is not among the 128256 of this vocabulary",
             "The request took too long; see your quota",
             "A max_tokens of 9000 tokens is above the limit of 8192",
+            "This model allows up to 4096 tokens of output; max_tokens was 5000",
             "This request would exceed your credit balance",
             "Invalid signature on the access token",
         ] {
