@@ -33,7 +33,7 @@ mod unchanged;
 
 pub(crate) use bound_facts::{BoundFact, bound_facts, fact_text, last_bound};
 pub(crate) use calibrate::calibrate;
-pub(crate) use calls::only_reads;
+pub(crate) use calls::{asks_the_user, only_reads};
 pub(crate) use coverage::{Coverage, outline};
 pub(crate) use cues::{is_question, weight};
 pub(crate) use decide::Decision;

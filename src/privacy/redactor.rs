@@ -58,11 +58,11 @@ impl<'a> Redactor<'a> {
     }
 
     /// Learns the secrets in a tool's `output`, and returns how many there were. A plain word, as a default password
-    /// often is, would be hidden all over the conversation, so it is left out.
+    /// often is, or a number as short as a status, would be hidden all over the conversation, so those are left out.
     pub(crate) fn learn_from_output(&mut self, output: &str) -> usize {
         let mut secrets = detect(output, self.policy);
-        secrets
-            .retain(|span| span.treatment == Treatment::Drop && output[span.range.clone()].contains(char::is_numeric));
+        let is_telling = |value: &str| value.len() > 3 && value.contains(char::is_numeric);
+        secrets.retain(|span| span.treatment == Treatment::Drop && is_telling(&output[span.range.clone()]));
         let count = secrets.len();
         secrets.into_iter().filter_map(|span| KnownValue::new(output, span)).for_each(|value| self.remember(value));
         count
@@ -180,6 +180,8 @@ mod tests {
             ("What is your PIN?", "It is 4821", "It is <PASSWORD>"),
             ("What is your PIN?", "It is \u{200b}4821", "It is \u{200b}<PASSWORD>"),
             ("What is the verification code?", "604918", "<PASSWORD>"),
+            ("¿Cuál es el código de seguridad de la tarjeta?", "519", "<PASSWORD>"),
+            ("What is the one-time code?", "270 553", "<PASSWORD>"),
             ("What is your postal code?", "28013", "28013"),
             ("Dime tu contraseña.", "Es «gato77azul»", "Es «<PASSWORD>"),
             ("Paste the API key here.", "Here: q8Zr41LmT0vx", "Here: <SECRET>"),

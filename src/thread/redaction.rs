@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use crate::context::{asks_the_user, only_reads};
 use crate::domain::{History, Message, Part, Role};
 use crate::privacy::Redactor;
 use crate::text::{is_listed, sentences};
 
+const NAME_BYTES: usize = 64;
 const PART_BYTES: usize = 4096;
 /// Most results are code or logs, and each call brings new ones, so only their start is read.
 const RESULT_BYTES: usize = 1024;
@@ -68,10 +70,15 @@ fn learn_newest_first<'h, Texts: Iterator<Item = (Option<String>, Cow<'h, str>)>
 
 /// The first of a call's arguments that asks the user for something of theirs, unlike a search or a URL.
 fn question_in(call: &Part) -> Option<String> {
-    let Part::Call { arguments, .. } = call else { return None };
-    let arguments = arguments.start(QUESTION_BYTES * 2);
-    let is_to_the_user = |value: &str| value.split(' ').any(|word| is_listed("your tu su", word));
-    arguments.split('"').find(|value| value.ends_with('?') && is_to_the_user(value)).map(str::to_owned)
+    let Part::Call { name, arguments, .. } = call else { return None };
+    let (name, arguments) = (name.start(NAME_BYTES), arguments.start(QUESTION_BYTES * 2));
+    let mut strings = arguments.split('"').skip(1).step_by(2).filter(|value| value.contains([' ', '?']));
+    let is_to_the_user =
+        |value: &&str| value.ends_with('?') && value.split(' ').any(|word| is_listed("your tu su", word));
+    match asks_the_user(&name) {
+        true => strings.next().map(str::to_owned),
+        false => strings.find(is_to_the_user).filter(|_| !only_reads(&name, "")).map(str::to_owned),
+    }
 }
 
 /// The last whole sentences of a message.

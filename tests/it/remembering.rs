@@ -197,15 +197,16 @@ async fn forgetting_reaches_a_bare_value_in_a_tool_call() {
 
 #[tokio::test]
 async fn a_secret_that_a_tool_showed_or_asked_for_is_hidden_where_a_later_call_repeats_it() {
-    for (arguments, result, secret) in [
-        (json!({"path": ".env"}), "VAULT_PASSWORD=Garza41verde", "Garza41verde"),
-        (json!({"question": "What is your PIN?"}), "580417", "580417"),
+    for (tool, arguments, result, secret) in [
+        ("fetch", json!({"path": ".env"}), "VAULT_PASSWORD=Garza41verde", "Garza41verde"),
+        ("dialog", json!({"question": "What is your PIN?"}), "580417", "580417"),
+        ("ask_user", json!({"text": "Please type the PIN (6 digits)."}), "580417", "580417"),
     ] {
         let (_upstream, tersa) = start("").await;
         let attempt = |id, flag| tool_call(id, "bash", json!({"command": format!("safe open {secret} {flag}")}));
         let messages = [
             user("Open the safe."),
-            tool_call("1", "fetch", arguments),
+            tool_call("1", tool, arguments),
             tool_result("1", result),
             attempt("2", "--quick"),
             tool_result("2", "Error: unknown option --quick"),

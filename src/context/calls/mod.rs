@@ -8,5 +8,5 @@ mod tool_call;
 
 pub(super) use changes::{Change, ChangeKind};
 pub(super) use purpose::Purpose;
-pub(crate) use purpose::only_reads;
+pub(crate) use purpose::{asks_the_user, only_reads};
 pub(super) use tool_call::ToolUse;

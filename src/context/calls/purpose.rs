@@ -100,6 +100,11 @@ pub(crate) fn only_reads(name: &str, arguments: &str) -> bool {
     Purpose::of(name, &arguments, line.as_deref().map(Command::parse).as_ref(), false).only_reads()
 }
 
+/// Whether a tool's name alone says that the user answers it.
+pub(crate) fn asks_the_user(name: &str) -> bool {
+    Purpose::of(name, &Arguments::new("".into()), None, false) == Purpose::Question
+}
+
 /// The shell command, unless `command` only picks what an editor tool does to its path.
 pub(super) fn shell_line(arguments: &Arguments<'_>) -> Option<std::ops::Range<usize>> {
     arguments.command().filter(|line| arguments.path().is_none() || arguments.text()[line.clone()].contains(' '))

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::word::{Word, run_len};
+use super::word::{Word, run_len, run_len_back};
 
 const QUOTES: [char; 5] = ['"', '\'', '`', '“', '«'];
 const MAX_QUOTED_BYTES: usize = 512;
@@ -11,9 +11,10 @@ const MAX_ARGUMENT_BYTES: usize = 256;
 /// Where the value starts, if `key` is followed by `:`, `=` or the like, or is an XML element.
 pub(super) fn value_start(key: Word<'_>) -> Option<usize> {
     let after = key.after();
-    if key.before().ends_with('<') && after.starts_with('>') {
+    let name_start = || key.start - run_len_back(key.before(), 64, |c| c.is_alphanumeric() || ":_-.".contains(c));
+    if after.starts_with('>') && key.text[..name_start()].ends_with('<') {
         let (_, rest) = after[..after.floor_char_boundary(MAX_QUOTED_BYTES)].split_once("</")?;
-        return rest.starts_with(key.as_str()).then_some(key.end + 1);
+        return rest.starts_with(&key.text[name_start()..key.end]).then_some(key.end + 1);
     }
     let closing = run_len(after, 4, |c| "\"'`]* ".contains(c));
     let rest = &after[closing..];

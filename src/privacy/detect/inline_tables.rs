@@ -42,7 +42,7 @@ impl InlineTable {
             start += column.len() + 1;
         }
         table.end = text.len() - values.len();
-        while let Some(row) = text[table.end..].trim_start_matches(',').trim_start().strip_prefix('(') {
+        while let Some(row) = after_separators(&text[table.end..]).strip_prefix('(') {
             table.end = text.len() - row.len();
             table.read_values(text);
         }
@@ -59,7 +59,8 @@ impl InlineTable {
                 '\'' | '"' => {
                     let len = string_len(&text[self.end..], c);
                     self.end += len + usize::from(text[self.end + len..].starts_with(c));
-                    Some(start + 1..start + 1 + len)
+                    // Deeper ones are options, and one that opens with a space is code between two pieces of SQL.
+                    Some(start + 1..start + 1 + len).filter(|value| depth <= 2 && !text[value.clone()].starts_with(' '))
                 }
                 // `$1` and `:2` are parameters.
                 '0'..='9' if depth == 1 && text[..start].ends_with([' ', '\t', '\n', ',', '(']) => {
@@ -71,14 +72,14 @@ impl InlineTable {
             match (c, value) {
                 (_, Some(value)) if !std::mem::replace(&mut is_taken, true) => self.cells.push((column, value)),
                 (',', _) if depth == 1 => (column, is_taken) = (column + 1, false),
-                ('(', _) => depth += 1,
-                (')', _) => depth -= 1,
+                ('(' | '[', _) => depth += 1,
+                (')' | ']', _) => depth -= 1,
                 _ => {}
             }
         }
     }
 
-    /// `<th>` cells, and the `<td>` cells in their row or below it, up to the next `<th>`.
+    /// `<th>` cells, and the `<td>` cells in their row or below it.
     fn of_html(title: Word<'_>) -> Option<Self> {
         let (text, mut table) = (title.text, Self::default());
         let is_tag = |tag: &str, name: &str| {
@@ -90,18 +91,19 @@ impl InlineTable {
         let from = text.floor_char_boundary(title.start.saturating_sub(MAX_HEADER_BYTES));
         let mut opening = text[from..title.start].rmatch_indices('<').map(|(at, _)| from + at);
         table.end = opening.find(|&at| is_tag(&text[at + 1..], "tr"))?;
-        let (mut column, mut is_open) = (0, false);
+        let (mut column, mut is_open, mut is_in_body) = (0, false, false);
         for piece in text[table.end + 1..].split('<') {
             let end = table.end + 1 + piece.len();
             let words = trimmed(text, end - piece.split_once('>').map_or(0, |(_, rest)| rest.len())..end, &BLANKS);
-            let is_past_header = !table.cells.is_empty();
-            if is_tag(piece, "/table") || is_tag(piece, "th") && is_past_header && table.end > title.start {
+            // Under a row of titles a `<th>` is a row's first cell. After a title and its value, it is the next title.
+            let is_title = is_tag(piece, "th") && !is_in_body;
+            if is_tag(piece, "/table") || is_title && !table.cells.is_empty() && table.end > title.start {
                 break;
             } else if is_tag(piece, "tr") {
-                column = 0;
-            } else if is_tag(piece, "th") && !is_past_header {
-                table.header.push(words.clone());
-            } else if is_tag(piece, "td") {
+                (column, is_in_body) = (0, is_in_body || table.cells.is_empty() && !table.header.is_empty());
+            } else if is_title {
+                table.header.extend(table.cells.is_empty().then(|| words.clone()));
+            } else if is_tag(piece, "td") || is_tag(piece, "th") {
                 table.cells.push((column, words.clone()));
                 column += 1;
             }
@@ -117,14 +119,20 @@ impl InlineTable {
     }
 }
 
-/// The length of a SQL string whose opening `quote` is just before `rest`. A doubled quote is part of it.
-fn string_len(rest: &str, quote: char) -> usize {
-    let mut len = 0;
+/// `rest` from the next row of an `INSERT`, past commas and comments.
+fn after_separators(mut rest: &str) -> &str {
     loop {
-        len += rest[len..].find(quote).unwrap_or(rest.len() - len);
-        if !rest[len..].chars().take(2).eq([quote, quote]) {
-            return len;
+        rest = rest.trim_start_matches(|c| c == ',' || BLANKS.contains(&c));
+        match rest.strip_prefix("--").and_then(|comment| comment.split_once('\n')) {
+            Some((_, next_line)) => rest = next_line,
+            None => return rest,
         }
-        len += 2;
     }
+}
+
+/// The length of a SQL string whose opening `quote` is just before `rest`. Dialects escape a quote in different ways,
+/// so the closing one is known by what follows it.
+fn string_len(rest: &str, quote: char) -> usize {
+    let closes = |&at: &usize| rest[at + 1..].trim_start().chars().next().is_none_or(|c| ",)]:|".contains(c));
+    rest.match_indices(quote).map(|(at, _)| at).find(closes).unwrap_or(rest.len())
 }

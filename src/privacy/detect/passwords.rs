@@ -12,8 +12,9 @@ use crate::text::is_listed;
 
 const MAX_VALUE_BYTES: usize = 4096;
 /// The cues whose value is a few digits.
-const NUMERIC_CUES: &str = "pin cvv cvc otp code verificacion";
-const ONE_TIME_KINDS: &str = "verification security authentication 2fa mfa otp";
+const NUMERIC_CUES: &str = "pin cvv cvc otp code verificacion seguridad";
+/// As keys, in which `2FA` is `FA`.
+const ONE_TIME_KINDS: &str = "verification security authentication auth fa mfa otp sms login time";
 const LINKS: &str = "is was be to es era sera sea por a e est ist lautet";
 const ADJECTIVE_ENDINGS: [&str; 19] = [
     "ed", "ing", "ble", "ory", "ive", "al", "ent", "ant", "own", "ken", "ada", "ida", "eta", "ata", "ect", "ée", "ig",
@@ -48,7 +49,9 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         || cue.as_str() == "PASS" && !cue.before().ends_with('_') && !cue.after().starts_with('=')
         || cue.is("passe") && !qualifier.is_some_and(|word| word.is("de palavra"))
         || cue.is("code") && !qualifier.is_some_and(|word| word.is(ONE_TIME_KINDS))
-        || cue.is("verificacion")
+        || cue.is("code")
+            && qualifier.is_some_and(|time| time.is("time") && time.previous().is_some_and(|word| !word.is("one")))
+        || cue.is("verificacion seguridad")
             && !qualifier.is_some_and(|of| of.is("de") && of.previous().is_none_or(|word| word.is("codigo")))
         || cue.is("ordine") && !cue.previous().is_some_and(|word| word.is("d"))
         || cue.is("sshpass") && !cue.after().starts_with('=')
@@ -106,7 +109,10 @@ fn stated_before(cue: Word<'_>) -> Option<Range<usize>> {
     if cue.next().is_some_and(|next| cue.gap_to(next) == " " && !next.is("for and para y")) {
         return None;
     }
-    let link = cue.previous().filter(|owner| owner.is("my mi"))?.previous().filter(|link| link.is("is es"))?;
+    // "…is your verification code" has its kind between the owner and the cue.
+    let (reach, owners) = if cue.is(NUMERIC_CUES) { (3, "my mi your tu su") } else { (1, "my mi") };
+    let link =
+        cue.preceding().take(reach).find(|owner| owner.is(owners))?.previous().filter(|link| link.is("is es"))?;
     let said = link.before().strip_suffix(' ')?;
     let range = said.len() - run_len_back(said, 64, |c| !c.is_whitespace() && c != '"')..said.len();
     (is_unlike_a_word(&said[range.clone()]) && !said[range.clone()].contains(MASK)).then_some(range)
@@ -130,6 +136,12 @@ fn bare(cue: Word<'_>, start: usize) -> Range<usize> {
     // A quote that never closes: the text was clipped inside the value.
     let open = usize::from(rest.starts_with(['"', '\'']));
     let mut value = &rest[open..open + run_len(&rest[open..], limit, |c| !c.is_whitespace() && c != '"')];
+    // A code is often shown in two halves.
+    let half =
+        rest[open + value.len()..].strip_prefix(' ').filter(|_| cue.is(NUMERIC_CUES) && count_digits(value) == 3);
+    if value.len() == 3 && half.is_some_and(|half| run_len(half, 4, |c| c.is_ascii_digit()) == 3) {
+        value = &rest[open..open + 7];
+    }
     value = value.split_once("</").map_or(value, |(element, _)| element);
     if in_query && let Some(next_field) = value.find(['&', ';', ',']).filter(|&at| value[at..].contains('=')) {
         value = &value[..next_field];
@@ -142,7 +154,7 @@ fn is_quoted_value(cue: Word<'_>, value: &str, lead: ValueLead) -> bool {
         return is_random(value)
             || lead == ValueLead::Assigned && !cue.is("token") && value.len() >= 6 && !value.contains(' ');
     }
-    if cue.is("code verificacion") {
+    if cue.is("code verificacion seguridad") {
         return value.len() >= 3 && count_digits(value) == value.len();
     }
     let is_weak_cue = cue.is("pass pin clave pwd");
@@ -163,7 +175,8 @@ fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: ValueLead) -> bool {
         return is_random(value) || in_header || in_environment && value.len() >= 6;
     }
     if cue.is(NUMERIC_CUES) {
-        return digits == value.len() && digits <= 8;
+        return digits <= 8
+            && (digits == value.len() || digits == 6 && matches!(value.as_bytes(), [_, _, _, b' ' | b'-', _, _, _]));
     }
     let unlike_a_word = is_unlike_a_word(value);
     // OpenSSL's `-passin pass:x`.

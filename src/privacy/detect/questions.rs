@@ -41,12 +41,11 @@ pub(super) fn answer_after<'t>(last: Word<'t>) -> Option<Finding> {
 
 /// "Name, please?" and "¿Nombre?". The `question` has its last word first.
 fn is_bare_name(question: &[Word<'_>]) -> bool {
-    let mut telling = question.iter().filter(|word| !word.is("and please y por favor"));
+    let mut telling = question.iter().filter(|word| !word.is("and please y por favor completo"));
     // In code, `name?` is an optional field or a predicate, and has no capital.
     let is_spoken =
         question.last().is_some_and(|first| first.shape != WordShape::Lower || first.before().ends_with('¿'));
-    let stands_alone =
-        question.first().is_some_and(|last| last.after().starts_with("?\n") || last.after().starts_with("? "));
+    let stands_alone = question.first().is_some_and(|last| last.after().starts_with("?\n"));
     telling.next().is_some_and(|word| word.is(NAMES)) && telling.all(|word| word.is(NAMES)) && is_spoken && stands_alone
 }
 
