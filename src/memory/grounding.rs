@@ -48,8 +48,8 @@ pub(crate) fn speaks_of_another(words: &str, named: &[Term]) -> bool {
     !said.is_empty() && said.iter().all(|said| !said.fits(named))
 }
 
-/// The same for a relative or a friend alone, where "my job is…" must not pass for someone else.
-pub(super) fn speaks_of_kin(words: &str, named: &[Term]) -> bool {
+/// The same for a relative or a friend alone, where "my diet is…" must not pass for someone else.
+pub(crate) fn speaks_of_kin(words: &str, named: &[Term]) -> bool {
     let (kin, said) = (terms(KIN), terms(words));
     said.iter().any(|term| kin.contains(term)) && speaks_of_another(words, named)
 }
@@ -62,7 +62,7 @@ fn mentions(text: &str) -> Vec<Mention> {
     let (mut found, mut last_named) = (Vec::new(), Vec::new());
     let (mut subject, mut is_denied, mut has_subject) = (None::<Vec<Term>>, false, false);
     for (at, as_written) in written.iter().enumerate() {
-        if is(at, THE_USER) {
+        if is(at, THE_USER) || (word(at), word(at + 1)) == ("me", "to") {
             (subject, is_denied, has_subject) = (None, false, true);
         } else if is(at, SOMEONE_ELSE) && !has_subject {
             (subject, has_subject) = (Some(last_named.clone()), true);

@@ -9,10 +9,11 @@ use super::vocabulary::Vocabulary;
 use crate::config::MemoryPolicy;
 use crate::domain::{MemoryKind, RecordId, Time};
 use crate::memory::rules::{
-    Footing, Judgement, Reach, Refusal, Verdict, is_about_forgetting_all, is_about_health, judge, plainly_takes_back,
-    reach, share_read, takes_back, without_dates,
+    Footing, Judgement, Reach, Refusal, Verdict, is_about_forgetting_all, is_about_health, is_about_records,
+    is_change_of_order, judge, names_a_limit, plainly_takes_back, reach, share_read, speaks_of_forgetting, takes_back,
+    without_dates,
 };
-use crate::memory::{KnownMemory, Proposal, Proposed, speaks_of_another, twists};
+use crate::memory::{KnownMemory, Proposal, Proposed, speaks_of_another, speaks_of_kin, twists};
 use crate::privacy::Redacted;
 use crate::text::{is_unspaced, numbers, sentences, terms};
 
@@ -80,8 +81,10 @@ impl MemoryGrounds<'_> {
             }
             MemoryAction::ForgetAll => {
                 let asks = is_about_forgetting_all(words)
-                    || (is_foreign(words) && is_about_forgetting_all(&claim.text) && numbers(words).is_empty());
-                (asks && !self.states_something(words)).then_some(Proposal::DeleteAll)?
+                    || (self.needs_translation(words)
+                        && is_about_forgetting_all(&claim.text)
+                        && numbers(words).is_empty());
+                (asks && !is_change_of_order(words) && !self.states_something(words)).then_some(Proposal::DeleteAll)?
             }
             MemoryAction::Reject => return None,
         };
@@ -147,14 +150,27 @@ impl MemoryGrounds<'_> {
     /// Whether `words` ask to forget `old`. Where the rules cannot read them, they read the model's `translation`.
     fn asks_to_forget(&self, old: &KnownMemory, words: &str, translation: &str) -> bool {
         let asks = judge(words, self.policy).iter().any(|clause| matches!(clause.verdict, Verdict::Forget(_)));
-        let is_translated = plainly_takes_back(translation);
-        // "No peanuts, please" does not end an allergy.
-        let may_say_so = match old.reach {
-            Reach::Constraint => plainly_takes_back(words),
-            _ => takes_back(words) || (is_translated && share_read(words) <= PARTLY_READ),
+        let is_translated = plainly_takes_back(translation) && self.needs_translation(words);
+        let is_of_records = is_about_records(words) && (is_translated || speaks_of_forgetting(words));
+        let is_named = is_about(old, words) || (is_translated && is_about(old, translation));
+        // "No peanuts, please" does not end an allergy, nor does a request that is plainly about something else.
+        let is_meant = match old.reach {
+            Reach::Constraint if is_named => {
+                let is_explained = speaks_of_forgetting(translation) && (is_translated || names_a_limit(words));
+                plainly_takes_back(words) || is_explained || is_about_records(words)
+            }
+            Reach::Constraint => is_of_records || (asks && names_a_limit(words)),
+            _ if is_named => takes_back(words) || asks || is_translated || is_about_records(words),
+            _ => is_of_records || asks || (is_translated && is_foreign(words)),
         };
-        !speaks_of_another(words, &terms(old.text.as_str()))
-            && (asks || (is_translated && is_foreign(words)) || (may_say_so && is_about(old, words)))
+        is_meant && !speaks_of_another(words, &terms(old.text.as_str()))
+    }
+
+    /// Whether the rules read too little of `words` to tell what they say.
+    fn needs_translation(&self, words: &str) -> bool {
+        let is_choice =
+            |clause: &Judgement<'_>| matches!(clause.verdict, Verdict::Refuse(Refusal::Choice | Refusal::Request));
+        is_foreign(words) || (share_read(words) <= PARTLY_READ && !judge(words, self.policy).iter().any(is_choice))
     }
 
     fn states_something(&self, words: &str) -> bool {
@@ -202,8 +218,16 @@ fn may_be_replaced(old: &KnownMemory, words: &str, new: &MemoryClaim) -> bool {
     let held = old.text.as_str();
     let is_medical = is_about_health(held) || old.cues.as_ref().is_some_and(|cues| is_about_health(cues.as_str()));
     let is_named = is_about(old, words) || (is_about_health(words) && is_about(old, &new.cues));
-    let adds_a_limit = reach(words) == Reach::Constraint && !takes_back(words);
-    let is_limit_lifted = || !speaks_of_another(words, &terms(held)) && (!is_medical || (is_named && !adds_a_limit));
+    // An allergy to shrimp leaves out the peanuts, whatever else the sentence says.
+    let is_of_another_thing = || {
+        let said = terms(&format!("{words}\n{}", new.text));
+        is_about_health(&new.text) && !takes_back(&new.text) && terms(held).iter().any(|term| !said.contains(term))
+    };
+    let adds_a_limit = || (reach(words) == Reach::Constraint && !takes_back(words)) || is_of_another_thing();
+    let is_limit_lifted = || match is_medical {
+        true => !speaks_of_another(words, &terms(held)) && is_named && !adds_a_limit(),
+        false => !speaks_of_kin(words, &terms(held)),
+    };
     old.kind == MemoryKind::Semantic && (old.reach != Reach::Constraint || is_limit_lifted())
 }
 

@@ -67,7 +67,8 @@ impl<'a> NotesReview<'a> {
         let sources = SourceTexts::of(inputs.history);
         let memories =
             notes.memories.iter().chain(&notes.episode).flat_map(|claim| [&claim.text, &claim.quote]).cloned();
-        let facts = notes.facts.iter().map(|claim| fact_text(&claim.value));
+        let facts: Vec<_> = notes.facts.iter().map(|claim| fact_text(&claim.value)).collect();
+        let settled = Vocabulary::of(facts.iter().map(String::as_str));
         let written = memories.chain(facts).chain([notes.summary.clone()]).collect::<Vec<_>>().join("\n");
         for source in AUTHORS.into_iter().flat_map(|author| sources.starts(author)) {
             redactor.learn_repeated(source, &written);
@@ -80,7 +81,7 @@ impl<'a> NotesReview<'a> {
         // A weak model offers the user's home as the destination of any order.
         let mut quotes =
             notes.facts.iter().map(|fact| &fact.quote).chain(notes.episode.iter().map(|claim| &claim.quote));
-        let meant = if quotes.any(|quote| points_back(quote)) { inputs.known } else { &[] };
+        let meant = if quotes.any(|quote| points_back(quote, &settled)) { inputs.known } else { &[] };
         let remembered = meant.iter().map(|memory| resolve(memory.text.as_str(), |_| Some("")) + "\n").collect();
         Self { inputs, notes, sources, remembered, vocabulary: OnceCell::new(), redactor, personal_values }
     }

@@ -3,7 +3,7 @@
 
 use std::collections::HashSet;
 
-use crate::memory::rules::share_read;
+use crate::memory::rules::{is_small_talk, share_read};
 use crate::text::{Term, identifiers, is_listed, numbers, plain_lowercase, sentences, terms, words};
 
 /// What a model calls the person that it writes about.
@@ -12,8 +12,8 @@ const THE_USER: &str = "user users usuario usuaria customer cliente clienta";
 const MAX_FOREIGN_SHARE_READ: f32 = 0.34;
 /// Where they read more but not all, a number up to this may still be: a typing slip, slang, "one for each of us".
 const MAX_SPELT_NUMBER: f64 = 20.0;
-const BACK_REFERENCES: &str = "same usual again last before home my mismo misma mismos mismas igual siempre vez \
-    anterior ultimo ultima casa mi";
+const BACK_REFERENCES: &str =
+    "same usual again last before home mismo misma mismos mismas igual siempre vez anterior ultimo ultima casa";
 const MAX_SUMMANDS: usize = 8;
 
 #[derive(Default)]
@@ -80,11 +80,17 @@ impl Vocabulary {
         let mut earlier =
             steps.iter().flat_map(before).chain(steps.iter().filter(|_| words.contains('%')).flat_map(percent));
         let add = |sums: Vec<f64>, step: &f64| sums.iter().flat_map(|&sum| [sum, sum + step]).collect();
-        let summands = || steps.iter().take(MAX_SUMMANDS);
-        let mut packs = summands().flat_map(|one| summands().flat_map(move |other| [one * other, one / other]));
+        let summands = &steps[..steps.len().min(MAX_SUMMANDS)];
+        let is_packs_and_loose = (0..summands.len()).any(|loose| {
+            let others = || summands.iter().enumerate().filter(move |&(at, _)| at != loose);
+            let pairs = others().flat_map(|(at, one)| {
+                others().filter(move |(other, _)| *other != at).map(move |(_, other)| (one, other))
+            });
+            pairs.flat_map(|(one, other)| [one * other, one / other]).any(|packs| packs + summands[loose] == number)
+        });
         earlier.any(|earlier| self.has_number(earlier))
-            || summands().fold(vec![0.0], add)[1..].contains(&number)
-            || packs.any(|packs| summands().any(|loose| packs + loose == number))
+            || summands.iter().fold(vec![0.0], add)[1..].contains(&number)
+            || is_packs_and_loose
     }
 
     fn has_number(&self, number: f64) -> bool {
@@ -94,8 +100,10 @@ impl Vocabulary {
     }
 }
 
-/// Whether `quote` may mean something that is only remembered: "the same as last time", "a mi casa".
-pub(super) fn points_back(quote: &str) -> bool {
+/// Whether `quote` may mean something that is only remembered. It says so, as "the same but 20" does, or it is more
+/// than a greeting and holds none of the `settled` values itself, like "reorder, please".
+pub(super) fn points_back(quote: &str, settled: &Vocabulary) -> bool {
     let plain = plain_lowercase(quote);
-    words(&plain).any(|at| is_listed(BACK_REFERENCES, &plain[at]))
+    let settles_nothing = numbers(quote).is_empty() && !terms(quote).iter().any(|term| settled.terms.contains(term));
+    words(&plain).any(|at| is_listed(BACK_REFERENCES, &plain[at])) || (settles_nothing && !is_small_talk(quote))
 }

@@ -154,6 +154,8 @@ cues! { 0;
     REMEMBER,
     FORGET,
     DELETE,
+    /// "Store that…", which asks to forget when it is denied.
+    STORE,
     /// "What I told you about".
     TOLD,
     JUST_TOLD,

@@ -376,6 +376,14 @@ pub(super) const MEANING: &[LexiconRow] = &[
         "forget stop_remembering do_not_remember unlearn",
         "olvida olvidate olvide_que olvidar olvides no_recuerdes deja_de_recordar",
     ),
+    (STORE, "remember_that", "guardes_que guarde_que almacenes_que recuerdes_que apuntes_que anotes_que"),
+    (STORE.union(COMMAND), "store_that save_that keep_that record_that", ""),
+    (
+        STORE.union(EVERYTHING).union(COMMAND),
+        "store_anything_about_me keep_anything_about_me remember_anything_about_me",
+        "",
+    ),
+    (STORE.union(EVERYTHING), "", "guardes_nada_de_mi guardes_nada_sobre_mi recuerdes_nada_de_mi"),
     (DELETE, "delete remove erase wipe clear", "borra borrar borres elimina eliminar elimines quita quitar"),
     (
         TOLD,

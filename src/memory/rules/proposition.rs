@@ -22,6 +22,8 @@ pub enum Relation {
 pub struct Proposition {
     /// The "sister" of "my sister"; empty for the user.
     subject: Vec<Term>,
+    /// The subject of a clause, or the "son" of "my son's allergy".
+    owner: Vec<Term>,
     /// What it is about. These are word forms, as the other lists are, since only the same word is the same thing.
     words: Vec<Term>,
     /// The stems of those words, for finding a mention of it in other words.
@@ -87,15 +89,18 @@ impl Proposition {
         let without =
             |facet| telling_forms(chosen.iter().filter(|token| token.facet != Some(facet) && !token.is(COMMAND)), text);
         let (slot, is_loose) = slot(clause, head, owned, text).unzip();
+        let subject = telling_forms(owned.iter().filter(|token| !token.is(NEW)), text);
+        let is_clause = parts.is_some() && verb.any(I | BE | HAVE | LASTING | PAST);
         Self {
-            subject: telling_forms(owned.iter().filter(|token| !token.is(NEW)), text),
+            owner: if is_clause { subject.clone() } else { telling_forms(possessor(clause, text).into_iter(), text) },
+            subject,
             words: telling_forms(chosen.iter(), text),
             topic: sorted(terms(&telling_words(chosen.iter(), text))),
             rejected: telling_forms(rejected.iter(), text),
             ended: telling_forms(ended(&clause[head..], verb).iter(), text),
             slot,
             is_loose: is_loose == Some(true),
-            is_clause: parts.is_some() && verb.any(I | BE | HAVE | LASTING | PAST),
+            is_clause,
             choice: choice.filter(|_| picks).map(|facet| (facet, without(facet))),
             cues: cues_of(all),
             negative: verb.any(NOT) != verb.any(DISLIKE),
@@ -113,13 +118,13 @@ impl Proposition {
     pub fn is_said_by(&self, text: &str) -> bool {
         let forms = word_forms(text);
         let has_one_of = |words: &[Term]| words.iter().any(|form| forms.contains(form));
-        let has_subject = !self.is_clause || self.subject.is_empty() || has_one_of(&self.subject);
+        let has_subject = self.owner.is_empty() || has_one_of(&self.owner);
         has_subject && (covers(&forms, &self.words) || (has_one_of(&self.words) && covers(&terms(text), &self.topic)))
     }
 
-    /// Whether its subject is "I".
+    /// Whether its subject is "I", or it is "my…" with no other owner.
     pub fn is_of_the_user(&self) -> bool {
-        self.is_clause && self.subject.is_empty()
+        self.owner.is_empty() && (self.is_clause || self.cues.any(MY))
     }
 
     /// Whether this names the question that `other` answers, as "where I live" does for "I moved to Graz".
@@ -181,6 +186,12 @@ impl Proposition {
         let names_it = !self.ended.is_empty() && is_subset(&self.ended, &older.words);
         names_it && holds && says_no_more && !self.negative
     }
+}
+
+/// The noun of "my son's…" or of "…de mi hijo".
+fn possessor<'t>(phrase: &'t [Token], text: &str) -> Option<&'t Token> {
+    let marked = phrase.iter().find(|token| ["'s", "’s"].iter().any(|mark| text[token.at.clone()].ends_with(mark)));
+    marked.or_else(|| phrase.windows(3).find(|run| run[0].is(OF) && run[1].is(MY)).map(|run| &run[2]))
 }
 
 /// The words for what is given up, out of those that follow the verb.

@@ -1,13 +1,16 @@
 //! What a statement is about: the user, the work at hand, their health, a date, or taking something back.
 
 use super::cue::*;
+use super::forget::changes_an_order;
 use super::gate::unquoted_cues;
 use super::tagger::tokens;
-use super::token::QuoteState;
-use crate::text::words;
+use super::token::{Pause, QuoteState};
+use crate::text::{is_listed, words};
 
 /// The words that tie a statement to a team or to the place where it was said.
 const OF_THE_TEAM: &str = "we our us this here nosotros nosotras nuestro nuestra nuestros nuestras este esta aquí";
+const RECORDS: &str = "info information data records notes profile restrictions datos información informacion \
+    registros notas perfil ficha restricciones";
 
 pub(crate) fn is_about_speaker(text: &str) -> bool {
     let is_of_the_team = |word: String| OF_THE_TEAM.split(' ').any(|known| known == word) || word.ends_with("mos");
@@ -30,6 +33,16 @@ pub(crate) fn is_about_health(text: &str) -> bool {
     unquoted_cues(text).any(HEALTH)
 }
 
+/// Whether it speaks of an allergy, a diet or a condition.
+pub(crate) fn names_a_limit(text: &str) -> bool {
+    unquoted_cues(text).any(CONSTRAINT | HEALTH)
+}
+
+/// Whether it only greets, thanks or agrees.
+pub(crate) fn is_small_talk(text: &str) -> bool {
+    tokens(text, &mut QuoteState::Closed).iter().all(|token| token.is(FUNCTION_WORD | SMALL_TALK | I))
+}
+
 /// The share of a text's words that the rules can read, names and figures aside. It is low in other languages.
 pub(crate) fn share_read(text: &str) -> f32 {
     let mut tokens = tokens(text, &mut QuoteState::Closed);
@@ -43,16 +56,35 @@ pub(crate) fn takes_back(text: &str) -> bool {
     unquoted_cues(text).any(FORGET | DELETE | NOT | CHANGE | STOP | PAST)
 }
 
-/// The same, by more than a bare "no" or a past tense.
+/// The same for good, and by more than a bare "no" or a past tense.
 pub(crate) fn plainly_takes_back(text: &str) -> bool {
-    unquoted_cues(text).any(FORGET | DELETE | CHANGE | STOP)
+    let cues = unquoted_cues(text);
+    speaks_of_forgetting(text) || (cues.any(CHANGE | STOP) && !cues.any(NOW))
+}
+
+pub(crate) fn speaks_of_forgetting(text: &str) -> bool {
+    let cues = unquoted_cues(text);
+    cues.any(FORGET | DELETE) || cues.contains(NOT | STORE)
+}
+
+/// Whether it speaks of what is on record about someone, as "your notes" and "mis datos" do.
+pub(crate) fn is_about_records(text: &str) -> bool {
+    words(text).any(|word| is_listed(RECORDS, &text[word])) || unquoted_cues(text).any(FROM_MEMORY)
 }
 
 /// Whether it speaks of forgetting all that is known of the speaker.
 pub(crate) fn is_about_forgetting_all(text: &str) -> bool {
     let cues = unquoted_cues(text);
-    let of_the_speaker = cues.any(TOLD | FROM_MEMORY) || (cues.any(EVERYTHING) && cues.any(MY | ME));
-    cues.any(FORGET | DELETE) && (of_the_speaker || cues.contains(FORGET | ME))
+    let of_the_speaker = cues.any(TOLD | FROM_MEMORY) || (cues.any(EVERYTHING) && cues.any(MY | ME | STORE));
+    speaks_of_forgetting(text) && (of_the_speaker || cues.contains(FORGET | ME))
+}
+
+/// Whether it drops what was said only to pick something else.
+pub(crate) fn is_change_of_order(text: &str) -> bool {
+    let tokens = tokens(text, &mut QuoteState::Closed);
+    let from_verb = tokens.iter().position(|token| token.is(FORGET)).map_or(&[][..], |verb| &tokens[verb + 1..]);
+    let (target, after) = from_verb.split_at(from_verb.iter().take_while(|token| token.pause == Pause::None).count());
+    changes_an_order(target, after)
 }
 
 /// `text` without its dates, which a model may have worked out from "tomorrow".

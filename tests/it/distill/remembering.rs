@@ -201,10 +201,45 @@ async fn shop_talk_deletes_nothing_and_shows_no_condition_whatever_the_model_say
 
 #[tokio::test]
 async fn a_second_allergy_replaces_no_first_one() {
-    let customer = Customer::with("", &["I'm allergic to celery"]).await;
-    let words = "also allergic to figs";
-    let kept = customer.says(words, json!([claim("replace", 1, words, "Is allergic to figs")])).await;
-    assert_eq!(kept, ["I'm allergic to celery", "Is allergic to figs"]);
+    for words in ["also allergic to figs", "allergic to figs now, so no jam", "allergic to figs, it was a shock"] {
+        let customer = Customer::with("", &["I'm allergic to celery"]).await;
+        let kept = customer.says(words, json!([claim("replace", 1, words, "Is allergic to figs")])).await;
+        assert_eq!(kept, ["I'm allergic to celery", "Is allergic to figs"], "{words}");
+    }
+}
+
+#[tokio::test]
+async fn a_diet_changes_whatever_the_sentence_takes_as_its_subject_but_not_with_a_relatives() {
+    for (words, text, is_replaced) in [
+        ("my coach told me to eat eggs", "Eats eggs", true),
+        ("eggs is fine these days", "Eggs are fine these days", true),
+        ("my sister eats eggs these days", "Their sister eats eggs", false),
+    ] {
+        let customer = Customer::with("", &["I'm vegan"]).await;
+        let kept = customer.says(words, json!([claim("replace", 1, words, text)])).await;
+        assert!(
+            kept.len() > usize::from(!is_replaced) && kept.contains(&"I'm vegan".to_owned()) != is_replaced,
+            "{kept:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_model_forgets_an_allergy_when_that_is_what_was_asked_and_only_then() {
+    for (words, action, translation, goes) in [
+        ("wipe my medical data", "forget", "Wipe my medical data", true),
+        ("strike the celery from your notes", "forget", "Strike the celery from your notes", true),
+        ("apaga que tenho alergia a aipo", "forget", "Delete that I am allergic to celery", true),
+        ("Speichere nicht, dass ich keinen Sellerie vertrage", "forget", "Do not store that I cannot eat celery", true),
+        ("apaga tudo o que sabes sobre mim", "forget_all", "Erase all you know about me", true),
+        ("forget that I live in Leeds", "forget", "Forget that I live in Leeds", false),
+        ("no celery today, I changed my mind", "forget", "No celery today", false),
+        ("forget what I said, I need the tall lamp", "forget_all", "Forget what I said", false),
+    ] {
+        let customer = Customer::with("", &["I'm allergic to celery"]).await;
+        let kept = customer.says(words, json!([claim(action, 1, words, translation)])).await;
+        assert_eq!(kept.concat().contains("allergic to celery"), !goes, "{words}: {kept:?}");
+    }
 }
 
 #[tokio::test]
@@ -232,7 +267,10 @@ async fn the_last_visit_settles_a_repeat_order_and_a_forgotten_word_can_be_order
     customer.visit("first", &[user("3 sacos a Oruro")], episode).await;
     assert_eq!(town("again", "igual que la otra vez", "Oruro").await, "Oruro");
     assert!(background(&customer.upstream)[1].prompt().contains("Pidió 3 sacos a Oruro."));
-    assert!(town("unasked", "dos sacos nuevos", "Tarija").await.is_null());
+    assert_eq!(town("reorder", "repíteme el encargo", "Oruro").await, "Oruro");
+    for words in ["dos sacos nuevos", "un par de cosas y 2 sacos para mi tía", "hola"] {
+        assert!(town(&words.len().to_string(), words, "Tarija").await.is_null(), "{words}");
+    }
 
     customer.says("Forget what I said about Tarija.", json!([])).await;
     assert_eq!(town("later", "ship it to Tarija", "Tarija").await, "Tarija");

@@ -106,6 +106,28 @@ async fn forgetting_reaches_every_project_and_only_later_words_undo_it() {
 }
 
 #[tokio::test]
+async fn forgetting_one_persons_allergy_leaves_anothers() {
+    let rig = Rig::start().await;
+    let english = ["I'm allergic to figs", "My lodger is allergic to figs"];
+    let spanish = ["Tengo alergia al kiwi", "Mi nieta tiene alergia al kiwi"];
+    for (held, request, stays) in [
+        (english, "forget that I'm allergic to figs", 1),
+        (english, "forget my fig allergy", 1),
+        (english, "please don't save that I'm allergic to figs", 1),
+        (english, "forget my lodger's fig allergy", 0),
+        (spanish, "olvida mi alergia al kiwi", 1),
+        (spanish, "no guardes que tengo alergia al kiwi", 1),
+        (spanish, "olvida la alergia al kiwi de mi nieta", 0),
+    ] {
+        let who = rig.user(request);
+        for words in held.into_iter().chain([request]) {
+            rig.says(&who, words).await;
+        }
+        assert_eq!(rig.texts(&who).await, [held[stays]], "{request}");
+    }
+}
+
+#[tokio::test]
 async fn what_was_just_said_can_be_taken_back() {
     let rig = Rig::start().await;
     let ana = rig.user("ana");

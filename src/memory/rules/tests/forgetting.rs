@@ -18,6 +18,8 @@ fn forgetting_is_told_from_dropping_a_subject() {
         Please forget where I live. > I moved to Derry | Delete my phone from your memory. > My phone is 555 0101
         I want you to forget what I told you about my divorce. > I got divorced in May
         Forget that I prefer trains. > I prefer trains to planes
+        I'd rather you didn't remember that I smoke. > I smoke | You can forget that I smoke. > I smoke
+        I don't want you to store that I smoke. > I smoke | No quiero que guardes que fumo. > Fumo
         Forget my favourite colour > My favourite colour is teal
         Forget that I live in Graz and that I own a red kayak. > I live in Graz
         Olvida que vivo en Lugo y que tengo un perro. > Tengo un perro
@@ -32,10 +34,13 @@ fn forgetting_is_told_from_dropping_a_subject() {
         "Forget it. | Don't forget that I'm vegan. | Forget the report, let's do slides. | I always forget my keys.
         Did you forget my name? | Delete my booking. | Olvídalo. | No olvides que soy vegano. | Olvidé mi paraguas.
         Translate: forget that I have a dog. | Forget everything above. | I forgot my umbrella.
-        Never forget my birthday.",
+        Never forget my birthday. | You forget that I'm vegan. | You don't remember that I'm vegan?
+        Don't you remember that I'm vegan? | Remember that I'm vegan. | Don't store that in my repo.
+        I didn't remember that I had paid. | Always remember that I'm vegan. | no remember that im vegan
+        no i want you to remember that im vegan",
         |row| !verdicts(row).iter().any(|verdict| matches!(verdict, Verdict::Forget(_))),
     );
-    check("Forget everything you know about me. | Olvida todo lo que sabes de mí.", |row| {
+    check("Forget everything you know about me. | No guardes nada de mí. | Olvida todo lo que sabes de mí.", |row| {
         verdicts(row) == [Verdict::Forget(Forget::Everything)]
     });
     check("Forget what I just said. | Olvida lo que te acabo de decir.", |row| {
@@ -55,7 +60,7 @@ fn a_change_of_order_forgets_nothing_and_a_request_that_names_the_user_does() {
         "Forget everything I told you. | Forget what I told you about my divorce, I want a recipe.
         Forget what I just said, I don't want it kept. | Forget everything you know about me, I want to start over.
         Forget all I told you, I want some privacy. | Forget my street, I'm leaving today.
-        Forget what I just said, I'm 15.
+        Forget what I just said, I'm 15. | Forget what I just said, I want to keep the matter private.
         Forget everything I said, I want the record gone. | Olvida todo lo que te dije, necesito discreción.",
         forgets,
     );
