@@ -18,7 +18,7 @@ static OTHER_THINGS: Pattern = LazyLock::new(|| {
     compile(
         r"(max\ ?(new|completion|output)?\ ?|budget\ |output\ |completion\ |access\ |api\ )tokens?
           (\ of\ [\d,]+\ tokens)?
-        | tokens\ (of|in|for)\ (the\ )?(output|completion|answer)
+        | tokens\ (of|in|for|per)\ (the\ )?(output|completion|answer|response)
         | \b(messages|input|contents)(\[\d+\]|\.\d+)\S* | input\ (should|validation|schema) | prompt\ cache
         | (invalid|bad|malformed)\ ?request | request\ (id|contains\ an\ invalid)",
     )
@@ -26,13 +26,13 @@ static OTHER_THINGS: Pattern = LazyLock::new(|| {
 static PROMPT: Pattern = LazyLock::new(|| {
     compile(
         r"\b(contexto?|prompts?|inputs?|conversation|history|messages?|text|seq(uence)?|tokens?|request|payload)\b
-        | \b(entrada|mensajes?|solicitud|eingabe|kontext|contexte|content\ too)\b | petici | conversaci | 上下文 | 输入",
+        | \b(entrada|mensajes?|solicitud|eingabe|kontext|contexte|content\ too)\b | (petici|conversaci)(o|ó)n\b | 上下文 | 输入",
     )
 });
 static EXCESS: Pattern = LazyLock::new(|| {
     compile(
         r"too\ (long|large|big|many) | excee?d | overflow | (longer|larger|greater|more|less|fewer|shorter)\ than
-        | \bmax(imum)?\b | \blimit | at\ most | <= | \d\ >\ \d | range\ of | \b(reduce|shorten|fit|full|above|over|capacity)\b
+        | \bmax(imum)?\b | \blimit | at\ most | <= | tokens\W+\d+\ > | range\ of | \b(reduce|shorten|fit|full|above|over|capacity)\b
         | (out\ of|no)\ (room|space|context) | demasiad | supera | 超
         | (support|accept|handle|allow)s?\ (up\ to\ |only\ )?\d[\d,]*k?\ tokens
         | (trop|zu|muito|troppo)\ (l[aou]ng|gr[ao])",
@@ -178,6 +178,8 @@ mod tests {
             "The request took too long; see your quota",
             "A max_tokens of 9000 tokens is above the limit of 8192",
             "This model allows up to 4096 tokens of output; max_tokens was 5000",
+            "Request refused: top_k 90 > 40",
+            "Demasiadas peticiones",
             "This request would exceed your credit balance",
             "Invalid signature on the access token",
         ] {

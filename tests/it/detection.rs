@@ -222,6 +222,7 @@ fn a_value_is_found_after_a_long_run_of_anything() {
         "(pin,",
         "(pin) values ('",
         "<tr><th>pin</th>",
+        "<tr><th>pin</th><th>a</th>",
         "<tr><td>1</td><th>pin</th>",
     ] {
         let text = format!("{} ana@example.com", unit.repeat(50_000 / unit.len()));

@@ -114,7 +114,7 @@ pub(super) fn after_keyword(keyword: Word<'_>) -> Option<Finding> {
             _ if keyword.as_str() == "AUTH" => 0..1,
             Some("user") => 2..3,
             // A drive, a share and `/user:` may come before the password.
-            Some("use") if arguments().take(3).any(|range| text[range].starts_with('\\')) => 2..5,
+            Some("use") if arguments().take(3).any(|range| text[range].contains(['\\', '/', '%'])) => 2..5,
             _ => return None,
         };
         let is_likely =

@@ -59,8 +59,8 @@ impl InlineTable {
                 '\'' | '"' => {
                     let len = string_len(&text[self.end..], c);
                     self.end += len + usize::from(text[self.end + len..].starts_with(c));
-                    // Deeper ones are options, and one that opens with a space is code between two pieces of SQL.
-                    Some(start + 1..start + 1 + len).filter(|value| depth <= 2 && !text[value.clone()].starts_with(' '))
+                    // One that opens with a space is code between two pieces of SQL.
+                    Some(start + 1..start + 1 + len).filter(|value| !text[value.clone()].starts_with(' '))
                 }
                 // `$1` and `:2` are parameters.
                 '0'..='9' if depth == 1 && text[..start].ends_with([' ', '\t', '\n', ',', '(']) => {
@@ -91,7 +91,7 @@ impl InlineTable {
         let from = text.floor_char_boundary(title.start.saturating_sub(MAX_HEADER_BYTES));
         let mut opening = text[from..title.start].rmatch_indices('<').map(|(at, _)| from + at);
         table.end = opening.find(|&at| is_tag(&text[at + 1..], "tr"))?;
-        let (mut column, mut is_open, mut is_in_body) = (0, false, false);
+        let (mut column, mut is_open, mut is_in_body, mut row_start) = (0, false, false, table.end);
         for piece in text[table.end + 1..].split('<') {
             let end = table.end + 1 + piece.len();
             let words = trimmed(text, end - piece.split_once('>').map_or(0, |(_, rest)| rest.len())..end, &BLANKS);
@@ -99,7 +99,13 @@ impl InlineTable {
             let is_title = is_tag(piece, "th") && !is_in_body;
             if is_tag(piece, "/table") || is_title && !table.cells.is_empty() && table.end > title.start {
                 break;
+            } else if is_tag(piece, "th") && is_in_body && column > 0 {
+                // A new row of titles, which is read on its own.
+                table.cells.retain(|(_, cell)| cell.start < row_start);
+                table.end = row_start;
+                break;
             } else if is_tag(piece, "tr") {
+                row_start = table.end;
                 (column, is_in_body) = (0, is_in_body || table.cells.is_empty() && !table.header.is_empty());
             } else if is_title {
                 table.header.extend(table.cells.is_empty().then(|| words.clone()));
@@ -130,9 +136,16 @@ fn after_separators(mut rest: &str) -> &str {
     }
 }
 
-/// The length of a SQL string whose opening `quote` is just before `rest`. Dialects escape a quote in different ways,
-/// so the closing one is known by what follows it.
+/// The length of a SQL string whose opening `quote` is just before `rest`. A quote that is doubled, or that runs on
+/// into a word, is part of it.
 fn string_len(rest: &str, quote: char) -> usize {
-    let closes = |&at: &usize| rest[at + 1..].trim_start().chars().next().is_none_or(|c| ",)]:|".contains(c));
-    rest.match_indices(quote).map(|(at, _)| at).find(closes).unwrap_or(rest.len())
+    let mut quotes = rest.match_indices(quote).map(|(at, _)| at);
+    while let Some(at) = quotes.next() {
+        if rest[at + 1..].starts_with(quote) {
+            quotes.next();
+        } else if !rest[at + 1..].starts_with(char::is_alphanumeric) {
+            return at;
+        }
+    }
+    rest.len()
 }

@@ -14,7 +14,7 @@ const MAX_VALUE_BYTES: usize = 4096;
 /// The cues whose value is a few digits.
 const NUMERIC_CUES: &str = "pin cvv cvc otp code verificacion seguridad";
 /// As keys, in which `2FA` is `FA`.
-const ONE_TIME_KINDS: &str = "verification security authentication auth fa mfa otp sms login time";
+const ONE_TIME_KINDS: &str = "verification security authentication fa mfa otp sms";
 const LINKS: &str = "is was be to es era sera sea por a e est ist lautet";
 const ADJECTIVE_ENDINGS: [&str; 19] = [
     "ed", "ing", "ble", "ory", "ive", "al", "ent", "ant", "own", "ken", "ada", "ida", "eta", "ata", "ect", "ée", "ig",
@@ -48,9 +48,7 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
         || cue.is("clave") && qualifier.is_some_and(|word| word.is("palabra palabras punto factor"))
         || cue.as_str() == "PASS" && !cue.before().ends_with('_') && !cue.after().starts_with('=')
         || cue.is("passe") && !qualifier.is_some_and(|word| word.is("de palavra"))
-        || cue.is("code") && !qualifier.is_some_and(|word| word.is(ONE_TIME_KINDS))
-        || cue.is("code")
-            && qualifier.is_some_and(|time| time.is("time") && time.previous().is_some_and(|word| !word.is("one")))
+        || cue.is("code") && !qualifier.is_some_and(is_one_time_kind)
         || cue.is("verificacion seguridad")
             && !qualifier.is_some_and(|of| of.is("de") && of.previous().is_none_or(|word| word.is("codigo")))
         || cue.is("ordine") && !cue.previous().is_some_and(|word| word.is("d"))
@@ -104,13 +102,17 @@ pub(super) fn after(cue: Word<'_>) -> Option<Finding> {
     })
 }
 
+fn is_one_time_kind(word: Word<'_>) -> bool {
+    word.is(ONE_TIME_KINDS) || word.is("time") && word.previous().is_some_and(|one| one.is("one"))
+}
+
 /// The value of "x is my password", but not of "x is my password manager".
 fn stated_before(cue: Word<'_>) -> Option<Range<usize>> {
     if cue.next().is_some_and(|next| cue.gap_to(next) == " " && !next.is("for and para y")) {
         return None;
     }
     // "…is your verification code" has its kind between the owner and the cue.
-    let (reach, owners) = if cue.is(NUMERIC_CUES) { (3, "my mi your tu su") } else { (1, "my mi") };
+    let (reach, owners) = if cue.is("code verificacion seguridad") { (3, "my mi your tu su") } else { (1, "my mi") };
     let link =
         cue.preceding().take(reach).find(|owner| owner.is(owners))?.previous().filter(|link| link.is("is es"))?;
     let said = link.before().strip_suffix(' ')?;

@@ -118,7 +118,9 @@ fn may_ask(sentence: &TaggedText<'_>) -> bool {
 /// The cue with its neighbours, since "API key" and "social security" are cues only as pairs.
 fn with_qualifiers(cue: Word<'_>) -> &str {
     let last = cue.next().filter(|_| cue.has(Roles::CUE_PHRASE)).unwrap_or(cue);
-    &cue.text[cue.previous().unwrap_or(cue).start..last.end]
+    let first = cue.previous().unwrap_or(cue);
+    let first = first.previous().filter(|joined| joined.gap_to(first) == "-").unwrap_or(first);
+    &cue.text[first.start..last.end]
 }
 
 /// Where a value could start: after a space or an opening quote.
