@@ -9,6 +9,8 @@ const SOMEONE_ELSE: &str = "he she he's she's ella";
 const KIN: &str = "son daughter child kid baby mother mum mom father dad parent brother sister wife husband partner \
     niece nephew aunt uncle cousin grandmother grandfather friend colleague boss dog cat hijo hija bebe madre mama \
     padre papa hermano esposo marido mujer pareja novio sobrino tio tia primo abuelo amigo jefe perro gato";
+/// What is said of one of these is said of whoever has it.
+const OF_THE_OWNER: &str = "diet condition diagnosis dieta condicion diagnostico";
 const POSSESSIVES: &str = "my our his her their user's mi mis nuestro nuestra su sus";
 /// The word before one of these is what is being spoken of.
 const AFTER_A_SUBJECT: &str = "is isn't has hasn't doesn't was who es tiene";
@@ -48,7 +50,7 @@ pub(crate) fn speaks_of_another(words: &str, named: &[Term]) -> bool {
     !said.is_empty() && said.iter().all(|said| !said.fits(named))
 }
 
-/// The same for a relative or a friend alone, where "my diet is…" must not pass for someone else.
+/// The same for a relative or a friend alone, where "my job is…" must not pass for someone else.
 pub(crate) fn speaks_of_kin(words: &str, named: &[Term]) -> bool {
     let (kin, said) = (terms(KIN), terms(words));
     said.iter().any(|term| kin.contains(term)) && speaks_of_another(words, named)
@@ -62,7 +64,7 @@ fn mentions(text: &str) -> Vec<Mention> {
     let (mut found, mut last_named) = (Vec::new(), Vec::new());
     let (mut subject, mut is_denied, mut has_subject) = (None::<Vec<Term>>, false, false);
     for (at, as_written) in written.iter().enumerate() {
-        if is(at, THE_USER) || (word(at), word(at + 1)) == ("me", "to") {
+        if is(at, THE_USER) || (word(at) == "me" && is(at + 1, "to with")) {
             (subject, is_denied, has_subject) = (None, false, true);
         } else if is(at, SOMEONE_ELSE) && !has_subject {
             (subject, has_subject) = (Some(last_named.clone()), true);
@@ -75,7 +77,7 @@ fn mentions(text: &str) -> Vec<Mention> {
         } else if !is(at, POSSESSIVES) {
             let own = terms(word(at));
             let is_owned = at.checked_sub(1).is_some_and(|before| is(before, POSSESSIVES));
-            if !own.is_empty() && (is(at + 1, AFTER_A_SUBJECT) || (is_owned && !has_subject)) {
+            if !own.is_empty() && !is(at, OF_THE_OWNER) && (is(at + 1, AFTER_A_SUBJECT) || (is_owned && !has_subject)) {
                 let names = subject.get_or_insert_default();
                 names.retain(|_| has_subject);
                 names.extend(&own);

@@ -9,9 +9,9 @@ use super::vocabulary::Vocabulary;
 use crate::config::MemoryPolicy;
 use crate::domain::{MemoryKind, RecordId, Time};
 use crate::memory::rules::{
-    Footing, Judgement, Reach, Refusal, Verdict, is_about_forgetting_all, is_about_health, is_about_records,
-    is_change_of_order, judge, names_a_limit, plainly_takes_back, reach, share_read, speaks_of_forgetting, takes_back,
-    without_dates,
+    Footing, Forget, Judgement, Reach, Refusal, Verdict, is_about_forgetting_all, is_about_health, is_about_own_data,
+    is_change_of_order, is_off_the_record, judge, names_a_limit, plainly_takes_back, reach, share_read,
+    speaks_of_forgetting, takes_back, without_dates,
 };
 use crate::memory::{KnownMemory, Proposal, Proposed, speaks_of_another, speaks_of_kin, twists};
 use crate::privacy::Redacted;
@@ -149,19 +149,25 @@ impl MemoryGrounds<'_> {
 
     /// Whether `words` ask to forget `old`. Where the rules cannot read them, they read the model's `translation`.
     fn asks_to_forget(&self, old: &KnownMemory, words: &str, translation: &str) -> bool {
-        let asks = judge(words, self.policy).iter().any(|clause| matches!(clause.verdict, Verdict::Forget(_)));
+        let clauses = judge(words, self.policy);
+        let asks = clauses.iter().any(|clause| matches!(clause.verdict, Verdict::Forget(_)));
+        // "Forget that I live in Porto" says exactly what it means, where "the nut thing" leaves that to the model.
+        let is_exact = clauses
+            .iter()
+            .any(|clause| matches!(&clause.verdict, Verdict::Forget(Forget::About(gist)) if gist.is_of_the_user()));
         let is_translated = plainly_takes_back(translation) && self.needs_translation(words);
-        let is_of_records = is_about_records(words) && (is_translated || speaks_of_forgetting(words));
+        let is_of_their_data = is_about_own_data(words) && (is_translated || speaks_of_forgetting(words));
         let is_named = is_about(old, words) || (is_translated && is_about(old, translation));
         // "No peanuts, please" does not end an allergy, nor does a request that is plainly about something else.
         let is_meant = match old.reach {
+            _ if is_named && is_off_the_record(words) => true,
             Reach::Constraint if is_named => {
-                let is_explained = speaks_of_forgetting(translation) && (is_translated || names_a_limit(words));
-                plainly_takes_back(words) || is_explained || is_about_records(words)
+                plainly_takes_back(words)
+                    || (speaks_of_forgetting(translation) && (is_translated || names_a_limit(words)))
             }
-            Reach::Constraint => is_of_records || (asks && names_a_limit(words)),
-            _ if is_named => takes_back(words) || asks || is_translated || is_about_records(words),
-            _ => is_of_records || asks || (is_translated && is_foreign(words)),
+            Reach::Constraint => is_of_their_data || (asks && (names_a_limit(words) || !is_exact)),
+            _ if is_named => takes_back(words) || is_translated,
+            _ => is_of_their_data || asks || (is_translated && is_foreign(words)),
         };
         is_meant && !speaks_of_another(words, &terms(old.text.as_str()))
     }
@@ -224,10 +230,9 @@ fn may_be_replaced(old: &KnownMemory, words: &str, new: &MemoryClaim) -> bool {
         is_about_health(&new.text) && !takes_back(&new.text) && terms(held).iter().any(|term| !said.contains(term))
     };
     let adds_a_limit = || (reach(words) == Reach::Constraint && !takes_back(words)) || is_of_another_thing();
-    let is_limit_lifted = || match is_medical {
-        true => !speaks_of_another(words, &terms(held)) && is_named && !adds_a_limit(),
-        false => !speaks_of_kin(words, &terms(held)),
-    };
+    // "Chicken is fine now" has a subject too, but names no diet of its own.
+    let speaks_of_one = if is_medical || names_a_limit(words) { speaks_of_another } else { speaks_of_kin };
+    let is_limit_lifted = || !speaks_of_one(words, &terms(held)) && (!is_medical || (is_named && !adds_a_limit()));
     old.kind == MemoryKind::Semantic && (old.reach != Reach::Constraint || is_limit_lifted())
 }
 

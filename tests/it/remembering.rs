@@ -79,10 +79,17 @@ async fn forgetting_keeps_to_the_person_that_it_names() {
         let kept = learned(&tersa).await;
         assert!(kept.len() == 2 && !kept.iter().any(|text| text == held[gone]), "{request} {kept:?}");
     }
-    let (_upstream, tersa) = start("").await;
-    tersa.remember("user=ana", "My trade is welder").await;
-    tersa.user("ana").says("Forget that I am a welder.").await;
-    assert!(learned(&tersa).await.is_empty());
+    for (held, request) in [
+        ("My trade is welder", "Forget that I am a welder."),
+        ("My diet is vegan", "Forget that I am vegan."),
+        ("My doctor diagnosed me with asthma", "Forget my asthma."),
+        ("My sister gave me her oboe", "Forget my oboe."),
+    ] {
+        let (_upstream, tersa) = start("").await;
+        tersa.remember("user=ana", held).await;
+        tersa.user("ana").says(request).await;
+        assert!(learned(&tersa).await.is_empty(), "{request}");
+    }
 }
 
 #[tokio::test]

@@ -154,8 +154,8 @@ cues! { 0;
     REMEMBER,
     FORGET,
     DELETE,
-    /// "Store that…", which asks to forget when it is denied.
-    STORE,
+    /// Asks to forget by a denial: "don't store that…".
+    FORBIDS,
     /// "What I told you about".
     TOLD,
     JUST_TOLD,

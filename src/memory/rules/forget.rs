@@ -18,20 +18,29 @@ impl Forget {
     /// Reads a trimmed clause. "Forget it" and "forget the report" only drop a subject, so they are not requests.
     /// `after` is the rest of the sentence.
     pub(super) fn read(clause: &[Token], after: &[Token], sentence: &str) -> Option<Self> {
-        let verb = clause.iter().position(|token| token.is(FORGET | DELETE | STORE))?;
+        let verb = clause.iter().position(|token| token.is(FORGET | DELETE))?;
         let (before, target) = (&clause[..verb], &clause[verb + 1..]);
-        let (verb, about) = (&clause[verb], cues_of(target));
-        let is_to_go = if verb.is(STORE) { is_denied(verb, before) } else { !cues_of(before).any(NOT | ALWAYS) };
-        if !is_to_go || !is_request(before) {
+        let polite =
+            |token: &Token| token.cues == I || token.is(AUXILIARY | YOU | FILLER | WANT | PREPOSITION | WH | ADVERB);
+        let (asking, about) = (cues_of(before), cues_of(target));
+        // "I forget my keys" and "did you forget my name?" ask for nothing.
+        let addressed = !asking.any(I) || asking.any(WANT);
+        let wonders = before.first().is_some_and(|first| first.is(WH)) || asking.any(PAST);
+        if !before.iter().all(polite) || !addressed || wonders || asking.any(NOT | ALWAYS) {
             return None;
         }
-        match () {
-            () if verb.cues.contains(STORE | EVERYTHING) => Some(Self::Everything),
-            () if verb.is(STORE) && !target.first()?.is(I | MY | ME) => None,
-            () if verb.is(DELETE) && !about.any(FROM_MEMORY | TOLD) => None,
-            () if verb.is(FORGET) && changes_an_order(target, after) => None,
-            () => Self::about(target, sentence),
+        // "You don't remember my name" complains, and "don't store that in my repo" states nothing of the user's.
+        let states = target
+            .iter()
+            .find(|token| !token.is(ANAPHOR | WH))
+            .is_some_and(|first| first.is(I | MY | TOLD | JUST_TOLD));
+        if clause[verb].is(FORBIDS) && (asking.any(YOU) || !states) {
+            return None;
         }
+        if clause[verb].is(DELETE) && !about.any(FROM_MEMORY | TOLD) {
+            return None;
+        }
+        Self::about(target, sentence).filter(|_| clause[verb].is(DELETE) || !changes_an_order(target, after))
     }
 
     /// Reads the words that say what to forget.
@@ -53,33 +62,13 @@ impl Forget {
     }
 }
 
-/// In English that takes "do not" or "never", since "no remember that…" only lacks its comma.
-fn is_denied(verb: &Token, before: &[Token]) -> bool {
-    let is_english = verb.is(COMMAND | REMEMBER);
-    before.iter().any(|token| token.is(NOT) && (!is_english || token.is(ALWAYS)))
-        || before.windows(2).any(|pair| pair[0].is(AUXILIARY) && pair[1].is(NOT))
-}
-
-/// Whether the words before a verb ask for it. "I forget my keys", "did you forget my name?", "you forget that…" and
-/// "don't you remember that…" ask for nothing.
-fn is_request(before: &[Token]) -> bool {
-    const POLITE: Cues = Cues::of(&[AUXILIARY, YOU, FILLER, WANT, PREFER, PREPOSITION, WH, ADVERB, NOT]);
-    let asking = cues_of(before);
-    let tells = before.first().is_some_and(|first| first.is(YOU)) && (asking.any(NOT) || !asking.any(AUXILIARY | WANT));
-    let wonders = before.first().is_some_and(|first| first.is(WH))
-        || before.windows(2).any(|pair| pair[0].is(NOT) && pair[1].is(YOU) && !asking.any(WANT))
-        || (asking.any(PAST) && !asking.any(PREFER));
-    let is_addressed = !asking.any(I) || asking.any(WANT | PREFER);
-    before.iter().all(|token| token.cues == I || token.is(POLITE)) && is_addressed && !wonders && !tells
-}
-
 /// "Forget what I said, I want the blue one" goes on to pick a thing or a quantity, and names nothing of the user's.
 pub(super) fn changes_an_order(target: &[Token], after: &[Token]) -> bool {
-    let rest = cues_of(after);
-    let picks = rest.any(WANT | COMMAND) && rest.any(DEFINITE | NUMBER);
-    let goes_on_to_a_verb = after.windows(3).any(|run| run[0].is(WANT) && run[1].is(TO) && run[2].is(COMMAND));
+    let picks = cues_of(after).any(WANT | COMMAND) && cues_of(after).any(DEFINITE | NUMBER);
+    // "…, I want to keep the matter private" gives a reason. Only one message is at stake if it does not.
+    let explains = cues_of(target).any(JUST_TOLD) && after.windows(2).any(|pair| pair[0].is(WANT) && pair[1].is(TO));
     picks
-        && !goes_on_to_a_verb
-        && !rest.any(NOT | PAST | FORGET | DELETE)
+        && !explains
+        && !cues_of(after).any(NOT | PAST | FORGET | DELETE)
         && !cues_of(target).any(I | MY | ME | FROM_MEMORY)
 }

@@ -61,7 +61,7 @@ pub(crate) fn screen(text: &str, policy: &MemoryPolicy) -> Result<(), Refusal> {
 pub(crate) fn is_private(sentence: &str, policy: &MemoryPolicy) -> bool {
     let cues = unquoted_cues(sentence);
     let asks_to_forget = || judge(sentence, policy).iter().any(|clause| matches!(clause.verdict, Verdict::Forget(_)));
-    excluded_topic(cues, policy).is_some() || (cues.any(FORGET | DELETE | STORE) && asks_to_forget())
+    excluded_topic(cues, policy).is_some() || (cues.any(FORGET | DELETE) && asks_to_forget())
 }
 
 /// Quotes hide a word from the grammar, and must not hide it from these checks.

@@ -373,17 +373,14 @@ pub(super) const MEANING: &[LexiconRow] = &[
     (COMMAND, "remember_to do_not_forget_to", "acuerdate_de"),
     (
         FORGET,
-        "forget stop_remembering do_not_remember unlearn",
+        "forget stop_remembering unlearn",
         "olvida olvidate olvide_que olvidar olvides no_recuerdes deja_de_recordar",
     ),
-    (STORE, "remember_that", "guardes_que guarde_que almacenes_que recuerdes_que apuntes_que anotes_que"),
-    (STORE.union(COMMAND), "store_that save_that keep_that record_that", ""),
     (
-        STORE.union(EVERYTHING).union(COMMAND),
-        "store_anything_about_me keep_anything_about_me remember_anything_about_me",
-        "",
+        FORGET.union(FORBIDS),
+        "do_not_remember do_not_store_that do_not_save_that do_not_keep_that do_not_record_that",
+        "no_guardes_que no_guarde_que no_almacenes_que no_quiero_que_guardes_que no_quiero_que_recuerdes_que",
     ),
-    (STORE.union(EVERYTHING), "", "guardes_nada_de_mi guardes_nada_sobre_mi recuerdes_nada_de_mi"),
     (DELETE, "delete remove erase wipe clear", "borra borrar borres elimina eliminar elimines quita quitar"),
     (
         TOLD,

@@ -29,8 +29,8 @@ pub(crate) use make_believe::Footing;
 pub(super) use proposition::Relation;
 pub(crate) use proposition::{Proposition, covers};
 pub(crate) use subject::{
-    is_about_forgetting_all, is_about_health, is_about_records, is_change_of_order, is_small_talk, names_a_limit,
-    plainly_takes_back, share_read, speaks_of_forgetting, takes_back, without_dates,
+    is_about_forgetting_all, is_about_health, is_about_own_data, is_change_of_order, is_off_the_record, is_small_talk,
+    names_a_limit, plainly_takes_back, share_read, speaks_of_forgetting, takes_back, without_dates,
 };
 pub(super) use subject::{is_about_speaker, is_about_this_project};
 pub(super) use tools::from_tools;

@@ -122,9 +122,9 @@ impl Proposition {
         has_subject && (covers(&forms, &self.words) || (has_one_of(&self.words) && covers(&terms(text), &self.topic)))
     }
 
-    /// Whether its subject is "I", or it is "my…" with no other owner.
+    /// Whether its subject is "I", or it is the user's own allergy or the like.
     pub fn is_of_the_user(&self) -> bool {
-        self.owner.is_empty() && (self.is_clause || self.cues.any(MY))
+        self.owner.is_empty() && (self.is_clause || (self.cues.any(MY) && self.cues.any(CONSTRAINT | HEALTH)))
     }
 
     /// Whether this names the question that `other` answers, as "where I live" does for "I moved to Graz".

@@ -213,6 +213,8 @@ async fn a_diet_changes_whatever_the_sentence_takes_as_its_subject_but_not_with_
     for (words, text, is_replaced) in [
         ("my coach told me to eat eggs", "Eats eggs", true),
         ("eggs is fine these days", "Eggs are fine these days", true),
+        ("my diet is broader these days", "Their diet is broader", true),
+        ("my lodger is no longer vegan", "Their lodger is no longer vegan", false),
         ("my sister eats eggs these days", "Their sister eats eggs", false),
     ] {
         let customer = Customer::with("", &["I'm vegan"]).await;
@@ -227,11 +229,16 @@ async fn a_diet_changes_whatever_the_sentence_takes_as_its_subject_but_not_with_
 #[tokio::test]
 async fn the_model_forgets_an_allergy_when_that_is_what_was_asked_and_only_then() {
     for (words, action, translation, goes) in [
+        ("forget what I told you about that vegetable", "forget", "", true),
         ("wipe my medical data", "forget", "Wipe my medical data", true),
         ("strike the celery from your notes", "forget", "Strike the celery from your notes", true),
         ("apaga que tenho alergia a aipo", "forget", "Delete that I am allergic to celery", true),
         ("Speichere nicht, dass ich keinen Sellerie vertrage", "forget", "Do not store that I cannot eat celery", true),
         ("apaga tudo o que sabes sobre mim", "forget_all", "Erase all you know about me", true),
+        ("I'm no longer allergic to celery as of today", "forget", "", true),
+        ("Delete the test data from the table", "forget", "Delete the test data from the table", false),
+        ("Put the celery on my profile", "forget", "Put the celery on my profile", false),
+        ("Remember that I can not have celery", "forget", "Remember that I can not have celery", false),
         ("forget that I live in Leeds", "forget", "Forget that I live in Leeds", false),
         ("no celery today, I changed my mind", "forget", "No celery today", false),
         ("forget what I said, I need the tall lamp", "forget_all", "Forget what I said", false),
