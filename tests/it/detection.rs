@@ -83,6 +83,7 @@ fn recall_and_precision_by_kind() {
         println!("{kind:<12} {recall:.2} {found:>3}/{values:<3} {precision:.2} {right:>3}/{spans:<3}");
         let floor = match kind {
             "CARD" | "IBAN" | "IP" | "NATIONAL_ID" | "SECRET" => 1.0,
+            "PASSWORD" => 0.98,
             "all" => 0.88,
             _ => 0.8,
         };
