@@ -2,6 +2,7 @@
 //!
 //! A model words a memory in the third person, which the memory rules do not parse. This reads either person.
 
+use super::rules::names_a_limit;
 use crate::text::{Term, plain_lowercase, terms};
 
 const THE_USER: &str = "i i'm i've i'd i'll we we're yo user usuario usuaria";
@@ -50,10 +51,10 @@ pub(crate) fn speaks_of_another(words: &str, named: &[Term]) -> bool {
     !said.is_empty() && said.iter().all(|said| !said.fits(named))
 }
 
-/// The same for a relative or a friend alone, where "my job is…" must not pass for someone else.
-pub(crate) fn speaks_of_kin(words: &str, named: &[Term]) -> bool {
+/// The same for a person alone: a relative, a friend, or whoever has an allergy or a diet. "My job is…" is not one.
+pub(crate) fn speaks_of_another_person(words: &str, named: &[Term]) -> bool {
     let (kin, said) = (terms(KIN), terms(words));
-    said.iter().any(|term| kin.contains(term)) && speaks_of_another(words, named)
+    (said.iter().any(|term| kin.contains(term)) || names_a_limit(words)) && speaks_of_another(words, named)
 }
 
 fn mentions(text: &str) -> Vec<Mention> {

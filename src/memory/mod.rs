@@ -30,7 +30,7 @@ mod view;
 pub use embedding::Embedding;
 pub(crate) use embedding::EmbeddingSpace;
 pub use error::MemoryError;
-pub(crate) use grounding::{speaks_of_another, speaks_of_kin, twists};
+pub(crate) use grounding::{speaks_of_another, speaks_of_another_person, twists};
 pub use learn::LearningInput;
 pub use manage::{Include, Listing, NewMemory};
 pub(crate) use propose::KnownMemory;

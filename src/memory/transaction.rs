@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::grounding::{speaks_of_another, speaks_of_kin};
+use super::grounding::speaks_of_another_person;
 use super::index::{IndexedMemory, ScopeIndex, on_one_line};
 use super::record::{Memory, MemoryAuthor, MemorySource, time_to_live};
-use super::rules::{Proposition, Reach, Relation, covers, names_a_limit};
+use super::rules::{Proposition, Reach, Relation, covers};
 use super::scope::MemoryScope;
 use super::statement::Statement;
 use super::tombstone::{Marker, StemmerVersion, Tombstone};
@@ -243,11 +243,7 @@ impl<'a> ScopeTransaction<'a> {
     /// Deletes whatever says `wanted`, and bars it even if nothing does yet.
     pub(super) fn forget(&mut self, wanted: &Proposition) {
         let says = |entry: &&Arc<IndexedMemory>| {
-            // For an allergy or a diet, any subject may be a person. Elsewhere "my trade is…" is about the user.
-            let is_anothers = || {
-                let speaks_of_one = if names_a_limit(entry.text()) { speaks_of_another } else { speaks_of_kin };
-                wanted.is_of_the_user() && speaks_of_one(entry.text(), wanted.topic())
-            };
+            let is_anothers = || wanted.is_of_the_user() && speaks_of_another_person(entry.text(), wanted.topic());
             (wanted.is_said_by(entry.text()) && !is_anothers()) || wanted.names(entry.proposition())
         };
         self.delete(self.index.entries.values().filter(says).map(|entry| entry.id).collect());

@@ -13,7 +13,7 @@ use crate::memory::rules::{
     is_change_of_order, is_off_the_record, judge, names_a_limit, plainly_takes_back, reach, share_read,
     speaks_of_forgetting, takes_back, without_dates,
 };
-use crate::memory::{KnownMemory, Proposal, Proposed, speaks_of_another, speaks_of_kin, twists};
+use crate::memory::{KnownMemory, Proposal, Proposed, speaks_of_another, speaks_of_another_person, twists};
 use crate::privacy::Redacted;
 use crate::text::{is_unspaced, numbers, sentences, terms};
 
@@ -231,7 +231,7 @@ fn may_be_replaced(old: &KnownMemory, words: &str, new: &MemoryClaim) -> bool {
     };
     let adds_a_limit = || (reach(words) == Reach::Constraint && !takes_back(words)) || is_of_another_thing();
     // "Chicken is fine now" has a subject too, but names no diet of its own.
-    let speaks_of_one = if is_medical || names_a_limit(words) { speaks_of_another } else { speaks_of_kin };
+    let speaks_of_one = if is_medical { speaks_of_another } else { speaks_of_another_person };
     let is_limit_lifted = || !speaks_of_one(words, &terms(held)) && (!is_medical || (is_named && !adds_a_limit()));
     old.kind == MemoryKind::Semantic && (old.reach != Reach::Constraint || is_limit_lifted())
 }

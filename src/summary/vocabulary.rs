@@ -81,16 +81,15 @@ impl Vocabulary {
             steps.iter().flat_map(before).chain(steps.iter().filter(|_| words.contains('%')).flat_map(percent));
         let add = |sums: Vec<f64>, step: &f64| sums.iter().flat_map(|&sum| [sum, sum + step]).collect();
         let summands = &steps[..steps.len().min(MAX_SUMMANDS)];
-        let is_packs_and_loose = (0..summands.len()).any(|loose| {
-            let others = || summands.iter().enumerate().filter(move |&(at, _)| at != loose);
-            let pairs = others().flat_map(|(at, one)| {
-                others().filter(move |(other, _)| *other != at).map(move |(_, other)| (one, other))
-            });
-            pairs.flat_map(|(one, other)| [one * other, one / other]).any(|packs| packs + summands[loose] == number)
-        });
+        let places = || 0..summands.len();
+        let is_packs_and_loose = |one: usize, other: usize| {
+            let packs = [summands[one] * summands[other], summands[one] / summands[other]];
+            let mut rest = places().filter(|&loose| loose != one && loose != other);
+            one != other && rest.any(|loose| packs.iter().any(|packs| packs + summands[loose] == number))
+        };
         earlier.any(|earlier| self.has_number(earlier))
             || summands.iter().fold(vec![0.0], add)[1..].contains(&number)
-            || is_packs_and_loose
+            || places().any(|one| places().any(|other| is_packs_and_loose(one, other)))
     }
 
     fn has_number(&self, number: f64) -> bool {

@@ -73,9 +73,10 @@ impl ModelTable {
         // Of equals the last counts, so a plain name follows its dated spellings.
         let filed =
             BTreeSet::from_iter(self.file.paid_models()).into_iter().rev().map(|name| (Lineage::of(name), name));
-        let earlier = filed.chain(listed).filter(|(its, _)| its.precedes(&lineage));
-        let priced = earlier.map(|(its, name)| (its, self.price(&ModelName::new(name))));
-        let (_, nearest) = priced.filter(|(_, price)| price.prices().is_some()).max_by(|a, b| a.0.cmp(&b.0))?;
+        let mut earlier: Vec<_> = filed.chain(listed).filter(|(its, _)| its.precedes(&lineage)).collect();
+        earlier.sort_by(|a, b| a.0.cmp(&b.0));
+        let mut prices = earlier.iter().rev().map(|(_, name)| self.price(&ModelName::new(name)));
+        let nearest = prices.find(|price| price.prices().is_some())?;
         Some(nearest.times(name.regional_factor))
     }
 

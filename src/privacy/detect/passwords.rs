@@ -13,6 +13,8 @@ use crate::text::is_listed;
 const MAX_VALUE_BYTES: usize = 4096;
 /// The cues whose value is a few digits.
 const NUMERIC_CUES: &str = "pin cvv cvc otp code verificacion seguridad";
+/// Those of them that name a one-time code.
+const CODE_CUES: &str = "code verificacion seguridad";
 /// As keys, in which `2FA` is `FA`.
 const ONE_TIME_KINDS: &str = "verification security authentication fa mfa otp sms";
 const LINKS: &str = "is was be to es era sera sea por a e est ist lautet";
@@ -112,7 +114,7 @@ fn stated_before(cue: Word<'_>) -> Option<Range<usize>> {
         return None;
     }
     // "…is your verification code" has its kind between the owner and the cue.
-    let (reach, owners) = if cue.is("code verificacion seguridad") { (3, "my mi your tu su") } else { (1, "my mi") };
+    let (reach, owners) = if cue.is(CODE_CUES) { (3, "my mi your tu su") } else { (1, "my mi") };
     let link =
         cue.preceding().take(reach).find(|owner| owner.is(owners))?.previous().filter(|link| link.is("is es"))?;
     let said = link.before().strip_suffix(' ')?;
@@ -138,12 +140,10 @@ fn bare(cue: Word<'_>, start: usize) -> Range<usize> {
     // A quote that never closes: the text was clipped inside the value.
     let open = usize::from(rest.starts_with(['"', '\'']));
     let mut value = &rest[open..open + run_len(&rest[open..], limit, |c| !c.is_whitespace() && c != '"')];
-    // A code is often shown in two halves.
-    let half =
-        rest[open + value.len()..].strip_prefix(' ').filter(|_| cue.is(NUMERIC_CUES) && count_digits(value) == 3);
-    if value.len() == 3 && half.is_some_and(|half| run_len(half, 4, |c| c.is_ascii_digit()) == 3) {
-        value = &rest[open..open + 7];
-    }
+    let with_digits = rest[open + value.len()..]
+        .strip_prefix(' ')
+        .map(|next| &rest[open..open + value.len() + 1 + run_len(next, 4, |c| c.is_ascii_digit())]);
+    value = with_digits.filter(|code| cue.is(NUMERIC_CUES) && is_in_halves(code)).unwrap_or(value);
     value = value.split_once("</").map_or(value, |(element, _)| element);
     if in_query && let Some(next_field) = value.find(['&', ';', ',']).filter(|&at| value[at..].contains('=')) {
         value = &value[..next_field];
@@ -151,12 +151,17 @@ fn bare(cue: Word<'_>, start: usize) -> Range<usize> {
     start + open..start + open + value.trim_end_matches(['.', ',', ';', ':', ')', '}', ']', '\'', '`']).len()
 }
 
+/// A code as it is often shown: `318 275`.
+fn is_in_halves(value: &str) -> bool {
+    count_digits(value) == 6 && matches!(value.as_bytes(), [_, _, _, b' ' | b'-', _, _, _])
+}
+
 fn is_quoted_value(cue: Word<'_>, value: &str, lead: ValueLead) -> bool {
     if cue.has(Roles::SECRET) {
         return is_random(value)
             || lead == ValueLead::Assigned && !cue.is("token") && value.len() >= 6 && !value.contains(' ');
     }
-    if cue.is("code verificacion seguridad") {
+    if cue.is(CODE_CUES) {
         return value.len() >= 3 && count_digits(value) == value.len();
     }
     let is_weak_cue = cue.is("pass pin clave pwd");
@@ -177,8 +182,7 @@ fn is_bare_value(cue: Word<'_>, range: Range<usize>, lead: ValueLead) -> bool {
         return is_random(value) || in_header || in_environment && value.len() >= 6;
     }
     if cue.is(NUMERIC_CUES) {
-        return digits <= 8
-            && (digits == value.len() || digits == 6 && matches!(value.as_bytes(), [_, _, _, b' ' | b'-', _, _, _]));
+        return digits == value.len() && digits <= 8 || is_in_halves(value);
     }
     let unlike_a_word = is_unlike_a_word(value);
     // OpenSSL's `-passin pass:x`.
